@@ -1,0 +1,23 @@
+# Everything that building and testing Kerata needs. `make` creates this environment by itself.
+name: kerata
+channels:
+  - conda-forge
+dependencies:
+  - gxx >=14,<15
+  - cmake >=3.25
+  - ninja >=1.11
+  - ccache >=4.8
+  - onednn >=3.13,<4 threadpool*
+  - libhwy >=1.4,<2
+  - highfive >=3.3,<4
+  - libzip >=1.10,<2
+  - zlib >=1.3,<2
+  - nlohmann_json >=3.11,<4
+  - fmt >=11
+  - cli11 >=2.4,<3
+  - libcurl >=8,<9
+  - openssl >=3,<4
+  - cpp-httplib >=0.18
+  - gtest >=1.15,<2
+  - gmock >=1.15,<2
+  - clang-tools >=22,<23
