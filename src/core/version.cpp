@@ -1,0 +1,7 @@
+#include "kerata/version.h"
+
+namespace kerata {
+
+std::string_view version() { return KERATA_VERSION; }
+
+}  // namespace kerata

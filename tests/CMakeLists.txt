@@ -1,0 +1,2 @@
+find_package(GTest REQUIRED)
+kerata_add_subfolders()

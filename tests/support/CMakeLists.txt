@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(kerata_test_support STATIC ${sources})
+kerata_defaults(kerata_test_support)
+target_compile_options(kerata_test_support PRIVATE -O1)
+target_include_directories(kerata_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(kerata_test_support PUBLIC kerata fmt::fmt GTest::gtest)
