@@ -45,7 +45,8 @@ std::string read_file(const std::filesystem::path& path) {
 
 AtomicFile::AtomicFile(std::filesystem::path destination) : destination_(std::move(destination)) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(destination_, ignored)) reject("cannot write {}: it is a folder", destination_.string());
+  if (std::filesystem::is_directory(destination_, ignored))
+    reject("cannot write {}: it is a folder", destination_.string());
   temporary_ = destination_.parent_path() / fmt::format(".kerata-{:08x}.partial", std::random_device{}());
   const int descriptor = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) reject("cannot write {}: {}", destination_.string(), last_system_error());

@@ -106,8 +106,8 @@ struct ScanSpec {
 };
 
 // Array: Constant. int: Iota's and Concatenate's axis, Result's index. Axes: Broadcast, Transpose, Reverse.
-using Attributes =
-    std::variant<std::monostate, Array, int, Axes, SliceSpec, PadSpec, ReduceSpec, PoolSpec, DotSpec, ConvSpec, ScanSpec>;
+using Attributes = std::variant<std::monostate, Array, int, Axes, SliceSpec, PadSpec, ReduceSpec, PoolSpec, DotSpec,
+                                ConvSpec, ScanSpec>;
 
 struct Node;
 
