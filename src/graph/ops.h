@@ -64,6 +64,8 @@ Value all_reduce(const Value& x);
 // One Result node for each result of the loop. See ScanSpec.
 Values scan(const Values& operands, ScanSpec spec);
 Value stop_gradient(const Value& x);
+// A new node that equals `x`, so that a gradient can tell this use of `x` from others. simplify() removes it.
+Value alias(const Value& x);
 
 // The same op and attributes on other operands of the same types.
 Value with_operands(const Value& value, Values operands);

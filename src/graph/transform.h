@@ -24,5 +24,6 @@ Values close_scan(const Values& initial, const Values& inputs, const Values& car
 
 // Equal graphs have equal fingerprints, and different ones almost surely do not.
 std::uint64_t fingerprint(const Graph& graph);
+std::uint64_t fingerprint_without_operands(const Node& node);
 
 }  // namespace kerata::graph
