@@ -1,0 +1,80 @@
+#include <limits>
+
+#include "core/format.h"
+#include "data/stage.h"
+
+namespace kerata::data {
+namespace {
+
+// Groups elements of one row each.
+class BatchCursor final : public Cursor {
+ public:
+  BatchCursor(std::unique_ptr<Cursor> input, std::int64_t size) : input_(std::move(input)), size_(size) {}
+
+  std::int64_t read(std::int64_t count, Rows& out) override {
+    std::int64_t done = 0;
+    while (done < count && input_->read(size_, out) > 0) ++done;
+    return done;
+  }
+
+  void skip(std::int64_t count) override {
+    constexpr std::int64_t kAll = std::numeric_limits<std::int64_t>::max();
+    input_->skip(count > kAll / size_ ? kAll : count * size_);
+  }
+
+ private:
+  std::unique_ptr<Cursor> input_;
+  std::int64_t size_;
+};
+
+// Takes batches apart into elements of one row.
+class UnbatchCursor final : public Cursor {
+ public:
+  explicit UnbatchCursor(std::unique_ptr<Cursor> input) : input_(std::move(input)) {}
+
+  std::int64_t read(std::int64_t count, Rows& out) override {
+    std::int64_t done = 0;
+    while (done < count && (pending_.size() > 0 || input_->read(1, pending_) == 1)) {
+      const std::int64_t rows = std::min(count - done, pending_.size());
+      pending_.move_front(rows, out);
+      done += rows;
+    }
+    return done;
+  }
+
+  // Any of the input's batches may be short, so they have to be read to be counted.
+  void skip(std::int64_t count) override {
+    constexpr std::int64_t kRowsAtOnce = 1024;
+    for (Rows dropped; count > 0 && read(std::min(count, kRowsAtOnce), dropped) > 0; dropped = {}) count -= kRowsAtOnce;
+  }
+
+ private:
+  std::unique_ptr<Cursor> input_;
+  Rows pending_;
+};
+
+class BatchStage final : public Stage {
+ public:
+  BatchStage(const Layout& layout, StagePtr input) : Stage(layout), input_(std::move(input)) {}
+
+  std::unique_ptr<Cursor> open(const Draw& draw) const override {
+    std::unique_ptr<Cursor> rows = input_->open(draw);
+    if (input_->layout().batch_size) rows = std::make_unique<UnbatchCursor>(std::move(rows));
+    return std::make_unique<BatchCursor>(std::move(rows), *layout().batch_size);
+  }
+
+ private:
+  StagePtr input_;
+};
+
+}  // namespace
+
+StagePtr make_batch_stage(StagePtr input, std::int64_t size) {
+  if (size < 1) reject("the batch size must be at least 1, but is {}", size);
+  Layout layout = input->layout();
+  layout.batch_size = size;
+  layout.elements = (layout.rows - 1) / size + 1;
+  return std::make_shared<BatchStage>(layout, std::move(input));
+}
+
+}  // namespace kerata::data
