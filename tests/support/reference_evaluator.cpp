@@ -1,0 +1,159 @@
+#include "support/reference_evaluator.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "core/format.h"
+#include "support/reference_ops.h"
+
+namespace kerata::test {
+namespace {
+
+using Replicated = std::vector<Doubles>;  // One value, by replica.
+
+class ReferenceEvaluator {
+ public:
+  ReferenceEvaluator(std::size_t replicas, bool round_floats) : replicas_(replicas), round_floats_(round_floats) {}
+
+  std::vector<Replicated> call(const graph::Graph& graph, const std::vector<Replicated>& arguments) const {
+    std::unordered_map<graph::Value, std::vector<Replicated>> known;  // Only a scan has more than one value.
+    for (std::size_t i = 0; i < graph.parameters.size(); ++i) known[graph.parameters[i]] = {arguments.at(i)};
+    for (const graph::Value& node : graph::topological_order(graph.results)) {
+      if (node->op == graph::Op::Parameter) continue;
+      if (node->op == graph::Op::Result) {
+        known[node] = {known.at(node->operands[0]).at(node->get<int>())};
+        continue;
+      }
+      std::vector<const Replicated*> operands;
+      for (const graph::Value& operand : node->operands) operands.push_back(&known.at(operand).front());
+      known[node] = node->op == graph::Op::Scan ? scan(node->get<graph::ScanSpec>(), operands)
+                                                : std::vector<Replicated>{apply(*node, operands)};
+    }
+    std::vector<Replicated> results;
+    for (const graph::Value& result : graph.results) results.push_back(known.at(result).front());
+    return results;
+  }
+
+ private:
+  Replicated apply(const graph::Node& node, const std::vector<const Replicated*>& operands) const {
+    Replicated result(replicas_);
+    for (std::size_t replica = 0; replica < replicas_; ++replica) {
+      Doubles& out = result[replica];
+      if (node.op == graph::Op::ReplicaId) {
+        out = {static_cast<double>(replica)};
+      } else if (node.op == graph::Op::AllReduce) {
+        out.resize(node.shape().elements());
+        for (const Doubles& term : *operands[0]) std::ranges::transform(out, term, out.begin(), std::plus());
+      } else {
+        std::vector<const Doubles*> local;
+        local.reserve(operands.size());
+        for (const Replicated* operand : operands) local.push_back(&(*operand)[replica]);
+        out = reference_op(node, local);
+      }
+      narrow(out, node.dtype());
+    }
+    return result;
+  }
+
+  std::vector<Replicated> scan(const graph::ScanSpec& spec, const std::vector<const Replicated*>& operands) const {
+    const graph::Graph& body = *spec.body;
+    std::vector<Replicated> arguments;
+    arguments.reserve(operands.size());
+    for (const Replicated* operand : operands) arguments.push_back(*operand);
+    std::vector<Replicated> results;
+    for (const graph::Value& result : body.results) {
+      results.emplace_back(replicas_, Doubles(spec.length * result->shape().elements()));
+    }
+    for (std::int64_t iteration = 0; iteration < spec.length; ++iteration) {
+      const std::int64_t row = spec.reverse ? spec.length - 1 - iteration : iteration;
+      for (int i = spec.carries; i < spec.carries + spec.inputs; ++i) {
+        const std::int64_t size = body.parameters[i]->shape().elements();
+        for (std::size_t replica = 0; replica < replicas_; ++replica) {
+          const auto first = (*operands[i])[replica].begin() + row * size;
+          arguments[i][replica].assign(first, first + size);
+        }
+      }
+      const std::vector<Replicated> next = call(body, arguments);
+      std::copy_n(next.begin(), spec.carries, arguments.begin());
+      for (std::size_t i = spec.carries; i < next.size(); ++i) {
+        for (std::size_t replica = 0; replica < replicas_; ++replica) {
+          std::ranges::copy(next[i][replica], results[i][replica].begin() + row * std::ssize(next[i][replica]));
+        }
+      }
+    }
+    std::copy_n(arguments.begin(), spec.carries, results.begin());
+    return results;
+  }
+
+  // Rounds floats and wraps integers.
+  void narrow(Doubles& values, DType dtype) const {
+    visit_dtype(dtype, [&]<class T>(T) {
+      for (double& value : values) {
+        if constexpr (std::is_integral_v<T>) {
+          value = static_cast<T>(static_cast<std::int64_t>(value));
+        } else if (round_floats_) {
+          value = static_cast<T>(value);
+        }
+      }
+    });
+  }
+
+  std::size_t replicas_;
+  bool round_floats_;
+};
+
+Array from_doubles(const Doubles& values, const graph::Type& type) {
+  Array array = Array::uninitialized(type.shape, type.dtype);
+  visit_dtype(type.dtype, [&]<class T>(T) {
+    std::ranges::transform(values, array.mutable_values<T>().begin(), [](double x) { return static_cast<T>(x); });
+  });
+  return array;
+}
+
+}  // namespace
+
+Doubles to_doubles(const Array& array) {
+  return visit_dtype(array.dtype(), [&]<class T>(T) {
+    const std::span<const T> values = array.values<T>();
+    return Doubles(values.begin(), values.end());
+  });
+}
+
+Arrays evaluate_reference(const graph::Graph& graph, const Arrays& arguments) {
+  return evaluate_reference_replicas(graph, std::vector<Arrays>(1, arguments)).front();
+}
+
+std::vector<Arrays> evaluate_reference_replicas(const graph::Graph& graph, const std::vector<Arrays>& arguments) {
+  std::vector<Replicated> values(graph.parameters.size());
+  for (const Arrays& replica : arguments) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const graph::Type type{replica.at(i).dtype(), replica[i].shape()};
+      if (type != graph.parameters[i]->type) {
+        throw std::logic_error(fmt::format("argument {} is {}, not {}", i, type, graph.parameters[i]->type));
+      }
+      values[i].push_back(to_doubles(replica[i]));
+    }
+  }
+  values = ReferenceEvaluator(arguments.size(), /*round_floats=*/true).call(graph, values);
+  std::vector<Arrays> results(arguments.size());
+  for (std::size_t replica = 0; replica < results.size(); ++replica) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      results[replica].push_back(from_doubles(values[i][replica], graph.results[i]->type));
+    }
+  }
+  return results;
+}
+
+std::vector<Doubles> evaluate_in_double(const graph::Graph& graph, const std::vector<Doubles>& arguments) {
+  std::vector<Replicated> values;
+  values.reserve(arguments.size());
+  for (const Doubles& argument : arguments) values.emplace_back(1, argument);
+  std::vector<Doubles> results;
+  for (Replicated& result : ReferenceEvaluator(1, /*round_floats=*/false).call(graph, values)) {
+    results.push_back(std::move(result.front()));
+  }
+  return results;
+}
+
+}  // namespace kerata::test

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "support/reference_evaluator.h"
+
+namespace kerata::test {
+
+// The result of an op that depends on its operands alone. It is not yet rounded or wrapped to the node's dtype.
+Doubles reference_op(const graph::Node& node, const std::vector<const Doubles*>& operands);
+
+}  // namespace kerata::test
