@@ -1,1 +1,3 @@
-kerata_room(data)
+find_package(libzip 1.10 REQUIRED)
+find_package(ZLIB REQUIRED)
+kerata_room(data LIBRARIES libzip::zip ZLIB::ZLIB)

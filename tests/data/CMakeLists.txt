@@ -1,1 +1,3 @@
-kerata_test(data)
+find_package(ZLIB REQUIRED)
+kerata_test(data LIBRARIES ZLIB::ZLIB)
+target_compile_definitions(data_test PRIVATE KERATA_WRITE_ARRAYS="${CMAKE_CURRENT_SOURCE_DIR}/write_arrays.py")

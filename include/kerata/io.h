@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "kerata/array.h"
+
+namespace kerata {
+
+/// Reads what `numpy.save` wrote. Bool, uint8 and uint32 keep their type, other integers become int32, and floats
+/// become float32. A value that does not fit, a pickle or a damaged file throws an `InputError`.
+Array load_npy(const std::filesystem::path& path);
+
+/// Reads what `numpy.savez` or `numpy.savez_compressed` wrote, with types as for `load_npy`.
+std::map<std::string, Array> load_npz(const std::filesystem::path& path);
+
+/// Reads an IDX file, MNIST's format, whether or not it is gzipped.
+Array load_idx(const std::filesystem::path& path);
+
+/// Each replaces the file atomically with one that `numpy.load` reads.
+void save_npy(const std::filesystem::path& path, const Array& array);
+void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays);
+
+}  // namespace kerata

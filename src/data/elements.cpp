@@ -1,0 +1,110 @@
+#include "data/elements.h"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "core/format.h"
+#include "core/memory.h"
+
+namespace kerata::data {
+namespace {
+
+struct Half {
+  std::uint16_t bits;
+};
+
+template <class To>
+To narrow_element(Half half, std::int64_t /*index*/) {
+  const int exponent = (half.bits >> 10) & 31;
+  const auto fraction = static_cast<float>(half.bits & 1023);
+  float magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return (half.bits >> 15) != 0 ? -magnitude : magnitude;
+}
+
+template <class To, class From>
+To narrow_element(From value, std::int64_t index) {
+  if constexpr (std::is_floating_point_v<From>) {
+    if (std::abs(value) > std::numeric_limits<To>::max() && std::isfinite(value)) {
+      reject("element {} is {}, which is too large for float32", index, value);
+    }
+  } else if constexpr (!std::is_same_v<To, bool>) {
+    if (!std::in_range<To>(value)) {
+      reject("element {} is {}, which does not fit int32; if it is a quantity, save the array as float32", index,
+             value);
+    }
+  }
+  return static_cast<To>(value);
+}
+
+template <class From, class To>
+Array read_as(ByteSource& source, const Shape& shape, std::endian order) {
+  const std::uint64_t bytes = shape.elements() * sizeof(From);
+  const std::string data = fmt::format("its data: shape {} needs {} bytes", shape, bytes);
+  if (bytes > source.max_size()) reject("it is cut off in {}", data);
+  require_memory(shape.elements() * sizeof(To), fmt::format("an array of shape {}", shape));
+  Array array = Array::uninitialized(shape, dtype_of<To>);
+  const bool swapped = sizeof(From) > 1 && order != std::endian::native;
+  if (std::is_same_v<From, To> && !swapped) {
+    source.read_exactly(array.mutable_bytes(), data);
+    return array;
+  }
+  constexpr std::int64_t kChunk = 1 << 14;
+  std::vector<std::byte> chunk(kChunk * sizeof(From));
+  const std::span<To> out = array.mutable_values<To>();
+  for (std::int64_t first = 0; first < std::ssize(out); first += kChunk) {
+    const std::int64_t count = std::min(kChunk, std::ssize(out) - first);
+    source.read_exactly({chunk.data(), count * sizeof(From)}, data);
+    for (std::int64_t i = 0; i < count; ++i) {
+      std::byte* element = &chunk[i * sizeof(From)];
+      if (swapped) std::reverse(element, element + sizeof(From));
+      From value;
+      std::memcpy(&value, element, sizeof(From));
+      out[first + i] = narrow_element<To>(value, first + i);
+    }
+  }
+  return array;
+}
+
+struct ElementReader {
+  char kind;
+  std::size_t size;
+  Array (*read)(ByteSource&, const Shape&, std::endian);
+};
+
+template <class From, class To>
+constexpr ElementReader element_reader(char kind) {
+  return {kind, sizeof(From), read_as<From, To>};
+}
+
+constexpr ElementReader kElementReaders[] = {
+    element_reader<std::uint8_t, bool>('b'),
+    element_reader<std::uint8_t, std::uint8_t>('u'),
+    element_reader<std::uint16_t, std::int32_t>('u'),
+    element_reader<std::uint32_t, std::uint32_t>('u'),
+    element_reader<std::uint64_t, std::int32_t>('u'),
+    element_reader<std::int8_t, std::int32_t>('i'),
+    element_reader<std::int16_t, std::int32_t>('i'),
+    element_reader<std::int32_t, std::int32_t>('i'),
+    element_reader<std::int64_t, std::int32_t>('i'),
+    element_reader<Half, float>('f'),
+    element_reader<float, float>('f'),
+    element_reader<double, float>('f'),
+    element_reader<long double, float>('f'),
+};
+
+}  // namespace
+
+Array read_elements(ByteSource& source, const Shape& shape, const StoredType& type) {
+  for (const ElementReader& reader : kElementReaders) {
+    if (reader.kind != type.kind || reader.size != type.size) continue;
+    Array array = reader.read(source, shape, type.order);
+    source.expect_end();
+    return array;
+  }
+  reject("its type is {}{}, but only booleans, integers and real floats can be read", type.kind, type.size);
+}
+
+}  // namespace kerata::data
