@@ -1,0 +1,94 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "kerata/device.h"
+#include "kerata/precision.h"
+#include "kerata/variable.h"
+
+namespace kerata {
+
+/// A function from a list of tensors to a list of tensors. It is traced and compiled once for each placement and each
+/// set of argument types. Copies share what is compiled.
+class FlatFunction {
+ public:
+  using Body = std::function<Tensors(const Tensors&)>;
+
+  explicit FlatFunction(Body body, Precision precision = Precision::F32);
+
+  /// Runs on the scope's device, or else where the first argument is. Inside a trace, it is inlined.
+  Tensors operator()(const Tensors& arguments) const;
+  /// Runs on every replica. Arguments and results are by replica.
+  std::vector<Tensors> run(const Placement& placement, const std::vector<Tensors>& arguments) const;
+
+ private:
+  struct Cache;
+  std::shared_ptr<Cache> cache_;
+};
+
+/// A compiled function of tensors that returns a `Tensor`, `Tensors` or nothing. `function` makes one.
+template <class Result, class... Parameters>
+class Function {
+ public:
+  Function(std::function<Result(Parameters...)> body, Precision precision)
+      : flat_(flatten(std::move(body), std::index_sequence_for<Parameters...>{}), precision) {}
+
+  Result operator()(const std::decay_t<Parameters>&... arguments) const {
+    Tensors results = flat_({arguments...});
+    if constexpr (std::is_same_v<Result, Tensors>) return results;
+    if constexpr (std::is_same_v<Result, Tensor>) return results.front();
+  }
+
+  const FlatFunction& flat() const { return flat_; }
+
+ private:
+  template <std::size_t... Index>
+  static FlatFunction::Body flatten(std::function<Result(Parameters...)> body, std::index_sequence<Index...>) {
+    return [body = std::move(body)]([[maybe_unused]] const Tensors& arguments) {
+      if constexpr (std::is_void_v<Result>) {
+        body(arguments[Index]...);
+        return Tensors{};
+      } else {
+        return Tensors{body(arguments[Index]...)};
+      }
+    };
+  }
+
+  FlatFunction flat_;
+};
+
+/// Compiles a lambda. It is called only to be traced, so whatever it reads besides its arguments and variables is
+/// fixed at the first call.
+template <class Body>
+auto function(Body body, Precision precision = Precision::F32) {
+  return Function(std::function(std::move(body)), precision);
+}
+
+struct ValueAndGrad {
+  Tensor value;
+  Tensors gradients;
+};
+
+/// The scalar `f(arguments)`, and its gradient with respect to each argument.
+ValueAndGrad value_and_grad(const std::function<Tensor(const Tensors&)>& f, const Tensors& arguments);
+/// The scalar `f()`, and its gradient with respect to each variable.
+ValueAndGrad value_and_grad(const std::function<Tensor()>& f, const Variables& variables);
+template <class Weight>
+  requires std::is_base_of_v<Variable, Weight>
+ValueAndGrad value_and_grad(const std::function<Tensor()>& f, const std::vector<Weight>& weights) {
+  return value_and_grad(f, Variables(weights.begin(), weights.end()));
+}
+
+/// Turns a function that gives a scalar into one that gives its gradient with respect to the first argument.
+template <class Scalar>
+auto grad(Scalar f) {
+  return [f = std::move(f)](const Tensor& x, const auto&... rest) -> Tensor {
+    return value_and_grad([&](const Tensors& first) { return f(first[0], rest...); }, Tensors{x}).gradients[0];
+  };
+}
+
+}  // namespace kerata

@@ -1,0 +1,187 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kerata/activation.h"
+#include "kerata/call.h"
+#include "kerata/weight.h"
+
+namespace kerata {
+
+class Symbol;
+using Symbols = std::vector<Symbol>;
+
+/// The options that every layer has. A layer with more options ends its own struct with these.
+struct LayerOptions {
+  Shape input_shape{};  ///< Lets a `Sequential` start with this layer in place of an `Input`.
+  std::string name{};
+  bool trainable = true;
+};
+
+/// What a layer does. To write one, derive from this or from `UnaryLayer`, and pass it to `make_layer`.
+class LayerImpl : public Component {
+ public:
+  using Family = LayerImpl;
+  static constexpr std::string_view kNoun = "layer", kModule = "keras.layers";
+
+  /// Checks the inputs' shapes and makes the weights, before the first call. The batch's size is `kAnySize`.
+  virtual void build(const Shapes& /*inputs*/, const Arguments& /*arguments*/) {}
+  /// Computes the outputs. It is also traced to find their shapes, so it must change nothing but variables.
+  virtual Tensors call(const Tensors& inputs, Call& call) const = 0;
+
+  /// The keyword arguments, besides "training", that `call` reads. Any other is refused.
+  virtual std::vector<std::string> keywords() const { return {}; }
+  /// Whether the outputs keep the first input's mask. A layer that makes its own uses `Tensor::with_mask`.
+  virtual bool keeps_mask() const { return false; }
+  /// Whether integer inputs are left as they are. By default they are converted to float32.
+  virtual bool takes_integers() const { return false; }
+  /// If the first input holds indices, how many there are, so that `fit` can check the data against that.
+  virtual std::optional<std::int64_t> index_range() const { return std::nullopt; }
+  /// The layers that this one contains, each with the attribute under which Keras saves it.
+  virtual std::vector<std::pair<std::string, Layer>> sublayers() const;
+
+  /// Lists this layer's own options.
+  virtual void describe_options(Fields& /*fields*/) {}
+  /// Lists those and the ones that all layers have.
+  void describe(Fields& fields) final;
+
+  const std::string& name() const;
+  bool trainable() const { return common_.trainable; }
+  /// The weights that `add_weight` made, in Keras's order: the trainable ones first.
+  Weights own_weights() const;
+
+ protected:
+  /// A name such as "cell/kernel" stands for a weight that Keras keeps in the sublayer `cell`.
+  Weight add_weight(const std::string& name, const Shape& shape, const WeightOptions& options = {});
+
+ private:
+  friend class Layer;
+
+  mutable LayerOptions common_;  // The default name is made when it is first read.
+  Regularizer activity_regularizer_;
+  std::string dtype_policy_ = "float32";
+  Weights weights_;
+  std::optional<Shapes> built_for_;
+  Variables random_state_;
+};
+
+/// A layer with one input and one output.
+class UnaryLayer : public LayerImpl {
+ public:
+  virtual void build(const Shape& /*input*/) {}
+  virtual Tensor call(const Tensor& x, Call& call) const = 0;
+
+ private:
+  void build(const Shapes& inputs, const Arguments& arguments) final;
+  Tensors call(const Tensors& inputs, Call& call) const final;
+};
+
+/// A layer. Copies are the same layer, with the same weights.
+class Layer : public Handle<LayerImpl> {
+ public:
+  Layer() = default;
+  template <std::derived_from<LayerImpl> Derived, class Options = LayerOptions>
+  explicit Layer(std::shared_ptr<Derived> impl, const Options& options = {}) : Handle(std::move(impl)) {
+    LayerOptions common{.input_shape = options.input_shape, .name = options.name};
+    if constexpr (requires { options.trainable; }) common.trainable = options.trainable;
+    set_common(common);
+    if constexpr (requires { options.activity_regularizer; }) set_activity_regularizer(options.activity_regularizer);
+  }
+
+  /// The functional form: connects the layer to the outputs of others.
+  Symbol operator()(const Symbol& input, const Arguments& arguments = {}) const;
+  Symbol operator()(std::initializer_list<Symbol> inputs, const Arguments& arguments = {}) const;
+  Symbol operator()(const Symbols& inputs, const Arguments& arguments = {}) const;
+  /// The same, for a layer with any number of outputs.
+  Symbols connect(const Symbols& inputs, const Arguments& arguments = {}) const;
+
+  /// Computes the output, at once or as a part of a `function`.
+  Tensor operator()(const Tensor& x, const Arguments& arguments = {}) const;
+  /// The same, for any number of inputs and outputs. `pass` may bring `valid` flags, and gets the penalties.
+  Tensors compute(const Tensors& inputs, const Arguments& arguments, ForwardPass& pass) const;
+
+  /// Makes the weights for inputs of these shapes, batch axis included, unless they are made already.
+  void build(const Shapes& inputs, const Arguments& arguments = {}) const;
+  /// The input shapes that the layer was built for, if it has been.
+  const std::optional<Shapes>& built_for() const { return impl().built_for_; }
+
+  const std::string& name() const { return impl().name(); }
+  /// The `input_shape` option, without the batch axis. Empty if none was given.
+  const Shape& declared_input_shape() const { return impl().common_.input_shape; }
+  /// Keras's dtype policy: "float32" or "mixed_bfloat16".
+  const std::string& dtype_policy() const { return impl().dtype_policy_; }
+  bool trainable() const { return impl().trainable(); }
+  /// Freezes or thaws the layer and all that it contains.
+  void set_trainable(bool trainable) const;
+  void set_activity_regularizer(const Regularizer& regularizer) const { impl().activity_regularizer_ = regularizer; }
+
+  /// Its own weights and then those of the layers it contains, each once, in Keras's order.
+  Weights weights() const;
+  Weights trainable_weights() const;
+  Weights non_trainable_weights() const;
+  std::int64_t count_params() const;
+  Arrays get_weights() const;
+  /// Changes nothing unless all the shapes fit.
+  void set_weights(const Arrays& values) const;
+  /// The sum of the trainable weights' regularizers.
+  Tensor regularization_loss() const;
+
+  /// The uint32 variables "seed" and "step", on which the random numbers of a pass that starts here depend.
+  const Variables& random_state() const;
+
+ private:
+  friend class Call;
+
+  void set_common(const LayerOptions& options) const;
+  Tensors forward(const Tensors& inputs, const Arguments& arguments, ForwardPass& pass, bool training) const;
+};
+
+/// Makes a layer of your own class: `make_layer<Scale>(2.0)`.
+template <std::derived_from<LayerImpl> Impl, class... Parameters>
+Layer make_layer(Parameters&&... parameters) {
+  return Layer(std::make_shared<Impl>(std::forward<Parameters>(parameters)...));
+}
+
+/// One use of a layer in a functional model.
+struct Connection {
+  Layer layer;
+  Symbols inputs;  ///< Empty for an `Input`.
+  Arguments arguments;
+  Shapes output_shapes;
+  std::vector<DType> output_dtypes;
+};
+
+/// An output of a layer in a functional model: Keras's `KerasTensor`. It has a shape and no values.
+class Symbol {
+ public:
+  Symbol(std::shared_ptr<const Connection> source, int index) : source_(std::move(source)), index_(index) {}
+
+  const Shape& shape() const { return source_->output_shapes[index_]; }
+  DType dtype() const { return source_->output_dtypes[index_]; }
+  /// Where it comes from, and which of that connection's outputs it is.
+  const Connection& source() const { return *source_; }
+  int index() const { return index_; }
+
+ private:
+  std::shared_ptr<const Connection> source_;
+  int index_;
+};
+
+struct InputOptions {
+  DType dtype = DType::Float32;
+  std::string name{};
+};
+
+/// An input of a model. `shape` is that of one sample, and may hold `kAnySize`.
+class Input : public Symbol {
+ public:
+  explicit Input(const Shape& shape, const InputOptions& options = {});
+};
+
+/// Starts the default names ("dense", "dense_1", ...) of this thread's layers afresh.
+void reset_layer_names();
+
+}  // namespace kerata

@@ -1,0 +1,4 @@
+#pragma once
+
+// Every built-in layer.
+#include "kerata/layers/dense.h"

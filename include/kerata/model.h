@@ -1,0 +1,196 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kerata/callback.h"
+#include "kerata/dataset.h"
+#include "kerata/layer.h"
+#include "kerata/metric.h"
+#include "kerata/optimizer.h"
+#include "kerata/strategy.h"
+
+namespace kerata {
+
+/// One loss for every output, or a list with one each. An output with an empty `Loss` is not trained on.
+struct Losses : std::vector<Loss> {
+  Losses() = default;
+  template <std::convertible_to<Loss> One>
+  Losses(One loss) : std::vector<Loss>(1, Loss(std::move(loss))) {}
+  Losses(std::initializer_list<Loss> losses) : std::vector<Loss>(losses) {}
+};
+
+struct CompileOptions {
+  Optimizer optimizer = "rmsprop";
+  Losses loss{};
+  std::vector<double> loss_weights{};      ///< One an output.
+  std::vector<Metric> metrics{};           ///< Each is for every output, unless made with `for_output`.
+  std::vector<Metric> weighted_metrics{};  ///< Metrics that count `sample_weight` and `class_weight`.
+};
+
+/// Arrays, as `{x, y}` or `{x, y, sample_weight}`, or a batched `Dataset`.
+struct ValidationData {
+  ValidationData() = default;
+  ValidationData(Arrays x, Arrays y, Array sample_weight = {})
+      : dataset(Dataset::from_arrays(std::move(x), std::move(y), std::move(sample_weight))), needs_batching(true) {}
+  ValidationData(Dataset batches) : dataset(std::move(batches)) {}
+
+  std::optional<Dataset> dataset;
+  bool needs_batching = false;
+};
+
+/// `verbose` is Keras's: 0 prints nothing, 2 a line an epoch, and 1 a progress bar, or that line where standard error
+/// is no terminal.
+struct FitOptions {
+  std::optional<std::int64_t> batch_size{};  ///< The global batch; 32 by default. A `Dataset` brings its own.
+  std::int64_t epochs = 1;
+  int verbose = 1;
+  std::vector<CallbackRef> callbacks{};
+  double validation_split = 0;  ///< This share of the rows, from the end, before any shuffling.
+  ValidationData validation_data{};
+  bool shuffle = true;  ///< For arrays; a `Dataset` shuffles itself.
+  std::map<std::int64_t, double> class_weight{};
+  Array sample_weight{};
+  std::int64_t initial_epoch = 0;
+  std::optional<std::int64_t> steps_per_epoch{};
+  std::optional<std::int64_t> validation_steps{};
+  std::optional<std::int64_t> validation_batch_size{};
+};
+
+struct EvaluateOptions {
+  std::optional<std::int64_t> batch_size{};
+  int verbose = 1;
+  Array sample_weight{};
+  std::optional<std::int64_t> steps{};
+};
+
+struct PredictOptions {
+  std::int64_t batch_size = 32;
+};
+
+/// How many steps a model has compiled, leaving out those that the disk cache held, and how long all took.
+struct Compilations {
+  int count = 0;
+  double seconds = 0;
+};
+
+struct TargetOptions {
+  std::int64_t batch_size = 32;
+  /// If not empty, the StableHLO is written here.
+  std::filesystem::path emit{};
+};
+
+/// What a compiler says of one training step on one core.
+struct StepCost {
+  int replicas = 1;
+  double compile_seconds = 0;
+  double flops = 0;
+  double bytes_accessed = 0;
+  std::uint64_t peak_memory_bytes = 0;
+};
+
+struct ModelOptions {
+  std::string name{};
+};
+
+class ModelImpl;
+
+/// A graph of layers that can be trained, and is a layer itself. Copies are the same model.
+/// Use a model from one thread at a time.
+class Model : public Layer {
+ public:
+  /// One symbol or several.
+  struct Ends : Symbols {
+    Ends(const Symbol& symbol) : Symbols(1, symbol) {}
+    Ends(std::initializer_list<Symbol> symbols) : Symbols(symbols) {}
+    Ends(Symbols symbols) : Symbols(std::move(symbols)) {}
+  };
+
+  /// No model at all, to be assigned later.
+  Model() = default;
+  Model(const Ends& inputs, const Ends& outputs, const ModelOptions& options = {});
+  /// The model that `layer` is, if it is one.
+  static std::optional<Model> from_layer(const Layer& layer);
+
+  void compile(const CompileOptions& options);
+  /// What `compile` was given, if it has been called.
+  const std::optional<CompileOptions>& compile_options() const;
+  Optimizer optimizer() const;
+
+  History fit(const Arrays& x, const Arrays& y, const FitOptions& options = {});
+  History fit(const Dataset& batches, const FitOptions& options = {});
+  Logs evaluate(const Arrays& x, const Arrays& y, const EvaluateOptions& options = {});
+  Logs evaluate(const Dataset& batches, const EvaluateOptions& options = {});
+  Array predict(const Arrays& x, const PredictOptions& options = {});
+  Array predict(const Dataset& batches);
+  /// The same, for a model with any number of outputs.
+  Arrays predict_all(const Arrays& x, const PredictOptions& options = {});
+  Arrays predict_all(const Dataset& batches);
+
+  /// Moves the model to the strategy's replicas, before or after `compile`.
+  Model& to(const Strategy& strategy);
+  const Placement& placement() const;
+  /// By default `BF16` if a layer has the policy "mixed_bfloat16", else `F32`.
+  Precision precision() const;
+  Model& set_precision(Precision precision);
+  Compilations compilations() const;
+  /// Compiles the training step, with the batch as an argument, for a machine that need not be here, such as
+  /// "tpu:v5e:2x4".
+  StepCost compile_for(std::string_view target, const TargetOptions& options = {});
+
+  /// Writes the table of layers, to standard output by default.
+  void summary() const;
+  void summary(std::ostream& out) const;
+
+  /// In Keras's order. A functional model lists its inputs' layers too.
+  std::vector<Layer> layers() const;
+  Layer get_layer(std::string_view name) const;
+  /// These are empty while a `Sequential` does not know its input's shape.
+  const Symbols& inputs() const;
+  const Symbols& outputs() const;
+  /// The uses of the layers, inputs included, in the order they run.
+  std::vector<const Connection*> connections() const;
+
+  /// Writes a `.keras` file, atomically: the architecture, the weights, the compile settings and the optimizer's state.
+  void save(const std::filesystem::path& path) const;
+  /// Writes a `.weights.h5` file, atomically.
+  void save_weights(const std::filesystem::path& path) const;
+  /// Reads the weights of a `.weights.h5`, `.keras` or `.h5` file. Changes nothing unless all of them fit.
+  void load_weights(const std::filesystem::path& path);
+  /// The architecture, as Keras's `to_json` gives it.
+  std::string to_json() const;
+
+ protected:
+  Model(std::shared_ptr<ModelImpl> impl, const ModelOptions& options);
+  ModelImpl& model() const;
+};
+
+/// A model in which each layer feeds the next. With no `Input` and no `input_shape`, the first data builds it.
+class Sequential : public Model {
+ public:
+  /// A layer, or the `Input` that comes first.
+  struct Item {
+    Item(Layer layer) : layer(std::move(layer)) {}
+    Item(const Symbol& input) : input(input) {}
+
+    Layer layer;
+    std::optional<Symbol> input;
+  };
+
+  Sequential() : Sequential(std::vector<Item>()) {}
+  Sequential(std::initializer_list<Item> items, const ModelOptions& options = {})
+      : Sequential(std::vector<Item>(items), options) {}
+  explicit Sequential(const std::vector<Item>& items, const ModelOptions& options = {});
+
+  void add(const Item& item);
+};
+
+/// Reads a `.keras` file, a legacy `.h5` model or a JSON architecture. Nothing in a file is ever executed.
+Model load_model(const std::filesystem::path& path);
+Model model_from_json(std::string_view json);
+
+}  // namespace kerata

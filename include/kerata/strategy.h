@@ -1,0 +1,104 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kerata/dataset.h"
+#include "kerata/device.h"
+#include "kerata/function.h"
+
+namespace kerata {
+
+/// Finds the devices to train on.
+class ClusterResolver {
+ public:
+  /// "cpu", "xla-cpu", "gpu" or "tpu", which never fall back to another; or "auto", which is `detect()`.
+  explicit ClusterResolver(std::string_view type);
+  /// Takes this machine's TPU, else its GPUs, else its CPU, and logs which.
+  static ClusterResolver detect() { return ClusterResolver("auto"); }
+
+  /// What was found, such as "tpu".
+  const std::string& type() const { return type_; }
+
+ private:
+  std::string type_;
+};
+
+/// One tensor a replica.
+struct PerReplica {
+  Tensors values;
+};
+
+/// One replica's share of a batch each.
+struct DistributedBatch {
+  std::vector<PerReplica> x, y;
+  PerReplica sample_weight;  ///< Ones, if the data has no weights.
+  PerReplica valid;          ///< Bool. False for the copies of a real row that fill a short share.
+};
+
+enum class ReduceOp { Sum, Mean };
+
+/// Data-parallel training: every replica holds all the weights and takes a share of each batch.
+class Strategy {
+ public:
+  /// Uses `replicas` of the resolver's devices, or with 0 all of them.
+  explicit Strategy(const ClusterResolver& resolver, int replicas = 0);
+  explicit Strategy(Placement placement) : placement_(std::move(placement)) {}
+
+  /// A model made while the scope lives is on all the replicas.
+  DeviceScope scope() const { return DeviceScope(placement_); }
+  int num_replicas() const { return placement_.replicas(); }
+  const Placement& placement() const { return placement_; }
+
+  /// Runs `step` on every replica. An argument is a `PerReplica`, or a tensor that they all get. The result is a
+  /// `PerReplica`, or a vector of them if `step` returns `Tensors`.
+  template <class Result, class... Parameters, class... Arguments>
+  auto run(const Function<Result, Parameters...>& step, const Arguments&... arguments) const {
+    static_assert(sizeof...(Parameters) == sizeof...(Arguments));
+    std::vector<PerReplica> results = run_flat(step.flat(), {spread(arguments)...});
+    if constexpr (std::is_same_v<Result, Tensors>) return results;
+    if constexpr (std::is_same_v<Result, Tensor>) return PerReplica(results.front());
+  }
+
+  /// Combines the replicas' values, element by element.
+  Tensor reduce(ReduceOp op, const PerReplica& value) const;
+  /// Joins the replicas' values along an axis.
+  Tensor gather(const PerReplica& value, int axis = 0) const;
+
+  class Batches;
+  /// Pass number `pass` over a batched dataset, with each batch split among the replicas and padded to one size.
+  Batches distribute(const Dataset& dataset, std::int64_t pass = 0) const;
+
+ private:
+  PerReplica spread(const Tensor& value) const { return {Tensors(num_replicas(), value)}; }
+  static PerReplica spread(const PerReplica& value) { return value; }
+  std::vector<PerReplica> run_flat(const FlatFunction& step, const std::vector<PerReplica>& arguments) const;
+
+  Placement placement_;
+};
+
+/// A range of `DistributedBatch` that can be walked once.
+class Strategy::Batches {
+ public:
+  struct Cursor {
+    const DistributedBatch& operator*() const { return *batches->current_; }
+    void operator++() const { batches->advance(); }
+    bool operator==(std::default_sentinel_t) const { return !batches->current_; }
+    Batches* batches;
+  };
+
+  Batches(const Dataset& dataset, std::int64_t pass, Placement placement);
+  Cursor begin() { return {this}; }
+  static std::default_sentinel_t end() { return {}; }
+
+ private:
+  void advance();
+
+  Dataset::Iterator source_;
+  std::int64_t batch_size_;
+  Placement placement_;
+  std::optional<DistributedBatch> current_;
+};
+
+}  // namespace kerata

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "kerata/array.h"
+
+namespace kerata {
+
+/// An array on a device or, while `function`, `grad` or a model traces, a node of the graph being built.
+/// It never changes, and is cheap to copy. The operations are in ops.h.
+class Tensor {
+ public:
+  /// No tensor at all; see `defined`.
+  Tensor() = default;
+  Tensor(const Array& array);
+  /// A scalar that takes the type of the tensor it meets, as a Python number does.
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Tensor(Number value) : Tensor(number(static_cast<double>(value), std::is_floating_point_v<Number>)) {}
+
+  bool defined() const { return data_ != nullptr; }
+  const Shape& shape() const;
+  DType dtype() const;
+  int rank() const { return shape().rank(); }
+
+  /// Where the values are, such as "/TPU:0".
+  std::string device() const;
+  /// The values, once they are computed. A traced tensor has none.
+  Array to_array() const;
+  double item() const { return to_array().item(); }
+
+  /// Keras's mask: bool, over the leading axes, and false where a sequence is padding. Undefined if there is none.
+  /// Layers and losses honour it; operations drop it.
+  Tensor mask() const;
+  Tensor with_mask(const Tensor& mask) const;
+
+  /// If this came straight from `softmax` or `sigmoid`, what went in. Otherwise undefined.
+  Tensor logits() const;
+  Tensor with_logits(const Tensor& logits) const;
+
+  struct Data;
+  explicit Tensor(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+  const Data& data() const;
+
+ private:
+  struct Notes;
+
+  static Tensor number(double value, bool is_floating);
+
+  std::shared_ptr<const Data> data_;
+  std::shared_ptr<const Notes> notes_;
+};
+
+using Tensors = std::vector<Tensor>;
+
+}  // namespace kerata
