@@ -1,6 +1,6 @@
 #include "kerata/layers/dense.h"
 
-#include "core/format.h"
+#include "nn/layers/support.h"
 
 namespace kerata {
 namespace {
@@ -20,17 +20,13 @@ class DenseLayer : public UnaryLayer {
     fields("bias_regularizer", options_.bias_regularizer);
     fields("kernel_constraint", options_.kernel_constraint);
     fields("bias_constraint", options_.bias_constraint);
-    fields.fixed("lora_rank", {});
-    fields.fixed("lora_alpha", {});
+    describe_plain_weights(fields);
   }
 
-  void check() const override {
-    if (units_ < 1) reject("units must be at least 1, found {}", units_);
-  }
+  void check() const override { expect_positive("units", units_); }
 
   void build(const Shape& input) override {
-    if (input.rank() < 2 || input[-1] == kAnySize) reject("expected an input with a known last axis, found {}", input);
-    kernel_ = add_weight("kernel", {input[-1], units_},
+    kernel_ = add_weight("kernel", {known_last_axis(input), units_},
                          {options_.kernel_initializer, options_.kernel_regularizer, options_.kernel_constraint});
     if (options_.use_bias) {
       bias_ = add_weight("bias", {units_},
@@ -39,9 +35,7 @@ class DenseLayer : public UnaryLayer {
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
-    if (x.shape()[-1] != kernel_.shape()[0]) {
-      reject("expected a last axis of size {}, found {}", kernel_.shape()[0], x.shape()[-1]);
-    }
+    expect_last_axis(x.shape(), kernel_.shape()[0]);
     const Tensor product = matmul(x, kernel_);
     return options_.activation(bias_.defined() ? product + bias_ : product);
   }

@@ -1,0 +1,61 @@
+#include "kerata/layers/conv.h"
+
+#include "nn/layers/convolution.h"
+
+namespace kerata {
+namespace {
+
+template <int Rank, class Options>
+class ConvLayer : public ConvolutionLayer {
+ public:
+  explicit ConvLayer(std::int64_t filters = 0, Size2D kernel_size = 0, const Options& options = {})
+      : ConvolutionLayer(kConvolutionRank<Rank>, kernel_size, options),
+        filters_(filters),
+        groups_(options.groups),
+        kernel_options_{options.kernel_initializer, options.kernel_regularizer, options.kernel_constraint} {}
+
+  void describe_options(Fields& fields) override {
+    fields("filters", filters_);
+    ConvolutionLayer::describe_options(fields);
+    fields("groups", groups_);
+    describe_weight(fields, "kernel", kernel_options_);
+    describe_plain_weights(fields);
+  }
+
+  void check() const override {
+    expect_positive("filters", filters_);
+    expect_positive("groups", groups_);
+    if (filters_ % groups_ != 0) reject("filters must be a multiple of groups ({}), found {}", groups_, filters_);
+    ConvolutionLayer::check();
+    refuse_strided_dilation();
+  }
+
+ private:
+  std::int64_t build_kernels(std::int64_t channels) override {
+    if (channels % groups_ != 0) reject("expected a multiple of groups ({}) as channels, found {}", groups_, channels);
+    kernel_ = add_weight("kernel", window().shape() + Shape{channels / groups_, filters_}, kernel_options_);
+    return filters_;
+  }
+
+  Tensor convolve(const Tensor& images) const override { return slide(images, kernel_, kernel_.shape()[-2]); }
+
+  std::int64_t filters_, groups_;
+  WeightOptions kernel_options_;
+  Weight kernel_;
+};
+
+using Conv1DLayer = ConvLayer<1, Conv1DOptions>;
+using Conv2DLayer = ConvLayer<2, Conv2DOptions>;
+
+const Registration<Conv1DLayer> conv1d_registration{"Conv1D", "Convolution1D"};
+const Registration<Conv2DLayer> conv2d_registration{"Conv2D", "Convolution2D"};
+
+}  // namespace
+
+Conv1D::Conv1D(std::int64_t filters, std::int64_t kernel_size, const Conv1DOptions& options)
+    : Layer(std::make_shared<Conv1DLayer>(filters, kernel_size, options), options) {}
+
+Conv2D::Conv2D(std::int64_t filters, Size2D kernel_size, const Conv2DOptions& options)
+    : Layer(std::make_shared<Conv2DLayer>(filters, kernel_size, options), options) {}
+
+}  // namespace kerata

@@ -1,0 +1,73 @@
+#include "nn/layers/support.h"
+
+#include <algorithm>
+
+namespace kerata {
+
+void expect_positive(std::string_view option, std::int64_t value) {
+  // Sizes are multiplied with each other, and the products must not overflow.
+  constexpr std::int64_t kLargest = 1 << 30;
+  if (value < 1) reject("{} must be at least 1, found {}", option, value);
+  if (value > kLargest) reject("{} must be at most {}, found {}", option, kLargest, value);
+}
+
+void expect_positive(std::string_view option, Size2D value) {
+  expect_positive(option, value.height);
+  expect_positive(option, value.width);
+}
+
+void expect_fraction(std::string_view option, double value) {
+  if (!(value >= 0 && value <= 1)) reject("{} must be from 0 to 1, found {}", option, value);
+}
+
+void expect_one_of(std::string_view option, const std::string& value, std::initializer_list<std::string_view> choices) {
+  if (std::ranges::find(choices, value) != choices.end()) return;
+  reject("{} must be one of {}; found \"{}\"", option, join({choices.begin(), choices.end()}), value);
+}
+
+void expect_rank(const Shape& input, int rank) {
+  if (input.rank() != rank) reject("expected an input with {} axes, the batch's included, found {}", rank, input);
+}
+
+void expect_rank_at_least(const Shape& input, int rank) {
+  if (input.rank() < rank) {
+    reject("expected an input with at least {} axes, the batch's included, found {}", rank, input);
+  }
+}
+
+std::int64_t known_last_axis(const Shape& input) {
+  if (input.rank() < 2 || input[-1] == kAnySize) reject("expected an input with a known last axis, found {}", input);
+  return input[-1];
+}
+
+void expect_last_axis(const Shape& input, std::int64_t size) {
+  if (input[-1] != size) reject("expected a last axis of size {}, found {}", size, input[-1]);
+}
+
+void describe_weight(Fields& fields, const std::string& name, WeightOptions& options) {
+  fields(name + "_initializer", options.initializer);
+  fields(name + "_regularizer", options.regularizer);
+  fields(name + "_constraint", options.constraint);
+}
+
+void describe_data_format(Fields& fields) {
+  // Written out, since Keras would otherwise take it from the reader's keras.json.
+  std::optional<std::string> format = "channels_last";
+  fields("data_format", format);
+  if (format && *format != "channels_last") {
+    fields.refuse(fmt::format("data_format: only \"channels_last\" is supported, found \"{}\"", *format));
+  }
+}
+
+void describe_plain_weights(Fields& fields) {
+  fields.fixed("lora_rank", {});
+  fields.fixed("lora_alpha", {});
+  fields.fixed("quantization_config", {});
+}
+
+Tensor drop(const Tensor& x, const Tensor& noise, double rate) {
+  const double scale = rate < 1 ? 1 / (1 - rate) : 0;
+  return where(noise >= rate, x * scale, 0.0);
+}
+
+}  // namespace kerata
