@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/node.h"
+
+namespace kerata::backends::cpu {
+
+// Nodes that become one step. Views belong to no group: a step reads through them.
+struct Group {
+  graph::Value anchor;        // The node that is not elementwise, if there is one.
+  graph::Values elementwise;  // Operands first. They come before an anchor that is a Reduce, and after any other.
+  graph::Values outputs;      // The members that are needed outside the group.
+};
+
+// The groups that compute `results`, in an order in which they can run.
+std::vector<Group> fuse(const graph::Values& results);
+
+}  // namespace kerata::backends::cpu

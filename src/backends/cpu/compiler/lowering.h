@@ -1,0 +1,88 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "backends/cpu/compiler/view.h"
+
+namespace kerata::backends::cpu {
+
+struct SlotInfo {
+  std::int64_t bytes = 0;
+  bool external = false;  // Its memory is the caller's or a constant's. The rest are the planner's to place.
+  Array constant;
+  std::optional<Slot> destination;  // The external slot that it must end up in.
+};
+
+// A graph on its way to a list of steps: which slots there are, and which value is in which.
+class Lowering {
+ public:
+  // Parameter i gets slot i.
+  Lowering(const graph::Graph& graph, int state, int threads);
+
+  int threads() const { return threads_; }
+
+  Slot add_slot(SlotInfo info);
+  // Gives `value` a new slot.
+  Slot define(const graph::Value& value);
+  void alias(const graph::Value& value, const graph::Value& equal) { views_[value] = View(view(equal)); }
+  void define_results(const graph::Value& scan, std::vector<Slot> results);
+
+  // Adds a copying step if no view can express `value`.
+  const View& view(const graph::Value& value);
+  // Adds a copying step unless `value` is contiguous.
+  Place contiguous(const graph::Value& value);
+  // Adds a step that copies `value` to a new slot, which from then on stands for it.
+  Slot copy(const graph::Value& value);
+
+  // The state parameter that `value` is the next value of.
+  std::optional<Slot> state_replaced_by(const graph::Value& value) const;
+
+  std::vector<SlotInfo> slots;
+  std::vector<Step> steps;
+
+ private:
+  View find_view(const graph::Value& value);
+
+  int threads_;
+  std::unordered_map<graph::Value, View> views_;
+  std::unordered_map<graph::Value, Slot> replaced_state_;
+  std::unordered_map<graph::Value, std::vector<Slot>> scan_results_;
+};
+
+// Collects what a step reads and writes while its kernel is put together.
+class StepBuilder {
+ public:
+  StepBuilder(Lowering& lowering, std::string name);
+  // Named after the node and its operands' shapes.
+  StepBuilder(Lowering& lowering, const graph::Node& node);
+
+  Lowering& lowering() const { return *lowering_; }
+
+  // The step may read these at any time, so it must not overwrite them.
+  Place read(const graph::Value& value);
+  View read_view(const graph::Value& value);
+  // The step reads each element of this contiguous value at most until it writes the same element of an output.
+  Place read_in_order(const graph::Value& value);
+  Place write(const graph::Value& value);
+  // A slot that stands for no value: working memory that all workers share.
+  Place write_bytes(std::int64_t bytes);
+
+  // Ignored unless `read` is the start of a slot of the same size, which is read in order alone.
+  void allow_overwrite(Place written, Place read);
+  // Returns where these bytes start in each worker's scratch.
+  std::int64_t reserve_scratch(std::int64_t bytes);
+  void count_flops(double flops) { step_.flops += flops; }
+
+  void finish(std::function<void(const Frame&)> run);
+
+ private:
+  void note_read(Slot slot, std::int64_t bytes);
+
+  Lowering* lowering_;
+  Step step_;
+  std::vector<Slot> read_freely_;
+};
+
+}  // namespace kerata::backends::cpu

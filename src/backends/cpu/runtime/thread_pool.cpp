@@ -1,0 +1,81 @@
+#include "backends/cpu/runtime/thread_pool.h"
+
+#include <hwy/cache_control.h>
+
+#include <chrono>
+#include <system_error>
+
+#include "backends/cpu/runtime/denormals.h"
+#include "core/format.h"
+
+namespace kerata::backends::cpu {
+namespace {
+
+// Waking a thread takes longer than the gap between two kernels, so this spins before it sleeps. It offers its core to
+// others all along, in case the machine has more threads than cores.
+void await_change(const std::atomic<int>& value, int old) {
+  constexpr auto kPatience = std::chrono::microseconds(500);
+  constexpr int kSpinsPerYield = 128;
+  const auto start = std::chrono::steady_clock::now();
+  do {
+    for (int spin = 0; spin < kSpinsPerYield; ++spin) {
+      if (value.load(std::memory_order_acquire) != old) return;
+      hwy::Pause();
+    }
+    std::this_thread::yield();
+  } while (std::chrono::steady_clock::now() - start < kPatience);
+  value.wait(old);
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(int size) {
+  try {
+    for (int worker = 1; worker < size; ++worker) threads_.emplace_back([this, worker] { serve(worker); });
+  } catch (const std::system_error& error) {
+    stop();
+    reject("could not start {} threads ({}); ask for fewer", size, error.what());
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
+  stopping_ = true;
+  ++jobs_posted_;
+  jobs_posted_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void ThreadPool::share(const Job& job) {
+  job_ = job;
+  unfinished_.store(static_cast<int>(job.tasks), std::memory_order_relaxed);
+  unclaimed_.store(job.tasks, std::memory_order_release);
+  ++jobs_posted_;
+  jobs_posted_.notify_all();
+  claim_tasks(0);
+  while (const int unfinished = unfinished_.load(std::memory_order_acquire)) await_change(unfinished_, unfinished);
+}
+
+void ThreadPool::claim_tasks(int worker) {
+  std::int64_t unclaimed = unclaimed_.load(std::memory_order_relaxed);
+  while (unclaimed > 0) {
+    if (!unclaimed_.compare_exchange_weak(unclaimed, unclaimed - 1, std::memory_order_acquire)) continue;
+    // The job cannot end, and so cannot be replaced, before this task does.
+    job_.call(job_.work, job_.tasks - unclaimed, worker);
+    if (--unfinished_ == 0) unfinished_.notify_one();
+    unclaimed = unclaimed_.load(std::memory_order_relaxed);
+  }
+}
+
+void ThreadPool::serve(int worker) {
+  const FlushDenormals flush;
+  while (true) {
+    const int seen = jobs_posted_;
+    if (stopping_) return;
+    claim_tasks(worker);
+    await_change(jobs_posted_, seen);
+  }
+}
+
+}  // namespace kerata::backends::cpu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "graph/node.h"
+
+// The functions of this folder return kernels for the best instruction set that the processor has.
+namespace kerata::backends::cpu::simd {
+
+std::string_view instruction_set();
+
+// In a register, an element of any type takes 32 bits, and true has all of them set.
+// Instructions work on whole granules of this many elements. A scalar is one granule, which is read again and again.
+inline constexpr int kGranule = 32;
+
+struct Instruction;
+using Function = void (*)(const Instruction& instruction, std::byte* const* addresses, std::int64_t count);
+
+struct Instruction {
+  Function function = nullptr;
+  int result = 0;  // This and the operands are indices into the addresses.
+  std::array<int, 3> operands{};
+  std::array<int, 3> steps{};  // From one granule of each operand to the next: kGranule or 0.
+};
+
+// `dtype` is that of the last operand.
+Function operation(graph::Op op, DType dtype);
+Function conversion(DType from, DType to);
+
+// A way through an array, which starts again after `period` elements.
+struct Walk {
+  DType dtype = DType::Float32;
+  bool indices = false;  // There is no array: the elements are their offsets, as int32.
+  std::int64_t offset = 0;
+  graph::Sizes sizes, strides;
+  std::int64_t period = 0;
+};
+
+// Between memory and registers.
+struct Transfers {
+  // Fills a granule with the walk's first element.
+  void (*splat)(const Walk& walk, const std::byte* source, std::byte* target);
+  // May write up to a granule beyond `count`.
+  void (*gather)(const Walk& walk, const std::byte* source, std::int64_t begin, std::int64_t count, std::byte* target);
+  // To bool or uint8.
+  void (*narrow)(const std::byte* source, DType dtype, std::int64_t count, std::byte* target);
+};
+
+const Transfers& transfers();
+
+}  // namespace kerata::backends::cpu::simd

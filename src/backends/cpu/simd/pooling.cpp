@@ -1,0 +1,110 @@
+#include "backends/cpu/simd/pooling.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "backends/cpu/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/pooling.cpp"
+#include <hwy/foreach_target.h>
+// Highway's other headers come after that one.
+#include <hwy/highway.h>
+
+#include "backends/cpu/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kerata::backends::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+using std::int64_t;
+
+constexpr float kLowest = -std::numeric_limits<float>::infinity();
+
+// The part of an output pixel's window that is not padding.
+class Window {
+ public:
+  HWY_INLINE Window(const Pooling& pooling, int64_t row, int64_t column)
+      : width_(pooling.input[1]), channels_(pooling.channels) {
+    const graph::HeightWidth at{row, column};
+    for (int axis = 0; axis < 2; ++axis) {
+      const int64_t start = at[axis] * pooling.spec.stride[axis] - pooling.spec.pad_low[axis];
+      begin_[axis] = std::max<int64_t>(start, 0);
+      end_[axis] = std::min(start + pooling.spec.window[axis], pooling.input[axis]);
+    }
+  }
+
+  // Calls `visit` with each pixel's offset in the image.
+  template <class Visit>
+  HWY_INLINE void for_each_pixel(const Visit& visit) const {
+    for (int64_t row = begin_[0]; row < end_[0]; ++row) {
+      for (int64_t column = begin_[1]; column < end_[1]; ++column) visit((row * width_ + column) * channels_);
+    }
+  }
+
+  HWY_INLINE Floats largest(const float* x, int64_t lanes) const {
+    Floats best = all(kLowest);
+    for_each_pixel([&](int64_t at) HWY_ATTR { best = maximum(best, load_up_to(x + at, lanes)); });
+    return best;
+  }
+
+  HWY_INLINE Floats sum(const float* x, int64_t lanes) const {
+    Floats total = all(0);
+    for_each_pixel([&](int64_t at) HWY_ATTR { total = hn::Add(total, load_up_to(x + at, lanes)); });
+    return total;
+  }
+
+ private:
+  graph::HeightWidth begin_{}, end_{};
+  int64_t width_, channels_;
+};
+
+void pool(const Pooling& pooling, const float* x, float* out) {
+  const bool max = pooling.spec.reduction == graph::Reduction::Max;
+  const int64_t channels = pooling.channels;
+  for (int64_t row = 0; row < pooling.output[0]; ++row) {
+    for (int64_t column = 0; column < pooling.output[1]; ++column, out += channels) {
+      const Window window(pooling, row, column);
+      for (int64_t c = 0; c < channels; c += kLanes) {
+        store_up_to(max ? window.largest(x + c, channels - c) : window.sum(x + c, channels - c), out + c, channels - c);
+      }
+    }
+  }
+}
+
+void max_gradient(const Pooling& pooling, const float* x, const float* gradient, float* out) {
+  const int64_t channels = pooling.channels;
+  std::fill_n(out, pooling.input[0] * pooling.input[1] * channels, 0.0F);
+  for (int64_t row = 0; row < pooling.output[0]; ++row) {
+    for (int64_t column = 0; column < pooling.output[1]; ++column, gradient += channels) {
+      const Window window(pooling, row, column);
+      for (int64_t c = 0; c < channels; c += kLanes) {
+        const int64_t lanes = channels - c;
+        const Floats best = window.largest(x + c, lanes);
+        Floats unsent = load_up_to(gradient + c, lanes);
+        window.for_each_pixel([&](int64_t at) HWY_ATTR {
+          const Floats value = load_up_to(x + at + c, lanes);
+          const auto wins = hn::Or(hn::Eq(value, best), hn::IsNaN(value));
+          store_up_to(hn::Add(load_up_to(out + at + c, lanes), hn::IfThenElseZero(wins, unsent)), out + at + c, lanes);
+          unsent = hn::IfThenZeroElse(wins, unsent);
+        });
+      }
+    }
+  }
+}
+
+PoolingKernels find_pooling_kernels() { return {pool, max_gradient}; }
+
+}  // namespace
+}  // namespace kerata::backends::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kerata::backends::cpu::simd {
+
+HWY_EXPORT(find_pooling_kernels);
+
+PoolingKernels pooling_kernels() { return HWY_DYNAMIC_DISPATCH(find_pooling_kernels)(); }
+
+}  // namespace kerata::backends::cpu::simd
+#endif

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "graph/node.h"
+
+namespace kerata::backends::cpu::simd {
+
+// Both functions fold a row-major matrix into the totals that are already there.
+struct Fold {
+  using Function = void (*)(const void* matrix, std::int64_t height, std::int64_t width, void* totals);
+
+  Function rows;           // One total for each row.
+  Function columns;        // One total for each column.
+  std::uint32_t identity;  // The bits of an empty total.
+};
+
+Fold fold(graph::Reduction reduction, DType dtype);
+
+}  // namespace kerata::backends::cpu::simd

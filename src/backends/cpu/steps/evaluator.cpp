@@ -1,0 +1,78 @@
+#include <cstring>
+
+#include "backends/cpu/steps/expression.h"
+
+namespace kerata::backends::cpu {
+
+Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch)
+    : expression_(&expression),
+      frame_(&frame),
+      scratch_(scratch),
+      addresses_(reinterpret_cast<std::byte**>(scratch + expression.tables_)),
+      contents_(reinterpret_cast<Contents*>(addresses_ + expression.register_of_.size())) {
+  for (int value = 0; value < std::ssize(expression.register_of_); ++value) addresses_[value] = register_of(value);
+  std::fill_n(contents_, expression.loads_.size(), Contents{0, 0});
+  for (const Expression::Load& scalar : expression.scalars_) {
+    const std::byte* source = scalar.walk.indices ? nullptr : frame.at(scalar.place);
+    expression.transfers_->splat(scalar.walk, source, addresses_[scalar.value]);
+  }
+}
+
+void Evaluator::run(std::int64_t begin, std::int64_t count, const float* given) {
+  for (std::int64_t done = 0; done < count; done += Expression::kBlock) {
+    if (given != nullptr)
+      addresses_[expression_->given_] = reinterpret_cast<std::byte*>(const_cast<float*>(given + done));
+    run_block(begin + done, std::min(Expression::kBlock, count - done));
+  }
+}
+
+const void* Evaluator::yield(std::int64_t begin, std::int64_t count) {
+  run_block(begin, count);
+  return addresses_[expression_->yielded_];
+}
+
+// Instructions work on whole granules, so memory can stand in for a register only if the block is made of them.
+std::byte* Evaluator::load(const Expression::Load& load, Contents& contents, std::int64_t begin,
+                           std::int64_t count) const {
+  const simd::Walk& walk = load.walk;
+  const bool whole_granules = count % simd::kGranule == 0;
+  std::byte* source = walk.indices ? nullptr : frame_->at(load.place);
+  std::byte* target = register_of(load.value);
+  if (load.contiguous) {
+    source += (walk.offset + begin) * 4;
+    return whole_granules ? source : static_cast<std::byte*>(std::memcpy(target, source, count * 4));
+  }
+  const std::int64_t phase = begin % walk.period;
+  if (phase != contents.phase || count > contents.count) {
+    expression_->transfers_->gather(walk, source, phase, count, target);
+    contents = {phase, count};
+  }
+  return target;
+}
+
+void Evaluator::run_block(std::int64_t begin, std::int64_t count) {
+  const Expression& expression = *expression_;
+  const bool whole_granules = count % simd::kGranule == 0;
+  Contents* contents = contents_;
+  for (const Expression::Load& input : expression.loads_)
+    addresses_[input.value] = load(input, *contents++, begin, count);
+  for (const Expression::Store& store : expression.stores_) {
+    if (!store.direct) continue;
+    addresses_[store.value] = whole_granules ? frame_->at(store.place) + begin * 4 : register_of(store.value);
+  }
+
+  for (const simd::Instruction& instruction : expression.instructions_) {
+    instruction.function(instruction, addresses_, count);
+  }
+
+  for (const Expression::Store& store : expression.stores_) {
+    std::byte* target = frame_->at(store.place);
+    if (size_of(store.dtype) == 1) {
+      expression.transfers_->narrow(addresses_[store.value], store.dtype, count, target + begin);
+    } else if (addresses_[store.value] != target + begin * 4) {
+      std::memcpy(target + begin * 4, addresses_[store.value], count * 4);
+    }
+  }
+}
+
+}  // namespace kerata::backends::cpu

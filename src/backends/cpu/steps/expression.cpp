@@ -1,0 +1,173 @@
+#include "backends/cpu/steps/expression.h"
+
+#include <unordered_map>
+
+namespace kerata::backends::cpu {
+
+using graph::Op;
+
+class Expression::Builder {
+ public:
+  Builder(Expression& expression, StepBuilder& step) : expression_(&expression), step_(&step) {}
+
+  int add_given(const graph::Value& node) { return numbers_[node] = add_value(Kind::Input); }
+
+  void add_op(const graph::Value& node) {
+    std::vector<int> operands;
+    for (const graph::Value& operand : node->operands) operands.push_back(number_of(operand));
+    const DType from = node->operands.back()->dtype();
+    numbers_[node] = emit(
+        node->op == Op::Convert ? simd::conversion(from, node->dtype()) : simd::operation(node->op, from), operands);
+  }
+
+  // Anything that is not computed here is loaded.
+  int number_of(const graph::Value& value) {
+    const graph::Value& source = without_reshapes(value);
+    const auto known = numbers_.find(source);
+    if (known != numbers_.end()) return known->second;
+    const int number = add_load(source);
+    return numbers_[source] = number;
+  }
+
+  // A number whose register holds a whole block, which a scalar's does not.
+  int block_of(const graph::Value& value) {
+    const int number = number_of(value);
+    return values_[number].kind == Kind::Scalar ? copy_of(number) : number;
+  }
+
+  void add_stores(const graph::Values& outputs) {
+    std::vector<int> numbers;
+    for (const graph::Value& output : outputs) numbers.push_back(block_of(output));
+    // Other stores may overwrite the memory that an input stands in.
+    for (int& number : numbers) {
+      if (values_[number].kind == Kind::Input && outputs.size() > 1) number = copy_of(number);
+    }
+    for (std::size_t i = 0; i < outputs.size(); ++i) add_store(outputs[i], numbers[i]);
+  }
+
+  void keep(int number) { values_[number].kept = true; }
+
+  void assign_registers() {
+    constexpr std::int64_t kGranuleBytes = simd::kGranule * 4, kRegisterBytes = kBlock * 4 + kGranuleBytes;
+    std::vector<std::int64_t>& registers = expression_->register_of_;
+    std::vector<std::int64_t> unused;
+    for (const ValueInfo& value : values_) {
+      const bool shares = value.kind == Kind::Computed && !value.kept;
+      registers.push_back(shares ? 0
+                                 : step_->reserve_scratch(value.kind == Kind::Scalar ? kGranuleBytes : kRegisterBytes));
+    }
+    for (int i = 0; i < std::ssize(expression_->instructions_); ++i) {
+      const simd::Instruction& instruction = expression_->instructions_[i];
+      for (const int operand : instruction.operands) {
+        ValueInfo& value = values_[operand];
+        if (value.kind != Kind::Computed || value.kept || value.last_use != i) continue;
+        unused.push_back(registers[operand]);
+        value.last_use = -1;
+      }
+      if (values_[instruction.result].kept) continue;
+      if (unused.empty()) unused.push_back(step_->reserve_scratch(kRegisterBytes));
+      registers[instruction.result] = unused.back();
+      unused.pop_back();
+    }
+  }
+
+ private:
+  enum class Kind { Scalar, Input, Computed };
+  struct ValueInfo {
+    Kind kind = Kind::Computed;
+    int made = -1, last_use = -1;  // Instructions.
+    bool kept = false;             // Until the block's end.
+  };
+
+  int add_value(Kind kind) {
+    values_.push_back({kind});
+    return static_cast<int>(values_.size()) - 1;
+  }
+
+  int emit(simd::Function function, const std::vector<int>& operands) {
+    const int position = static_cast<int>(expression_->instructions_.size());
+    simd::Instruction instruction{function, add_value(Kind::Computed)};
+    values_[instruction.result].made = position;
+    for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
+      const int operand = operands[std::min(i, operands.size() - 1)];
+      instruction.operands[i] = operand;
+      instruction.steps[i] = values_[operand].kind == Kind::Scalar ? 0 : simd::kGranule;
+      values_[operand].last_use = position;
+    }
+    expression_->instructions_.push_back(instruction);
+    return instruction.result;
+  }
+
+  int copy_of(int number) { return emit(simd::conversion(DType::UInt32, DType::UInt32), {number}); }
+
+  int add_load(const graph::Value& value) {
+    const View view = step_->lowering().view(value).collapsed();
+    const bool indices = view.slot == kIndices;
+    Load load{.place = {view.slot}, .contiguous = view.is_contiguous() && size_of(value->dtype()) == 4};
+    if (view.is_contiguous()) {
+      step_->read_in_order(value);
+    } else {
+      step_->read_view(value);
+    }
+    load.walk = {value->dtype(), indices, view.offset, view.sizes, view.strides};
+    if (view.strides.front() == 0 && view.sizes.size() > 1) {
+      load.walk.sizes.erase(load.walk.sizes.begin());
+      load.walk.strides.erase(load.walk.strides.begin());
+    }
+    load.walk.period = Shape(load.walk.sizes).elements();
+
+    const bool scalar = view.sizes.size() == 1 && (view.strides[0] == 0 || view.sizes[0] == 1);
+    load.value = add_value(scalar ? Kind::Scalar : Kind::Input);
+    (scalar ? expression_->scalars_ : expression_->loads_).push_back(load);
+    if (view.is_contiguous()) in_order_.emplace_back(load.value, view.slot);
+    return indices && value->dtype() != DType::Int32 && value->dtype() != DType::UInt32
+               ? emit(simd::conversion(DType::Int32, value->dtype()), {load.value})
+               : load.value;
+  }
+
+  // An instruction can write straight over an input that no later one reads. Where a state array is read later, its
+  // next value waits in a register, so that it can still be updated in place.
+  void add_store(const graph::Value& output, int number) {
+    keep(number);
+    std::vector<Slot> read_later;
+    for (const auto& [input, slot] : in_order_) {
+      if (values_[input].kind == Kind::Input && values_[input].last_use > values_[number].made)
+        read_later.push_back(slot);
+    }
+    const std::optional<Slot> state = step_->lowering().state_replaced_by(output);
+    const bool direct = values_[number].kind == Kind::Computed && size_of(output->dtype()) == 4 &&
+                        !(state && std::ranges::count(read_later, *state) > 0);
+    const Place place = step_->write(output);
+    expression_->stores_.push_back({number, place, output->dtype(), direct});
+    for (const auto& [input, slot] : in_order_) {
+      if (!direct || std::ranges::count(read_later, slot) == 0) step_->allow_overwrite(place, {slot});
+    }
+  }
+
+  Expression* expression_;
+  StepBuilder* step_;
+  std::unordered_map<graph::Value, int> numbers_;
+  std::vector<ValueInfo> values_;
+  std::vector<std::pair<int, Slot>> in_order_;
+};
+
+Expression::Expression(StepBuilder& step, const Group& group) {
+  Builder builder(*this, step);
+  const bool yields = group.anchor && group.anchor->op == Op::Reduce;
+  if (group.anchor && !yields) given_ = builder.add_given(group.anchor);
+  for (const graph::Value& node : group.elementwise) {
+    builder.add_op(node);
+    step.count_flops(static_cast<double>(node->shape().elements()));
+  }
+  if (yields) {
+    yielded_ = builder.block_of(group.anchor->operands[0]);
+    builder.keep(yielded_);
+  } else {
+    builder.add_stores(group.outputs);
+  }
+  builder.assign_registers();
+  tables_ = step.reserve_scratch(static_cast<std::int64_t>(register_of_.size() * sizeof(std::byte*) +
+                                                           loads_.size() * sizeof(Evaluator::Contents)));
+}
+
+}  // namespace kerata::backends::cpu

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/compiler/fusion.h"
+#include "backends/cpu/compiler/lowering.h"
+#include "backends/cpu/simd/elementwise.h"
+
+namespace kerata::backends::cpu {
+
+// A group's elementwise ops as instructions that each work on a block of elements. The values between them stay in
+// registers, which are blocks of scratch memory, so the arrays are read once and written once.
+class Expression {
+ public:
+  static constexpr std::int64_t kBlock = 512;
+
+  // `step` stores the group's outputs, unless its anchor is a Reduce: then the expression yields the anchor's operand.
+  // Any other anchor's elements are given to each evaluation.
+  Expression(StepBuilder& step, const Group& group);
+
+  // About how many simple operations an element takes.
+  std::int64_t cost() const { return std::ssize(instructions_) + std::ssize(loads_); }
+
+ private:
+  friend class Evaluator;
+  class Builder;
+
+  // Values are numbered. A load's or a store's register is used only when memory cannot stand in for it.
+  struct Load {
+    int value = 0;
+    Place place;
+    simd::Walk walk;
+    bool contiguous = false;
+  };
+  struct Store {
+    int value = 0;
+    Place place;
+    DType dtype = DType::Float32;
+    bool direct = false;  // Its instruction may write to memory itself.
+  };
+
+  std::vector<Load> scalars_, loads_;
+  std::vector<simd::Instruction> instructions_;
+  std::vector<Store> stores_;
+  std::vector<std::int64_t> register_of_;  // By value, as offsets into the scratch.
+  std::int64_t tables_ = 0;                // Where the evaluator's tables start in the scratch.
+  int given_ = -1, yielded_ = -1;
+  const simd::Transfers* transfers_ = &simd::transfers();
+};
+
+// An expression at work on one thread.
+class Evaluator {
+ public:
+  Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch);
+
+  // Computes `count` elements from the row-major position `begin`. `given` holds those of the anchor, and may be read
+  // up to a granule beyond them.
+  void run(std::int64_t begin, std::int64_t count, const float* given = nullptr);
+  // For at most a block. The result lasts until the next call.
+  const void* yield(std::int64_t begin, std::int64_t count);
+
+ private:
+  // What a load's register holds, so that a pattern that repeats, such as a bias, is laid out once.
+  struct Contents {
+    std::int64_t phase, count;
+  };
+
+  void run_block(std::int64_t begin, std::int64_t count);
+  std::byte* load(const Expression::Load& load, Contents& contents, std::int64_t begin, std::int64_t count) const;
+  std::byte* register_of(int value) const { return scratch_ + expression_->register_of_[value]; }
+
+  friend class Expression;
+  const Expression* expression_;
+  const Frame* frame_;
+  std::byte* scratch_;
+  std::byte** addresses_;  // By value.
+  Contents* contents_;     // By load.
+};
+
+}  // namespace kerata::backends::cpu

@@ -1,0 +1,56 @@
+#include <cstring>
+
+#include "backends/cpu/compiler/program.h"
+#include "backends/cpu/steps/steps.h"
+
+namespace kerata::backends::cpu {
+
+// The body is a program whose state is the carries. It reads its slices, and writes its outputs, where they lie.
+void lower_scan(Lowering& lowering, const graph::Value& node) {
+  struct Argument {
+    Place place;
+    std::int64_t bytes = 0;  // Of what one iteration sees.
+  };
+  const auto& spec = node->get<graph::ScanSpec>();
+  const auto body = std::make_shared<Program>(*spec.body, spec.carries, lowering.threads());
+  const std::size_t carries = spec.carries, first_invariant = spec.carries + spec.inputs;
+  const std::int64_t length = spec.length;
+
+  StepBuilder step(lowering, "scan");
+  std::vector<Argument> operands, results;
+  std::vector<Slot> result_slots;
+  for (std::size_t i = 0; i < node->operands.size(); ++i) {
+    operands.push_back({step.read(node->operands[i]), spec.body->parameters[i]->type.bytes()});
+  }
+  for (std::size_t i = 0; i < spec.body->results.size(); ++i) {
+    const std::int64_t bytes = spec.body->results[i]->type.bytes();
+    results.push_back({step.write_bytes(i < carries ? bytes : bytes * length), bytes});
+    result_slots.push_back(results.back().place.slot);
+  }
+  lowering.define_results(node, std::move(result_slots));
+  const Place arena = step.write_bytes(body->arena_bytes());
+  step.reserve_scratch(static_cast<std::int64_t>(body->scratch_bytes()));
+  step.count_flops(body->flops() * static_cast<double>(length));
+
+  step.finish([=, reverse = spec.reverse](const Frame& frame) {
+    body->bind_arena(frame.at(arena));
+    for (std::size_t i = 0; i < carries; ++i) {
+      std::memcpy(frame.at(results[i].place), frame.at(operands[i].place), operands[i].bytes);
+      body->bind_parameter(i, frame.at(results[i].place));
+    }
+    for (std::size_t i = first_invariant; i < operands.size(); ++i)
+      body->bind_parameter(i, frame.at(operands[i].place));
+    for (std::int64_t iteration = 0; iteration < length; ++iteration) {
+      const std::int64_t at = reverse ? length - 1 - iteration : iteration;
+      for (std::size_t i = carries; i < first_invariant; ++i) {
+        body->bind_parameter(i, frame.at(operands[i].place) + at * operands[i].bytes);
+      }
+      for (std::size_t i = carries; i < results.size(); ++i) {
+        body->bind_result(i, frame.at(results[i].place) + at * results[i].bytes);
+      }
+      body->run(frame.workers);
+    }
+  });
+}
+
+}  // namespace kerata::backends::cpu
