@@ -1,3 +1,4 @@
+find_package(httplib REQUIRED)
 find_package(ZLIB REQUIRED)
-kerata_test(data LIBRARIES ZLIB::ZLIB)
+kerata_test(data LIBRARIES httplib::httplib ZLIB::ZLIB)
 target_compile_definitions(data_test PRIVATE KERATA_WRITE_ARRAYS="${CMAKE_CURRENT_SOURCE_DIR}/write_arrays.py")
