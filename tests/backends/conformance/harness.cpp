@@ -2,13 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <map>
 
-#if __has_include("backends/cpu/cpu_backend.h")
 #include "backends/cpu/cpu_backend.h"
-#define KERATA_HAS_CPU_BACKEND
-#endif
+#include "backends/pjrt/pjrt_backend.h"
 #include "core/format.h"
 #include "graph/transform.h"
 #include "support/reference_evaluator.h"
@@ -19,9 +16,10 @@ namespace {
 constexpr double kElementTolerance = 2e-5;
 
 std::shared_ptr<backends::Backend> make_named_backend(const std::string& name) {
-#ifdef KERATA_HAS_CPU_BACKEND
   if (name == "cpu") return backends::cpu::make_cpu_backend();
-#endif
+  if (name == "xla-cpu") return make_pjrt_backend(backends::pjrt::Platform::XlaCpu);
+  if (name == "gpu") return make_pjrt_backend(backends::pjrt::Platform::Gpu);
+  if (name == "tpu") return make_pjrt_backend(backends::pjrt::Platform::Tpu);
   reject("KERATA_TEST_DEVICE must be gpu or tpu, not \"{}\"", name);
 }
 
@@ -33,13 +31,6 @@ double typical_size(const Doubles& values) {
 }
 
 }  // namespace
-
-std::vector<std::string> backend_names() {
-  std::vector<std::string> names{"cpu"};
-  const char* extra = std::getenv("KERATA_TEST_DEVICE");
-  if (extra && *extra && std::ranges::count(names, extra) == 0) names.emplace_back(extra);
-  return names;
-}
 
 backends::Backend& backend_named(const std::string& name) {
   static std::map<std::string, std::shared_ptr<backends::Backend>> made;

@@ -6,12 +6,11 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "support/devices.h"
 
 namespace kerata::test {
 
-// "cpu", "xla-cpu", and the device that KERATA_TEST_DEVICE names.
-std::vector<std::string> backend_names();
-// Made at the first call, and kept.
+// One of device_names(). It is made at the first call, and kept.
 backends::Backend& backend_named(const std::string& name);
 // `name` as GoogleTest wants it.
 std::string test_name(std::string name);

@@ -226,7 +226,7 @@ TEST_P(BackendInterface, RefusesWhatDoesNotFit) {
   EXPECT_TRUE(rejects([&] { backend.compile(graph, {}); }, {"TB"}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Backends, BackendInterface, ::testing::ValuesIn(backend_names()),
+INSTANTIATE_TEST_SUITE_P(Backends, BackendInterface, ::testing::ValuesIn(device_names()),
                          [](const auto& info) { return test_name(info.param); });
 
 }  // namespace

@@ -64,7 +64,7 @@ TEST_P(BackendCase, MatchesTheReference) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Ops, BackendCase,
-                         ::testing::Combine(::testing::ValuesIn(backend_names()), ::testing::ValuesIn(op_cases())),
+                         ::testing::Combine(::testing::ValuesIn(device_names()), ::testing::ValuesIn(op_cases())),
                          [](const auto& info) {
                            return test_name(std::get<0>(info.param)) + "_" + std::get<1>(info.param).name;
                          });

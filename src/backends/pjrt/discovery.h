@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "backends/pjrt/pjrt_backend.h"
+
+// Finding hardware and plugins, by looking at files alone.
+namespace kerata::backends::pjrt {
+
+// `root` stands for "/".
+bool hardware_present(Platform platform, const std::filesystem::path& root);
+// Throws an InputError that says where it looked.
+void require_hardware(Platform platform);
+
+// The plugin's library: from KERATA_PJRT_PLUGIN, share/kerata/plugins under Kerata's prefix, or a folder of pip's.
+std::optional<std::filesystem::path> find_plugin(Platform platform);
+// Throws an InputError that says where it looked and what to install.
+std::filesystem::path require_plugin(Platform platform);
+
+// What to give `pip install` for the platform.
+std::string_view plugin_package(Platform platform);
+
+// Empty if it is not set.
+std::string environment_variable(const char* name);
+
+}  // namespace kerata::backends::pjrt

@@ -1,0 +1,124 @@
+#include "backends/pjrt/mlir_writer.h"
+
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "core/format.h"
+
+namespace kerata::backends::pjrt {
+namespace {
+
+std::string_view element_name(DType dtype) {
+  switch (dtype) {
+    case DType::Bool: return "i1";
+    case DType::UInt8: return "ui8";
+    case DType::Int32: return "i32";
+    case DType::UInt32: return "ui32";
+    case DType::Float32: break;
+  }
+  return "f32";
+}
+
+std::string scalar_literal(double value, DType dtype) {
+  if (dtype == DType::Bool) return value != 0 ? "true" : "false";
+  if (dtype != DType::Float32) return fmt::to_string(static_cast<std::int64_t>(value));
+  if (std::isfinite(value)) return fmt::format("{:.8e}", value);
+  return fmt::format("0x{:08X}", std::bit_cast<std::uint32_t>(static_cast<float>(value)));
+}
+
+std::vector<std::string> field_of(const Ssas& values, std::string Ssa::* field) {
+  std::vector<std::string> texts;
+  for (const Ssa& value : values) texts.push_back(value.*field);
+  return texts;
+}
+
+}  // namespace
+
+std::string tensor_type(const graph::Type& type) { return tensor_type(type.shape, element_name(type.dtype)); }
+
+std::string tensor_type(const Shape& shape, std::string_view element) {
+  return fmt::format("tensor<{}{}{}>", fmt::join(shape.sizes(), "x"), shape.rank() > 0 ? "x" : "", element);
+}
+
+Ssa MlirWriter::argument(std::string type) { return {fmt::format("%{}", names_++), std::move(type)}; }
+
+Ssas MlirWriter::write(std::string_view name, const Ssas& operands, const std::vector<std::string>& types,
+                       std::string_view attributes, std::string_view regions) {
+  Ssas results;
+  for (const std::string& type : types) results.push_back(argument(type));
+  const auto out = std::back_inserter(text_.append(indent_, ' '));
+  if (!results.empty()) fmt::format_to(out, "{} = ", join(field_of(results, &Ssa::name)));
+  fmt::format_to(out, "\"{}{}\"({})", name.find('.') == std::string_view::npos ? "stablehlo." : "", name,
+                 join(field_of(operands, &Ssa::name)));
+  if (!regions.empty()) fmt::format_to(out, " ({})", regions);
+  if (!attributes.empty()) fmt::format_to(out, " {{{}}}", attributes);
+  fmt::format_to(out, " : ({}) -> ({})\n", join(field_of(operands, &Ssa::type)), join(types));
+  return results;
+}
+
+Ssa MlirWriter::op(std::string_view name, const Ssas& operands, const std::string& type, std::string_view attributes,
+                   std::string_view regions) {
+  return write(name, operands, {type}, attributes, regions).front();
+}
+
+Ssa MlirWriter::constant(const Array& array) {
+  const graph::Type type{array.dtype(), array.shape()};
+  if (array.size() <= 1) return splat(array.size() == 1 ? array.item() : 0, type);
+  // How MLIR packs booleans in hexadecimal has changed over time.
+  if (type.dtype == DType::Bool) return op("convert", {constant(array.astype(DType::UInt8))}, tensor_type(type));
+  const std::span bytes(reinterpret_cast<const std::uint8_t*>(array.bytes().data()), array.bytes().size());
+  return op("constant", {}, tensor_type(type),
+            fmt::format("value = dense<\"0x{:02X}\"> : {}", fmt::join(bytes, ""), tensor_type(type)));
+}
+
+Ssa MlirWriter::splat(double value, const graph::Type& type) {
+  const std::string scalar = tensor_type({type.dtype, {}});
+  Ssa one =
+      op("constant", {}, scalar, fmt::format("value = dense<{}> : {}", scalar_literal(value, type.dtype), scalar));
+  if (type.shape.rank() == 0) return one;
+  return op("broadcast_in_dim", {one}, tensor_type(type), "broadcast_dimensions = array<i64>");
+}
+
+Ssa MlirWriter::compare(std::string_view direction, const Ssa& a, const Ssa& b, const Shape& shape) {
+  return op("compare", {a, b}, tensor_type({DType::Bool, shape}),
+            fmt::format("comparison_direction = #stablehlo<comparison_direction {}>", direction));
+}
+
+std::string MlirWriter::region(const Ssas& like, const std::function<Ssas(const Ssas&)>& body) {
+  Ssas arguments;
+  std::vector<std::string> declarations;
+  for (const Ssa& value : like) {
+    arguments.push_back(argument(value.type));
+    declarations.push_back(fmt::format("{}: {}", arguments.back().name, value.type));
+  }
+  std::string outer = std::exchange(text_, {});
+  indent_ += 2;
+  write("return", body(arguments), {});
+  indent_ -= 2;
+  return fmt::format("{{\n{0}^bb0({1}):\n{2}{0}}}", std::string(indent_, ' '), join(declarations),
+                     std::exchange(text_, std::move(outer)));
+}
+
+Ssas MlirWriter::loop(const Ssa& count, Ssas initial, const std::function<Ssas(const Ssa&, const Ssas&)>& body) {
+  const graph::Type counter{DType::Int32, {}};
+  initial.push_back(splat(0, counter));
+  const std::string test = region(initial, [&](const Ssas& now) { return Ssas{compare("LT", now.back(), count)}; });
+  const std::string step = region(initial, [&](const Ssas& now) {
+    Ssas next = body(now.back(), Ssas(now.begin(), now.end() - 1));
+    next.push_back(op("add", {now.back(), splat(1, counter)}, count.type));
+    return next;
+  });
+  Ssas results = write("while", initial, field_of(initial, &Ssa::type), {}, test + ", " + step);
+  results.pop_back();
+  return results;
+}
+
+std::string MlirWriter::finish(const Ssas& results) {
+  write("func.return", results, {});
+  return std::move(text_);
+}
+
+}  // namespace kerata::backends::pjrt

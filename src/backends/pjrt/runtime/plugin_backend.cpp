@@ -1,0 +1,126 @@
+#include <fstream>
+
+#include "backends/pjrt/discovery.h"
+#include "backends/pjrt/executable_cache.h"
+#include "backends/pjrt/runtime/loaded_executable.h"
+#include "backends/pjrt/runtime/program.h"
+#include "core/file.h"
+#include "core/format.h"
+
+namespace kerata::backends::pjrt {
+namespace {
+
+// XLA's CPU code uses every instruction of the machine that compiled it, and a cache may be shared between machines.
+std::string cpu_features() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    if (line.starts_with("flags") || line.starts_with("Features")) return line;
+  }
+  return {};
+}
+
+// Everything but the program that decides what the compiler makes.
+std::string compiler_identity(const Client& client, Platform platform) {
+  const Plugin& plugin = client.plugin();
+  const auto version = KERATA_PJRT_CALL(plugin, Client_PlatformVersion, .client = client.handle());
+  std::vector<std::string> parts{
+      std::string(version.platform_version, version.platform_version_size),
+      // Not every plugin's version string changes with its version.
+      fmt::format("{} {}", plugin.api().pjrt_api_version.minor_version, std::filesystem::file_size(plugin.path())),
+      environment_variable("XLA_FLAGS"), environment_variable("LIBTPU_INIT_ARGS"),
+      platform == Platform::XlaCpu ? cpu_features() : ""};
+  for (const DeviceDescription& device : client.devices()) parts.push_back(device.kind);
+  return join(parts, "\n");
+}
+
+class PluginBackend final : public Backend {
+ public:
+  explicit PluginBackend(Platform platform)
+      : platform_(platform),
+        client_(platform),
+        identity_(compiler_identity(client_, platform)),
+        cache_(cache_folder() / "programs") {}
+
+  std::vector<DeviceDescription> devices() const override { return client_.devices(); }
+  Buffer upload(const Array& array, int device) override { return client_.upload(array, device); }
+  std::future<Array> download(const Buffer& buffer) override { return client_.download(buffer); }
+
+  std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) override {
+    if (!options.topology.empty()) reject("only the TPU compiler takes a topology, such as {}", options.topology);
+    std::vector<int> ids;
+    for (const int device : options.devices) ids.push_back(client_.device_id(device));
+    Program program(graph, options, platform_, ids);
+    const std::string key = join({identity_, program.options, program.stablehlo}, "\n");
+
+    Owned<PJRT_LoadedExecutable> loaded = load_cached(key);
+    const bool from_cache = loaded != nullptr;
+    if (!from_cache) loaded = build(program);
+    const Owned<PJRT_Executable> executable = plugin().own(
+        KERATA_PJRT_CALL(plugin(), LoadedExecutable_GetExecutable, .loaded_executable = loaded.get()).executable);
+    Statistics statistics = read_statistics(plugin(), executable.get(), static_cast<int>(ids.size()));
+    statistics.from_cache = from_cache;
+    expect_fit(statistics, client_.devices()[options.devices.at(0)]);
+    if (!from_cache) store(key, executable.get());
+    return std::make_unique<LoadedExecutable>(client_, std::move(loaded), graph, options, statistics);
+  }
+
+ private:
+  const Plugin& plugin() const { return client_.plugin(); }
+
+  Owned<PJRT_LoadedExecutable> build(Program& program) const {
+    const PJRT_Program view = program.view();
+    return plugin().own(KERATA_PJRT_CALL(plugin(), Client_Compile, .client = client_.handle(), .program = &view,
+                                         .compile_options = program.options.data(),
+                                         .compile_options_size = program.options.size())
+                            .executable);
+  }
+
+  Owned<PJRT_LoadedExecutable> load_cached(const std::string& key) const {
+    const std::optional<std::string> bytes = cache_.find(key);
+    if (!bytes) return nullptr;
+    try {
+      return plugin().own(KERATA_PJRT_CALL(plugin(), Executable_DeserializeAndLoad, .client = client_.handle(),
+                                           .serialized_executable = bytes->data(),
+                                           .serialized_executable_size = bytes->size())
+                              .loaded_executable);
+    } catch (const Error& error) {
+      warn("a cached program does not load, and is compiled again: {}", error.what());
+      return nullptr;
+    }
+  }
+
+  void store(const std::string& key, const PJRT_Executable* executable) {
+    try {
+      const auto saved = KERATA_PJRT_CALL(plugin(), Executable_Serialize, .executable = executable);
+      const std::unique_ptr<PJRT_SerializedExecutable, void (*)(PJRT_SerializedExecutable*)> owner(
+          saved.serialized_executable, saved.serialized_executable_deleter);
+      cache_.store(key, {saved.serialized_bytes, saved.serialized_bytes_size});
+    } catch (const Error& error) {
+      warn("a compiled program cannot be cached: {}", error.what());
+    }
+  }
+
+  void expect_fit(const Statistics& statistics, const DeviceDescription& device) const {
+    // XLA's CPU devices share the machine's memory.
+    const std::uint64_t needed =
+        statistics.peak_memory_bytes * (platform_ == Platform::XlaCpu ? statistics.replicas : 1);
+    if (device.memory_bytes > 0 && needed > device.memory_bytes) {
+      reject("the model does not fit the device: it needs {}, and {} has {}. Use a smaller batch or model",
+             format_bytes(needed), device.type, format_bytes(device.memory_bytes));
+    }
+  }
+
+  Platform platform_;
+  Client client_;
+  std::string identity_;
+  ExecutableCache cache_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_pjrt_backend(Platform platform) {
+  require_hardware(platform);
+  return std::make_shared<PluginBackend>(platform);
+}
+
+}  // namespace kerata::backends::pjrt

@@ -1,0 +1,152 @@
+#include <gmock/gmock-matchers.h>
+
+#include "backends/pjrt/executable_cache.h"
+#include "backends/pjrt/pjrt_backend.h"
+#include "core/file.h"
+#include "graph/ops.h"
+#include "support/devices.h"
+#include "support/environment.h"
+#include "support/testing.h"
+
+namespace kerata::backends::pjrt {
+namespace {
+
+using test::rejects;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// x times x, summed over the replicas.
+graph::Graph matrix_square(std::int64_t size) {
+  const graph::Value x = graph::parameter({DType::Float32, {size, size}});
+  return {{x}, {graph::all_reduce(graph::dot(x, x))}};
+}
+
+TEST(StableHlo, FollowsTheOptions) {
+  EXPECT_THAT(emit_stablehlo(matrix_square(2), {}),
+              AllOf(HasSubstr("num_replicas = 1"), HasSubstr("HIGHEST"), Not(HasSubstr("bf16")),
+                    Not(HasSubstr("aliasing_output")), Not(HasSubstr("while")), Not(HasSubstr("all_reduce"))));
+  EXPECT_THAT(emit_stablehlo(matrix_square(2),
+                             {.topology = "v2:2x2", .state = 1, .repeatable = true, .precision = Precision::BF16}),
+              AllOf(HasSubstr("num_replicas = 8"), Not(HasSubstr("HIGHEST")), HasSubstr("bf16"),
+                    HasSubstr("aliasing_output = 0"), HasSubstr("while"), HasSubstr("all_reduce")));
+}
+
+TEST(Topology, CountsCores) {
+  for (const char* name : {"v2:2x2", "v3:2x2", "v4:2x2x2", "v5e:2x4", "v5p:2x2x2", "v6e:2x4", "tpu7x:2x2x1"}) {
+    EXPECT_EQ(topology_cores(name), 8) << name;
+  }
+  EXPECT_EQ(topology_cores("v5e:1x1"), 1);
+  for (const char* name :
+       {"", "v5e", "v5e:", "v9:2x2", "v5e:2", "v5e:2x", "v5e:0x2", "v5e:2x2x2", "v5e:2x9999999999"}) {
+    EXPECT_TRUE(rejects([&] { topology_cores(name); }, {"not a TPU topology", "v5e:2x2"})) << name;
+  }
+}
+
+TEST(XlaCpu, HasEightDevicesUnlessToldOtherwise) {
+  const auto count = [](const char* setting) {
+    test::Environment environment;
+    environment.set("KERATA_XLA_CPU_DEVICES", setting);
+    return make_pjrt_backend(Platform::XlaCpu)->devices().size();
+  };
+  EXPECT_EQ(count(""), 8U);
+  EXPECT_EQ(count("3"), 3U);
+  EXPECT_TRUE(rejects([&] { count("many"); }, {"KERATA_XLA_CPU_DEVICES", "many"}));
+}
+
+TEST(XlaCpu, GivesStatisticsAndRefusesMisuse) {
+  const auto backend = make_pjrt_backend(Platform::XlaCpu);
+  const auto executable = backend->compile(matrix_square(100), {});
+  EXPECT_EQ(executable->statistics().flops, 2e6);
+  EXPECT_GE(executable->statistics().bytes_accessed, 8e4);
+  EXPECT_GE(executable->statistics().peak_memory_bytes, 8e4);
+
+  const Buffer x = backend->upload(Array::zeros({100, 100}), 0);
+  EXPECT_TRUE(rejects([&] { executable->run({{x, x}}, 1); }, {"takes 1 arguments"}));
+  EXPECT_TRUE(rejects([&] { executable->run({{x}}, 2); }, {"not 2"}));
+  EXPECT_TRUE(rejects([&] { backend->compile(matrix_square(2), {.devices{0, 8}}); }, {"no device 8"}));
+}
+
+class ProgramCache : public ::testing::Test {
+ protected:
+  ProgramCache() { environment.set("KERATA_CACHE", folder.path()); }
+
+  // As a new process would: whether the program came from the cache. It must run right either way.
+  static bool from_cache(std::vector<int> devices = {0}) {
+    const auto backend = make_pjrt_backend(Platform::XlaCpu);
+    const auto executable = backend->compile(matrix_square(2), {.devices = devices, .state = 1});
+    std::vector<Buffers> arguments;
+    arguments.reserve(devices.size());
+    for (const int device : devices) arguments.push_back({backend->upload(Array::full({2, 2}, 3), device)});
+    const Launch launch = executable->run(std::move(arguments), 1);
+    EXPECT_EQ(backend->download(launch.results[0][0]).get(), Array::full({2, 2}, 18.0 * devices.size()));
+    return executable->statistics().from_cache;
+  }
+
+  test::TemporaryFolder folder;
+  test::Environment environment;
+  test::CapturedLog log;
+};
+
+TEST_F(ProgramCache, KeepsAProgramForEachSetOfDevices) {
+  for (const bool cached : {false, true}) {
+    EXPECT_EQ(from_cache({0}), cached);
+    EXPECT_EQ(from_cache({1}), cached);
+    EXPECT_EQ(from_cache({0, 1}), cached);
+  }
+  EXPECT_EQ(log.text(), "");
+}
+
+TEST_F(ProgramCache, CompilesADamagedEntryAgain) {
+  from_cache();
+  const std::filesystem::path path = std::filesystem::directory_iterator(folder / "programs")->path();
+  const std::string intact = read_file(path);
+  std::vector<std::string> damaged{"", intact.substr(0, intact.size() / 2), intact + "x"};
+  for (const std::size_t place : {std::size_t{0}, intact.size() / 2, intact.size() - 1}) {
+    damaged.emplace_back(intact)[place] ^= 1;
+  }
+  for (const std::string& entry : damaged) {
+    write_file(path, entry);
+    EXPECT_FALSE(from_cache());
+  }
+  EXPECT_TRUE(log.has("is damaged"));
+  EXPECT_TRUE(from_cache());
+}
+
+TEST_F(ProgramCache, IsNotNeeded) {
+  write_file(folder / "programs", "a file is in the way");
+  EXPECT_FALSE(from_cache());
+  EXPECT_TRUE(log.has("KERATA_CACHE"));
+}
+
+TEST_F(ProgramCache, DropsWhatWasUsedLongestAgo) {
+  const std::string program(1000, 'x');
+  ExecutableCache first(folder.path(), 1500);
+  first.store("used", program);
+  first.store("unused", program);
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    std::filesystem::last_write_time(entry, entry.last_write_time() - std::chrono::hours(1));
+  }
+  EXPECT_EQ(first.find("used"), program);
+  ExecutableCache(folder.path(), 1500).store("new", program);
+  EXPECT_EQ(first.find("unused"), std::nullopt);
+  EXPECT_EQ(first.find("used"), program);
+  EXPECT_EQ(first.find("new"), program);
+}
+
+TEST(SlowTpuCompiler, CompilesForEveryGeneration) {
+  if (!test::inside_libtpu_sandbox()) return;
+  const auto compiler = make_tpu_compiler();
+  for (const char* name : {"v2:2x2", "v3:2x2", "v4:2x2x2", "v5e:2x4", "v5p:2x2x2", "v6e:2x4", "tpu7x:2x2x1"}) {
+    const auto executable = compiler->compile(matrix_square(128), {.topology = name, .state = 1, .repeatable = true});
+    EXPECT_EQ(executable->statistics().replicas, 8) << name;
+    EXPECT_GE(executable->statistics().flops, 2 * 128 * 128 * 128) << name;
+    EXPECT_GE(executable->statistics().peak_memory_bytes, 4 * 128 * 128) << name;
+  }
+  EXPECT_TRUE(rejects([&] { compiler->compile(matrix_square(2), {.topology = "v5e:3x5"}); }, {"v5e:3x5"}));
+  EXPECT_TRUE(rejects([&] { compiler->compile(matrix_square(100000), {.topology = "v5e:1x1"}); },
+                      {"does not fit", "74.5", "15.75G"}));
+}
+
+}  // namespace
+}  // namespace kerata::backends::pjrt
