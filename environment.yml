@@ -1,12 +1,15 @@
-# Everything that building and testing Kerata needs. `make` creates this environment by itself.
+# Everything that building Kerata and its tests needs. `make` creates this environment by itself.
 name: kerata
 channels:
   - conda-forge
 dependencies:
   - gxx >=14,<15
-  - cmake >=3.25
+  - cmake >=4.0
   - ninja >=1.11
   - ccache >=4.8
+  - patchelf >=0.17
+  - python >=3.11,<3.12
+  - pip
   - onednn >=3.13,<4 threadpool*
   - libhwy >=1.4,<2
   - highfive >=3.3,<4
@@ -20,4 +23,3 @@ dependencies:
   - cpp-httplib >=0.18
   - gtest >=1.15,<2
   - gmock >=1.15,<2
-  - clang-tools >=22,<23

@@ -1,0 +1,102 @@
+# Needs only make and Python 3: every tool and library is installed on first use. CONTRIBUTING.md lists the targets.
+
+BUILD ?= build
+WERROR ?= OFF
+
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.NOTPARALLEL:
+.PHONY: all demo test test-full test-device lint format bench package clean configure everything
+
+locate = $(shell python3 tools/environment.py --locate $1)
+TOOLCHAIN := $(call locate,environment.yml)
+LINTERS := $(call locate,tools/lint.yml)
+TEST_TOOLS := $(call locate,tools/test.yml)
+CACHE := $(patsubst %/,%,$(dir $(TOOLCHAIN)))
+
+XLA_CPU_VERSION := 0.0.1
+LIBTPU_VERSION := 0.0.55
+PLUGINS := $(TOOLCHAIN)/share/kerata/plugins
+LIBTPU := $(CACHE)/libtpu-$(LIBTPU_VERSION)
+PIP_INSTALL := $(TOOLCHAIN)/bin/python -m pip install --quiet --root-user-action=ignore --no-deps --upgrade --target
+
+export PATH := $(TOOLCHAIN)/bin:$(PATH)
+# With paths made relative, here and in the unity sources, every clone finds the objects that another has compiled.
+export CCACHE_DIR ?= $(CACHE)/ccache
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+
+CMAKE_OPTIONS := -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" \
+  -DCMAKE_CXX_COMPILER=$(TOOLCHAIN)/bin/$(shell uname -m)-conda-linux-gnu-g++ -DCMAKE_PREFIX_PATH=$(TOOLCHAIN) \
+  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_UNITY_BUILD_RELOCATABLE=ON -DKERATA_WERROR=$(WERROR)
+JOBS ?= $(shell nproc)
+NINJA := ninja -C $(BUILD) -j $(JOBS)
+CTEST := ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
+
+all: configure
+	$(NINJA) bin/kerata
+
+demo: all
+	$(BUILD)/bin/kerata train mlp --data mnist-5k
+
+test test-full test-device: export KERATA_CACHE := $(abspath $(BUILD))/test-cache
+test test-full: export KERATA_TEST_PYTHON := $(TEST_TOOLS)/bin/python
+test-full: export KERATA_TEST_LIBTPU := $(LIBTPU)/libtpu/libtpu.so
+
+test: everything $(TEST_TOOLS)/.complete
+	$(CTEST)
+
+test-full: everything $(TEST_TOOLS)/.complete $(LIBTPU)/.complete
+	$(CTEST) -C Full --timeout 3600
+
+ifneq ($(filter gpu tpu xla-cpu,$(DEVICE)),)
+test-device: configure
+	$(NINJA) bin/kerata conformance_test
+	KERATA_TEST_DEVICE=$(DEVICE) $(BUILD)/bin/conformance_test
+	$(BUILD)/bin/kerata bench --device cpu,$(DEVICE)
+else
+test-device:
+	$(error Name the device: make test-device DEVICE=gpu, or tpu, or xla-cpu)
+endif
+
+lint: configure $(LINTERS)/.complete
+	$(LINTERS)/bin/python tools/lint.py --build $(BUILD) $(addprefix --check ,$(CHECKS)) $(ONLY)
+
+format: $(LINTERS)/.complete
+	$(LINTERS)/bin/python tools/lint.py --reformat $(ONLY)
+
+bench: all
+	python3 bench/run.py --kerata $(BUILD)/bin/kerata --output $(BUILD)/bench.json $(if $(DATA),--data '$(DATA)') $(ARGS)
+
+package: all
+	python3 tools/package.py --build $(BUILD) --environment $(TOOLCHAIN)
+
+clean:
+	rm -rf $(BUILD)
+
+everything: configure
+	$(NINJA) -k 0
+	@rm -rf $(BUILD)/test-cache
+
+configure: $(PLUGINS)/.xla-cpu-$(XLA_CPU_VERSION)
+	@cmp -s $(BUILD)/options <<< '$(CMAKE_OPTIONS)' || { \
+	  cmake --fresh -S . -B $(BUILD) $(CMAKE_OPTIONS) && echo '$(CMAKE_OPTIONS)' > $(BUILD)/options; }
+	@$(NINJA) --quiet build.ninja
+
+$(TOOLCHAIN)/.complete:
+	@python3 tools/environment.py environment.yml > /dev/null
+
+$(LINTERS)/.complete:
+	@python3 tools/environment.py tools/lint.yml > /dev/null
+
+$(TEST_TOOLS)/.complete:
+	@python3 tools/environment.py tools/test.yml > /dev/null
+
+# PJRT's header and XLA's CPU plugin, which conda-forge lacks.
+$(PLUGINS)/.xla-cpu-$(XLA_CPU_VERSION): | $(TOOLCHAIN)/.complete
+	$(PIP_INSTALL) $(PLUGINS) xla-cpu-pjrt==$(XLA_CPU_VERSION)
+	@touch $@
+
+$(LIBTPU)/.complete: | $(TOOLCHAIN)/.complete
+	$(PIP_INSTALL) $(LIBTPU) libtpu==$(LIBTPU_VERSION)
+	@touch $@

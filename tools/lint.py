@@ -1,0 +1,159 @@
+"""Runs every linter to the end, prints all that they find, and fails if they find anything.
+
+Run it with the Python of the environment in lint.yml: it takes the tools from beside that.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = Path(sys.prefix) / "bin"
+SOURCE_FOLDERS = ("include", "src", "tests", "examples", "bench", "tools")
+
+Command = Sequence[str | Path]
+
+
+class Selection:
+    """The files to check, and the build that compiles them."""
+
+    def __init__(self, paths: list[Path], build: Path) -> None:
+        self.build = build.resolve()
+        found = (file for path in paths for file in (path, *path.rglob("*")))
+        self.all = {file.resolve() for file in found if file.is_file()}
+
+    def files(self, *suffixes: str) -> list[Path]:
+        return sorted(file for file in self.all if file.suffix in suffixes)
+
+
+def on_files(command: Command, files: list[Path]) -> list[Command]:
+    return [[*command, *files]] if files else []
+
+
+def cpp_format(selection: Selection) -> list[Command]:
+    return on_files([BIN / "clang-format", "--dry-run", "-Werror"], selection.files(".h", ".cpp"))
+
+
+def ruff(selection: Selection) -> list[Command]:
+    files = selection.files(".py")
+    return on_files([BIN / "ruff", "check", "--quiet"], files) + on_files([BIN / "ruff", "format", "--diff"], files)
+
+
+def mypy(selection: Selection) -> list[Command]:
+    """Checks each folder by itself, as Python would import from it."""
+    files = [file for file in selection.files(".py") if not file.is_relative_to(ROOT / "tests")]
+    folders = sorted({file.parent for file in files})
+    caches = selection.build / "mypy"
+    return [[BIN / "mypy", "--cache-dir", caches / folder.name, *sorted(folder.glob("*.py"))] for folder in folders]
+
+
+def layering(_: Selection) -> list[Command]:
+    return [[sys.executable, ROOT / "tests/layering/rooms.py"]]
+
+
+def headers(selection: Selection) -> list[Command]:
+    """Compiles each public header alone, with the oldest compiler that users may have."""
+    compiler = [str(BIN / "g++"), "-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'include'}"]
+    public = [file for file in selection.files(".h") if file.is_relative_to(ROOT / "include")]
+    return [[*compiler, "-include", header, "-xc++", os.devnull] for header in public]
+
+
+@cache
+def search_path_options(compiler: str) -> list[str]:
+    """Points clang at the standard library and the packages that the build's compiler sees."""
+    probe = subprocess.run([compiler, "-xc++", "-E", "-v", os.devnull], capture_output=True, text=True, check=True)
+    listing = probe.stderr.split("#include <...> search starts here:")[1].split("End of search list.")[0]
+    folders = [Path(line).resolve() for line in listing.split()]
+    options = ["-nostdlibinc"]
+    for folder in folders:
+        if "c++" in folder.parts:
+            options += ["-isystem", str(folder)]
+        elif not folder.match("lib/gcc/*/*/include*"):  # Clang has built-in headers of its own.
+            options += ["-idirafter", str(folder)]
+    return options
+
+
+def sources_of(unit: Path, build: Path) -> set[Path]:
+    if unit.parent.name != "Unity":
+        return {unit}
+    names = re.findall(r'#include "(.+)"', unit.read_text())
+    return {(base / name).resolve() for name in names for base in (unit.parent, build, ROOT)}
+
+
+def tidy(selection: Selection) -> list[Command]:
+    """Checks the unity batches, which parses each header once a batch. HeaderFilterRegex lets their sources report."""
+    commands: list[Command] = []
+    for entry in json.loads((selection.build / "compile_commands.json").read_text()):
+        unit = Path(entry["file"])
+        if sources_of(unit, selection.build) & selection.all:
+            options = [*search_path_options(shlex.split(entry["command"])[0]), "-w"]  # Warnings are the build's job.
+            tool = [str(BIN / "clang-tidy"), "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
+            commands.append([*tool, "-p", selection.build, *(f"--extra-arg={option}" for option in options), unit])
+    return commands
+
+
+CHECKS: dict[str, Callable[[Selection], list[Command]]] = {
+    "format": cpp_format,
+    "ruff": ruff,
+    "mypy": mypy,
+    "layering": layering,
+    "headers": headers,
+    "tidy": tidy,
+}
+
+
+def succeeds(command: Command) -> bool:
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    if done.returncode != 0:
+        print(done.stdout, end="", flush=True)
+    return done.returncode == 0
+
+
+def run_check(name: str, selection: Selection) -> bool:
+    start = time.monotonic()
+    commands = CHECKS[name](selection)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        failures = list(pool.map(succeeds, commands)).count(False)
+    verdict = f"{failures} of {len(commands)} runs FAILED" if failures else "clean" if commands else "nothing to check"
+    print(f"{name}: {verdict} ({time.monotonic() - start:.0f} s)", flush=True)
+    return failures == 0
+
+
+def reformat(selection: Selection) -> bool:
+    commands = on_files([BIN / "clang-format", "-i"], selection.files(".h", ".cpp"))
+    commands += on_files([BIN / "ruff", "check", "--select=I", "--fix"], selection.files(".py"))
+    commands += on_files([BIN / "ruff", "format"], selection.files(".py"))
+    return all(map(succeeds, commands))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="*", type=Path, help="folders or files (default: everything)")
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="a configured build folder")
+    parser.add_argument("--check", action="append", choices=CHECKS, help="run only this check; may be repeated")
+    parser.add_argument("--reformat", action="store_true", help="rewrite the files in the project's style instead")
+    arguments = parser.parse_args()
+    for path in arguments.paths:
+        if not path.exists():
+            parser.error(f"no such file or folder: {path}")
+
+    selection = Selection(arguments.paths or [ROOT / folder for folder in SOURCE_FOLDERS], arguments.build)
+    if arguments.reformat:
+        return 0 if reformat(selection) else 1
+    failed = [name for name in arguments.check or CHECKS if not run_check(name, selection)]
+    if failed:
+        print(f"lint failed: {', '.join(failed)}")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
