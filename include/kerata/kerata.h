@@ -1,13 +1,20 @@
 #pragma once
 
 // All of Kerata.
+#include "kerata/constraints.h"
 #include "kerata/dataset.h"
 #include "kerata/error.h"
 #include "kerata/function.h"
+#include "kerata/initializers.h"
 #include "kerata/layers.h"
 #include "kerata/log.h"
+#include "kerata/losses.h"
+#include "kerata/metrics.h"
 #include "kerata/model.h"
 #include "kerata/ops.h"
+#include "kerata/optimizers.h"
+#include "kerata/regularizers.h"
+#include "kerata/schedules.h"
 #include "kerata/seed.h"
 #include "kerata/strategy.h"
 #include "kerata/version.h"

@@ -60,4 +60,7 @@ class Loss : public Handle<LossImpl> {
   static Loss from_function(ScoreFunction body);
 };
 
+/// Also reads Keras's forms of a plain function.
+void from_config(const Config& config, Loss& loss);
+
 }  // namespace kerata

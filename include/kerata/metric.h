@@ -18,6 +18,8 @@ class MetricImpl : public Component {
   virtual Tensors sums(const Tensor& y_true, const Tensor& y_pred, const Tensor& weight) const = 0;
   virtual double result(const Arrays& sums) const = 0;
   virtual Targets targets() const { return Targets::Any; }
+  /// For callbacks that watch it. Empty if that is not known.
+  virtual std::optional<bool> higher_is_better() const { return {}; }
 
   /// What the logs call it.
   std::string name;
@@ -51,5 +53,10 @@ class Metric : public Handle<MetricImpl> {
  private:
   std::optional<int> output_;
 };
+
+/// "accuracy" is written as that name, so that it again takes the form that suits the targets.
+Config to_config(const Metric& metric);
+/// Also reads Keras's forms of a plain function.
+void from_config(const Config& config, Metric& metric);
 
 }  // namespace kerata

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,10 +31,58 @@ struct LearningRate {
   Schedule schedule;
 };
 
+/// What all optimizers share: the state, clipping, weight decay and constraints. A subclass adds its formula.
 class OptimizerImpl : public Component {
  public:
   using Family = OptimizerImpl;
   static constexpr std::string_view kNoun = "optimizer", kModule = "keras.optimizers";
+
+  void describe(Fields& fields) final;
+  void check() const final;
+
+ protected:
+  /// State that is kept for each weight, in its shape.
+  struct Slot {
+    std::string name;
+    double initial_value = 0;
+  };
+  /// Keras lists the first group's slots for every weight, then the second group's, and so on.
+  using SlotGroups = std::vector<std::vector<Slot>>;
+  /// Assigns one weight's slots, which come in the order of `slots`, and gives its new value.
+  using Update = std::function<Tensor(const Tensor& weight, const Tensor& gradient, const Variables& slots)>;
+
+  template <class Options>
+  explicit OptimizerImpl(const Options& options)
+      : weight_decay_(options.weight_decay),
+        clipnorm_(options.clipnorm),
+        clipvalue_(options.clipvalue),
+        global_clipnorm_(options.global_clipnorm) {
+    start_at(options.learning_rate);
+  }
+
+  virtual void describe_options(Fields& /*fields*/) {}
+  virtual void check_options() const {}
+  virtual SlotGroups slots() const { return {}; }
+  /// State that belongs to no weight. Keras lists it last.
+  virtual Variables own_variables() const { return {}; }
+  /// Runs once a step, to work out the scalars that all weights share. `step` is float32, and counts from 1.
+  virtual Update begin_step(const Tensor& learning_rate, const Tensor& step) const = 0;
+
+ private:
+  friend class Optimizer;
+
+  void start_at(const LearningRate& rate);
+  void describe_learning_rate(Fields& fields);
+  Tensor learning_rate() const;
+  Tensors clipped(Tensors gradients) const;
+  const Variables& slots_of(const Weight& weight);
+
+  std::optional<double> weight_decay_, clipnorm_, clipvalue_, global_clipnorm_;
+  LearningRate initial_rate_ = 0.0;
+  Variable iterations_;
+  Variable rate_;  ///< Undefined under a schedule.
+  Weights weights_;
+  std::map<const Variable::State*, Variables> slots_;
 };
 
 /// An optimizer: one of the classes in optimizers.h, or a Keras name. Copies share their state.
@@ -53,6 +103,8 @@ class Optimizer : public Handle<OptimizerImpl> {
   void set_learning_rate(double rate) const;
   /// All the state, in the order of Keras's `optimizer.variables`.
   Variables variables() const;
+  /// The same, as if it had been built for just these weights, in this order: what a model's file holds.
+  Variables variables(const Weights& weights) const;
 };
 
 }  // namespace kerata
