@@ -26,14 +26,14 @@ Config to_config(const T& value) {
   }
 }
 template <class T>
-Config to_config(const std::optional<T>& value) {
-  return value ? to_config(*value) : Config();
-}
-template <class T>
 Config to_config(const std::vector<T>& values) {
   Config::List items;
   for (const T& value : values) items.push_back(to_config(value));
   return items;
+}
+template <class T>
+Config to_config(const std::optional<T>& value) {
+  return value ? to_config(*value) : Config();
 }
 
 inline void from_config(const Config& config, Config& value) { value = config; }
