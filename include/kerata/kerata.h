@@ -1,6 +1,7 @@
 #pragma once
 
 // All of Kerata.
+#include "kerata/callbacks.h"
 #include "kerata/constraints.h"
 #include "kerata/dataset.h"
 #include "kerata/error.h"

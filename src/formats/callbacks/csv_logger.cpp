@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <fstream>
+
+#include "core/file.h"
+#include "core/format.h"
+#include "formats/callbacks/log_file.h"
+#include "kerata/callbacks.h"
+
+namespace kerata {
+namespace {
+
+// A metric's name may come from a model file, and a spreadsheet runs a cell that starts like a formula.
+std::string as_text_cell(const std::string& text) { return text.find_first_of("=+-@\t\r") == 0 ? "'" + text : text; }
+
+std::string csv_line(const std::vector<std::string>& cells, char separator) {
+  std::vector<std::string> written;
+  for (const std::string& cell : cells) {
+    // Spreadsheets guess the separator, so quote whatever one of them might split.
+    if (cell.find_first_of(std::string("\",;\t\r\n") + separator) == std::string::npos) {
+      written.push_back(cell);
+      continue;
+    }
+    std::string quoted = "\"";
+    for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
+    written.push_back(quoted + '"');
+  }
+  return join(written, std::string(1, separator)) + "\r\n";
+}
+
+// Empty if the file is, or is not there.
+std::vector<std::string> read_csv_header(const std::filesystem::path& path, char separator) {
+  std::ifstream in(path, std::ios::binary);
+  std::vector<std::string> cells;
+  bool quoted = false;
+  for (char letter = 0; in.get(letter) && (quoted || (letter != '\r' && letter != '\n'));) {
+    if (cells.empty()) cells.emplace_back();
+    if (letter == '"' && quoted && in.peek() == '"') {
+      cells.back() += static_cast<char>(in.get());
+    } else if (letter == '"') {
+      quoted = !quoted;
+    } else if (letter == separator && !quoted) {
+      cells.emplace_back();
+    } else {
+      cells.back() += letter;
+    }
+  }
+  return cells;
+}
+
+}  // namespace
+
+CSVLogger::CSVLogger(std::filesystem::path filename, const CSVLoggerOptions& options)
+    : filename_(std::move(filename)), options_(options) {
+  if (std::string_view("\"\r\n").find(options_.separator) != std::string_view::npos) {
+    reject("the separator cannot be a quote or a line end");
+  }
+}
+
+void CSVLogger::on_train_begin(Progress& /*progress*/) {
+  formats::make_folders_for(filename_);
+  if (options_.append) {
+    formats::append_to_file(filename_, "");
+  } else {
+    write_file(filename_, "");
+  }
+  header_ = read_csv_header(filename_, options_.separator);
+  if (!header_.empty() && header_.front() != "epoch") {
+    reject("cannot append to {}: expected its first column to be \"epoch\", found \"{:.40}\"", filename_.string(),
+           header_.front());
+  }
+}
+
+void CSVLogger::on_epoch_end(Progress& progress, Logs& logs) {
+  std::string text;
+  if (header_.empty()) {
+    std::vector<std::string> names = logs.names();
+    std::ranges::sort(names);
+    header_ = {"epoch"};
+    for (const std::string& name : names) header_.push_back(as_text_cell(name));
+    text = csv_line(header_, options_.separator);
+  }
+  std::vector<std::string> cells(header_.size(), "NA");
+  cells.front() = std::to_string(progress.epoch);
+  for (const auto& [name, value] : logs) {
+    const auto column = std::find(header_.begin() + 1, header_.end(), as_text_cell(name));
+    if (column == header_.end()) {
+      warn("{} has no column for \"{}\"", filename_.string(), name);
+    } else {
+      cells[column - header_.begin()] = fmt::format("{}", value);
+    }
+  }
+  formats::append_to_file(filename_, text + csv_line(cells, options_.separator));
+}
+
+}  // namespace kerata
