@@ -27,6 +27,11 @@ void ConvolutionLayer::refuse_strided_dilation() const {
   }
 }
 
+void ConvolutionLayer::ignore_plain_kernel(Fields& fields) {
+  for (const char* key : {"groups", "kernel_initializer", "kernel_regularizer", "kernel_constraint"})
+    fields.ignored(key);
+}
+
 void ConvolutionLayer::build(const Shape& input) {
   expect_rank(input, window_.rank + 2);
   channels_ = known_last_axis(input);

@@ -31,6 +31,8 @@ class ConvolutionLayer : public UnaryLayer {
   Tensor slide(const Tensor& images, const Tensor& kernel, std::int64_t depth) const;
   // Strides together with dilation, which Keras allows only in depthwise and separable convolutions.
   void refuse_strided_dilation() const;
+  // Keras 2 writes Conv2D's options for the depthwise and separable convolutions too, which never use them.
+  static void ignore_plain_kernel(Fields& fields);
 
  private:
   SlidingWindow window_;

@@ -3,11 +3,14 @@
 namespace kerata {
 
 void SlidingWindow::describe(Fields& fields, std::string_view key, Size2D& value) const {
-  if (rank == 2) return fields(key, value);
-  std::vector<std::int64_t> sizes{value.width};
+  std::optional<std::vector<std::int64_t>> sizes =
+      rank == 1 ? std::vector{value.width} : std::vector{value.height, value.width};
   fields(key, sizes);
-  if (sizes.size() != 1) return fields.refuse(fmt::format("{}: expected 1 number, found {}", key, sizes.size()));
-  value = {1, sizes[0]};
+  if (!sizes) return;
+  if (sizes->size() != 1 && std::ssize(*sizes) != rank) {
+    return fields.refuse(fmt::format("{}: expected a list of {}, found one of {}", key, rank, sizes->size()));
+  }
+  value = {rank == 1 ? 1 : sizes->front(), sizes->back()};
 }
 
 Size2D SlidingWindow::span() const {

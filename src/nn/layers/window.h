@@ -14,7 +14,7 @@ struct SlidingWindow {
     return Rank == 1 ? Size2D(1, size.width) : size;
   }
 
-  // Lists a size in the form of this rank: [width] or [height, width].
+  // Lists a size in the form of this rank: [width] or [height, width]. Null leaves it as it is.
   void describe(Fields& fields, std::string_view key, Size2D& value) const;
   Padding padding_mode() const { return padding == "same" ? Padding::Same : Padding::Valid; }
   // The rows and columns that the dilated window covers.

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "kerata/layer.h"
+
+namespace kerata {
+
+struct SimpleRNNOptions {
+  ActivationFunction activation = "tanh";
+  bool use_bias = true;
+  Initializer kernel_initializer = "glorot_uniform";
+  Initializer recurrent_initializer = "orthogonal";
+  Initializer bias_initializer = "zeros";
+  Regularizer kernel_regularizer{};
+  Regularizer recurrent_regularizer{};
+  Regularizer bias_regularizer{};
+  Regularizer activity_regularizer{};
+  Constraint kernel_constraint{};
+  Constraint recurrent_constraint{};
+  Constraint bias_constraint{};
+  double dropout = 0;            ///< Of the inputs, with one mask for all steps.
+  double recurrent_dropout = 0;  ///< Of the state, with one mask for all steps.
+  std::optional<std::int64_t> seed{};
+  bool return_sequences = false;  ///< Gives the output of every step, and not only the last.
+  bool return_state = false;      ///< Gives the last state too, after the output; see `Layer::connect`.
+  bool go_backwards = false;      ///< Reads the steps from last to first, and gives the outputs in that order.
+  Shape input_shape{};
+  std::string name{};
+  bool trainable = true;
+};
+
+/// A fully connected recurrent layer over (batch, steps, features), which skips masked steps.
+/// A second input, "initial_state", replaces the first state of zeros.
+class SimpleRNN : public Layer {
+ public:
+  explicit SimpleRNN(std::int64_t units, const SimpleRNNOptions& options = {});
+};
+
+}  // namespace kerata

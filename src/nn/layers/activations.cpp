@@ -1,0 +1,115 @@
+#include "kerata/layers/activations.h"
+
+#include "nn/layers/numbers.h"
+#include "nn/layers/support.h"
+
+namespace kerata {
+namespace {
+
+class ActivationLayer : public UnaryLayer {
+ public:
+  explicit ActivationLayer(ActivationFunction activation = {}) : activation_(std::move(activation)) {}
+
+  void describe_options(Fields& fields) override { fields("activation", activation_); }
+  Tensor call(const Tensor& x, Call& /*call*/) const override { return activation_(x); }
+  bool keeps_mask() const override { return true; }
+
+ private:
+  ActivationFunction activation_;
+};
+
+class ReLULayer : public UnaryLayer {
+ public:
+  explicit ReLULayer(ReLUOptions options = {}) : options_(std::move(options)) {}
+
+  void describe_options(Fields& fields) override {
+    describe_numbers(fields, "max_value", options_.max_value);
+    describe_numbers(fields, "negative_slope", options_.negative_slope);
+    describe_numbers(fields, "threshold", options_.threshold);
+  }
+
+  void check() const override {
+    expect_not_negative("max_value", options_.max_value.value_or(0));
+    expect_not_negative("negative_slope", options_.negative_slope);
+    expect_not_negative("threshold", options_.threshold);
+  }
+
+  Tensor call(const Tensor& x, Call& /*call*/) const override {
+    const double slope = options_.negative_slope, threshold = options_.threshold;
+    // The two forms differ in their gradient at 0, and Keras makes the same choice.
+    if (slope != 0 && threshold == 0 && !options_.max_value) return where(x >= 0.0, x, x * slope);
+    Tensor y = threshold == 0 ? relu(x) : where(x <= threshold, 0.0, x);
+    if (options_.max_value) y = where(y >= *options_.max_value, *options_.max_value, y);
+    return slope == 0 ? y : y - relu(threshold - x) * slope;
+  }
+
+  bool keeps_mask() const override { return true; }
+
+ private:
+  ReLUOptions options_;
+};
+
+class LeakyReLULayer : public UnaryLayer {
+ public:
+  explicit LeakyReLULayer(double slope = 0.3) : slope_(slope) {}
+
+  void describe_options(Fields& fields) override {
+    if (fields.reading()) describe_numbers(fields, "alpha", slope_);  // Keras 2's name.
+    describe_numbers(fields, "negative_slope", slope_);
+  }
+
+  void check() const override { expect_not_negative("negative_slope", slope_); }
+  Tensor call(const Tensor& x, Call& /*call*/) const override { return where(x >= 0.0, x, x * slope_); }
+  bool keeps_mask() const override { return true; }
+
+ private:
+  double slope_;
+};
+
+class SoftmaxLayer : public UnaryLayer {
+ public:
+  explicit SoftmaxLayer(Axes axes = {-1}) : axes_(std::move(axes)) {}
+
+  void describe_options(Fields& fields) override { fields("axis", axes_); }
+
+  void check() const override {
+    if (axes_.empty()) reject("axis must name at least one axis, found none");
+  }
+
+  Tensor call(const Tensor& x, Call& /*call*/) const override {
+    const Axes axes = feature_axes(x.shape(), axes_);
+    const Tensor mask = aligned_mask(x);
+    if (!mask.defined()) return normalize(x, axes);
+    return where(mask, normalize(where(mask, x, kMaskedScore), axes), 0.0);
+  }
+
+  bool keeps_mask() const override { return true; }
+
+ private:
+  static Tensor normalize(const Tensor& x, const Axes& axes) {
+    if (axes.size() == 1) return softmax(x, axes[0] - x.rank());
+    const Tensor weights = exp(x - stop_gradient(max(x, axes, true)));
+    return weights / sum(weights, axes, true);
+  }
+
+  Axes axes_;
+};
+
+const Registration<ActivationLayer> activation_layer_registration{"Activation"};
+const Registration<ReLULayer> relu_layer_registration{"ReLU"};
+const Registration<LeakyReLULayer> leaky_relu_layer_registration{"LeakyReLU"};
+const Registration<SoftmaxLayer> softmax_layer_registration{"Softmax"};
+
+}  // namespace
+
+Activation::Activation(const ActivationFunction& activation, const LayerOptions& options)
+    : Layer(std::make_shared<ActivationLayer>(activation), options) {}
+
+ReLU::ReLU(const ReLUOptions& options) : Layer(std::make_shared<ReLULayer>(options), options) {}
+
+LeakyReLU::LeakyReLU(double negative_slope, const LayerOptions& options)
+    : Layer(std::make_shared<LeakyReLULayer>(negative_slope), options) {}
+
+Softmax::Softmax(const SoftmaxOptions& options) : Layer(std::make_shared<SoftmaxLayer>(options.axis), options) {}
+
+}  // namespace kerata

@@ -1,0 +1,189 @@
+#include "kerata/layers/multi_head_attention.h"
+
+#include "nn/layers/attention.h"
+#include "nn/layers/support.h"
+
+namespace kerata {
+namespace {
+
+// A dense layer from the last axes of its input, shaped `from`, to last axes shaped `to`.
+struct AttentionProjection {
+  Tensor operator()(const Tensor& x) const {
+    const Shape outer = x.shape().slice(0, x.rank() - from.rank());
+    expect_last_axis(x.shape(), from[-1]);
+    Tensor y = matmul(reshape(x, {-1, from.elements()}), reshape(kernel, {from.elements(), -1}));
+    if (bias.defined()) y = y + reshape(bias, {-1});
+    return reshape(y, outer + to);
+  }
+
+  Shape from, to;
+  Weight kernel, bias;
+};
+
+// The query, the value and the key, as tensors or shapes. Each is given by its place or by its name.
+template <class Operand>
+struct AttentionInputs {
+  AttentionInputs(const std::vector<Operand>& inputs, const Arguments& arguments) {
+    std::vector<Operand> found = arguments.select(inputs, "");
+    for (const char* name : {"query", "value", "key"}) {
+      for (const Operand& input : arguments.select(inputs, name)) found.push_back(input);
+    }
+    if (found.size() != 2 && found.size() != 3) {
+      reject("expected 2 or 3 inputs (the query, the value and perhaps the key), found {}", found.size());
+    }
+    query = found[0];
+    value = found[1];
+    key = found.back();
+  }
+
+  Operand query, value, key;
+};
+
+class MultiHeadAttentionLayer : public LayerImpl {
+ public:
+  explicit MultiHeadAttentionLayer(std::int64_t heads = 0, std::int64_t key_dim = 0,
+                                   MultiHeadAttentionOptions options = {})
+      : heads_(heads), key_dim_(key_dim), options_(std::move(options)) {
+    if (options_.output_shape.rank() > 0) output_shape_ = options_.output_shape.sizes();
+    if (!options_.attention_axes.empty()) attention_axes_ = options_.attention_axes;
+  }
+
+  void describe_options(Fields& fields) override {
+    fields("num_heads", heads_);
+    fields("key_dim", key_dim_);
+    fields("value_dim", options_.value_dim);
+    fields("dropout", options_.dropout);
+    fields("use_bias", options_.use_bias);
+    fields("output_shape", output_shape_);
+    fields("attention_axes", attention_axes_);
+    fields("kernel_initializer", options_.kernel_initializer);
+    fields("bias_initializer", options_.bias_initializer);
+    fields("kernel_regularizer", options_.kernel_regularizer);
+    fields("bias_regularizer", options_.bias_regularizer);
+    fields("kernel_constraint", options_.kernel_constraint);
+    fields("bias_constraint", options_.bias_constraint);
+    // Written only when they are set, since the first versions of Keras 3 do not know them.
+    if (fields.reading() || options_.seed) fields("seed", options_.seed);
+    if (fields.reading() || options_.use_gate) fields("use_gate", options_.use_gate);
+    if (fields.reading() || options_.sliding_window) fields("sliding_window", options_.sliding_window);
+    // Keras applies this one to each projection, and not to the output alone.
+    fields.fixed("activity_regularizer", {});
+    for (const char* key : {"query_shape", "key_shape", "value_shape", "flash_attention"}) fields.ignored(key);
+  }
+
+  void check() const override {
+    expect_positive("num_heads", heads_);
+    expect_positive("key_dim", key_dim_);
+    expect_positive("value_dim", options_.value_dim.value_or(1));
+    expect_positive("sliding_window", options_.sliding_window.value_or(1));
+    expect_fraction("dropout", options_.dropout);
+    if (!output_shape_) return;
+    for (const std::int64_t size : *output_shape_) expect_positive("each size of output_shape", size);
+  }
+
+  void build(const Shapes& inputs, const Arguments& arguments) override {
+    const AttentionInputs shapes(inputs, arguments);
+    const Shape keys{heads_, key_dim_}, values{heads_, options_.value_dim.value_or(key_dim_)};
+    const Shape query{known_last_axis(shapes.query)};
+    query_ = add_projection("query_dense", query, keys);
+    key_ = add_projection("key_dense", {known_last_axis(shapes.key)}, keys);
+    if (options_.use_gate) gate_ = add_projection("_gate_dense", query, values);
+    value_ = add_projection("value_dense", {known_last_axis(shapes.value)}, values);
+    output_ = add_projection("output_dense", values, output_shape_ ? Shape(*output_shape_) : query);
+  }
+
+  Tensors call(const Tensors& inputs, Call& call) const override {
+    const AttentionInputs x(inputs, call.arguments());
+    const int rank = x.query.rank();
+    expect_rank_at_least(x.query.shape(), 3);
+    expect_rank(x.value.shape(), rank);
+    if (x.key.shape().with(-1, 0) != x.value.shape().with(-1, 0)) {
+      reject("expected a key and a value that differ only on the last axis, found {} and {}", x.key.shape(),
+             x.value.shape());
+    }
+
+    const bool return_scores = call.arguments().flag("return_attention_scores");
+    AttentionOptions options{.axes = attention_axes_ ? feature_axes(x.query.shape(), *attention_axes_)
+                                                     : other_axes(x.query.shape(), {0, rank - 1}),
+                             .mask = pair_mask(x, inputs, call.arguments()),
+                             // Keras has two implementations that differ in this, and these are the cases of its own.
+                             .zero_when_all_masked = options_.dropout > 0 || return_scores || rank != 3};
+    if (options.axes.empty() || options.axes.back() == rank - 1) {
+      reject("expected attention_axes between the batch's and the last, found {}", to_config(attention_axes_).dump());
+    }
+    if (call.training() && options_.dropout > 0) {
+      options.dropout = [&](const Tensor& scores) {
+        return drop(scores, call.uniform(scores.shape(), {.seed = options_.seed}), options_.dropout);
+      };
+    }
+
+    const auto [heads, scores] = attend(query_(x.query), key_(x.key), value_(x.value), options);
+    const Tensor output =
+        output_(options_.use_gate ? heads * sigmoid(gate_(x.query)) : heads).with_mask(x.query.mask());
+    return return_scores ? Tensors{output, scores} : Tensors{output};
+  }
+
+  std::vector<std::string> keywords() const override {
+    return {"query",          "value",           "key",
+            "query_mask",     "value_mask",      "key_mask",
+            "attention_mask", "use_causal_mask", "return_attention_scores"};
+  }
+
+ private:
+  AttentionProjection add_projection(const std::string& name, const Shape& from, const Shape& to) {
+    // Drawn as a matrix, or the initializer would take the heads for the window of a convolution.
+    const auto values = [given = options_.kernel_initializer, matrix = Shape{from.elements(), to.elements()}](
+                            const Shape& shape, std::uint32_t seed) {
+      return given.impl().call(matrix, seed).reshape(shape);
+    };
+    AttentionProjection projection{from, to};
+    projection.kernel =
+        add_weight(name + "/kernel", from + to,
+                   {derived_initializer(values), options_.kernel_regularizer, options_.kernel_constraint});
+    if (options_.use_bias) {
+      projection.bias = add_weight(name + "/bias", to,
+                                   {options_.bias_initializer, options_.bias_regularizer, options_.bias_constraint});
+    }
+    return projection;
+  }
+
+  // Which pairs of a query's step and a value's step count. Undefined if all do.
+  Tensor pair_mask(const AttentionInputs<Tensor>& x, const Tensors& inputs, const Arguments& arguments) const {
+    Tensor pairs;
+    const auto require = [&](const Tensor& mask) { pairs = pairs.defined() ? pairs & mask : mask; };
+    const auto require_steps = [&](const Tensor& input, std::string_view keyword, int new_axis) {
+      const Tensors given = arguments.select(inputs, keyword);
+      const Tensor mask = given.empty() ? input.mask() : cast(given[0], DType::Bool);
+      if (mask.defined()) require(expand_dims(mask, new_axis));
+    };
+    require_steps(x.query, "query_mask", -1);
+    require_steps(x.value, "value_mask", -2);
+    require_steps(x.key, "key_mask", -2);
+
+    const Shape steps{1, x.query.shape()[1], x.value.shape()[1]};
+    if (arguments.flag("use_causal_mask")) require(iota(steps, 1) >= iota(steps, 2));
+    if (options_.sliding_window) require(abs(iota(steps, 1) - iota(steps, 2)) < *options_.sliding_window);
+    for (const Tensor& given : arguments.select(inputs, "attention_mask")) {
+      // One for each head has an axis more than those above, which must stay in line with its batch axis.
+      if (pairs.defined() && given.rank() == pairs.rank() + 1) pairs = expand_dims(pairs, 1);
+      require(cast(given, DType::Bool));
+    }
+    return pairs;
+  }
+
+  std::int64_t heads_, key_dim_;
+  MultiHeadAttentionOptions options_;
+  std::optional<std::vector<std::int64_t>> output_shape_;
+  std::optional<Axes> attention_axes_;
+  AttentionProjection query_, key_, gate_, value_, output_;
+};
+
+const Registration<MultiHeadAttentionLayer> multi_head_attention_registration{"MultiHeadAttention"};
+
+}  // namespace
+
+MultiHeadAttention::MultiHeadAttention(std::int64_t num_heads, std::int64_t key_dim,
+                                       const MultiHeadAttentionOptions& options)
+    : Layer(std::make_shared<MultiHeadAttentionLayer>(num_heads, key_dim, options), options) {}
+
+}  // namespace kerata

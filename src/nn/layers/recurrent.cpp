@@ -1,0 +1,109 @@
+#include "nn/layers/recurrent.h"
+
+namespace kerata {
+
+void RecurrentLayer::describe_options(Fields& fields) {
+  fields("units", units_);
+  fields("activation", activation_);
+  fields("use_bias", use_bias_);
+  describe_weight(fields, "kernel", kernel_options_);
+  describe_weight(fields, "recurrent", recurrent_options_);
+  describe_weight(fields, "bias", bias_options_);
+  fields("dropout", dropout_);
+  fields("recurrent_dropout", recurrent_dropout_);
+  fields("seed", seed_);
+  fields("return_sequences", return_sequences_);
+  fields("return_state", return_state_);
+  fields("go_backwards", go_backwards_);
+  fields("zero_output_for_mask", zero_output_for_mask_);
+  fields.fixed("stateful", false);
+  fields.fixed("time_major", false);
+  for (const char* key : {"unroll", "implementation", "use_cudnn"}) fields.ignored(key);
+}
+
+void RecurrentLayer::check() const {
+  expect_positive("units", units_);
+  expect_fraction("dropout", dropout_);
+  expect_fraction("recurrent_dropout", recurrent_dropout_);
+}
+
+void RecurrentLayer::build(const Shapes& inputs, const Arguments& /*arguments*/) {
+  if (inputs.empty()) reject("expected a sequence, found no input");
+  expect_rank(inputs[0], 3);
+  const std::int64_t columns = cell_.gates * units_;
+  kernel_ = add_weight("cell/kernel", {known_last_axis(inputs[0]), columns}, kernel_options_);
+  recurrent_kernel_ = add_weight("cell/recurrent_kernel", {units_, columns}, recurrent_options_);
+  if (use_bias_) bias_ = add_bias({columns}, bias_options_);
+}
+
+Weight RecurrentLayer::add_bias(const Shape& shape, const WeightOptions& options) {
+  return add_weight("cell/bias", shape, options);
+}
+
+Tensors RecurrentLayer::call(const Tensors& inputs, Call& call) const {
+  const Tensor& x = inputs.at(0);
+  expect_rank(x.shape(), 3);
+  expect_last_axis(x.shape(), kernel_.shape()[0]);
+  const std::int64_t batch = x.shape()[0];
+  const auto swap_batch_and_steps = [](const Tensor& sequence) { return transpose(sequence, {1, 0, 2}); };
+
+  const Tensor product = dropout_product(kernel_, cell_.gates, dropout_, batch, call)(swap_batch_and_steps(x));
+  Tensors sequences{use_bias_ ? product + input_bias() : product};
+  const bool masked = x.mask().defined();
+  if (masked) sequences.push_back(swap_batch_and_steps(aligned_mask(x)));
+
+  const Step step = make_step(batch, call);
+  const auto body = [&](const Tensors& states, const Tensors& now) {
+    Tensors next = step(now[0], states);
+    for (std::size_t i = 0; masked && i < next.size(); ++i) next[i] = where(now[1], next[i], states[i]);
+    return ScanResult{next, return_sequences_ ? Tensors{next[0]} : Tensors{}};
+  };
+  const auto [states, stacked] = scan(body, initial_states(inputs), sequences, go_backwards_);
+
+  Tensor output = return_sequences_ ? swap_batch_and_steps(stacked[0]) : states[0];
+  if (masked && zero_output_for_mask_) {
+    const std::int64_t last = go_backwards_ ? 0 : x.shape()[1] - 1;
+    output = where(return_sequences_ ? aligned_mask(x) : slice(x.mask(), 1, last, last + 1), output, 0.0);
+  }
+  if (return_sequences_) output = (go_backwards_ ? flip(output, 1) : output).with_mask(x.mask());
+
+  Tensors outputs{output};
+  if (return_state_) outputs.insert(outputs.end(), states.begin(), states.end());
+  return outputs;
+}
+
+Tensors RecurrentLayer::initial_states(const Tensors& inputs) const {
+  const Shape shape{inputs[0].shape()[0], units_};
+  Tensors states(inputs.begin() + 1, inputs.end());
+  if (states.empty()) states.assign(cell_.states, zeros(shape));
+  if (std::ssize(states) != cell_.states) {
+    reject("expected {} tensors as initial_state, found {}", cell_.states, states.size());
+  }
+  for (const Tensor& state : states) {
+    if (state.shape() != shape) reject("expected an initial_state of shape {}, found {}", shape, state.shape());
+  }
+  return states;
+}
+
+RecurrentLayer::Product RecurrentLayer::recurrent_product(int first, int last, std::int64_t batch, Call& call) const {
+  const Tensor kernel = slice(recurrent_kernel_, 1, first * units_, last * units_);
+  return dropout_product(kernel, last - first, recurrent_dropout_, batch, call);
+}
+
+RecurrentLayer::Product RecurrentLayer::dropout_product(const Tensor& kernel, int gates, double rate,
+                                                        std::int64_t batch, Call& call) const {
+  if (!call.training() || rate == 0) return [kernel](const Tensor& x) { return matmul(x, kernel); };
+  // As in Keras, the gates share a mask unless there is recurrent dropout.
+  const Tensors kernels = split(kernel, recurrent_dropout_ > 0 ? gates : 1, 1);
+  Tensors factors;
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    factors.push_back(drop(ones({}), call.uniform({batch, kernel.shape()[0]}, {.seed = seed_}), rate));
+  }
+  return [kernels, factors](const Tensor& x) {
+    Tensors products;
+    for (std::size_t i = 0; i < kernels.size(); ++i) products.push_back(matmul(x * factors[i], kernels[i]));
+    return concatenate(products, -1);
+  };
+}
+
+}  // namespace kerata

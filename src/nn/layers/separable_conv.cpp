@@ -1,0 +1,56 @@
+#include "kerata/layers/separable_conv.h"
+
+#include "nn/layers/convolution.h"
+
+namespace kerata {
+namespace {
+
+class SeparableConv2DLayer : public ConvolutionLayer {
+ public:
+  explicit SeparableConv2DLayer(std::int64_t filters = 0, Size2D kernel_size = 0,
+                                const SeparableConv2DOptions& options = {})
+      : ConvolutionLayer(kConvolutionRank<2>, kernel_size, options),
+        filters_(filters),
+        depth_multiplier_(options.depth_multiplier),
+        depthwise_options_{options.depthwise_initializer, options.depthwise_regularizer, options.depthwise_constraint},
+        pointwise_options_{options.pointwise_initializer, options.pointwise_regularizer, options.pointwise_constraint} {
+  }
+
+  void describe_options(Fields& fields) override {
+    fields("filters", filters_);
+    ConvolutionLayer::describe_options(fields);
+    fields("depth_multiplier", depth_multiplier_);
+    describe_weight(fields, "depthwise", depthwise_options_);
+    describe_weight(fields, "pointwise", pointwise_options_);
+    ignore_plain_kernel(fields);
+  }
+
+  void check() const override {
+    expect_positive("filters", filters_);
+    expect_positive("depth_multiplier", depth_multiplier_);
+    ConvolutionLayer::check();
+  }
+
+ private:
+  std::int64_t build_kernels(std::int64_t channels) override {
+    depthwise_ =
+        add_weight("depthwise_kernel", window().shape() + Shape{channels, depth_multiplier_}, depthwise_options_);
+    pointwise_ = add_weight("pointwise_kernel", {1, 1, channels * depth_multiplier_, filters_}, pointwise_options_);
+    return filters_;
+  }
+
+  Tensor convolve(const Tensor& images) const override { return conv2d(slide(images, depthwise_, 1), pointwise_); }
+
+  std::int64_t filters_, depth_multiplier_;
+  WeightOptions depthwise_options_, pointwise_options_;
+  Weight depthwise_, pointwise_;
+};
+
+const Registration<SeparableConv2DLayer> separable_conv2d_registration{"SeparableConv2D", "SeparableConvolution2D"};
+
+}  // namespace
+
+SeparableConv2D::SeparableConv2D(std::int64_t filters, Size2D kernel_size, const SeparableConv2DOptions& options)
+    : Layer(std::make_shared<SeparableConv2DLayer>(filters, kernel_size, options), options) {}
+
+}  // namespace kerata
