@@ -1,0 +1,85 @@
+#include "kerata/strategy.h"
+
+#include <numeric>
+
+#include "core/format.h"
+#include "distribute/shares.h"
+#include "kerata/ops.h"
+#include "kerata/seed.h"
+#include "tensor/tensor_data.h"
+
+namespace kerata {
+
+Strategy::Strategy(const ClusterResolver& resolver, int replicas)
+    : placement_(Placement::of_type(resolver.type(), replicas)) {}
+
+std::vector<PerReplica> Strategy::run_flat(const FlatFunction& step, const std::vector<PerReplica>& arguments) const {
+  std::vector<Tensors> by_replica(num_replicas());
+  for (const auto& [values] : arguments) {
+    if (std::ssize(values) != num_replicas()) {
+      reject("there are {} replicas, but an argument has {} values", num_replicas(), values.size());
+    }
+    for (int replica = 0; replica < num_replicas(); ++replica) by_replica[replica].push_back(values[replica]);
+  }
+  std::vector<PerReplica> results;
+  for (const Tensors& outputs : step.run(placement_, by_replica)) {
+    results.resize(outputs.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) results[i].values.push_back(outputs[i]);
+  }
+  return results;
+}
+
+// Both combine on the host, where their results are nearly always wanted and nothing need be compiled for a device.
+Tensor Strategy::reduce(ReduceOp op, const PerReplica& value) const {
+  const DeviceScope host{Placement()};
+  const Tensor stacked = stack(value.values);
+  return op == ReduceOp::Sum ? sum(stacked, 0) : mean(stacked, 0);
+}
+
+Tensor Strategy::gather(const PerReplica& value, int axis) const {
+  const DeviceScope host{Placement()};
+  return concatenate(value.values, axis);
+}
+
+Strategy::Batches Strategy::distribute(const Dataset& dataset, std::int64_t pass) const {
+  return {dataset, pass, placement_};
+}
+
+Strategy::Batches::Batches(const Dataset& dataset, std::int64_t pass, Placement placement)
+    : source_(dataset.iterate(next_seed(), pass)),
+      batch_size_(dataset.batch_size().value_or(0)),
+      placement_(std::move(placement)) {
+  if (batch_size_ == 0) reject("distribute needs a batched Dataset; call batch() on it");
+  advance();
+}
+
+void Strategy::Batches::advance() {
+  current_.reset();
+  const std::optional<Batch> batch = source_.next();
+  if (!batch) return;
+  std::vector<std::int32_t> all_rows(batch->rows());
+  std::iota(all_rows.begin(), all_rows.end(), 0);
+  const Array weights = batch->sample_weight.defined() ? batch->sample_weight : Array::full({batch->rows()}, 1);
+  const std::int64_t size = distribute::share_size(batch_size_, placement_.replicas());
+
+  DistributedBatch shares{.x = std::vector<PerReplica>(batch->x.size()), .y = std::vector<PerReplica>(batch->y.size())};
+  for (int replica = 0; replica < placement_.replicas(); ++replica) {
+    std::vector<std::int32_t> rows;
+    distribute::append_share(rows, all_rows, replica, size);
+    std::vector<bool> valid;
+    for (std::int32_t& row : rows) {
+      valid.push_back(!distribute::is_padding(row));
+      row = distribute::row_of(row);
+    }
+    const auto send = [&](PerReplica& to, const Array& share) {
+      to.values.push_back(tensor::place(share, placement_.replica(replica)));
+    };
+    for (std::size_t i = 0; i < batch->x.size(); ++i) send(shares.x[i], batch->x[i].take(rows));
+    for (std::size_t i = 0; i < batch->y.size(); ++i) send(shares.y[i], batch->y[i].take(rows));
+    send(shares.sample_weight, weights.take(rows));
+    send(shares.valid, Array({size}, valid));
+  }
+  current_ = std::move(shares);
+}
+
+}  // namespace kerata

@@ -1,0 +1,118 @@
+#include "tensor/program.h"
+
+#include <deque>
+#include <utility>
+
+#include "graph/transform.h"
+
+namespace kerata::tensor {
+namespace {
+
+// Operations outside a trace repeat a few small graphs, so each thread keeps their executables.
+std::shared_ptr<backends::Executable> compile_or_reuse(const graph::Graph& function, const Placement& placement,
+                                                       const backends::CompileOptions& options) {
+  constexpr std::size_t kMostKept = 256;
+  constexpr std::uint64_t kMostBytes = 4 << 20;  // An executable may hold on to its scratch memory.
+  struct Kept {
+    std::uint64_t fingerprint;
+    int state;
+    Placement placement;
+    std::shared_ptr<backends::Executable> executable;
+  };
+  thread_local std::deque<Kept> recent;
+
+  const std::uint64_t fingerprint = graph::fingerprint(function);
+  for (const Kept& kept : recent) {
+    if (kept.fingerprint == fingerprint && kept.state == options.state && kept.placement == placement) {
+      return kept.executable;
+    }
+  }
+  std::shared_ptr<backends::Executable> executable = placement.backend().compile(function, options);
+  if (executable->statistics().peak_memory_bytes <= kMostBytes) {
+    recent.push_front({fingerprint, options.state, placement, executable});
+    if (recent.size() > kMostKept) recent.pop_back();
+  }
+  return executable;
+}
+
+}  // namespace
+
+Program::Program(TracedFunction traced, Placement placement, const ProgramOptions& options)
+    : traced_(std::move(traced)), placement_(std::move(placement)) {
+  traced_.graph = graph::simplify(traced_.graph);
+  const backends::CompileOptions target{.devices = placement_.devices(),
+                                        .state = static_cast<int>(traced_.assigned.size()),
+                                        .repeatable = options.repeatable,
+                                        .precision = options.precision};
+  executable_ = options.reuse_executable ? compile_or_reuse(traced_.graph, placement_, target)
+                                         : placement_.backend().compile(traced_.graph, target);
+  for (Tensor& captured : traced_.captured) captured = place(captured, placement_);
+}
+
+std::vector<backends::Buffers> Program::take_buffers(const std::vector<Tensors>& arguments) {
+  std::vector<backends::Buffers> buffers(placement_.replicas());
+  const auto give_to_all = [&](const Tensor& x) {
+    backends::Buffers copies = buffers_on(x, placement_);
+    for (std::size_t replica = 0; replica < copies.size(); ++replica) {
+      buffers[replica].push_back(std::move(copies[replica]));
+    }
+  };
+  for (const Variables* variables : {&traced_.assigned, &traced_.read}) {
+    for (const Variable& variable : *variables) {
+      Variable::State& state = variable.state();
+      state.value = place(state.stored(), placement_);
+      give_to_all(state.value);
+    }
+  }
+  for (const Tensor& captured : traced_.captured) give_to_all(captured);
+  for (int replica = 0; replica < placement_.replicas(); ++replica) {
+    const Placement device = placement_.replica(replica);
+    for (const Tensor& argument : arguments.at(replica)) buffers[replica].push_back(buffers_on(argument, device)[0]);
+  }
+  // Last, so that a failure above loses nothing. A buffer with no other handle is updated in place.
+  for (const Variable& variable : traced_.assigned) variable.state().value = {};
+  return buffers;
+}
+
+std::vector<Tensors> Program::run(const std::vector<Tensors>& arguments, std::int64_t repeats) {
+  backends::Launch launch = executable_->run(take_buffers(arguments), repeats);
+  std::vector<Tensors> outputs(placement_.replicas());
+  for (std::size_t i = 0; i < traced_.graph.results.size(); ++i) {
+    const graph::Type& type = traced_.graph.results[i]->type;
+    backends::Buffers copies;
+    for (backends::Buffers& results : launch.results) copies.push_back(std::move(results[i]));
+    if (i < traced_.assigned.size()) {
+      traced_.assigned[i].state().value = from_buffers(type, placement_, std::move(copies));
+      continue;
+    }
+    for (int replica = 0; replica < placement_.replicas(); ++replica) {
+      outputs[replica].push_back(from_buffers(type, placement_.replica(replica), {copies[replica]}));
+    }
+  }
+  if (std::future<void> previous = std::exchange(last_run_, std::move(launch.done)); previous.valid()) previous.get();
+  return outputs;
+}
+
+void Program::wait() {
+  if (last_run_.valid()) last_run_.get();
+}
+
+Placement placement_for(const Tensors& arguments) {
+  if (const auto scope = Placement::current()) return scope->replica(0);
+  for (const Tensor& argument : arguments) {
+    if (argument.data().placement) return argument.data().placement->replica(0);
+  }
+  return {};
+}
+
+Tensors evaluate(const std::function<Tensors()>& body) {
+  if (Trace::current() != nullptr) return body();
+  TracedFunction traced = trace([&](const Tensors&) { return body(); }, {});
+  Placement placement = placement_for(traced.captured);
+  Program program(std::move(traced), std::move(placement), {.reuse_executable = true});
+  Tensors outputs = program.run({{}}).front();
+  program.wait();
+  return outputs;
+}
+
+}  // namespace kerata::tensor

@@ -1,0 +1,54 @@
+#include "tensor/registry.h"
+
+#include <array>
+#include <map>
+#include <mutex>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/pjrt/pjrt_backend.h"
+#include "kerata/device.h"
+
+namespace kerata {
+
+void set_num_threads(int threads) { backends::cpu::set_thread_count(threads); }
+
+int num_threads() { return backends::cpu::thread_count(); }
+
+namespace tensor {
+namespace {
+
+namespace pjrt = backends::pjrt;
+
+template <pjrt::Platform kPlatform>
+constexpr DeviceType pjrt_type(std::string_view name, std::string_view label) {
+  return {name, label,
+          [] {
+            return kPlatform == pjrt::Platform::XlaCpu ? pjrt::plugin_installed(kPlatform)
+                                                       : pjrt::hardware_present(kPlatform);
+          },
+          [] { return pjrt::make_pjrt_backend(kPlatform); }};
+}
+
+}  // namespace
+
+std::span<const DeviceType> device_types() {
+  static constexpr std::array types{
+      DeviceType{"cpu", "CPU", [] { return true; }, backends::cpu::make_cpu_backend},
+      pjrt_type<pjrt::Platform::Tpu>("tpu", "TPU"),
+      pjrt_type<pjrt::Platform::Gpu>("gpu", "GPU"),
+      pjrt_type<pjrt::Platform::XlaCpu>("xla-cpu", "XLA_CPU"),
+  };
+  return types;
+}
+
+backends::Backend& backend_of(const DeviceType& type) {
+  static std::mutex mutex;
+  static auto& opened = *new std::map<std::string_view, std::shared_ptr<backends::Backend>>;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<backends::Backend>& backend = opened[type.name];
+  if (!backend) backend = type.open();
+  return *backend;
+}
+
+}  // namespace tensor
+}  // namespace kerata

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "backends/backend.h"
+
+// The one place that names the backends.
+namespace kerata::tensor {
+
+struct DeviceType {
+  std::string_view name;   // As `--device` takes it, such as "xla-cpu".
+  std::string_view label;  // As device names have it, such as "XLA_CPU".
+  // Whether it is worth opening the backend to list its devices. Looks at this machine only, and loads nothing.
+  bool (*is_present)();
+  // Throws an InputError that says where it looked, and what to install or set.
+  std::shared_ptr<backends::Backend> (*open)();
+};
+
+// The CPU comes first.
+std::span<const DeviceType> device_types();
+
+// The backend, which is opened once and never closed: tensors in static storage may outlive anything else.
+backends::Backend& backend_of(const DeviceType& type);
+
+}  // namespace kerata::tensor

@@ -1,0 +1,107 @@
+#include "kerata/tensor.h"
+
+#include <algorithm>
+
+#include "core/format.h"
+#include "tensor/tensor_data.h"
+
+namespace kerata {
+
+struct Tensor::Notes {
+  Tensor mask;
+  Tensor logits;
+};
+
+Tensor::Tensor(const Array& array) {
+  if (array.defined()) data_ = std::make_shared<Data>(Data{.type = {array.dtype(), array.shape()}, .host = array});
+}
+
+Tensor Tensor::number(double value, bool is_floating) {
+  const DType whole = value > std::numeric_limits<std::int32_t>::max() ? DType::UInt32 : DType::Int32;
+  return Tensor(std::make_shared<Data>(Data{.type = {is_floating ? DType::Float32 : whole, {}}, .number = value}));
+}
+
+const Tensor::Data& Tensor::data() const {
+  if (!data_) reject("the tensor is undefined: it was never given a value");
+  return *data_;
+}
+
+const Shape& Tensor::shape() const { return data().type.shape; }
+
+DType Tensor::dtype() const { return data().type.dtype; }
+
+std::string Tensor::device() const {
+  if (data().node) reject("a traced tensor is on no device");
+  return data().placement.value_or(Placement()).name();
+}
+
+Array Tensor::to_array() const {
+  const Data& stored = data();
+  if (stored.node) reject("a traced tensor has no values: return it from the function, and read the result");
+  if (stored.number) return Array::scalar(*stored.number, dtype());
+  if (stored.host.defined()) return stored.host;
+  return stored.placement->backend().download(stored.buffers.front()).get();
+}
+
+Tensor Tensor::mask() const { return notes_ ? notes_->mask : Tensor(); }
+
+Tensor Tensor::logits() const { return notes_ ? notes_->logits : Tensor(); }
+
+Tensor Tensor::with_mask(const Tensor& mask) const {
+  Tensor noted(data_);
+  noted.notes_ = std::make_shared<Notes>(Notes{mask, logits()});
+  return noted;
+}
+
+Tensor Tensor::with_logits(const Tensor& logits) const {
+  Tensor noted(data_);
+  noted.notes_ = std::make_shared<Notes>(Notes{mask(), logits});
+  return noted;
+}
+
+namespace tensor {
+namespace {
+
+backends::Buffer find_buffer(const Tensor& x, const backends::Backend& backend, int device) {
+  const std::optional<Placement>& placement = x.data().placement;
+  if (!placement || &placement->backend() != &backend) return nullptr;
+  const auto found = std::ranges::find(placement->devices(), device);
+  return found == placement->devices().end() ? nullptr : x.data().buffers[found - placement->devices().begin()];
+}
+
+}  // namespace
+
+Tensor from_node(graph::Value node) {
+  return Tensor(std::make_shared<Tensor::Data>(Tensor::Data{.type = node->type, .node = std::move(node)}));
+}
+
+Tensor from_buffers(graph::Type type, Placement placement, backends::Buffers buffers) {
+  return Tensor(std::make_shared<Tensor::Data>(
+      Tensor::Data{.type = std::move(type), .buffers = std::move(buffers), .placement = std::move(placement)}));
+}
+
+bool is_on(const Tensor& x, const Placement& placement) {
+  return std::ranges::all_of(placement.devices(),
+                             [&](int device) { return find_buffer(x, placement.backend(), device) != nullptr; });
+}
+
+backends::Buffers buffers_on(const Tensor& x, const Placement& placement) {
+  backends::Buffers buffers;
+  Array values;
+  for (const int device : placement.devices()) {
+    backends::Buffer buffer = find_buffer(x, placement.backend(), device);
+    if (!buffer) {
+      if (!values.defined()) values = x.to_array();
+      buffer = placement.backend().upload(values, device);
+    }
+    buffers.push_back(std::move(buffer));
+  }
+  return buffers;
+}
+
+Tensor place(const Tensor& x, const Placement& placement) {
+  return is_on(x, placement) ? x : from_buffers(x.data().type, placement, buffers_on(x, placement));
+}
+
+}  // namespace tensor
+}  // namespace kerata

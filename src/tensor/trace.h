@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/node.h"
+#include "tensor/tensor_data.h"
+
+namespace kerata::tensor {
+
+// A function's graph, and what it reads besides its arguments.
+// The graph takes `assigned`, `read`, `captured` and the arguments, and gives the new `assigned` and the outputs.
+struct TracedFunction {
+  graph::Graph graph;
+  Variables assigned;
+  Variables read;
+  Tensors captured;
+};
+
+// While one lives, this thread's operations build a graph instead of running.
+class Trace {
+ public:
+  explicit Trace(int replicas = 1);
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+  ~Trace();
+
+  // The innermost, or null.
+  static Trace* current();
+
+  // While one lives, operations run at once again.
+  class Pause {
+   public:
+    Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    Trace* paused_;
+  };
+
+  int replicas() const { return replicas_; }
+  Tensor add_argument(const graph::Type& type);
+  // The node that stands for `x`. A tensor that has values is captured.
+  graph::Value node(const Tensor& x);
+
+  // The node that the variable holds at this point of the function.
+  graph::Value& current_value(const Variable& variable);
+  void assign(const Variable& variable, graph::Value value);
+  // Counts the assignments so far.
+  int assignments() const { return assignments_; }
+
+  // The graph is not simplified.
+  TracedFunction finish(const Tensors& outputs);
+
+ private:
+  struct Use {
+    Variable variable;
+    graph::Value initial;
+    graph::Value current;
+    bool assigned = false;
+  };
+
+  Use& use_of(const Variable& variable);
+
+  Trace* outer_;
+  int replicas_;
+  int assignments_ = 0;
+  graph::Values arguments_;
+  std::vector<Use> uses_;  // In the order of first use, so that equal functions give equal graphs.
+  std::unordered_map<const Variable::State*, std::size_t> use_places_;
+  Tensors captured_;
+  std::unordered_map<const Tensor::Data*, graph::Value> captured_nodes_;
+};
+
+// Traces `body` on arguments of these types.
+TracedFunction trace(const std::function<Tensors(const Tensors&)>& body, const std::vector<graph::Type>& arguments,
+                     int replicas = 1);
+
+std::vector<graph::Type> types_of(const Tensors& tensors);
+
+}  // namespace kerata::tensor
