@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <mutex>
+#include <typeindex>
+
+#include "core/format.h"
+#include "kerata/component.h"
+#include "nn/names.h"
+
+namespace kerata {
+namespace {
+
+struct RegisteredClass {
+  std::string class_name;
+  registry::Factory factory;
+};
+
+struct ClassRegistry {
+  std::mutex mutex;
+  std::map<std::type_index, std::map<std::string, RegisteredClass>> by_family;  // Then by lookup_key().
+  std::map<std::type_index, std::string> class_names;
+};
+
+ClassRegistry& class_registry() {
+  static ClassRegistry classes;
+  return classes;
+}
+
+std::string lookup_key(std::string_view name) {
+  std::string key;
+  for (const unsigned char letter : name) {
+    if (letter != '_') key += static_cast<char>(std::tolower(letter));
+  }
+  return key;
+}
+
+std::optional<RegisteredClass> find_class(const std::type_info& family, std::string_view name) {
+  const std::scoped_lock lock(class_registry().mutex);
+  const auto& classes = class_registry().by_family[family];
+  const auto found = classes.find(lookup_key(name));
+  return found == classes.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace
+
+std::string Component::class_name() const {
+  const std::scoped_lock lock(class_registry().mutex);
+  const auto found = class_registry().class_names.find(typeid(*this));
+  return found == class_registry().class_names.end() ? "" : found->second;
+}
+
+namespace registry {
+
+void add(const std::type_info& family, const std::type_info& type, std::vector<std::string> names, Factory factory) {
+  const std::scoped_lock lock(class_registry().mutex);
+  class_registry().class_names[type] = names.at(0);
+  for (const std::string& name : names) class_registry().by_family[family][lookup_key(name)] = {names[0], factory};
+}
+
+std::vector<std::string> class_names(const std::type_info& family) {
+  const std::scoped_lock lock(class_registry().mutex);
+  std::vector<std::string> names;
+  for (const auto& [key, entry] : class_registry().by_family[family]) {
+    if (key == lookup_key(entry.class_name)) names.push_back(entry.class_name);
+  }
+  return names;
+}
+
+std::shared_ptr<Component> create(const std::type_info& family, std::string_view noun, const Config& config) {
+  const std::string& name = config.is_string() ? config.as_string() : config.at("class_name").as_string();
+  const std::optional<RegisteredClass> found = find_class(family, name);
+  if (!found && config.is_string()) {
+    std::vector<std::string> known;
+    for (const std::string& class_name : class_names(family)) known.push_back(nn::to_snake_case(class_name));
+    reject("unknown {} \"{}\"; the known ones are {}", noun, name, join(known));
+  }
+  if (!found) reject("unknown {} class \"{}\"", noun, name);
+
+  std::shared_ptr<Component> component = found->factory();
+  with_context(found->class_name, [&] {
+    const Config* options = config.find("config");
+    Fields fields(options != nullptr ? *options : Config());
+    component->describe(fields);
+    fields.finish();
+  });
+  check(*component);
+  return component;
+}
+
+Config serialize(Component& component, std::string_view noun, std::string_view module) {
+  const std::string name = component.class_name();
+  if (name.empty()) {
+    reject("the {} {} cannot be saved, since it has no Keras class name; give it a Registration", noun,
+           nn::display_name(component));
+  }
+  Fields fields;
+  component.describe(fields);
+  return Config::Object{{"module", std::string(module)},
+                        {"class_name", name},
+                        {"config", with_context(name, [&] { return fields.finish(); })},
+                        {"registered_name", Config()}};
+}
+
+void check(const Component& component) {
+  with_context(nn::display_name(component), [&] { component.check(); });
+}
+
+}  // namespace registry
+}  // namespace kerata

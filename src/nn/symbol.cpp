@@ -1,0 +1,87 @@
+#include <algorithm>
+
+#include "core/format.h"
+#include "kerata/layer.h"
+#include "tensor/trace.h"
+
+namespace kerata {
+namespace {
+
+// Stands in a model's graph for the data. It is never called.
+class InputLayer : public LayerImpl {
+ public:
+  std::string class_name() const override { return "InputLayer"; }
+  Tensors call(const Tensors& inputs, Call& /*call*/) const override { return inputs; }
+};
+
+// The outputs' types when the batch has `rows` rows and every other unknown size is `size`. Nothing is computed.
+std::vector<graph::Type> probe(const Connection& connection, std::int64_t rows, std::int64_t size) {
+  tensor::Trace trace;
+  Tensors inputs;
+  for (const Symbol& input : connection.inputs) {
+    Shape shape = input.shape();
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] == kAnySize) shape[axis] = axis == 0 ? rows : size;
+    }
+    inputs.push_back(trace.add_argument({input.dtype(), shape}));
+  }
+  const Variable unused(Array::scalar(0, DType::UInt32));  // The layer's own state would use up a seed.
+  ForwardPass pass{.seed = unused, .step = unused};
+  return tensor::types_of(connection.layer.compute(inputs, connection.arguments, pass));
+}
+
+// Traces the layer twice with different made-up sizes: an output size that differs between the two is unknown. So no
+// layer needs a shape rule of its own.
+void infer_outputs(Connection& connection) {
+  const std::vector<graph::Type> first = probe(connection, 2, 768);
+  const std::vector<graph::Type> second = probe(connection, 3, 1536);
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    Shape shape = first[i].shape;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] != second.at(i).shape[axis]) shape[axis] = kAnySize;
+    }
+    connection.output_shapes.push_back(shape);
+    connection.output_dtypes.push_back(first[i].dtype);
+  }
+}
+
+std::shared_ptr<Connection> connect_input(const Shape& shape, const InputOptions& options) {
+  if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 1 && size != kAnySize; })) {
+    reject("Input: each size must be at least 1, or kAnySize, but the shape is {}", shape);
+  }
+  return std::make_shared<Connection>(
+      Connection{.layer = Layer(std::make_shared<InputLayer>(), LayerOptions{.input_shape = shape, .name = options.name}),
+                 .output_shapes = {Shape{kAnySize} + shape},
+                 .output_dtypes = {options.dtype}});
+}
+
+}  // namespace
+
+Input::Input(const Shape& shape, const InputOptions& options) : Symbol(connect_input(shape, options), 0) {}
+
+Symbols Layer::connect(const Symbols& inputs, const Arguments& arguments) const {
+  Shapes shapes;
+  for (const Symbol& input : inputs) shapes.push_back(input.shape());
+  build(shapes, arguments);
+  const auto connection = std::make_shared<Connection>(Connection{*this, inputs, arguments});
+  infer_outputs(*connection);
+  Symbols outputs;
+  for (int i = 0; i < std::ssize(connection->output_shapes); ++i) outputs.emplace_back(connection, i);
+  return outputs;
+}
+
+Symbol Layer::operator()(const Symbols& inputs, const Arguments& arguments) const {
+  const Symbols outputs = connect(inputs, arguments);
+  if (outputs.size() != 1) reject("{} has {} outputs; use connect() to get them all", name(), outputs.size());
+  return outputs.front();
+}
+
+Symbol Layer::operator()(const Symbol& input, const Arguments& arguments) const {
+  return (*this)(Symbols(1, input), arguments);
+}
+
+Symbol Layer::operator()(std::initializer_list<Symbol> inputs, const Arguments& arguments) const {
+  return (*this)(Symbols(inputs), arguments);
+}
+
+}  // namespace kerata
