@@ -1,0 +1,188 @@
+#include "train/feed.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/format.h"
+#include "distribute/shares.h"
+#include "kerata/ops.h"
+#include "tensor/tensor_data.h"
+
+namespace kerata::train {
+namespace {
+
+// These bound what one call sends, and are large enough that a call's overhead does not show.
+constexpr std::int64_t kMostOrderEntries = 1 << 15;
+constexpr std::int64_t kMostStreamedBytes = 4 << 20;
+constexpr std::int64_t kMostStreamedSteps = 256;
+
+Arrays columns_of(const Batch& batch) {
+  Arrays columns = batch.x;
+  columns.insert(columns.end(), batch.y.begin(), batch.y.end());
+  if (batch.sample_weight.defined()) columns.push_back(batch.sample_weight);
+  return columns;
+}
+
+std::int64_t stored_bytes(const Batch& batch) {
+  std::int64_t bytes = 0;
+  for (const Array& column : columns_of(batch)) bytes += std::ssize(column.stored().bytes());
+  return bytes;
+}
+
+// Most of an accelerator's memory is left to the model.
+bool fits_beside_model(const Batch& data, const Placement& placement) {
+  return placement == Placement() || static_cast<std::uint64_t>(stored_bytes(data)) <= placement.memory_bytes() / 8;
+}
+
+Array order_array(std::vector<std::int32_t> entries, const Layout& layout) {
+  entries.resize(layout.capacity * layout.share);
+  return {{std::ssize(entries)}, entries};
+}
+
+// One replica's table of a streamed column. A share that is empty gets its batch's first row, for padding to copy.
+Array streamed_table(const Layout& layout, std::size_t column, const std::vector<Arrays>& batches, int replica) {
+  Array table = Array::zeros(layout.tables[column].shape, layout.tables[column].dtype);
+  const std::int64_t share_bytes = layout.tables[column].bytes() / layout.capacity;
+  std::byte* out = table.mutable_bytes().data();
+  for (const Arrays& batch : batches) {
+    const Array all = batch[column].stored();
+    const std::int64_t first = replica * layout.share;
+    const Array share =
+        first < all.rows() ? all.slice(first, std::min(first + layout.share, all.rows())) : all.slice(0, 1);
+    std::memcpy(out, share.bytes().data(), share.bytes().size());
+    out += share_bytes;
+  }
+  return table;
+}
+
+}  // namespace
+
+std::vector<graph::Type> Layout::arguments() const {
+  std::vector<graph::Type> types = tables;
+  types.push_back({DType::Int32, {capacity * share}});
+  return types;
+}
+
+BatchTensors Layout::read_batch(const Tensors& arguments, const Tensor& cursor) const {
+  const Tensor entries = dynamic_slice(arguments.back(), 0, cursor * share, share);
+  BatchTensors batch{.valid = entries >= 0};
+  const Tensor rows = where(batch.valid, entries, -1 - entries);  // See distribute::row_of.
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    Tensor column = take(arguments[i], rows);
+    if (divisors[i] != 1) column = column / divisors[i];
+    if (i < inputs + targets) {
+      (i < inputs ? batch.x : batch.y).push_back(column);
+    } else {
+      batch.sample_weight = cast(column, DType::Float32);
+    }
+  }
+  return batch;
+}
+
+Feed::Feed(Dataset batches, Placement placement, bool one_batch_a_call)
+    : batches_(std::move(batches)), placement_(std::move(placement)), one_batch_a_call_(one_batch_a_call) {
+  if (!batches_.batch_size()) reject("the Dataset is not batched; call batch() on it");
+  resident_ = !one_batch_a_call_ && batches_.source() != nullptr && fits_beside_model(*batches_.source(), placement_);
+}
+
+void Feed::start_pass(std::uint64_t seed, std::int64_t pass) {
+  iterator_ = batches_.iterate(seed, pass);
+  next_rows_.reset();
+  next_batch_.reset();
+  rows_fed_ = 0;
+}
+
+bool Feed::fetch() {
+  if (resident_ && !next_rows_) next_rows_ = iterator_->next_rows();
+  if (!resident_ && !next_batch_) next_batch_ = iterator_->next();
+  return next_rows_ || next_batch_;
+}
+
+Layout Feed::layout_of(const Batch& batch) const {
+  Layout layout{.inputs = batch.x.size(), .targets = batch.y.size()};
+  // A batch is never larger than the data, whatever size was asked for.
+  const std::int64_t asked = *batches_.batch_size();
+  const std::int64_t size = one_batch_a_call_ ? asked : std::min(asked, batches_.rows().value_or(asked));
+  layout.share = distribute::share_size(size, placement_.replicas());
+  const std::int64_t share_bytes = std::max<std::int64_t>(stored_bytes(batch) / batch.rows() * layout.share, 1);
+  const std::int64_t fitting =
+      resident_ ? kMostOrderEntries / layout.share : std::min(kMostStreamedBytes / share_bytes, kMostStreamedSteps);
+  layout.capacity = one_batch_a_call_ ? 1 : std::max<std::int64_t>(fitting, 1);
+  for (const Array& column : columns_of(batch)) {
+    const std::int64_t rows = resident_ ? column.rows() : layout.capacity * layout.share;
+    layout.tables.push_back({column.stored().dtype(), column.shape().with(0, rows)});
+    layout.divisors.push_back(column.divisor());
+  }
+  return layout;
+}
+
+std::optional<Layout> Feed::next_layout() {
+  if (!fetch()) return std::nullopt;
+  return layout_of(resident_ ? *batches_.source() : *next_batch_);
+}
+
+void Feed::check_ahead(const Check& check) {
+  if (batches_.source() == nullptr) {
+    if (fetch()) check(*next_batch_, rows_fed_);
+  } else if (!source_checked_) {
+    check(*batches_.source(), 0);
+    source_checked_ = true;
+  }
+}
+
+Window Feed::next(std::int64_t most_steps, const Check& check) {
+  const Layout layout = next_layout().value();
+  most_steps = std::clamp<std::int64_t>(most_steps, 1, layout.capacity);
+  if (!resident_) return next_from_stream(layout, most_steps, check);
+  check_ahead(check);
+  return next_from_resident(layout, most_steps);
+}
+
+Window Feed::next_from_resident(const Layout& layout, std::int64_t most_steps) {
+  if (resident_tables_.empty()) {
+    for (const Array& column : columns_of(*batches_.source())) {
+      resident_tables_.push_back(tensor::place(column.stored(), placement_));
+    }
+  }
+  Window window;
+  std::vector<std::vector<std::int32_t>> orders(placement_.replicas());
+  for (; window.steps < most_steps && fetch(); ++window.steps, next_rows_.reset()) {
+    for (int replica = 0; replica < placement_.replicas(); ++replica) {
+      distribute::append_share(orders[replica], *next_rows_, replica, layout.share);
+    }
+    window.rows += std::ssize(*next_rows_);
+  }
+  for (std::vector<std::int32_t>& order : orders) {
+    window.arguments.push_back(resident_tables_);
+    window.arguments.back().emplace_back(order_array(std::move(order), layout));
+  }
+  return window;
+}
+
+Window Feed::next_from_stream(const Layout& layout, std::int64_t most_steps, const Check& check) {
+  Window window;
+  std::vector<Arrays> batches;
+  for (; window.steps < most_steps && next_layout() == layout; ++window.steps, next_batch_.reset()) {
+    check_ahead(check);
+    batches.push_back(columns_of(*next_batch_));
+    window.rows += next_batch_->rows();
+    rows_fed_ += next_batch_->rows();
+  }
+  for (int replica = 0; replica < placement_.replicas(); ++replica) {
+    Tensors& arguments = window.arguments.emplace_back();
+    for (std::size_t column = 0; column < layout.tables.size(); ++column) {
+      arguments.emplace_back(streamed_table(layout, column, batches, replica));
+    }
+    std::vector<std::int32_t> order;
+    for (const Arrays& batch : batches) {
+      const auto first = static_cast<std::int32_t>(order.size());
+      const std::int64_t real = batch[0].rows() - replica * layout.share;
+      for (std::int32_t i = 0; i < layout.share; ++i)
+        order.push_back(i < real ? first + i : distribute::padding_for(first));
+    }
+    arguments.emplace_back(order_array(std::move(order), layout));
+  }
+  return window;
+}
+
+}  // namespace kerata::train

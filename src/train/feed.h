@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/node.h"
+#include "kerata/dataset.h"
+#include "kerata/device.h"
+#include "train/objective.h"
+
+namespace kerata::train {
+
+// The form in which a step gets its data: tables of rows, and an `order` that says which rows each batch takes.
+// The step gathers its own batch, so many steps run in one call. The tables hold the whole data set where it fits the
+// device, and otherwise just the batches of one call.
+struct Layout {
+  std::vector<graph::Type> tables;  // The inputs, the targets, and the sample weights if there are any.
+  std::vector<float> divisors;      // Of 8-bit tables that stand for floats.
+  std::size_t inputs = 0, targets = 0;
+  std::int64_t share = 0;     // Rows of one batch on one replica.
+  std::int64_t capacity = 0;  // The most batches in one call.
+
+  // The tables, then the order.
+  std::vector<graph::Type> arguments() const;
+  // In a trace: batch number `cursor` of the call.
+  BatchTensors read_batch(const Tensors& arguments, const Tensor& cursor) const;
+  bool operator==(const Layout&) const = default;
+};
+
+// The batches of one call.
+struct Window {
+  std::vector<Tensors> arguments;  // By replica.
+  std::int64_t steps = 0;
+  std::int64_t rows = 0;
+};
+
+// Turns a batched Dataset into windows.
+class Feed {
+ public:
+  // Throws if the rows are unfit. They are numbered from `first_row` in its message.
+  using Check = std::function<void(const Batch& batch, std::int64_t first_row)>;
+
+  // With `one_batch_a_call`, the layout does not depend on the number of rows.
+  Feed(Dataset batches, Placement placement, bool one_batch_a_call);
+
+  void start_pass(std::uint64_t seed, std::int64_t pass);
+  // That of the next window. Empty at the end of the pass.
+  std::optional<Layout> next_layout();
+  // Checks all of the data if it is in memory, and else the next batch.
+  void check_ahead(const Check& check);
+  // At least one and at most `most_steps` batches, each of which has passed `check`.
+  Window next(std::int64_t most_steps, const Check& check);
+
+ private:
+  bool fetch();
+  Layout layout_of(const Batch& batch) const;
+  Window next_from_resident(const Layout& layout, std::int64_t most_steps);
+  Window next_from_stream(const Layout& layout, std::int64_t most_steps, const Check& check);
+
+  Dataset batches_;
+  Placement placement_;
+  bool one_batch_a_call_;
+  bool resident_ = false;
+  bool source_checked_ = false;
+  Tensors resident_tables_;
+  std::optional<Dataset::Iterator> iterator_;
+  std::int64_t rows_fed_ = 0;
+  // The next batch, once fetched: as rows of the resident tables, or whole.
+  std::optional<std::vector<std::int32_t>> next_rows_;
+  std::optional<Batch> next_batch_;
+};
+
+}  // namespace kerata::train

@@ -1,0 +1,123 @@
+#include "train/network.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/format.h"
+#include "kerata/ops.h"
+
+namespace kerata::train {
+namespace {
+
+// A depth-first walk back from the outputs.
+struct Walk {
+  explicit Walk(const Symbols& outputs) {
+    for (const Symbol& output : outputs) {
+      enter(output.source());
+      while (!path.empty()) {
+        auto& [connection, entered] = path.back();
+        if (entered < connection->inputs.size()) {
+          enter(connection->inputs[entered++].source());
+        } else {
+          finished.push_back(connection);
+          path.pop_back();
+        }
+      }
+    }
+  }
+
+  void enter(const Connection& connection) {
+    if (!seen.insert(&connection).second) return;
+    path.emplace_back(&connection, 0);
+    if (seen_layers.insert(&connection.layer.impl()).second) layers.push_back(connection.layer);
+  }
+
+  std::vector<const Connection*> finished;  // Each after those that feed it.
+  std::vector<Layer> layers;                // As they were met.
+  std::unordered_set<const Connection*> seen;
+  std::unordered_set<const LayerImpl*> seen_layers;
+  std::vector<std::pair<const Connection*, std::size_t>> path;
+};
+
+// Keras lists the layers farthest from the outputs first, and equally far ones in the order it met them.
+void sort_by_depth(std::vector<Layer>& layers, const std::vector<const Connection*>& connections) {
+  std::unordered_map<const Connection*, int> connection_depths;
+  std::unordered_map<const LayerImpl*, int> layer_depths;
+  for (const Connection* connection : connections | std::views::reverse) {
+    int& depth = layer_depths[&connection->layer.impl()];
+    depth = std::max(depth, connection_depths[connection]);
+    for (const Symbol& input : connection->inputs) {
+      int& source_depth = connection_depths[&input.source()];
+      source_depth = std::max(source_depth, depth + 1);
+    }
+  }
+  std::ranges::stable_sort(layers, std::greater{}, [&](const Layer& layer) { return layer_depths[&layer.impl()]; });
+}
+
+bool fits_declared(const Shape& shape, const Shape& declared) {
+  return std::ranges::equal(shape, declared,
+                            [](auto size, auto wanted) { return wanted == kAnySize || size == wanted; });
+}
+
+// Like Keras, adds or drops a last axis of size 1. Integers stay integers, so that large indices stay exact.
+Tensor conform(const Tensor& given, const Symbol& input) {
+  Tensor x = given;
+  const Shape& declared = input.shape();
+  if (x.rank() == declared.rank() + 1 && x.shape()[-1] == 1) x = squeeze(x, -1);
+  if (x.rank() == declared.rank() - 1 && declared[-1] == 1) x = expand_dims(x, -1);
+  if (!fits_declared(x.shape(), declared)) {
+    reject("the input \"{}\" expects shape {}, found {}", input.source().layer.name(), declared,
+           given.rank() > 0 ? given.shape().with(0, kAnySize) : given.shape());
+  }
+  if (input.dtype() != DType::Float32 || x.dtype() == DType::Bool) x = cast(x, input.dtype());
+  return x.with_mask(given.mask());
+}
+
+}  // namespace
+
+Network::Network(Symbols inputs, Symbols outputs) : inputs_(std::move(inputs)), outputs_(std::move(outputs)) {
+  if (inputs_.empty() || outputs_.empty()) reject("a model needs at least one input and one output");
+  Walk walk(outputs_);
+  std::unordered_set<const Connection*> listed;
+  for (const Symbol& input : inputs_) {
+    const Connection& source = input.source();
+    if (!source.inputs.empty()) reject("a model's inputs must come from Input, not from \"{}\"", source.layer.name());
+    if (!listed.insert(&source).second) reject("the input \"{}\" is listed twice", source.layer.name());
+    if (walk.seen.contains(&source)) continue;
+    walk.finished.insert(walk.finished.begin(), &source);
+    walk.layers.insert(walk.layers.begin(), source.layer);
+  }
+  for (const Connection* connection : walk.finished) {
+    if (connection->inputs.empty() && !listed.contains(connection)) {
+      reject("the outputs depend on \"{}\", which is not among the model's inputs", connection->layer.name());
+    }
+  }
+  std::set<std::string> names;
+  for (const Layer& layer : walk.layers) {
+    if (!names.insert(layer.name()).second) reject("two layers are named \"{}\"; give each its own name", layer.name());
+  }
+  connections_ = std::move(walk.finished);
+  layers_ = std::move(walk.layers);
+  sort_by_depth(layers_, connections_);
+}
+
+Tensors Network::run(const Tensors& inputs, Call& call) const {
+  if (inputs.size() != inputs_.size()) reject("expected {} input(s), found {}", inputs_.size(), inputs.size());
+  std::unordered_map<const Connection*, Tensors> computed;
+  const auto values_of = [&](const Symbols& symbols) {
+    Tensors values;
+    for (const Symbol& symbol : symbols) values.push_back(computed.at(&symbol.source()).at(symbol.index()));
+    return values;
+  };
+  for (std::size_t i = 0; i < inputs.size(); ++i) computed[&inputs_[i].source()] = {conform(inputs[i], inputs_[i])};
+  for (const Connection* connection : connections_) {
+    if (connection->inputs.empty()) continue;
+    computed[connection] = call.invoke(connection->layer, values_of(connection->inputs), connection->arguments);
+  }
+  return values_of(outputs_);
+}
+
+}  // namespace kerata::train

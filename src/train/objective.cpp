@@ -1,0 +1,169 @@
+#include "train/objective.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/format.h"
+#include "kerata/ops.h"
+
+namespace kerata::train {
+namespace {
+
+// The places in the vector of sums. The entries' sums follow these.
+enum SumPlace { kFiniteSteps, kLossSum, kRowCount, kFirstEntry };
+
+Loss loss_of(const CompileOptions& options, std::size_t output) {
+  return options.loss.empty() ? Loss() : options.loss[options.loss.size() == 1 ? 0 : output];
+}
+
+// The outputs that the targets are for: all of them, or else those that have a loss.
+std::vector<int> targeted_outputs(const CompileOptions& options, std::size_t outputs, std::size_t targets) {
+  std::vector<int> chosen;
+  bool has_loss = false;
+  for (std::size_t output = 0; output < outputs; ++output) {
+    has_loss |= static_cast<bool>(loss_of(options, output));
+    if (targets == outputs || loss_of(options, output)) chosen.push_back(static_cast<int>(output));
+  }
+  if (!has_loss) reject("the model was compiled with no loss");
+  if (chosen.size() != targets)
+    reject("the model needs {} array(s) of targets, but the data has {}", chosen.size(), targets);
+  return chosen;
+}
+
+// As in Keras, a class that is not listed has the weight 1.
+Tensor weights_by_class(const std::map<std::int64_t, double>& class_weight, const Tensor& y) {
+  Tensor labels = y;
+  if (y.rank() > 1) labels = y.shape()[-1] == 1 ? squeeze(y, -1) : argmax(y, -1);
+  if (labels.dtype() == DType::Float32) labels = floor(labels + 0.5);
+  Tensor weights = ones(labels.shape());
+  for (const auto& [label, weight] : class_weight) weights = where(labels == label, weight, weights);
+  return weights;
+}
+
+// `a` times `b`, where both run over the leading axes.
+Tensor multiply_leading(Tensor a, Tensor b) {
+  while (a.rank() < b.rank()) a = expand_dims(a, -1);
+  while (b.rank() < a.rank()) b = expand_dims(b, -1);
+  return cast(a, DType::Float32) * b;
+}
+
+}  // namespace
+
+void Objective::train(const Model& model, const BatchTensors& batch) {
+  const Weights weights = model.trainable_weights();
+  if (weights.empty()) warn("the model \"{}\" has no trainable weights", model.name());
+  const auto [loss, gradients] = value_and_grad([&] { return score(model, batch, true); }, weights);
+  model.optimizer().apply(gradients, weights);
+  accumulate(loss, batch.valid);
+}
+
+void Objective::evaluate(const Model& model, const BatchTensors& batch) {
+  accumulate(score(model, batch, false), batch.valid);
+}
+
+// Gives this replica's share of the loss.
+Tensor Objective::score(const Model& model, const BatchTensors& batch, bool training) {
+  const CompileOptions& options = *model.compile_options();
+  ForwardPass pass{.valid = batch.valid};
+  const Tensors predictions = model.compute(batch.x, {.training = training}, pass);
+  const std::vector<int> outputs = targeted_outputs(options, predictions.size(), batch.y.size());
+  if (!class_weight_.empty() && (batch.y.size() > 1 || batch.sample_weight.defined())) {
+    reject("class_weight needs a model with one output, and data with no sample_weight");
+  }
+  const Tensor sample_weight =
+      class_weight_.empty() ? batch.sample_weight : weights_by_class(class_weight_, batch.y[0]);
+
+  Tensor total = model.regularization_loss() / num_replicas();
+  for (const Tensor& penalty : pass.penalties) total = total + penalty;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const int output = outputs[i];
+    const Tensor& y_pred = predictions[output];
+    const std::string& name = model.outputs()[output].source().layer.name();
+    const std::string prefix = predictions.size() > 1 ? name + "_" : "";
+    const Loss loss = loss_of(options, output);
+    rules_.push_back({loss ? loss.impl().targets() : Targets::Any, y_pred.rank() > 1 ? y_pred.shape()[-1] : 1});
+    with_context(fmt::format("the output of \"{}\"", name), [&] {
+      if (loss) {
+        if (loss.impl().from_logits() && y_pred.logits().defined()) {
+          warn("the loss has from_logits=true, but \"{}\" gives probabilities; using what went into its activation",
+               name);
+        }
+        const Tensor value = loss(batch.y[i], y_pred, sample_weight, batch.valid);
+        total = total + value * (options.loss_weights.empty() ? 1.0 : options.loss_weights[output]);
+        if (!prefix.empty()) add_entry(prefix + "loss", {}, {value * all_reduce(sum(batch.valid))});
+      }
+      add_metrics(options, output, prefix, batch.y[i], y_pred, sample_weight, batch.valid);
+    });
+  }
+  return total;
+}
+
+void Objective::add_metrics(const CompileOptions& options, int output, const std::string& prefix, const Tensor& y_true,
+                            const Tensor& y_pred, const Tensor& sample_weight, const Tensor& valid) {
+  for (const bool weighted : {false, true}) {
+    Tensor weight = cast(valid, DType::Float32);
+    if (y_pred.mask().defined()) weight = multiply_leading(weight, y_pred.mask());
+    if (weighted && sample_weight.defined()) weight = multiply_leading(weight, sample_weight);
+
+    for (const Metric& listed : weighted ? options.weighted_metrics : options.metrics) {
+      if (listed.output().value_or(output) != output) continue;
+      with_context(listed.name(), [&] {
+        const Metric metric = listed.resolve(y_true.shape(), y_pred.shape());
+        const Targets targets = metric.impl().targets();
+        if (targets == Targets::ClassNumbers) rules_.back().targets = targets;
+        const AlignedTargets aligned = align_targets(targets, y_true, y_pred);
+        const bool is_taken = std::ranges::count(entries_, prefix + listed.name(), &Entry::name) > 0;
+        add_entry(prefix + (weighted && is_taken ? "weighted_" : "") + listed.name(), metric,
+                  metric.impl().sums(aligned.y_true, aligned.y_pred, weight));
+      });
+    }
+  }
+}
+
+void Objective::add_entry(std::string name, const Metric& metric, const Tensors& sums) {
+  const std::string stem = name;
+  for (int copy = 1; name == "loss" || std::ranges::count(entries_, name, &Entry::name) > 0; ++copy) {
+    name = fmt::format("{}_{}", stem, copy);
+  }
+  Entry& entry = entries_.emplace_back(Entry{std::move(name), metric, {}});
+  for (const Tensor& part : sums) {
+    entry.shapes.push_back(part.shape());
+    batch_sums_.push_back(reshape(cast(part, DType::Float32), {-1}));
+  }
+}
+
+// Each batch's loss counts once for each of its rows.
+void Objective::accumulate(const Tensor& loss, const Tensor& valid) {
+  const Tensor rows = sum(valid);
+  Tensors parts{reshape(loss * all_reduce(rows), {1}), reshape(cast(rows, DType::Float32), {1})};
+  parts.insert(parts.end(), batch_sums_.begin(), batch_sums_.end());
+  batch_sums_.clear();
+  const Tensor added = all_reduce(concatenate(parts, 0));
+
+  const std::int64_t size = added.shape()[0] + kLossSum;
+  sums_ = Variable(Array::zeros({size}), "metrics/sums");
+  const Tensor totals = slice(sums_, 0, kLossSum, size) + added;
+  // A sum that is not finite stays so, and the count stops at the step before.
+  const Tensor finite_steps = slice(sums_, 0, kFiniteSteps, kLossSum) + isfinite(slice(totals, 0, 0, 1));
+  sums_.assign(concatenate({finite_steps, totals}, 0));
+}
+
+Objective::Reading Objective::read() const {
+  const Array sums = sums_.to_array();
+  const double rows = std::max(sums.at(kRowCount), 1.0);
+  Reading reading;
+  reading.logs.set("loss", sums.at(kLossSum) / rows);
+  if (!std::isfinite(sums.at(kLossSum))) reading.invalid_step = static_cast<std::int64_t>(sums.at(kFiniteSteps)) + 1;
+  std::int64_t place = kFirstEntry;
+  for (const Entry& entry : entries_) {
+    Arrays parts;
+    for (const Shape& shape : entry.shapes) {
+      parts.push_back(sums.slice(place, place + shape.elements()).reshape(shape));
+      place += shape.elements();
+    }
+    reading.logs.set(entry.name, entry.metric ? entry.metric.impl().result(parts) : parts[0].item() / rows);
+  }
+  return reading;
+}
+
+}  // namespace kerata::train

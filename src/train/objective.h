@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kerata/model.h"
+
+namespace kerata::train {
+
+// One replica's share of a batch, inside a trace.
+struct BatchTensors {
+  Tensors x, y;
+  Tensor sample_weight;  // May be undefined.
+  Tensor valid;
+};
+
+// What the values of one array of targets must be.
+struct TargetRule {
+  Targets targets = Targets::Any;
+  std::int64_t classes = 0;
+};
+
+// A compiled model's losses and metrics. It traces what a step does with one batch, and keeps their sums.
+class Objective {
+ public:
+  explicit Objective(std::map<std::int64_t, double> class_weight = {}) : class_weight_(std::move(class_weight)) {}
+
+  // Each is traced once for an Objective. `train` also updates the weights.
+  void train(const Model& model, const BatchTensors& batch);
+  void evaluate(const Model& model, const BatchTensors& batch);
+
+  // The rest is known once one of those has been traced. There is one rule for each array of targets.
+  const std::vector<TargetRule>& target_rules() const { return rules_; }
+  // All the running sums, as one vector, so that they take one all-reduce and one download.
+  const Variable& sums() const { return sums_; }
+  void reset() const { sums_.assign(Array::zeros(sums_.shape())); }
+
+  struct Reading {
+    Logs logs;
+    std::optional<std::int64_t> invalid_step;  // The first since reset(), from 1, whose loss was not finite.
+  };
+  Reading read() const;
+
+ private:
+  // A logged value. With no metric, it is its one sum over the number of rows.
+  struct Entry {
+    std::string name;
+    Metric metric;
+    Shapes shapes;
+  };
+
+  Tensor score(const Model& model, const BatchTensors& batch, bool training);
+  void add_metrics(const CompileOptions& options, int output, const std::string& prefix, const Tensor& y_true,
+                   const Tensor& y_pred, const Tensor& sample_weight, const Tensor& valid);
+  void add_entry(std::string name, const Metric& metric, const Tensors& sums);
+  void accumulate(const Tensor& loss, const Tensor& valid);
+
+  std::map<std::int64_t, double> class_weight_;
+  std::vector<TargetRule> rules_;
+  std::vector<Entry> entries_;
+  Tensors batch_sums_;
+  Variable sums_;
+};
+
+}  // namespace kerata::train

@@ -1,0 +1,66 @@
+#include "train/runner.h"
+
+#include <algorithm>
+
+#include "core/format.h"
+#include "core/stopwatch.h"
+#include "train/data_check.h"
+
+namespace kerata::train {
+
+Runner::Runner(const Model& model, Mode mode, Dataset batches, std::map<std::int64_t, double> class_weight)
+    : model_(model),
+      mode_(mode),
+      class_weight_(std::move(class_weight)),
+      seed_(static_cast<std::uint64_t>(model.random_state()[0].to_array().item())),
+      feed_(std::move(batches), model.placement(), mode == Mode::Predict) {}
+
+Feed::Check Runner::checker() const {
+  return [this](const Batch& batch, std::int64_t first_row) {
+    check_rows(model_, objective().target_rules(), batch, first_row);
+  };
+}
+
+void Runner::start_pass(std::int64_t pass) {
+  feed_.start_pass(seed_, pass);
+  if (at_end()) reject("the Dataset is empty");
+  choose_step();
+  feed_.check_ahead(checker());
+}
+
+// Batches of another shape, such as longer sequences, need another step, which takes over the running sums.
+void Runner::choose_step() {
+  const Layout layout = feed_.next_layout().value();
+  if (step_ && step_->layout() == layout) return;
+  const std::shared_ptr<Step> next = Step::of(model_, mode_, layout, class_weight_);
+  if (step_ && mode_ != Mode::Predict) {
+    step_->wait();
+    next->objective().sums().assign(objective().sums());
+  }
+  step_ = next;
+}
+
+bool Runner::needs_compiling() {
+  choose_step();
+  return !step_->is_compiled();
+}
+
+void Runner::compile() {
+  choose_step();
+  step_->compile(model_);
+}
+
+Runner::Advance Runner::advance(std::int64_t most_steps) {
+  constexpr double kSecondsACall = 0.1;
+  compile();
+  const Stopwatch stopwatch;
+  const Window window = feed_.next(std::min(most_steps, steps_a_call_), checker());
+  Advance advanced{window.steps, window.rows, step_->run(window)};
+  // On an asynchronous device this times the call before, so the count changes by small factors.
+  const double seconds = stopwatch.seconds();
+  if (seconds < kSecondsACall / 2 && window.steps == steps_a_call_) steps_a_call_ *= 2;
+  if (seconds > kSecondsACall * 2) steps_a_call_ = (steps_a_call_ + 1) / 2;
+  return advanced;
+}
+
+}  // namespace kerata::train

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "train/feed.h"
+#include "train/step.h"
+
+namespace kerata::train {
+
+// Runs a model's steps of one mode over a Dataset, as many a call as keep the caller responsive.
+// How the steps are grouped into calls never changes a result.
+class Runner {
+ public:
+  Runner(const Model& model, Mode mode, Dataset batches, std::map<std::int64_t, double> class_weight = {});
+
+  // Also traces the step and checks the data, so bad input is refused before anything is compiled or updated.
+  void start_pass(std::int64_t pass);
+  bool at_end() { return !feed_.next_layout(); }
+
+  // Whether advance() would compile first.
+  bool needs_compiling();
+  void compile();
+
+  struct Advance {
+    std::int64_t steps, rows;
+    std::vector<Tensors> outputs;  // Of Mode::Predict, by replica.
+  };
+  // Starts from one to `most_steps` steps. The pass must not be at its end.
+  Advance advance(std::int64_t most_steps);
+  void wait() { step_->wait(); }
+
+  const Objective& objective() const { return step_->objective(); }
+
+ private:
+  void choose_step();
+  Feed::Check checker() const;
+
+  const Model& model_;
+  Mode mode_;
+  std::map<std::int64_t, double> class_weight_;
+  std::uint64_t seed_;
+  Feed feed_;
+  std::shared_ptr<Step> step_;
+  std::int64_t steps_a_call_ = 1;
+};
+
+}  // namespace kerata::train

@@ -1,0 +1,77 @@
+#include "train/step.h"
+
+#include <algorithm>
+
+#include "core/format.h"
+#include "core/stopwatch.h"
+#include "kerata/ops.h"
+#include "train/model_impl.h"
+
+namespace kerata::train {
+
+std::shared_ptr<Step> Step::of(const Model& model, Mode mode, const Layout& layout,
+                               const std::map<std::int64_t, double>& class_weight) {
+  // Each compiled step holds its scratch memory. This many cover the three modes and a few sequence lengths.
+  constexpr std::size_t kMostSteps = 8;
+  if (mode != Mode::Predict && !model.compile_options()) reject("call compile() before fit() or evaluate()");
+  Shapes inputs;
+  for (std::size_t i = 0; i < layout.inputs; ++i) inputs.push_back(layout.tables[i].shape);
+  model.build(inputs);
+
+  StepKey key{mode, layout, class_weight, {}};
+  for (const Weight& weight : model.trainable_weights()) key.trainable.push_back(&weight.state());
+  auto& steps = ModelImpl::of(model).steps;
+  const auto known = std::ranges::find_if(steps, [&](const auto& step) { return step->key_ == key; });
+  if (known != steps.end()) {
+    steps.splice(steps.begin(), steps, known);
+  } else {
+    steps.push_front(std::make_shared<Step>(model, std::move(key)));
+    if (steps.size() > kMostSteps) steps.pop_back();
+  }
+  return steps.front();
+}
+
+Step::Step(const Model& model, StepKey key) : key_(std::move(key)), objective_(key_.class_weight) {
+  traced_ = tensor::trace([&](const Tensors& arguments) { return trace_body(model, arguments); }, layout().arguments(),
+                          model.placement().replicas());
+}
+
+Tensors Step::trace_body(const Model& model, const Tensors& arguments) {
+  if (key_.mode == Mode::Predict) {
+    const BatchTensors batch = layout().read_batch(arguments, 0);
+    ForwardPass pass{.valid = batch.valid};
+    return model.compute(batch.x, {.training = false}, pass);
+  }
+  const BatchTensors batch = layout().read_batch(arguments, cursor_);
+  cursor_.assign(cursor_ + 1);
+  if (key_.mode == Mode::Train) {
+    objective_.train(model, batch);
+  } else {
+    objective_.evaluate(model, batch);
+  }
+  return {};
+}
+
+void Step::compile(const Model& model) {
+  if (is_compiled()) return;
+  const Stopwatch stopwatch;
+  with_context(fmt::format("the model \"{}\"", model.name()), [&] {
+    program_.emplace(traced_, model.placement(),
+                     tensor::ProgramOptions{.precision = model.precision(), .repeatable = key_.mode != Mode::Predict});
+  });
+  traced_ = {};
+  Compilations& compilations = ModelImpl::of(model).compilations;
+  compilations.count += program_->statistics().from_cache ? 0 : 1;
+  compilations.seconds += stopwatch.seconds();
+}
+
+std::vector<Tensors> Step::run(const Window& window) {
+  cursor_.assign(0);
+  return program_->run(window.arguments, window.steps);
+}
+
+void Step::wait() {
+  if (program_) program_->wait();
+}
+
+}  // namespace kerata::train

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "tensor/program.h"
+#include "train/feed.h"
+#include "train/objective.h"
+
+namespace kerata::train {
+
+enum class Mode { Train, Evaluate, Predict };
+
+// All that a traced step depends on, besides what makes the model drop its steps.
+struct StepKey {
+  Mode mode = Mode::Train;
+  Layout layout;
+  std::map<std::int64_t, double> class_weight;
+  std::vector<const Variable::State*> trainable;
+
+  bool operator==(const StepKey&) const = default;
+};
+
+// One step of training, evaluation or prediction. It is traced when made, and compiled when first needed, so that the
+// data can be checked in between.
+class Step {
+ public:
+  // The model's step for this key, which it keeps for a while.
+  static std::shared_ptr<Step> of(const Model& model, Mode mode, const Layout& layout,
+                                  const std::map<std::int64_t, double>& class_weight = {});
+  Step(const Model& model, StepKey key);
+
+  const Layout& layout() const { return key_.layout; }
+  const Objective& objective() const { return objective_; }
+
+  bool is_compiled() const { return program_.has_value(); }
+  void compile(const Model& model);
+  // Starts the window's steps. For Mode::Predict, gives the outputs by replica.
+  std::vector<Tensors> run(const Window& window);
+  void wait();
+
+ private:
+  Tensors trace_body(const Model& model, const Tensors& arguments);
+
+  StepKey key_;
+  Objective objective_;
+  Variable cursor_{Array::scalar(0, DType::Int32), "data/cursor"};
+  tensor::TracedFunction traced_;
+  std::optional<tensor::Program> program_;
+};
+
+}  // namespace kerata::train
