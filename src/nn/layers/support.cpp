@@ -30,10 +30,6 @@ void expect_positive(std::string_view option, Size2D value) {
   expect_positive(option, value.width);
 }
 
-void expect_fraction(std::string_view option, double value) {
-  if (!(value >= 0 && value <= 1)) reject("{} must be from 0 to 1, found {}", option, value);
-}
-
 void expect_not_negative(std::string_view option, double value) {
   if (!(value >= 0)) reject("{} must be at least 0, found {}", option, value);
 }

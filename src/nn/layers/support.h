@@ -8,6 +8,7 @@
 
 #include "core/format.h"
 #include "kerata/layer.h"
+#include "nn/ranges.h"
 
 // What the built-in layers share: checks that throw an InputError, parts of configs, and a few computations.
 namespace kerata {
@@ -15,7 +16,6 @@ namespace kerata {
 void expect_positive(std::string_view option, std::int64_t value);
 void expect_positive(std::string_view option, Size2D value);
 // From 0 to 1.
-void expect_fraction(std::string_view option, double value);
 void expect_not_negative(std::string_view option, double value);
 void expect_one_of(std::string_view option, const std::string& value, std::initializer_list<std::string_view> choices);
 
