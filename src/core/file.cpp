@@ -66,7 +66,7 @@ void AtomicFile::commit() {
 void write_file(const std::filesystem::path& path, std::string_view contents) {
   AtomicFile file(path);
   std::ofstream out(file.temporary(), std::ios::binary);
-  out.write(contents.data(), std::ssize(contents));
+  out << contents;
   out.close();
   if (!out) fail_to_write(path);
   file.commit();
