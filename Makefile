@@ -1,6 +1,6 @@
 # Needs only make and Python 3: every tool and library is installed on first use. CONTRIBUTING.md lists the targets.
 
-BUILD ?= build
+BUILD := build
 WERROR ?= OFF
 
 SHELL := bash
