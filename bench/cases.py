@@ -9,7 +9,7 @@ WARMUP = 12
 class Case:
     model: str
     batch_size: int
-    weights: int  # Checked against each peer's own count, so that a slip in a definition cannot pass as speed.
+    weights: int  # Checked against each library's own count, so that a slip in a definition cannot pass as speed.
     steps: int
     warmup: int = WARMUP
     slow: bool = False  # A step takes seconds.
@@ -23,9 +23,9 @@ CASES = {
     case.model: case
     for case in (
         Case("mlp", batch_size=1024, weights=407_050, steps=150),
-        Case("wide-conv", batch_size=1024, weights=102_768_650, steps=2, slow=True),
+        Case("wide-conv", batch_size=1024, weights=102_768_650, steps=3, slow=True),
         Case("big-mlp", batch_size=128, weights=20_037_642, steps=20),
-        Case("convnet", batch_size=200, weights=38_375_818, steps=2, slow=True),
+        Case("convnet", batch_size=200, weights=38_375_818, steps=3, slow=True),
         Case("nonneg", batch_size=32, weights=18_089, steps=3000),
     )
 }

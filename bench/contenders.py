@@ -1,6 +1,7 @@
 """Runs one case in one process: in Kerata, or in a peer with given settings."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -48,6 +49,14 @@ def run_for_json(command: list[str], environment: dict[str, str]) -> Result:
     return result
 
 
+def checked(result: Result, case: Case) -> Result:
+    if result["weights"] != case.weights:
+        raise RunError(f"expected a model of {case.weights} weights, found {result['weights']}")
+    if result["loss"] is None or not math.isfinite(result["loss"]):
+        raise RunError(f"expected a finite loss, found {result['loss']}")
+    return result
+
+
 def peer_environment(peer: str, prefix: Path, settings: Settings) -> dict[str, str]:
     # These two pin OpenBLAS to old kernels.
     variables = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
@@ -92,16 +101,11 @@ def run_peer(peer: str, case: Case, settings: Settings, data: Path) -> Result:
         "started": time.monotonic(),
     }
     command = [str(prefix / "bin/python"), str(script), json.dumps(task)]
-    result = run_for_json(command, peer_environment(peer, prefix, settings))
-    if result["weights"] != case.weights:
-        raise RunError(f"expected a model of {case.weights} weights, found {result['weights']}")
-    return result | {"settings": settings}
+    return checked(run_for_json(command, peer_environment(peer, prefix, settings)), case) | {"settings": settings}
 
 
 def run_kerata(program: Path, case: Case, data: Path) -> Result:
-    options = ["--device", "cpu", "--warmup", str(case.warmup), "--steps", str(case.steps)]
-    options += [] if case.model == "nonneg" else ["--data", str(data)]
-    [result] = run_for_json([str(program), "bench", case.model, "--json", *options], dict(os.environ))["results"]
-    version = subprocess.run([program, "--version"], stdout=subprocess.PIPE, text=True, check=True).stdout.split()[-1]
-    figures = {key: result[key] for key in ("step_ms", "first_step_seconds", "peak_memory_bytes")}
-    return figures | {"warmup": case.warmup, "steps": case.steps, "version": f"Kerata {version}"}
+    command = [str(program), "bench", case.model, "--json", "--no-test", "--device", "cpu", "--data", str(data)]
+    command += [f"--batch-size={case.batch_size}", f"--warmup={case.warmup}", f"--steps={case.steps}"]
+    report = run_for_json(command, dict(os.environ))
+    return checked(report["results"][0], case) | {"version": f"Kerata {report['version']}"}
