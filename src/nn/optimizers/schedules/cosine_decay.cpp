@@ -80,7 +80,7 @@ class CosineRestartsSchedule : public ScheduleImpl {
     const double growth = options_.t_mul;
     const Tensor time = step / first_steps_;
     // The small lead keeps rounding from putting a period's first step at the end of the one before.
-    const Tensor ahead = (step + 0.01) / first_steps_;
+    const Tensor ahead = (step * (1 + 1e-6) + 0.01) / first_steps_;
     const Tensor restarts = floor(growth == 1 ? ahead : log1p(ahead * (growth - 1)) / std::log(growth));
     const Tensor length = power(growth, restarts);
     const Tensor start = growth == 1 ? restarts : (length - 1) / (growth - 1);
