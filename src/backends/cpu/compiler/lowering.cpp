@@ -72,11 +72,12 @@ std::optional<Slot> Lowering::state_replaced_by(const graph::Value& value) const
 
 StepBuilder::StepBuilder(Lowering& lowering, std::string name) : lowering_(&lowering), step_{std::move(name)} {}
 
-StepBuilder::StepBuilder(Lowering& lowering, const graph::Node& node)
+StepBuilder::StepBuilder(Lowering& lowering, const graph::Node& node, std::size_t fused)
     : StepBuilder(lowering, std::string(to_string(node.op))) {
   for (std::size_t i = 0; i < std::min<std::size_t>(node.operands.size(), 2); ++i) {
     step_.name += " " + to_string(node.operands[i]->shape());
   }
+  if (fused > 0) step_.name += fmt::format(" with {} ops", fused);
 }
 
 void StepBuilder::note_read(Slot slot, std::int64_t bytes) {

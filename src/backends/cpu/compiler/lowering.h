@@ -55,8 +55,8 @@ class Lowering {
 class StepBuilder {
  public:
   StepBuilder(Lowering& lowering, std::string name);
-  // Named after the node and its operands' shapes.
-  StepBuilder(Lowering& lowering, const graph::Node& node);
+  // Named after the node, its operands' shapes and the number of elementwise ops fused with it.
+  StepBuilder(Lowering& lowering, const graph::Node& node, std::size_t fused = 0);
 
   Lowering& lowering() const { return *lowering_; }
 

@@ -52,6 +52,7 @@ Program::Program(const graph::Graph& graph, int state, int threads) {
   }
   steps_ = schedule(std::move(lowering.steps), lowering.slots);
   plan_ = plan_memory(steps_, lowering.slots);
+  profile_ = Profile::if_requested(steps_);
 
   for (const SlotInfo& slot : lowering.slots) {
     if (slot.constant.defined()) constants_.push_back(slot.constant);
@@ -71,7 +72,11 @@ void Program::bind_arena(std::byte* arena) {
 void Program::run(const Workers& workers) {
   for (const auto& result : plan_.written_home) addresses_[result.slot] = addresses_[result.destination];
   const Frame frame{addresses_.data(), workers};
-  for (const Step& step : steps_) step.run(frame);
+  if (profile_) {
+    profile_->run(steps_, frame);
+  } else {
+    for (const Step& step : steps_) step.run(frame);
+  }
   for (const auto& result : plan_.copied_home) {
     std::memcpy(addresses_[result.destination], addresses_[result.slot], result.bytes);
   }

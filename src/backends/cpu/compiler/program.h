@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "backends/cpu/compiler/memory_plan.h"
+#include "backends/cpu/runtime/profile.h"
 
 namespace kerata::backends::cpu {
 
@@ -30,6 +31,7 @@ class Program {
   std::vector<Slot> result_slots_;
   std::vector<Array> constants_;
   std::vector<std::byte*> addresses_;
+  std::unique_ptr<Profile> profile_;
   std::size_t scratch_bytes_ = 0;
   double flops_ = 0, bytes_accessed_ = 0;
 };

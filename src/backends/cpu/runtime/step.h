@@ -49,7 +49,7 @@ struct Frame {
   // multiples of `unit`. Work too small to repay a second thread is one range.
   template <class Work>
   void for_each_range(std::int64_t count, std::int64_t cost, std::int64_t unit, const Work& work) const {
-    constexpr std::int64_t kLeastCostOfTask = 32768, kTasksPerThread = 8;
+    constexpr std::int64_t kLeastCostOfTask = 32768, kTasksPerThread = 32;
     if (count == 0) return;
     const std::int64_t tasks = std::min(count * cost / kLeastCostOfTask, workers.pool->size() * kTasksPerThread);
     if (tasks < 2) return work(std::int64_t{0}, count, workers.scratch);

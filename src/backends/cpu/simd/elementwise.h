@@ -32,6 +32,9 @@ Function conversion(DType from, DType to);
 
 // A way through an array, which starts again after `period` elements.
 struct Walk {
+  // Whether a period is laid out in memory as it would be in a register.
+  bool is_plain() const { return !indices && size_of(dtype) == 4 && strides.size() == 1 && strides[0] == 1; }
+
   DType dtype = DType::Float32;
   bool indices = false;  // There is no array: the elements are their offsets, as int32.
   std::int64_t offset = 0;

@@ -1,13 +1,16 @@
+#include <hwy/cache_control.h>
+
 #include <cstring>
 
 #include "backends/cpu/steps/expression.h"
 
 namespace kerata::backends::cpu {
 
-Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch)
+Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t lookahead)
     : expression_(&expression),
       frame_(&frame),
       scratch_(scratch),
+      lookahead_(lookahead),
       addresses_(reinterpret_cast<std::byte**>(scratch + expression.tables_)),
       contents_(reinterpret_cast<Contents*>(addresses_ + expression.register_of_.size())) {
   for (int value = 0; value < std::ssize(expression.register_of_); ++value) addresses_[value] = register_of(value);
@@ -43,11 +46,19 @@ std::byte* Evaluator::load(const Expression::Load& load, Contents& contents, std
     return whole_granules ? source : static_cast<std::byte*>(std::memcpy(target, source, count * 4));
   }
   const std::int64_t phase = begin % walk.period;
+  if (whole_granules && walk.is_plain() && phase + count <= walk.period) return source + (walk.offset + phase) * 4;
   if (phase != contents.phase || count > contents.count) {
     expression_->transfers_->gather(walk, source, phase, count, target);
     contents = {phase, count};
   }
   return target;
+}
+
+void Evaluator::prefetch(std::int64_t begin, std::int64_t end) const {
+  for (const Expression::Load& stream : expression_->streams_) {
+    const float* data = frame_->at<float>(stream.place) + stream.walk.offset;
+    for (std::int64_t i = begin; i < std::min(end, stream.walk.period); i += kCacheLine / 4) hwy::Prefetch(data + i);
+  }
 }
 
 void Evaluator::run_block(std::int64_t begin, std::int64_t count) {
@@ -61,8 +72,18 @@ void Evaluator::run_block(std::int64_t begin, std::int64_t count) {
     addresses_[store.value] = whole_granules ? frame_->at(store.place) + begin * 4 : register_of(store.value);
   }
 
-  for (const simd::Instruction& instruction : expression.instructions_) {
-    instruction.function(instruction, addresses_, count);
+  if (expression.streams_.empty() || expression.instructions_.empty()) {
+    for (const simd::Instruction& instruction : expression.instructions_)
+      instruction.function(instruction, addresses_, count);
+  } else {
+    // Most instructions touch no memory, which would leave it idle. So each fetches a share of a coming block.
+    const std::int64_t share = round_up(divide_up(count, std::ssize(expression.instructions_)), kCacheLine / 4);
+    std::int64_t next = begin + lookahead_;
+    for (const simd::Instruction& instruction : expression.instructions_) {
+      prefetch(next, std::min(next + share, begin + lookahead_ + count));
+      next += share;
+      instruction.function(instruction, addresses_, count);
+    }
   }
 
   for (const Expression::Store& store : expression.stores_) {

@@ -119,6 +119,8 @@ class Expression::Builder {
     const bool scalar = view.sizes.size() == 1 && (view.strides[0] == 0 || view.sizes[0] == 1);
     load.value = add_value(scalar ? Kind::Scalar : Kind::Input);
     (scalar ? expression_->scalars_ : expression_->loads_).push_back(load);
+    constexpr std::int64_t kCachedBytes = 1 << 20;
+    if (load.contiguous && value->type.bytes() > kCachedBytes) expression_->streams_.push_back(load);
     if (view.is_contiguous()) in_order_.emplace_back(load.value, view.slot);
     return indices && value->dtype() != DType::Int32 && value->dtype() != DType::UInt32
                ? emit(simd::conversion(DType::Int32, value->dtype()), {load.value})

@@ -40,6 +40,7 @@ class Expression {
   };
 
   std::vector<Load> scalars_, loads_;
+  std::vector<Load> streams_;  // The loads that are too large to be in cache.
   std::vector<simd::Instruction> instructions_;
   std::vector<Store> stores_;
   std::vector<std::int64_t> register_of_;  // By value, as offsets into the scratch.
@@ -51,7 +52,9 @@ class Expression {
 // An expression at work on one thread.
 class Evaluator {
  public:
-  Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch);
+  // `lookahead` is how far beyond a block the elements start that will be wanted soon.
+  Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch,
+            std::int64_t lookahead = Expression::kBlock);
 
   // Computes `count` elements from the row-major position `begin`. `given` holds those of the anchor, and may be read
   // up to a granule beyond them.
@@ -66,6 +69,7 @@ class Evaluator {
   };
 
   void run_block(std::int64_t begin, std::int64_t count);
+  void prefetch(std::int64_t begin, std::int64_t end) const;
   std::byte* load(const Expression::Load& load, Contents& contents, std::int64_t begin, std::int64_t count) const;
   std::byte* register_of(int value) const { return scratch_ + expression_->register_of_[value]; }
 
@@ -73,6 +77,7 @@ class Evaluator {
   const Expression* expression_;
   const Frame* frame_;
   std::byte* scratch_;
+  std::int64_t lookahead_;
   std::byte** addresses_;  // By value.
   Contents* contents_;     // By load.
 };

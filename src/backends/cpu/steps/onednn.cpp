@@ -173,9 +173,6 @@ void add_convolution(StepBuilder& step, PrimitiveCalls& calls, const graph::Node
 
 }  // namespace
 
-bool takes_epilogue(const graph::Node&) { return false; }
-void lower_product(Lowering& lowering, const Group& group) { lower_with_onednn(lowering, group.anchor); }
-
 void lower_with_onednn(Lowering& lowering, const graph::Value& node) {
   StepBuilder step(lowering, *node);
   const std::array places{step.read(node->operands[0]), step.read(node->operands[1]), step.write(node)};

@@ -119,7 +119,7 @@ void lower_reduce(Lowering& lowering, const Group& group) {
 
   Group run = group;
   if (others > 0) run.anchor = reduction_of(operand, reduction, Axes(axes.begin() + others, axes.end()));
-  StepBuilder step(lowering, *run.anchor);
+  StepBuilder step(lowering, *run.anchor, group.elementwise.size());
   step.count_flops(static_cast<double>(shape.elements()));
   step.finish(
       Reducer(step, run,

@@ -1,0 +1,206 @@
+#include "backends/cpu/products/tile.h"
+
+#include <utility>
+
+namespace kerata::backends::cpu {
+namespace {
+
+// The left operand is transposed or put together this many rows at a time, to stay in the first-level cache.
+constexpr std::int64_t kStripRows = 64;
+
+// Room for a vector's overrun, and rows that do not all fall into the same few cache sets.
+std::int64_t padded_stride(std::int64_t width) { return round_up(width, 32) + 16; }
+
+}  // namespace
+
+ProductPlan::ProductPlan(const Factors& factors, int threads)
+    : factors(factors), tiling(factors, threads, multiply.panel_width) {
+  const auto reserve = [&](std::int64_t count, std::int64_t size = sizeof(float)) {
+    return std::exchange(layout.bytes, layout.bytes + round_up(count * size, kCacheLine));
+  };
+  const std::int64_t rows = tiling.tile_rows + simd::kSpareRows, depth = tiling.panel_depth;
+  const std::int64_t longest = std::max({depth, multiply.panel_width, kStripRows});
+  layout.panel = reserve(depth * multiply.panel_width);
+  layout.sums = reserve(rows * round_up(tiling.tile_columns, multiply.panel_width));
+  layout.lhs = reserve(rows * padded_stride(depth));
+  layout.lhs_rows = reserve(rows, sizeof(float*));
+  layout.found_rows = reserve(std::max(rows, longest), sizeof(float*));
+  layout.spare = reserve(longest * padded_stride(longest));
+  layout.values = reserve(rows * padded_stride(depth));
+  layout.offsets = reserve(rows * padded_stride(depth));
+  layout.ends = reserve(rows);
+  layout.upcoming = reserve(3 * std::max(rows, longest) * divide_up(longest, simd::kPrefetchedFloats), sizeof(float*));
+}
+
+Tile::Tile(const ProductPlan& plan, const Frame& frame, std::int64_t task, std::byte* scratch)
+    : batch(task / plan.tiling.tiles() / plan.tiling.parts),
+      part(task / plan.tiling.tiles() % plan.tiling.parts),
+      plan_(&plan),
+      frame_(&frame),
+      scratch_(scratch),
+      depth_begin_(part * plan.tiling.part_depth),
+      depth_end_(std::min(depth_begin_ + plan.tiling.part_depth, plan.factors.lhs.columns)) {
+  const Tiling& tiling = plan.tiling;
+  block.row = task / tiling.column_tiles % tiling.row_tiles * tiling.tile_rows;
+  block.rows = std::min(tiling.tile_rows, plan.factors.lhs.rows - block.row);
+  block.column = task % tiling.column_tiles * tiling.tile_columns;
+  block.columns = std::min(tiling.tile_columns, plan.factors.rhs.columns - block.column);
+}
+
+void Tile::compute(bool skip_zeros) {
+  if (!try_compute(skip_zeros)) try_compute(false);
+}
+
+bool Tile::try_compute(bool skip_zeros) {
+  const simd::Multiply& multiply = plan_->multiply;
+  auto* panel = buffer<float>(plan_->layout.panel);
+  for (std::int64_t depth = depth_begin_; depth < depth_end_; depth += plan_->tiling.panel_depth) {
+    skip_zeros ? prepare_sparse(lhs_block(depth)) : prepare_dense(lhs_block(depth));
+    for (std::int64_t column = 0; column < block.columns; column += multiply.panel_width) {
+      const simd::Block rhs = rhs_block(depth, column);
+      // What lies beyond a narrow panel must not look like an infinite weight.
+      if (skip_zeros && rhs.columns < multiply.panel_width) std::fill_n(panel, rhs.rows * multiply.panel_width, 0.0F);
+      pack(plan_->factors.rhs, rhs, panel, multiply.panel_width);
+      const simd::PanelProduct product{
+          block.rows, rhs.rows, rhs.columns, panel, sums(column), depth > depth_begin_, upcoming(depth, column)};
+      if (!skip_zeros) {
+        multiply.dense(buffer<const float*>(plan_->layout.lhs_rows), product);
+      } else if (!multiply.sparse(sparse_rows(), product)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+simd::Block Tile::lhs_block(std::int64_t depth) const {
+  return {block.row, block.rows, depth, std::min(plan_->tiling.panel_depth, depth_end_ - depth)};
+}
+
+simd::Block Tile::rhs_block(std::int64_t depth, std::int64_t column) const {
+  return {depth, lhs_block(depth).columns, block.column + column,
+          std::min(plan_->multiply.panel_width, block.columns - column)};
+}
+
+simd::Rows Tile::locate(const Operand& operand, const simd::Block& stored, const float** rows) const {
+  const float* data = frame_->at<float>(operand.place) + batch * operand.batch_stride;
+  if (operand.patches) {
+    plan_->packing.locate(*operand.patches, data, stored, rows, buffer<float>(plan_->layout.spare),
+                          padded_stride(stored.columns));
+  } else {
+    const std::int64_t count = stored.rows, stride = operand.stride;
+    data += stored.row * stride + stored.column;
+    for (std::int64_t i = 0; i < count; ++i) rows[i] = data + i * stride;
+  }
+  return rows;
+}
+
+void Tile::pack(const Operand& operand, const simd::Block& block, float* out, std::int64_t stride) const {
+  const simd::Block stored = operand.stored(block);
+  const simd::Rows rows = locate(operand, stored, buffer<const float*>(plan_->layout.found_rows));
+  (operand.transposed ? plan_->packing.transpose : plan_->packing.copy)(rows, stored.rows, stored.columns, out, stride);
+}
+
+void Tile::prepare_dense(const simd::Block& lhs) const {
+  const Operand& operand = plan_->factors.lhs;
+  auto* rows = buffer<const float*>(plan_->layout.lhs_rows);
+  auto* packed = buffer<float>(plan_->layout.lhs);
+  const std::int64_t stride = padded_stride(lhs.columns);
+  // A copy pays only if several panels use it.
+  if (!operand.transposed && operand.patches) {
+    plan_->packing.locate(*operand.patches, frame_->at<float>(operand.place), lhs, rows, packed, stride);
+  } else if (!operand.transposed && block.columns <= 2 * plan_->multiply.panel_width) {
+    locate(operand, lhs, rows);
+  } else {
+    for (std::int64_t row = 0; row < lhs.rows; row += kStripRows) {
+      pack(operand, {lhs.row + row, std::min(kStripRows, lhs.rows - row), lhs.column, lhs.columns},
+           packed + row * stride, stride);
+    }
+    for (std::int64_t row = 0; row < lhs.rows; ++row) rows[row] = packed + row * stride;
+  }
+  std::fill_n(rows + lhs.rows, simd::kSpareRows, rows[0]);
+}
+
+void Tile::prepare_sparse(const simd::Block& lhs) const {
+  const Operand& operand = plan_->factors.lhs;
+  auto* rows = buffer<const float*>(plan_->layout.lhs_rows);
+  auto* packed = buffer<float>(plan_->layout.lhs);
+  const std::int64_t stride = padded_stride(lhs.columns);
+  sparse_rows().ends[0] = 0;
+  for (std::int64_t row = 0; row < lhs.rows; row += kStripRows) {
+    const simd::Block strip{lhs.row + row, std::min(kStripRows, lhs.rows - row), lhs.column, lhs.columns};
+    if (operand.transposed) {
+      pack(operand, strip, packed, stride);
+      for (std::int64_t i = 0; i < strip.rows; ++i) rows[i] = packed + i * stride;
+    } else {
+      locate(operand, strip, rows);
+    }
+    plan_->packing.compress(rows, strip.rows, strip.columns, sparse_rows(), row);
+  }
+}
+
+simd::SparseRows Tile::sparse_rows() const {
+  const ProductPlan::Layout& layout = plan_->layout;
+  return {buffer<float>(layout.values), buffer<std::uint32_t>(layout.offsets), buffer<std::uint32_t>(layout.ends)};
+}
+
+// The next panel, and this panel's share of the left operand's next block. Their rows are short and far apart, which
+// the hardware does not prefetch.
+std::span<const float* const> Tile::upcoming(std::int64_t depth, std::int64_t column) const {
+  auto* const first = buffer<const float*>(plan_->layout.upcoming);
+  auto* next = first;
+  const auto add = [&](const Operand& operand, const simd::Block& stored) {
+    constexpr std::int64_t kCachedFloats = 64 * 1024;
+    if (operand.patches || operand.rows * operand.columns <= kCachedFloats) return;
+    const float* data = frame_->at<float>(operand.place) + batch * operand.batch_stride + stored.column;
+    for (std::int64_t row = stored.row; row < stored.row + stored.rows; ++row) {
+      for (std::int64_t i = 0; i < stored.columns; i += simd::kPrefetchedFloats)
+        *next++ = data + row * operand.stride + i;
+    }
+  };
+
+  const auto& [lhs, rhs, batches] = plan_->factors;
+  const std::int64_t width = plan_->multiply.panel_width, next_depth = depth + plan_->tiling.panel_depth;
+  if (column + width < block.columns) {
+    add(rhs, rhs.stored(rhs_block(depth, column + width)));
+  } else if (next_depth < depth_end_) {
+    add(rhs, rhs.stored(rhs_block(next_depth, 0)));
+  }
+  if (next_depth < depth_end_) {
+    const simd::Block whole = lhs.stored(lhs_block(next_depth));
+    const std::int64_t panels = divide_up(block.columns, width), index = column / width;
+    const std::int64_t begin = whole.rows * index / panels, end = whole.rows * (index + 1) / panels;
+    add(lhs, {whole.row + begin, end - begin, whole.column, whole.columns});
+  }
+  return {first, next};
+}
+
+float* Tile::sums(std::int64_t column) const {
+  return buffer<float>(plan_->layout.sums) + column * (block.rows + simd::kSpareRows);
+}
+
+simd::Rows Tile::sum_rows(std::int64_t column, std::int64_t first, std::int64_t rows) const {
+  auto* addresses = buffer<const float*>(plan_->layout.found_rows);
+  const std::int64_t width = plan_->multiply.panel_width;
+  const float* row = sums(column) + first * width;
+  for (std::int64_t i = 0; i < rows; ++i) addresses[i] = row + i * width;
+  return addresses;
+}
+
+void Tile::copy_rows(std::int64_t first, std::int64_t rows, float* out, std::int64_t stride) const {
+  const std::int64_t width = plan_->multiply.panel_width;
+  for (std::int64_t column = 0; column < block.columns; column += width) {
+    plan_->packing.copy(sum_rows(column, first, rows), rows, std::min(width, block.columns - column), out + column,
+                        stride);
+  }
+}
+
+void Tile::copy_transposed(float* out, std::int64_t stride) const {
+  const std::int64_t width = plan_->multiply.panel_width;
+  for (std::int64_t column = 0; column < block.columns; column += width) {
+    plan_->packing.transpose(sum_rows(column, 0, block.rows), block.rows, std::min(width, block.columns - column),
+                             out + column * stride, stride);
+  }
+}
+
+}  // namespace kerata::backends::cpu

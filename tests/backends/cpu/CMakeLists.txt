@@ -1,0 +1,2 @@
+find_package(hwy REQUIRED)
+kerata_test(cpu LIBRARIES hwy::hwy)

@@ -1,0 +1,137 @@
+#include <limits>
+
+#include "backends/cpu/cpu_check.h"
+#include "support/testing.h"
+
+namespace kerata::graph {
+namespace {
+
+using test::expect_reference_results, test::RandomInputs;
+
+constexpr std::array kSharesOfZeros{0.0, 0.3, 0.6, 0.85, 0.98, 1.0};
+
+Value random_dot(RandomInputs& in, const Shape& batch, std::int64_t m, std::int64_t k, std::int64_t n, double lhs_zeros,
+                 double rhs_zeros = 0) {
+  const DotSpec spec{in.between(0, 1) == 1, in.between(0, 1) == 1};
+  const Value lhs = in.floats(batch + (spec.transpose_lhs ? Shape{k, m} : Shape{m, k}), lhs_zeros);
+  return dot(lhs, in.floats(batch + (spec.transpose_rhs ? Shape{n, k} : Shape{k, n}), rhs_zeros), spec);
+}
+
+Value with_bias_and_relu(RandomInputs& in, const Value& x) {
+  const Value bias = broadcast(in.floats({x->shape()[-1]}), x->shape(), {x->shape().rank() - 1});
+  return binary(Op::Maximum, x + bias, splat(0, x->type));
+}
+
+TEST(CpuDot, SmallOddShapes) {
+  for (int seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const Shape batch = seed % 3 == 0 ? Shape{in.between(1, 5)} : Shape{};
+    const std::int64_t m = in.between(1, 20), k = in.between(1, 40), n = in.between(1, 70);
+    const Value product = random_dot(in, batch, m, k, n, 0.2);
+    expect_reference_results(in, {seed % 2 == 0 ? product : with_bias_and_relu(in, product)});
+  }
+}
+
+TEST(CpuDot, EveryShareOfZeros) {
+  for (int seed = 0; seed < 18; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const std::int64_t m = in.between(100, 140), k = in.between(150, 300), n = in.between(120, 170);
+    expect_reference_results(in, {with_bias_and_relu(in, random_dot(in, {}, m, k, n, kSharesOfZeros[seed % 6]))});
+  }
+}
+
+TEST(CpuDot, SeveralTilesEachWay) {
+  for (const double zeros : {0.0, 0.9}) {
+    RandomInputs in(1);
+    expect_reference_results(in, {with_bias_and_relu(in, random_dot(in, {}, 1100, 37, 130, zeros)),
+                                  with_bias_and_relu(in, random_dot(in, {}, 50, 70, 1100, zeros)),
+                                  with_bias_and_relu(in, random_dot(in, {3}, 40, 130, 150, zeros))});
+  }
+}
+
+TEST(CpuDot, DeepWithZerosOnEitherSide) {
+  for (int seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const Shape batch = seed == 5 ? Shape{2} : Shape{};
+    const Value product = random_dot(in, batch, 61, 4321, 59, seed % 3 == 1 ? 0.9 : 0, seed % 3 == 2 ? 0.95 : 0);
+    expect_reference_results(in, {with_bias_and_relu(in, product)});
+  }
+}
+
+TEST(CpuDot, ReadsThroughViews) {
+  RandomInputs in(2);
+  const Value heads = transpose(in.floats({9, 3, 20}), {1, 0, 2});
+  const Value part = slice(in.floats({3, 45, 30}), {{0, 2, 5}, {3, 42, 27}, {1, 2, 1}});
+  const Value same = broadcast(in.floats({20, 7}), {3, 20, 7}, {1, 2});
+  const Value scattered = reverse(in.floats({3, 20, 5}), {1, 2});
+  expect_reference_results(in, {dot(heads, part), dot(heads, same), dot(heads, scattered),
+                                dot(transpose(part, {0, 2, 1}), heads, {.transpose_rhs = true}),
+                                dot(heads, iota({DType::Float32, {3, 20, 2}}, 1))});
+}
+
+TEST(CpuDot, SkippingZerosHidesNoInfinityOrNan) {
+  RandomInputs in(3);
+  const Value product = dot(in.floats({120, 300}, 0.95), in.floats({300, 150}));
+  in.arguments[1].mutable_values()[200 * 150 + 149] = std::numeric_limits<float>::infinity();
+  expect_reference_results(in, {product});
+  in.arguments[1].mutable_values()[200 * 150 + 149] = 1;
+  in.arguments[0].mutable_values()[77] = std::numeric_limits<float>::quiet_NaN();
+  expect_reference_results(in, {product});
+}
+
+TEST(CpuDot, UpdatesAWeightThatItAlsoReads) {
+  RandomInputs in(4);
+  const Value w = in.floats({150, 150});
+  expect_reference_results(in, {w + dot(w, w) * splat(0.01, w->type)}, 1, 2);
+}
+
+Values convolution_and_gradients(RandomInputs& in, const Shape& input, const Shape& kernel, const ConvSpec& spec,
+                                 double input_zeros, double gradient_zeros) {
+  const Value x = in.floats(input, input_zeros), w = in.floats(kernel);
+  const Value y = conv(x, w, spec), gradient = in.floats(y->shape(), gradient_zeros);
+  return {with_bias_and_relu(in, y), conv_input_grad(gradient, w, input, spec),
+          conv_kernel_grad(x, gradient, kernel, spec)};
+}
+
+TEST(CpuConv, RandomWindows) {
+  for (int seed = 0; seed < 48; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const auto pair = [&](std::int64_t low, std::int64_t high) {
+      return HeightWidth{in.between(low, high), in.between(low, high)};
+    };
+    const ConvSpec spec{pair(1, seed % 2 == 0 ? 1 : 3), pair(1, seed % 3 == 0 ? 2 : 1), pair(0, 2), pair(0, 2),
+                        seed % 8 == 7 ? 3 : 1};
+    const std::int64_t channels = in.between(1, seed % 4 == 0 ? 70 : 5), filters = in.between(1, seed % 5 < 2 ? 70 : 9);
+    const HeightWidth window = pair(1, 3), size = pair(5, 8);
+    expect_reference_results(
+        in, convolution_and_gradients(in, {in.between(1, 3), size[0], size[1], channels * spec.groups},
+                                      {window[0], window[1], channels, filters * spec.groups}, spec, 0.2, 0.2));
+  }
+}
+
+TEST(CpuConv, EveryShareOfZeros) {
+  for (int seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const ConvSpec spec{.pad_low = {seed % 2, 1}, .pad_high = {1, seed % 2}};
+    const std::int64_t channels = seed % 2 == 0 ? 64 : 67;
+    expect_reference_results(in, convolution_and_gradients(in, {2, 7, 8, channels}, {3, 3, channels, 65}, spec,
+                                                           kSharesOfZeros[seed], kSharesOfZeros[5 - seed]));
+  }
+}
+
+TEST(CpuConv, KernelGradientOverManyPixels) {
+  for (const auto& [input_zeros, gradient_zeros] : {std::pair{0.0, 0.0}, {0.9, 0.0}, {0.0, 0.95}}) {
+    RandomInputs in(5);
+    const Value x = in.floats({7, 25, 25, 7}, input_zeros), gradient = in.floats({7, 25, 25, 60}, gradient_zeros);
+    expect_reference_results(in,
+                             {conv_kernel_grad(x, gradient, {3, 3, 7, 60}, {.pad_low = {1, 1}, .pad_high = {1, 1}})});
+  }
+}
+
+}  // namespace
+}  // namespace kerata::graph
