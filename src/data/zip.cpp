@@ -119,7 +119,14 @@ ZipWriter::ZipWriter(const std::filesystem::path& path)
 
 void ZipWriter::add(const std::string& name, std::string contents) {
   const std::string& kept = contents_.emplace_back(std::move(contents));
-  zip_source_t* source = zip_source_buffer(archive_.get(), kept.data(), kept.size(), 0);
+  add_source(name, zip_source_buffer(archive_.get(), kept.data(), kept.size(), 0));
+}
+
+void ZipWriter::add_file(const std::string& name, const std::filesystem::path& file) {
+  add_source(name, zip_source_file(archive_.get(), file.c_str(), 0, ZIP_LENGTH_TO_END));
+}
+
+void ZipWriter::add_source(const std::string& name, zip_source_t* source) {
   const zip_int64_t index = source != nullptr ? zip_file_add(archive_.get(), name.c_str(), source, 0) : -1;
   if (index < 0) {
     zip_source_free(source);

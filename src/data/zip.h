@@ -13,6 +13,7 @@
 #include "data/byte_source.h"
 
 struct zip;
+struct zip_source;
 
 namespace kerata::data {
 
@@ -45,9 +46,13 @@ class ZipWriter {
   explicit ZipWriter(const std::filesystem::path& path);
 
   void add(const std::string& name, std::string contents);
+  // The file is read at commit(), a piece at a time.
+  void add_file(const std::string& name, const std::filesystem::path& file);
   void commit();
 
  private:
+  // Takes over `source`, which is null if making it failed.
+  void add_source(const std::string& name, ::zip_source* source);
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
