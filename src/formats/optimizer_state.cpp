@@ -1,0 +1,85 @@
+#include "formats/optimizer_state.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/format.h"
+#include "formats/upgrade.h"
+#include "formats/weight_files.h"
+
+namespace kerata::formats {
+namespace {
+
+bool is_scalar_variable(const Variable& variable) { return variable.shape().rank() == 0; }
+
+// Before Keras 2.11, the first slot of every weight came first, then every second slot, and so on.
+Variables slot_by_slot(const Optimizer& optimizer, const Weights& weights) {
+  std::vector<Variables> slots;
+  for (const Weight& weight : weights)
+    std::erase_if(slots.emplace_back(optimizer.variables({weight})), is_scalar_variable);
+  Variables ordered;
+  for (std::size_t slot = 0; !slots.empty() && slot < slots.front().size(); ++slot) {
+    for (const Variables& own : slots) {
+      if (slot < own.size()) ordered.push_back(own[slot]);
+    }
+  }
+  return ordered;
+}
+
+// Keras 2.11 to 2.15 do not save Nadam's running product, but it depends on nothing but the step.
+double nadam_momentum_product(const Optimizer& nadam) {
+  const double beta_1 = to_config(nadam).at("config").at("beta_1").as_number();
+  const double steps = std::min(nadam.iterations().to_array().item(), 1e6);
+  double product = 1;
+  for (int step = 1; step <= steps; ++step) product *= beta_1 * (1 - 0.5 * std::pow(0.96, step));
+  return product;
+}
+
+}  // namespace
+
+void read_optimizer_state(const Hdf5Reader& file, const std::vector<std::string>& datasets,
+                          const Architecture& architecture, const Config& config, const Origin& origin) {
+  const Optimizer optimizer = architecture.model.optimizer();
+  if (datasets.empty() || optimizer.class_name().empty()) return;
+  Weights weights = architecture.order.trainable_first(architecture.model);
+  weights.resize(architecture.model.trainable_weights().size());
+
+  // The versions differ in which scalars they keep and where, so scalars and slots are matched apart.
+  std::vector<std::string> saved_scalars, saved_slots;
+  for (const std::string& dataset : datasets) {
+    (file.shape(dataset).rank() == 0 ? saved_scalars : saved_slots).push_back(dataset);
+  }
+  Variables scalars, slots;
+  for (const Variable& variable : optimizer.variables(weights)) {
+    if (origin.is_keras2() && variable.name() == "learning_rate") continue;
+    (is_scalar_variable(variable) ? scalars : slots).push_back(variable);
+  }
+  if (origin.is_keras2() && member_or_null(config, "config").find("use_ema") == nullptr) {
+    slots = slot_by_slot(optimizer, weights);
+  }
+
+  // An optimizer that never took a step has no slots. Keras 2 has unused ones at the end, such as plain SGD's momentum.
+  const bool spare_slots = origin.is_keras2() && saved_slots.size() > slots.size() &&
+                           saved_slots.size() % std::max<std::size_t>(weights.size(), 1) == 0;
+  if (spare_slots) saved_slots.resize(slots.size());
+  StoredVariables stored;
+  for (std::size_t i = 0; i < std::min(scalars.size(), saved_scalars.size()); ++i)
+    stored.push_back({scalars[i], saved_scalars[i]});
+  for (std::size_t i = 0; i < std::min(slots.size(), saved_slots.size()); ++i)
+    stored.push_back({slots[i], saved_slots[i]});
+  const bool counts_fit =
+      saved_scalars.size() <= scalars.size() && (saved_slots.empty() || saved_slots.size() == slots.size());
+  if (!counts_fit) {
+    return warn("the optimizer starts afresh: the file has {} variables for it, but the trainable weights need {}",
+                datasets.size(), scalars.size() + slots.size());
+  }
+  if (const auto problems = misshapen(file, stored); !problems.empty()) {
+    return warn("the optimizer starts afresh: {}", problems.front());
+  }
+  read_variables(file, stored);
+  if (optimizer.class_name() == "Nadam" && saved_scalars.size() < scalars.size()) {
+    scalars.back().assign(nadam_momentum_product(optimizer));
+  }
+}
+
+}  // namespace kerata::formats

@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/file.h"
+#include "core/format.h"
+#include "formats/archive.h"
+#include "formats/compile_config.h"
+#include "formats/weight_files.h"
+
+namespace kerata {
+namespace formats {
+namespace {
+
+void expect_suffix(const std::filesystem::path& path, std::string_view suffix) {
+  if (!path.string().ends_with(suffix))
+    reject("cannot write {}: Keras needs the name to end in {}", path.string(), suffix);
+}
+
+bool all_finite(const Array& array) {
+  return array.dtype() != DType::Float32 ||
+         std::ranges::all_of(array.values(), [](float x) { return std::isfinite(x); });
+}
+
+// Fetches one variable at a time from its device. `destination` is what errors call the file.
+void write_variables(const std::filesystem::path& path, const StoredVariables& stored,
+                     const std::filesystem::path& destination) {
+  try {
+    Hdf5Writer file(path);
+    file.add_group("vars");  // The model's own, which early Keras 3 expects.
+    for (const auto& [variable, dataset] : stored) {
+      const Array values = variable.to_array();
+      if (!all_finite(values)) {
+        throw Error(fmt::format("{} holds NaN or infinity, so the training has diverged", variable.name()));
+      }
+      file.add(dataset, values);
+    }
+    file.finish();
+  } catch (const InputError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(fmt::format("{} is left as it was: {}", destination.string(), error.what()));
+  }
+}
+
+Config write_model_config(const Model& model) {
+  Config config = write_architecture(model);
+  if (const std::optional<CompileOptions>& options = model.compile_options()) {
+    config.set("compile_config", write_compile_config(*options, std::max<std::size_t>(model.outputs().size(), 1)));
+  }
+  return config;
+}
+
+// Whether the file's compile config names this very optimizer.
+bool saves_optimizer(const Model& model, const Config& config) {
+  return model.compile_options() && optimizer_config(config.at("compile_config")).is_object();
+}
+
+}  // namespace
+}  // namespace formats
+
+void Model::save(const std::filesystem::path& path) const {
+  using namespace formats;
+  expect_suffix(path, ".keras");
+  const Config config = with_context("cannot write " + path.string(), [&] { return write_model_config(*this); });
+  StoredVariables stored = weight_paths(*this);
+  if (saves_optimizer(*this, config)) {
+    const Variables state = optimizer().variables(trainable_weights());
+    for (std::size_t i = 0; i < state.size(); ++i) stored.push_back({state[i], fmt::format("optimizer/vars/{}", i)});
+  }
+  Config metadata;
+  stamp(metadata);
+  const auto whole_number = [](const Variable& variable) {
+    return static_cast<std::int64_t>(variable.to_array().item());
+  };
+  metadata.set("kerata_random_state",
+               Config::Object{{"seed", whole_number(random_state()[0])}, {"step", whole_number(random_state()[1])}});
+
+  const AtomicFile weights(path);  // Only scratch space on the same disk: it is never committed.
+  write_variables(weights.temporary(), stored, path);
+  data::ZipWriter archive(path);
+  archive.add(kMetadataEntry, metadata.dump());
+  archive.add(kConfigEntry, config.dump());
+  archive.add_file(kWeightsEntry, weights.temporary());
+  archive.commit();
+}
+
+void Model::save_weights(const std::filesystem::path& path) const {
+  formats::expect_suffix(path, ".weights.h5");
+  if (inputs().empty()) reject("the model \"{}\" has no weights yet: give it an Input, or fit it first", name());
+  AtomicFile file(path);
+  formats::write_variables(file.temporary(), formats::weight_paths(*this), path);
+  file.commit();
+}
+
+std::string Model::to_json() const {
+  Config config = formats::write_model_config(*this);
+  formats::stamp(config);
+  return config.dump();
+}
+
+}  // namespace kerata

@@ -1,0 +1,181 @@
+#include <algorithm>
+
+#include "core/format.h"
+#include "formats/architecture.h"
+#include "nn/layers/operation.h"
+
+namespace kerata::formats {
+namespace {
+
+Config serialized(std::string module, std::string class_name, Config options) {
+  return Config::Object{{"module", std::move(module)},
+                        {"class_name", std::move(class_name)},
+                        {"config", std::move(options)},
+                        {"registered_name", Config()}};
+}
+
+Config write_input(const Connection& input) {
+  return serialized("keras.layers", "InputLayer",
+                    Config::Object{{"batch_shape", to_config(input.output_shapes.front())},
+                                   {"dtype", std::string(to_string(input.output_dtypes.front()))},
+                                   {"sparse", false},
+                                   {"name", input.layer.name()}});
+}
+
+Config list_unless_one(Config::List items) { return items.size() == 1 ? items.front() : Config(std::move(items)); }
+
+// An operation's arguments, with each tensor in them replaced by the next one.
+Config with_tensors(const Config& arguments, Config::List::const_iterator& next) {
+  if (const Config* kind = arguments.find("class_name"); kind && *kind == "__keras_tensor__") return *next++;
+  if (!arguments.is_list()) return arguments;
+  Config::List items;
+  for (const Config& item : arguments.as_list()) items.push_back(with_tensors(item, next));
+  return items;
+}
+
+// Names the tensors of one functional model, and the calls that they pass through.
+class GraphWriter {
+ public:
+  explicit GraphWriter(const Model& model) {
+    for (const Connection* connection : model.connections()) {
+      auto& uses = uses_[&connection->layer.impl()];
+      use_numbers_[connection] = std::ssize(uses);
+      uses.push_back(connection);
+    }
+  }
+
+  const std::vector<const Connection*>& uses(const Layer& layer) const { return uses_.at(&layer.impl()); }
+
+  // The value of "input_layers" or "output_layers", where Keras counts the uses of a functional model from 1.
+  Config ends(const Symbols& symbols) const {
+    Config::List names;
+    for (const Symbol& symbol : symbols) {
+      names.push_back(history(symbol, symbol.source().layer.class_name() == "Functional" ? 1 : 0));
+    }
+    return list_unless_one(std::move(names));
+  }
+
+  Config inbound_node(const Connection& use) const {
+    const Arguments& arguments = use.arguments;
+    Config kwargs = arguments.values.is_null() ? Config::Object() : arguments.values;
+    if (arguments.training) kwargs.set("training", *arguments.training);
+    for (const std::string& keyword : arguments.keywords) {
+      Config::List named = tensors(arguments.select(use.inputs, keyword));
+      kwargs.set(keyword, keyword == "initial_state" ? Config(std::move(named)) : list_unless_one(std::move(named)));
+    }
+    return Config::Object{{"args", positional(use)}, {"kwargs", std::move(kwargs)}};
+  }
+
+ private:
+  Config history(const Symbol& symbol, int first_use) const {
+    return Config::List{symbol.source().layer.name(), use_numbers_.at(&symbol.source()) + first_use, symbol.index()};
+  }
+
+  Config::List tensors(const Symbols& symbols) const {
+    Config::List items;
+    for (const Symbol& symbol : symbols) {
+      const Config::Object options{{"shape", to_config(symbol.shape())},
+                                   {"dtype", std::string(to_string(symbol.dtype()))},
+                                   {"keras_history", history(symbol, 0)}};
+      items.emplace_back(Config::Object{{"class_name", "__keras_tensor__"}, {"config", options}});
+    }
+    return items;
+  }
+
+  // Attention and operations take their tensors one by one; every other layer takes several as one list.
+  Config positional(const Connection& use) const {
+    Config::List inputs = tensors(use.arguments.select(use.inputs, ""));
+    if (const OperationNode* operation = as_operation(use.layer)) {
+      auto next_input = inputs.cbegin();
+      return with_tensors(operation->args, next_input);
+    }
+    if (use.layer.class_name() == "MultiHeadAttention") return inputs;
+    return Config::List(1, list_unless_one(std::move(inputs)));
+  }
+
+  std::map<const LayerImpl*, std::vector<const Connection*>> uses_;
+  std::map<const Connection*, std::int64_t> use_numbers_;
+};
+
+class ArchitectureWriter {
+ public:
+  Config write(const Model& model) {
+    count_appearances(model);
+    Config config = write_layer(model);
+    if (!problems_.empty()) reject("Keras could not load this model:\n  {}", join(problems_, "\n  "));
+    return config;
+  }
+
+ private:
+  struct Appearances {
+    std::int64_t id = 0;
+    int count = 0;
+  };
+
+  void count_appearances(const Model& model) {
+    for (const Layer& layer : model.layers()) {
+      Appearances& seen = appearances_.try_emplace(&layer.impl(), Appearances{std::ssize(appearances_)}).first->second;
+      if (const auto nested = Model::from_layer(layer); ++seen.count == 1 && nested) count_appearances(*nested);
+    }
+  }
+
+  Config write_layer(const Layer& layer) {
+    Config config = Config::Object();
+    try {
+      if (const std::optional<Model> model = Model::from_layer(layer)) {
+        config = model->class_name() == "Sequential" ? write_sequential(*model) : write_functional(*model);
+      } else if (const OperationNode* operation = as_operation(layer)) {
+        config =
+            serialized(operation->module, operation->class_name, Config(operation->options).set("name", layer.name()));
+      } else {
+        config = to_config(layer);
+      }
+    } catch (const InputError& error) {
+      problems_.push_back(fmt::format("{}: {}", layer.name(), error.what()));
+    }
+    if (const Appearances& seen = appearances_[&layer.impl()]; seen.count > 1) config.set("shared_object_id", seen.id);
+    return config;
+  }
+
+  static Config model_options(const Model& model, Config::List layers) {
+    return Config::Object{{"name", model.name()}, {"trainable", model.trainable()}, {"layers", std::move(layers)}};
+  }
+
+  Config write_sequential(const Model& model) {
+    Config::List layers;
+    if (!model.inputs().empty()) layers.push_back(write_input(model.inputs().front().source()));
+    for (const Layer& layer : model.layers()) layers.push_back(write_layer(layer));
+    Config options = model_options(model, std::move(layers));
+    if (model.inputs().empty()) return serialized("keras", "Sequential", std::move(options));
+    const Config batch_shape = to_config(model.inputs().front().shape());
+    return serialized("keras", "Sequential", options.set("build_input_shape", batch_shape))
+        .set("build_config", Config::Object{{"input_shape", batch_shape}});
+  }
+
+  Config write_functional(const Model& model) {
+    const GraphWriter graph(model);
+    Config::List layers;
+    for (const Layer& layer : model.layers()) {
+      const bool is_input = graph.uses(layer).front()->inputs.empty();
+      Config::List nodes;
+      for (const Connection* use : graph.uses(layer)) {
+        if (!is_input) nodes.push_back(graph.inbound_node(*use));
+      }
+      Config entry = is_input ? write_input(*graph.uses(layer).front()) : write_layer(layer);
+      layers.push_back(entry.set("name", layer.name()).set("inbound_nodes", std::move(nodes)));
+    }
+    Config options = model_options(model, std::move(layers));
+    options.set("input_layers", graph.ends(model.inputs())).set("output_layers", graph.ends(model.outputs()));
+    return serialized("keras.src.models.functional", "Functional", std::move(options))
+        .set("registered_name", "Functional");
+  }
+
+  std::map<const LayerImpl*, Appearances> appearances_;
+  std::vector<std::string> problems_;
+};
+
+}  // namespace
+
+Config write_architecture(const Model& model) { return ArchitectureWriter().write(model); }
+
+}  // namespace kerata::formats
