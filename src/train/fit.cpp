@@ -26,7 +26,7 @@ class CompileNotice : public Callback {
 // One run of `fit`.
 class FitLoop {
  public:
-  FitLoop(Model& model, const Dataset& batches, const FitOptions& options)
+  FitLoop(Model& model, const Dataset& batches, const FitOptions& options, std::int64_t first_validation_row = 0)
       : model_(model),
         options_(options),
         callbacks_(options.callbacks),
@@ -46,6 +46,7 @@ class FitLoop {
       const auto batch_size = options.validation_batch_size ? options.validation_batch_size : batches.batch_size();
       with_context("the validation data", [&] {
         validation_.emplace(model, Mode::Evaluate, needs_batching ? train::in_batches(*rows, batch_size) : *rows);
+        validation_->number_rows_from(first_validation_row);
         validation_->start_pass(0);
       });
     }
@@ -176,7 +177,8 @@ History Model::fit(const Arrays& x, const Arrays& y, const FitOptions& options) 
   if (kept < all.rows()) split.validation_data = {held_out.x, held_out.y, held_out.sample_weight};
 
   const Dataset rows = Dataset::from_arrays(training.x, training.y, training.sample_weight);
-  FitLoop loop(*this, train::in_batches(options.shuffle ? rows.shuffle() : rows, options.batch_size), split);
+  FitLoop loop(*this, train::in_batches(options.shuffle ? rows.shuffle() : rows, options.batch_size), split,
+               kept < all.rows() ? kept : 0);
   for (std::size_t i = 0; kept < all.rows() && i < y.size(); ++i) {
     train::warn_of_missing_classes(loop.objective().target_rules().at(i), training.y[i], held_out.y[i]);
   }

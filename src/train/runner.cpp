@@ -17,7 +17,7 @@ Runner::Runner(const Model& model, Mode mode, Dataset batches, std::map<std::int
 
 Feed::Check Runner::checker() const {
   return [this](const Batch& batch, std::int64_t first_row) {
-    check_rows(model_, objective().target_rules(), batch, first_row);
+    check_rows(model_, objective().target_rules(), batch, first_row_ + first_row);
   };
 }
 

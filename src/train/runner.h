@@ -15,6 +15,9 @@ class Runner {
  public:
   Runner(const Model& model, Mode mode, Dataset batches, std::map<std::int64_t, double> class_weight = {});
 
+  // For data that is the tail of the user's arrays, so that an error names the user's row.
+  void number_rows_from(std::int64_t row) { first_row_ = row; }
+
   // Also traces the step and checks the data, so bad input is refused before anything is compiled or updated.
   void start_pass(std::int64_t pass);
   bool at_end() { return !feed_.next_layout(); }
@@ -43,6 +46,7 @@ class Runner {
   std::uint64_t seed_;
   Feed feed_;
   std::shared_ptr<Step> step_;
+  std::int64_t first_row_ = 0;
   std::int64_t steps_a_call_ = 1;
 };
 

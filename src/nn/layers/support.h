@@ -15,7 +15,6 @@ namespace kerata {
 
 void expect_positive(std::string_view option, std::int64_t value);
 void expect_positive(std::string_view option, Size2D value);
-// From 0 to 1.
 void expect_not_negative(std::string_view option, double value);
 void expect_one_of(std::string_view option, const std::string& value, std::initializer_list<std::string_view> choices);
 
