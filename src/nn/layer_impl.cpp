@@ -38,9 +38,9 @@ void LayerImpl::describe(Fields& fields) {
   std::optional<Shape> batch_input_shape;
   fields("batch_input_shape", batch_input_shape);
   if (batch_input_shape && batch_input_shape->rank() > 0) common_.input_shape = batch_input_shape->slice(1);
-  fields("activity_regularizer", activity_regularizer_);
   fields.ignored("autocast");
   describe_options(fields);
+  fields("activity_regularizer", activity_regularizer_);  // Last, so that a layer can refuse it.
 }
 
 const std::string& LayerImpl::name() const {
