@@ -45,6 +45,8 @@ class RandomZoom : public Layer {
  public:
   /// Keeps the aspect ratio.
   explicit RandomZoom(FactorRange factor, const RandomWarpOptions& options = {});
+  /// The same. Without it, `RandomZoom({a, b})` could also mean a copy of `RandomZoom(a, b)`.
+  explicit RandomZoom(const double (&range)[2]) : RandomZoom(FactorRange(range[0], range[1])) {}
   RandomZoom(FactorRange height_factor, FactorRange width_factor, const RandomWarpOptions& options = {});
 };
 

@@ -29,9 +29,9 @@ class ReLULayer : public UnaryLayer {
   }
 
   void check() const override {
-    expect_not_negative("max_value", options_.max_value.value_or(0));
-    expect_not_negative("negative_slope", options_.negative_slope);
-    expect_not_negative("threshold", options_.threshold);
+    expect_at_least("max_value", options_.max_value.value_or(0), 0);
+    expect_at_least("negative_slope", options_.negative_slope, 0);
+    expect_at_least("threshold", options_.threshold, 0);
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
@@ -58,7 +58,7 @@ class LeakyReLULayer : public UnaryLayer {
     describe_numbers(fields, "negative_slope", slope_);
   }
 
-  void check() const override { expect_not_negative("negative_slope", slope_); }
+  void check() const override { expect_at_least("negative_slope", slope_, 0); }
   Tensor call(const Tensor& x, Call& /*call*/) const override { return where(x >= 0.0, x, x * slope_); }
   bool keeps_mask() const override { return true; }
 

@@ -32,7 +32,7 @@ class BatchNormalizationLayer : public UnaryLayer {
 
   void check() const override {
     expect_fraction("momentum", options_.momentum);
-    expect_not_negative("epsilon", options_.epsilon);
+    expect_at_least("epsilon", options_.epsilon, 0);
   }
 
   void build(const Shape& input) override {

@@ -23,8 +23,8 @@ class ConvLayer : public ConvolutionLayer {
   }
 
   void check() const override {
-    expect_positive("filters", filters_);
-    expect_positive("groups", groups_);
+    expect_size("filters", filters_);
+    expect_size("groups", groups_);
     if (filters_ % groups_ != 0) reject("filters must be a multiple of groups ({}), found {}", groups_, filters_);
     ConvolutionLayer::check();
     refuse_strided_dilation();

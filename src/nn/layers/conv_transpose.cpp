@@ -25,7 +25,7 @@ class Conv2DTransposeLayer : public ConvolutionLayer {
   }
 
   void check() const override {
-    expect_positive("filters", filters_);
+    expect_size("filters", filters_);
     ConvolutionLayer::check();
     refuse_strided_dilation();
     if (!output_padding_) return;

@@ -14,9 +14,9 @@ void ConvolutionLayer::describe_options(Fields& fields) {
 }
 
 void ConvolutionLayer::check() const {
-  expect_positive("kernel_size", window_.size);
-  expect_positive("strides", window_.strides);
-  expect_positive("dilation_rate", window_.dilation_rate);
+  expect_size("kernel_size", window_.size);
+  expect_size("strides", window_.strides);
+  expect_size("dilation_rate", window_.dilation_rate);
   if (window_.rank == 1) return expect_one_of("padding", window_.padding, {"valid", "same", "causal"});
   expect_one_of("padding", window_.padding, {"valid", "same"});
 }

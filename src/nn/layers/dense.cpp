@@ -23,7 +23,7 @@ class DenseLayer : public UnaryLayer {
     describe_plain_weights(fields);
   }
 
-  void check() const override { expect_positive("units", units_); }
+  void check() const override { expect_size("units", units_); }
 
   void build(const Shape& input) override {
     kernel_ = add_weight("kernel", {known_last_axis(input), units_},

@@ -20,7 +20,7 @@ class DepthwiseConv2DLayer : public ConvolutionLayer {
   }
 
   void check() const override {
-    expect_positive("depth_multiplier", depth_multiplier_);
+    expect_size("depth_multiplier", depth_multiplier_);
     ConvolutionLayer::check();
   }
 

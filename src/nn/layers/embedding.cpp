@@ -25,8 +25,8 @@ class EmbeddingLayer : public UnaryLayer {
   }
 
   void check() const override {
-    expect_positive("input_dim", input_dim_);
-    expect_positive("output_dim", output_dim_);
+    expect_size("input_dim", input_dim_);
+    expect_size("output_dim", output_dim_);
   }
 
   void build(const Shape& /*input*/) override {

@@ -25,7 +25,7 @@ class LayerNormalizationLayer : public UnaryLayer {
 
   void check() const override {
     if (options_.axis.empty()) reject("axis must name at least one axis, found none");
-    expect_not_negative("epsilon", options_.epsilon);
+    expect_at_least("epsilon", options_.epsilon, 0);
   }
 
   void build(const Shape& input) override {

@@ -72,13 +72,13 @@ class MultiHeadAttentionLayer : public LayerImpl {
   }
 
   void check() const override {
-    expect_positive("num_heads", heads_);
-    expect_positive("key_dim", key_dim_);
-    expect_positive("value_dim", options_.value_dim.value_or(1));
-    expect_positive("sliding_window", options_.sliding_window.value_or(1));
+    expect_size("num_heads", heads_);
+    expect_size("key_dim", key_dim_);
+    expect_size("value_dim", options_.value_dim.value_or(1));
+    expect_size("sliding_window", options_.sliding_window.value_or(1));
     expect_fraction("dropout", options_.dropout);
     if (!output_shape_) return;
-    for (const std::int64_t size : *output_shape_) expect_positive("each size of output_shape", size);
+    for (const std::int64_t size : *output_shape_) expect_size("each size of output_shape", size);
   }
 
   void build(const Shapes& inputs, const Arguments& arguments) override {

@@ -106,7 +106,7 @@ Tensor python_slice(const Tensor& x, int axis, const Config& range) {
   const auto bound = [&](std::int64_t place) {
     return std::clamp<std::int64_t>(place < 0 ? place + size : place, 0, size);
   };
-  expect_positive("a slice's step", part("step", 1));
+  expect_size("a slice's step", part("step", 1));
   return slice(x, axis, bound(part("start", 0)), bound(part("stop", size)), part("step", 1));
 }
 

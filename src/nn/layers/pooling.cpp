@@ -23,8 +23,8 @@ class PoolingLayer : public UnaryLayer {
   }
 
   void check() const override {
-    expect_positive("pool_size", window_.size);
-    expect_positive("strides", window_.strides);
+    expect_size("pool_size", window_.size);
+    expect_size("strides", window_.strides);
     expect_one_of("padding", window_.padding, {"valid", "same"});
   }
 

@@ -22,7 +22,7 @@ void RecurrentLayer::describe_options(Fields& fields) {
 }
 
 void RecurrentLayer::check() const {
-  expect_positive("units", units_);
+  expect_size("units", units_);
   expect_fraction("dropout", dropout_);
   expect_fraction("recurrent_dropout", recurrent_dropout_);
 }

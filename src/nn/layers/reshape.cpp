@@ -16,7 +16,7 @@ class ReshapeLayer : public UnaryLayer {
   void check() const override {
     if (std::ranges::count(target_, -1) > 1) reject("target_shape may hold -1 once, found it more often");
     for (const std::int64_t size : target_) {
-      if (size != -1) expect_positive("each size of target_shape", size);
+      if (size != -1) expect_size("each size of target_shape", size);
     }
   }
 

@@ -26,8 +26,8 @@ class SeparableConv2DLayer : public ConvolutionLayer {
   }
 
   void check() const override {
-    expect_positive("filters", filters_);
-    expect_positive("depth_multiplier", depth_multiplier_);
+    expect_size("filters", filters_);
+    expect_size("depth_multiplier", depth_multiplier_);
     ConvolutionLayer::check();
   }
 

@@ -18,25 +18,16 @@ class DerivedInitializer : public InitializerImpl {
 
 }  // namespace
 
-void expect_positive(std::string_view option, std::int64_t value) {
+void expect_size(std::string_view option, std::int64_t value) {
   // Sizes are multiplied with each other, and the products must not overflow.
   constexpr std::int64_t kLargest = 1 << 30;
   if (value < 1) reject("{} must be at least 1, found {}", option, value);
   if (value > kLargest) reject("{} must be at most {}, found {}", option, kLargest, value);
 }
 
-void expect_positive(std::string_view option, Size2D value) {
-  expect_positive(option, value.height);
-  expect_positive(option, value.width);
-}
-
-void expect_not_negative(std::string_view option, double value) {
-  if (!(value >= 0)) reject("{} must be at least 0, found {}", option, value);
-}
-
-void expect_one_of(std::string_view option, const std::string& value, std::initializer_list<std::string_view> choices) {
-  if (std::ranges::find(choices, value) != choices.end()) return;
-  reject("{} must be one of {}; found \"{}\"", option, join({choices.begin(), choices.end()}), value);
+void expect_size(std::string_view option, Size2D value) {
+  expect_size(option, value.height);
+  expect_size(option, value.width);
 }
 
 void expect_rank(const Shape& input, int rank) {

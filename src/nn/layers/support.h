@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -13,10 +12,9 @@
 // What the built-in layers share: checks that throw an InputError, parts of configs, and a few computations.
 namespace kerata {
 
-void expect_positive(std::string_view option, std::int64_t value);
-void expect_positive(std::string_view option, Size2D value);
-void expect_not_negative(std::string_view option, double value);
-void expect_one_of(std::string_view option, const std::string& value, std::initializer_list<std::string_view> choices);
+// At least 1, and not absurdly large.
+void expect_size(std::string_view option, std::int64_t value);
+void expect_size(std::string_view option, Size2D value);
 
 void expect_rank(const Shape& input, int rank);
 void expect_rank_at_least(const Shape& input, int rank);

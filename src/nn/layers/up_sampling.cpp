@@ -17,7 +17,7 @@ class UpSampling2DLayer : public UnaryLayer {
   }
 
   void check() const override {
-    expect_positive("size", size_);
+    expect_size("size", size_);
     expect_one_of("interpolation", interpolation_, {"nearest", "bilinear"});
   }
 

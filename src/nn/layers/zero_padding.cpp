@@ -30,7 +30,7 @@ class ZeroPadding2DLayer : public UnaryLayer {
     for (const auto& ends : padding_) {
       expect_pair(ends);
       for (const std::int64_t size : ends) {
-        if (size != 0) expect_positive("padding that is not 0", size);
+        if (size != 0) expect_size("padding that is not 0", size);
       }
     }
   }
