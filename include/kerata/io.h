@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "kerata/array.h"
 
@@ -21,5 +22,11 @@ Array load_idx(const std::filesystem::path& path);
 /// Each replaces the file atomically with one that `numpy.load` reads.
 void save_npy(const std::filesystem::path& path, const Array& array);
 void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays);
+
+/// Replaces the file atomically.
+void save_text(const std::filesystem::path& path, std::string_view text);
+
+/// Throws the `InputError` that saving to `path` would, and changes nothing. Call it before work that takes long.
+void check_writable(const std::filesystem::path& path);
 
 }  // namespace kerata

@@ -15,7 +15,7 @@ struct ReferenceModel {
   Model model;
   std::int64_t batch_size = 32;
   std::int64_t epochs = 5;
-  /// If set, batches come from a shuffled, endlessly repeated `Dataset`.
+  /// If set, the data is shuffled and repeated as often as that takes.
   std::optional<std::int64_t> steps_per_epoch{};
   /// Whether each epoch is validated on the test set.
   bool validates = false;

@@ -4,6 +4,7 @@
 
 #include "core/format.h"
 #include "kerata/layers.h"
+#include "kerata/losses.h"
 
 namespace kerata {
 namespace {
@@ -21,10 +22,9 @@ Conv2D hidden_conv(const std::string& padding, const ReferenceOptions& options) 
 }
 
 Model compiled_for_logits(Model model) {
-  Loss loss;
-  from_config(Config::parse(R"({"class_name": "SparseCategoricalCrossentropy", "config": {"from_logits": true}})"),
-              loss);
-  model.compile({.optimizer = "adam", .loss = loss, .metrics = {"sparse_categorical_accuracy"}});
+  model.compile({.optimizer = "adam",
+                 .loss = SparseCategoricalCrossentropy({.from_logits = true}),
+                 .metrics = {"sparse_categorical_accuracy"}});
   return model;
 }
 

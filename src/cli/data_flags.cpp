@@ -1,0 +1,125 @@
+#include "cli/data_flags.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "cli/adapt.h"
+#include "cli/output.h"
+
+namespace kerata::cli {
+namespace {
+
+// The inverse of "0.5" or "1/255", since 8-bit data is divided as it is read.
+std::optional<double> divisor_for(const std::string& scale) {
+  if (scale.empty()) return std::nullopt;
+  const char* const last = scale.data() + scale.size();
+  double numerator = 0;
+  double denominator = 1;
+  std::from_chars_result parsed = std::from_chars(scale.data(), last, numerator);
+  if (parsed.ptr != last && *parsed.ptr == '/') parsed = std::from_chars(parsed.ptr + 1, last, denominator);
+  const double divisor = denominator / numerator;
+  if (parsed.ec != std::errc() || parsed.ptr != last || !(divisor > 1e-30 && divisor < 1e30)) {
+    reject("--scale: expected a positive number such as 0.5 or 1/255, found \"{}\"", scale);
+  }
+  return divisor;
+}
+
+struct Scaling {
+  double divisor = 1;
+  std::string reason;
+};
+
+Scaling choose_scaling(const Model& model, DType dtype, const std::string& scale) {
+  const std::optional<double> wanted = divisor_for(scale);
+  if (dtype == DType::Float32) {
+    return {1, wanted ? "Inputs are not scaled: they are floats, to which --scale does not apply" : ""};
+  }
+  if (wanted) return {*wanted, fmt::format("Inputs are scaled by {}", scale)};
+  if (dtype != DType::UInt8) return {1, "Inputs are not scaled: they are not 8-bit (--scale changes that)"};
+  if (const auto layer = layer_for_raw_values(model)) {
+    return {1, fmt::format("Inputs are not scaled: the model starts with {} (--scale changes that)", *layer)};
+  }
+  return {255, "Inputs are scaled by 1/255, to 0..1 (--scale changes that)"};
+}
+
+// Adapts the parts of one data set, and gives the same reason only once.
+class PartAdapter {
+ public:
+  PartAdapter(const Model& model, const DataFlags& flags) : model_(model), flags_(flags) {}
+
+  Array inputs(const Array& x, std::string_view part) {
+    const Array shaped = in_part(part, [&] { return adapt_samples(model_, x); });
+    const Scaling scaling = choose_scaling(model_, x.dtype(), flags_.scale);
+    if (!scaling.reason.empty() && scaling.reason != reason_given_) note("{}", reason_given_ = scaling.reason);
+    return scaling.divisor == 1 ? shaped : shaped / scaling.divisor;
+  }
+
+  datasets::Examples examples(const datasets::Examples& found, std::string_view part) {
+    if (!found.y.defined()) reject("{}: the {} part has inputs but no labels (y)", flags_.data, part);
+    return {inputs(found.x, part), in_part(part, [&] { return adapt_labels(model_, found.y); })};
+  }
+
+ private:
+  Array in_part(std::string_view part, const std::function<Array()>& work) const {
+    try {
+      return work();
+    } catch (const InputError& error) {
+      reject("{}, {} part: {}", flags_.data, part, error.what());
+    }
+  }
+
+  const Model& model_;
+  const DataFlags& flags_;
+  std::string reason_given_;
+};
+
+// `evaluate` would find these too, but only when the training is over.
+void check_finite(const Array& array, std::string_view what) {
+  if (array.dtype() != DType::Float32) return;
+  const std::span<const float> values = array.values();
+  const auto bad = std::ranges::find_if_not(values, [](float value) { return std::isfinite(value); });
+  if (bad == values.end()) return;
+  reject("{}: row {} holds {}; remove the row or fill in the value", what,
+         (bad - values.begin()) / (array.size() / array.rows()), std::isnan(*bad) ? "NaN" : "infinity");
+}
+
+std::pair<datasets::Examples, std::string_view> load_last_part(const std::string& data) {
+  const auto [train, test] = datasets::load(data);
+  return {test.x.defined() ? test : train, test.x.defined() ? "test" : "only"};
+}
+
+}  // namespace
+
+void DataFlags::declare(CLI::App& parser) {
+  const std::string help = "mnist, fashion-mnist, mnist-5k, a folder of IDX files or an .npz";
+  parser.add_option("--data", data, data.empty() ? help : fmt::format("{} (default: {})", help, data))
+      ->type_name("DATA")
+      ->required(data.empty());
+  parser.add_option("--scale", scale, "Multiplies integer inputs (default: 1/255 for 8-bit ones)")->type_name("F");
+}
+
+datasets::Split DataFlags::load_for_training(const Model& model) const {
+  const auto [train, test] = datasets::load(data);
+  if (!train.x.defined()) reject("{} has a test part but no training part", data);
+  PartAdapter adapter(model, *this);
+  datasets::Split split{.train = adapter.examples(train, "training")};
+  if (test.y.defined()) {
+    split.test = adapter.examples(test, "test");
+    check_finite(test.x, fmt::format("{}, test inputs", data));
+    check_finite(test.y, fmt::format("{}, test targets", data));
+  }
+  if (test.x.defined() && !test.y.defined()) warn("the test part of {} has no labels, so it is not used", data);
+  return split;
+}
+
+datasets::Examples DataFlags::load_for_evaluation(const Model& model) const {
+  const auto [examples, part] = load_last_part(data);
+  return PartAdapter(model, *this).examples(examples, part);
+}
+
+Array DataFlags::load_inputs(const Model& model) const {
+  const auto [examples, part] = load_last_part(data);
+  return PartAdapter(model, *this).inputs(examples.x, part);
+}
+
+}  // namespace kerata::cli

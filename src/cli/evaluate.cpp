@@ -1,0 +1,51 @@
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/data_flags.h"
+#include "cli/flags.h"
+#include "cli/objective.h"
+#include "cli/output.h"
+
+namespace kerata::cli {
+namespace {
+
+class EvaluateCommand {
+ public:
+  void declare(CLI::App& parser) {
+    add_model_argument(parser, model_);
+    data_.declare(parser);
+    add_count(parser, "--batch-size", batch_size_, "The global batch (default: the reference model's, or 32)");
+    objective_.declare_scores(parser);
+    compute_.declare(parser);
+    add_json_flag(parser, json_);
+  }
+
+  void run() const {
+    ReferenceModel opened = compute_.open(model_);
+    objective_.apply_to(opened.model);
+    const auto [x, y] = data_.load_for_evaluation(opened.model);
+    warn_if_untrained(model_);
+    const Scores scores{opened.model.evaluate(x, y, {.batch_size = batch_size_.value_or(opened.batch_size)}), x.rows()};
+    if (json_) {
+      print_json(scores.to_json());
+    } else {
+      std::cout << scores.to_line() << '\n';
+    }
+  }
+
+ private:
+  std::string model_;
+  DataFlags data_;
+  ObjectiveFlags objective_;
+  ComputeFlags compute_;
+  std::optional<std::int64_t> batch_size_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+void add_evaluate(CLI::App& program) {
+  add_command<EvaluateCommand>(program, "evaluate", "Print a model's loss and metrics on the test data");
+}
+
+}  // namespace kerata::cli

@@ -1,0 +1,68 @@
+#include <fmt/ranges.h>
+
+#include "cli/commands.h"
+#include "cli/data_flags.h"
+#include "cli/flags.h"
+#include "cli/output.h"
+#include "kerata/io.h"
+
+namespace kerata::cli {
+namespace {
+
+std::string to_csv(const Array& predictions) {
+  const Array table = predictions.astype(DType::Float32).reshape({predictions.rows(), -1});
+  const std::int64_t columns = table.shape()[1];
+  std::string csv;
+  for (std::int64_t i = 0; i < columns; ++i) csv += fmt::format("output_{}{}", i, i + 1 < columns ? ',' : '\n');
+  for (std::int64_t row = 0; row < table.rows(); ++row) {
+    csv += fmt::format("{}\n", fmt::join(table.values().subspan(row * columns, columns), ","));
+  }
+  return csv;
+}
+
+class PredictCommand {
+ public:
+  void declare(CLI::App& parser) {
+    add_model_argument(parser, model_);
+    data_.declare(parser);
+    add_file(parser, "--output", output_, "An .npy or a .csv file")->required();
+    add_count(parser, "--batch-size", batch_size_, "The global batch (default: the reference model's, or 32)");
+    compute_.declare(parser);
+    add_json_flag(parser, json_);
+  }
+
+  void run() const {
+    check_output("--output", output_, {".npy", ".csv"});
+    ReferenceModel opened = compute_.open(model_);
+    const Array x = data_.load_inputs(opened.model);
+    warn_if_untrained(model_);
+    const Array predictions = opened.model.predict(x, {.batch_size = batch_size_.value_or(opened.batch_size)});
+    if (output_.ends_with(".npy")) {
+      save_npy(output_, predictions);
+    } else {
+      save_text(output_, to_csv(predictions));
+    }
+    const Shape& shape = predictions.shape();
+    note("Saved predictions of shape {} in {}", to_string(shape), output_);
+    if (json_) {
+      print_json(Config::Object{
+          {"output", output_}, {"samples", predictions.rows()}, {"shape", Config::List(shape.begin(), shape.end())}});
+    }
+  }
+
+ private:
+  std::string model_;
+  DataFlags data_;
+  ComputeFlags compute_;
+  std::optional<std::int64_t> batch_size_;
+  std::string output_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+void add_predict(CLI::App& program) {
+  add_command<PredictCommand>(program, "predict", "Write a model's outputs for the test data to a file");
+}
+
+}  // namespace kerata::cli

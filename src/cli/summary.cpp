@@ -1,0 +1,64 @@
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/flags.h"
+#include "cli/output.h"
+
+namespace kerata::cli {
+namespace {
+
+// The shape of the layer's first output, at its first use. An unknown size is null.
+Config output_shape_json(const Model& model, const Layer& layer) {
+  for (const Connection* use : model.connections()) {
+    if (!use->layer.is(layer)) continue;
+    Config::List sizes;
+    for (const std::int64_t size : use->output_shapes.front()) sizes.push_back(size == kAnySize ? Config() : size);
+    return sizes;
+  }
+  return {};
+}
+
+Config summary_json(const Model& model) {
+  Config::List layers;
+  for (const Layer& layer : model.layers()) {
+    layers.emplace_back(Config::Object{{"name", layer.name()},
+                                       {"class_name", layer.class_name()},
+                                       {"output_shape", output_shape_json(model, layer)},
+                                       {"params", layer.count_params()}});
+  }
+  std::int64_t trainable = 0;
+  for (const Weight& weight : model.trainable_weights()) trainable += weight.shape().elements();
+  return Config::Object{{"name", model.name()},
+                        {"layers", layers},
+                        {"total_params", model.count_params()},
+                        {"trainable_params", trainable}};
+}
+
+class SummaryCommand {
+ public:
+  void declare(CLI::App& parser) {
+    add_model_argument(parser, model_);
+    add_json_flag(parser, json_);
+  }
+
+  void run() const {
+    const Model model = open_model(model_).model;
+    if (json_) {
+      print_json(summary_json(model));
+    } else {
+      model.summary(std::cout);
+    }
+  }
+
+ private:
+  std::string model_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+void add_summary(CLI::App& program) {
+  add_command<SummaryCommand>(program, "summary", "List a model's layers, shapes and weight counts");
+}
+
+}  // namespace kerata::cli

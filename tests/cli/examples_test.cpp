@@ -1,0 +1,36 @@
+#include "cli/program.h"
+#include "kerata/io.h"
+
+namespace kerata::test {
+namespace {
+
+class Examples : public ProgramTest {
+ protected:
+  // The number that the program prints after `label`.
+  double result(const std::string& name, const std::string& arguments, const std::string& label) const {
+    const Outcome outcome = run(arguments, "example_" + name);
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    EXPECT_TRUE(contains(outcome.out, label)) << outcome.out;
+    return std::stod(outcome.out.substr(outcome.out.find(label) + label.size()));
+  }
+};
+
+TEST_F(Examples, TheDenseClassifiersLearn) {
+  write_digits("mnist.npz", 4000, 500);
+  EXPECT_GT(result("mlp", "", "Test accuracy:"), 0.8);
+  write_digits("mnist.npz", 1280, 128);
+  EXPECT_GT(result("big_mlp", "1", "Test accuracy:"), 0.3);
+}
+
+TEST_F(Examples, TheConvolutionalOnesTakeAStep) {
+  write_digits("mnist.npz", 200, 50);
+  for (const char* name : {"wide_conv", "convnet"}) EXPECT_GT(result(name, "1", "Test accuracy:"), 0) << name;
+}
+
+TEST_F(Examples, NonnegClampsItsKernels) {
+  save_npz(folder_ / "table.npz", {{"x", random_array({64, 57}, 1)}, {"y", random_array({64, 3}, 2)}});
+  EXPECT_EQ(result("nonneg", "table.npz 1", "Least constrained weight:"), 0);
+}
+
+}  // namespace
+}  // namespace kerata::test
