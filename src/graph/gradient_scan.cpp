@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "graph/gradient.h"
@@ -11,6 +14,19 @@ namespace {
 bool is_costly(const Value& value) {
   return value->op == Op::Dot || value->op == Op::Conv || value->op == Op::ConvInputGrad ||
          value->op == Op::ConvKernelGrad || value->op == Op::AllReduce || value->op == Op::Result;
+}
+
+// Moves the terms of `sum` that are a weight's gradient, rows transposed by rows, to `products`, and gives the rest, or
+// null. One tall product after the loop is faster than a thin one, and an addition, in each iteration.
+Value set_products_aside(const Value& sum, Values& products) {
+  if (sum->op == Op::Dot && sum->shape().rank() == 2 && sum->get<DotSpec>() == DotSpec{true, false}) {
+    products.push_back(sum);
+    return nullptr;
+  }
+  if (sum->op != Op::Add) return sum;
+  const Value first = set_products_aside(sum->operands[0], products);
+  const Value second = set_products_aside(sum->operands[1], products);
+  return first && second ? with_operands(sum, {first, second}) : first ? first : second;
 }
 
 // Builds the reversed scan that is a scan's gradient. The forward scan keeps each iteration's carries and costly
@@ -30,34 +46,74 @@ class ReversedScan {
     }
     const Values body_gradients = differentiate_body(result_gradients, parameters);
 
-    // The gradients of carries and of loop-invariant values are carried; those of inputs are stacked.
-    Values next;
-    Values stacked;
-    std::vector<int> carried_places;
-    std::vector<int> stacked_places;
+    // The gradients of carries are carried, and those of inputs stacked. That of a value that no iteration changes
+    // is a sum over the iterations.
+    std::vector<Total> totals;
     for (std::size_t i = 0; i < places.size(); ++i) {
-      const bool is_carry = places[i] < spec_.carries;
-      const bool is_input = !is_carry && places[i] < spec_.carries + spec_.inputs;
-      (is_input ? stacked_places : carried_places).push_back(places[i]);
-      if (is_input) {
-        stacked.push_back(body_gradients[i]);
-      } else {
-        next.push_back(is_carry ? body_gradients[i] : carry(splat(0, parameters[i]->type)) + body_gradients[i]);
+      Total& total = totals.emplace_back();
+      if (places[i] < spec_.carries) {
+        total.carried = add_carried(body_gradients[i]);
+      } else if (places[i] < spec_.carries + spec_.inputs) {
+        total.stacked = body_gradients[i];
+      } else if (const Value rest = set_products_aside(body_gradients[i], total.products)) {
+        total.carried = add_carried(carry(splat(0, rest->type)) + rest);
       }
     }
-    next.insert(next.end(), stacked.begin(), stacked.end());
-    carried_places.insert(carried_places.end(), stacked_places.begin(), stacked_places.end());
-
-    next = read_forward_values(next);
-    const Values results = close_scan(initial_, inputs_, carries_, slices_, next, spec_.length, !spec_.reverse);
+    const Values sums = run(totals);
     Values found(wanted.size());
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      if (wanted[carried_places[i]]) found[carried_places[i]] = results[i];
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (wanted[places[i]]) found[places[i]] = sums[i];
     }
     return found;
   }
 
  private:
+  // How one operand's gradient comes out of the loop.
+  struct Total {
+    std::optional<std::size_t> carried;  // Its place among the carries.
+    Value stacked;
+    Values products;
+  };
+
+  std::size_t add_carried(const Value& next) {
+    next_carries_.push_back(next);
+    return next_carries_.size() - 1;
+  }
+
+  // Builds the loop, and gives each total's value.
+  Values run(const std::vector<Total>& totals) {
+    Values next = next_carries_;
+    std::unordered_map<Value, std::size_t> output_places;
+    const auto add_output = [&](const Value& value) {
+      if (output_places.emplace(value, next.size()).second) next.push_back(value);
+    };
+    for (const Total& total : totals) {
+      if (total.stacked) add_output(total.stacked);
+      for (const Value& product : total.products) std::ranges::for_each(product->operands, add_output);
+    }
+    next = read_forward_values(next);
+    const Values results = close_scan(initial_, inputs_, carries_, slices_, next, spec_.length, !spec_.reverse);
+
+    const auto stacked = [&](const Value& value) {
+      const std::size_t place = output_places.at(value);
+      const auto slice = std::ranges::find(slices_, next[place]);  // One that the loop only copies is stacked already.
+      return slice == slices_.end() ? results[place] : inputs_[slice - slices_.begin()];
+    };
+    const auto tall = [&](const Value& rows) {
+      return reshape(stacked(rows), rows->shape().with(0, spec_.length * rows->shape()[0]));
+    };
+    Values values;
+    for (const Total& total : totals) {
+      Value sum = total.carried ? results[*total.carried] : total.stacked ? stacked(total.stacked) : nullptr;
+      for (const Value& product : total.products) {
+        const Value term = dot(tall(product->operands[0]), tall(product->operands[1]), product->get<DotSpec>());
+        sum = sum ? sum + term : term;
+      }
+      values.push_back(sum);
+    }
+    return values;
+  }
+
   Value carry(const Value& initial) {
     initial_.push_back(initial);
     return carries_.emplace_back(parameter(initial->type));
@@ -119,6 +175,7 @@ class ReversedScan {
   const Graph& body_;
   Values initial_, carries_;  // Of the reversed scan, as operands and as its body sees them.
   Values inputs_, slices_;
+  Values next_carries_;
 };
 
 }  // namespace

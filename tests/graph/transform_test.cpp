@@ -83,7 +83,8 @@ TEST(Scan, ItsGradientIsOneReversedScanBesideOneForwardScan) {
   const Values scans = nodes_with(simplify({{loop.w, loop.xs}, {loop.results[0], gradient}}), Op::Scan);
   ASSERT_EQ(scans.size(), 2U);
   EXPECT_TRUE(scans[1]->get<ScanSpec>().reverse);
-  EXPECT_EQ(nodes_with(*scans[1]->get<ScanSpec>().body, Op::Dot).size(), 2U) << "the forward product is not repeated";
+  EXPECT_EQ(nodes_with(*scans[1]->get<ScanSpec>().body, Op::Dot).size(), 1U)
+      << "neither the forward product nor the weight's gradient belongs in it";
 }
 
 TEST(Gradient, OfReluKeepsTheFormThatBackendsRecognise) {
