@@ -21,5 +21,6 @@ void add_predict(CLI::App& program);
 void add_summary(CLI::App& program);
 void add_devices(CLI::App& program);
 void add_bench(CLI::App& program);
+void add_compile(CLI::App& program);
 
 }  // namespace kerata::cli

@@ -39,6 +39,16 @@ void add_model_argument(CLI::App& parser, std::string& model) {
 
 void add_json_flag(CLI::App& parser, bool& json) { parser.add_flag("--json", json, "Print one JSON object"); }
 
+void add_precision_flag(CLI::App& parser, std::string& precision) {
+  parser.add_option("--precision", precision, "Of matrix products; weights stay float32")
+      ->type_name("f32|bf16")
+      ->check(CLI::IsMember({"f32", "bf16"}).description(""));
+}
+
+void apply_precision(const std::string& precision, Model& model) {
+  if (!precision.empty()) model.set_precision(precision == "bf16" ? Precision::BF16 : Precision::F32);
+}
+
 void ComputeFlags::declare(CLI::App& parser) {
   parser.add_option("--device", device, "auto (the default), cpu, xla-cpu, gpu or tpu")->type_name("NAME");
   declare_all_but_device(parser);
@@ -47,9 +57,7 @@ void ComputeFlags::declare(CLI::App& parser) {
 void ComputeFlags::declare_all_but_device(CLI::App& parser) {
   add_count(parser, "--replicas", replicas, "How many devices share each batch (default: all)");
   add_count(parser, "--threads", threads, "Threads of the cpu device (default: one a core)");
-  parser.add_option("--precision", precision, "Of matrix products; weights stay float32")
-      ->type_name("f32|bf16")
-      ->check(CLI::IsMember({"f32", "bf16"}).description(""));
+  add_precision_flag(parser, precision);
   parser.add_option("--seed", seed, "Of the initial weights, dropout and shuffling (default: 0)")->type_name("N");
 }
 
@@ -59,7 +67,7 @@ ReferenceModel ComputeFlags::open(const std::string& model) const {
   const auto scope = strategy.scope();
   set_random_seed(seed);
   ReferenceModel opened = open_model(model);
-  if (!precision.empty()) opened.model.set_precision(precision == "bf16" ? Precision::BF16 : Precision::F32);
+  apply_precision(precision, opened.model);
   return opened;
 }
 

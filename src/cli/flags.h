@@ -21,6 +21,9 @@ CLI::Option* add_count(CLI::App& parser, const std::string& name, Count& count, 
 CLI::Option* add_file(CLI::App& parser, const std::string& name, std::string& path, const std::string& help);
 void add_model_argument(CLI::App& parser, std::string& model);
 void add_json_flag(CLI::App& parser, bool& json);
+void add_precision_flag(CLI::App& parser, std::string& precision);
+// Does nothing if the flag was not given.
+void apply_precision(const std::string& precision, Model& model);
 
 // How to compute.
 struct ComputeFlags {

@@ -33,7 +33,8 @@ void run_program(int argc, char** argv) {
   CLI::App program("Trains and runs Keras models on a CPU, a GPU or a TPU.", "kerata");
   program.set_version_flag("--version", fmt::format("kerata {}", version()), "Print the version and exit");
   program.require_subcommand(1);
-  for (const auto add : {add_train, add_evaluate, add_predict, add_summary, add_devices, add_bench}) add(program);
+  for (const auto add : {add_train, add_evaluate, add_predict, add_summary, add_devices, add_bench, add_compile})
+    add(program);
   program.footer("To begin: kerata train mlp --data mnist-5k");
   try {
     program.parse(argc, argv);

@@ -32,5 +32,10 @@ TEST_F(Examples, NonnegClampsItsKernels) {
   EXPECT_EQ(result("nonneg", "table.npz 1", "Least constrained weight:"), 0);
 }
 
+TEST_F(Examples, AProductAndACustomLoopRunOnEveryReplica) {
+  EXPECT_EQ(result("placement", "xla-cpu", "Sum over the replicas:"), 8 * (22 + 28 + 49 + 64));
+  EXPECT_GT(result("custom_loop", "xla-cpu", "Test accuracy:"), 0.85);
+}
+
 }  // namespace
 }  // namespace kerata::test

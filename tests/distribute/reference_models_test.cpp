@@ -3,6 +3,7 @@
 #include "core/file.h"
 #include "kerata/kerata.h"
 #include "support/devices.h"
+#include "support/layer_cases.h"
 #include "support/testing.h"
 
 namespace kerata::test {
@@ -71,6 +72,14 @@ TEST(SlowTpuTarget, TakesEachReferenceModelOnEightCores) {
   }
 }
 
+TEST(SlowTpuTarget, TakesEveryLayerOnOneChip) {
+  if (!inside_libtpu_sandbox()) return;
+  for (const LayerCase& layer_case : layer_cases()) {
+    SCOPED_TRACE(layer_case.name);
+    EXPECT_GT(sample_model(layer_case).compile_for("tpu:v5e:1x1", {.batch_size = 4}).flops, 0);
+  }
+}
+
 TEST(SlowTpuTarget, AStepCostsNoMoreThanInKerasOnJax) {
   if (!inside_libtpu_sandbox()) return;
   // The same compiler's figures for Keras 3.15 on JAX 0.10, at default precision and with the state donated.
@@ -92,7 +101,7 @@ TEST(SlowTpuTarget, RefusesAModelTooLargeForTheChip) {
   if (!inside_libtpu_sandbox()) return;
   Sequential model{Input({50000}), Dense(50000)};  // 10 GB of weights, and Adam keeps two more copies.
   model.compile({.optimizer = "adam", .loss = "mse"});
-  EXPECT_TRUE(rejects([&] { model.compile_for("tpu:v5e:1x1"); }, {"does not fit", "SHOWME", "15.75G"}));
+  EXPECT_TRUE(rejects([&] { model.compile_for("tpu:v5e:1x1"); }, {"does not fit", "(27.9", "15.75G"}));
 }
 
 }  // namespace

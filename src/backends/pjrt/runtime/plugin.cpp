@@ -109,7 +109,7 @@ std::exception_ptr Plugin::take_error(PJRT_Error* error) const {
   }
   // The first line has the sizes. Pages of the largest allocations follow it.
   return std::make_exception_ptr(
-      InputError(fmt::format("the model does not fit the device; use a smaller batch or model, or a larger device. {}",
+      InputError(fmt::format("it does not fit the device; use a smaller batch or model, or a larger device. {}",
                              text.substr(0, text.find('\n')))));
 }
 

@@ -105,7 +105,7 @@ class PluginBackend final : public Backend {
     const std::uint64_t needed =
         statistics.peak_memory_bytes * (platform_ == Platform::XlaCpu ? statistics.replicas : 1);
     if (device.memory_bytes > 0 && needed > device.memory_bytes) {
-      reject("the model does not fit the device: it needs {}, and {} has {}. Use a smaller batch or model",
+      reject("it does not fit the device: it needs {}, and {} has {}. Use a smaller batch or model",
              format_bytes(needed), device.type, format_bytes(device.memory_bytes));
     }
   }
