@@ -20,7 +20,9 @@ TEST(Initializers, FillWithConstants) {
   Initializer listed;
   from_config(Config::parse(R"({"class_name": "Constant", "config": {"value": [1, 2]}})"), listed);
   EXPECT_EQ(drawn(listed, {2, 2}), Array({2, 2}, {1, 2, 1, 2}));
-  EXPECT_TRUE(rejects([&] { drawn(listed, {3}); }, {"2 values", "(3"}));
+  EXPECT_TRUE(rejects([&] { drawn(listed, {3}); }, {"(2", "(3"}));
+  const Config ragged = Config::parse(R"({"class_name": "Constant", "config": {"value": [[1, 2], [3]]}})");
+  EXPECT_TRUE(rejects([&] { from_config(ragged, listed); }, {"Constant", "different lengths"}));
 }
 
 TEST(Initializers, DrawFromKerasDistributions) {

@@ -4,7 +4,7 @@
 
 #include "core/format.h"
 #include "nn/activations/builtin_activations.h"
-#include "nn/function_config.h"
+#include "nn/python_values.h"
 
 namespace kerata {
 namespace {

@@ -1,5 +1,9 @@
+#include <algorithm>
+#include <tuple>
+
 #include "core/format.h"
 #include "kerata/initializers.h"
+#include "nn/python_values.h"
 
 namespace kerata::initializers {
 namespace {
@@ -10,33 +14,51 @@ struct FilledInitializer : InitializerImpl {
   Array call(const Shape& shape, std::uint32_t /*seed*/) const override { return Array::full(shape, kValue); }
 };
 
-class ConstantInitializer : public InitializerImpl {
- public:
-  explicit ConstantInitializer(double value = 0) : values_{value} {}
-
-  // Keras also takes a list, with one value for each place along the last axis.
-  void describe(Fields& fields) override {
-    if (fields.reading() || values_.size() != 1) {
-      fields("value", values_);
-    } else {
-      fields("value", values_.front());
+// Nested lists as NumPy would read them.
+struct NestedNumbers {
+  explicit NestedNumbers(const Config& config) {
+    for (const Config* first = &config; first->is_list(); first = first->as_list().data()) {
+      if (first->as_list().empty()) reject("value holds an empty list");
+      shape = shape + Shape{std::ssize(first->as_list())};
     }
-    fields.ignored("dtype");
+    append(config, 0);
   }
 
+  void append(const Config& config, int axis) {
+    if (axis == shape.rank()) return values.push_back(config.as_number());
+    if (std::ssize(config.as_list()) != shape[axis]) reject("value holds lists of different lengths");
+    for (const Config& item : config.as_list()) append(item, axis + 1);
+  }
+
+  Shape shape;
+  std::vector<float> values;
+};
+
+// A model file may hold an array here, such as pretrained embeddings. It is repeated over the leading axes.
+class ConstantInitializer : public InitializerImpl {
+ public:
+  explicit ConstantInitializer(double value = 0) : value_(value) {}
+
+  void describe(Fields& fields) override {
+    fields("value", value_);
+    fields.ignored("dtype");
+  }
+  void check() const override { std::ignore = NestedNumbers(unwrap_array(value_)); }
+
   Array call(const Shape& shape, std::uint32_t /*seed*/) const override {
-    if (values_.size() == 1) return Array::full(shape, values_.front());
-    if (shape.rank() == 0 || shape[-1] != std::ssize(values_)) {
-      reject("Constant has {} values, which do not fit a weight of shape {}", values_.size(), shape);
+    const NestedNumbers given(unwrap_array(value_));
+    if (given.values.size() == 1) return Array::full(shape, given.values.front());
+    if (given.shape.rank() > shape.rank() || given.shape != shape.slice(shape.rank() - given.shape.rank())) {
+      reject("a Constant of shape {} does not fit a weight of shape {}", given.shape, shape);
     }
     Array array = Array::uninitialized(shape);
-    std::size_t index = 0;
-    for (float& value : array.mutable_values()) value = values_[index++ % values_.size()];
+    const std::span<float> values = array.mutable_values();
+    for (auto next = values.begin(); next != values.end();) next = std::ranges::copy(given.values, next).out;
     return array;
   }
 
  private:
-  std::vector<double> values_;
+  Config value_;
 };
 
 class IdentityInitializer : public InitializerImpl {

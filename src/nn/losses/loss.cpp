@@ -1,7 +1,7 @@
 #include "kerata/loss.h"
 
-#include "nn/function_config.h"
 #include "nn/losses/keras_loss.h"
+#include "nn/python_values.h"
 #include "nn/ranges.h"
 
 namespace kerata {

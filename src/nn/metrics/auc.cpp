@@ -6,6 +6,7 @@
 #include "kerata/metrics.h"
 #include "nn/losses/keras_loss.h"
 #include "nn/metrics/keras_metric.h"
+#include "nn/python_values.h"
 #include "nn/ranges.h"
 
 namespace kerata::metrics {
@@ -88,6 +89,9 @@ class AucMetric : public KerasMetric {
     fields("thresholds", options_.thresholds);
     fields("multi_label", options_.multi_label);
     fields("num_labels", num_labels_);
+    if (const std::optional<Config> given = fields.take("label_weights")) {
+      from_config(unwrap_array(*given), options_.label_weights);
+    }
     fields("label_weights", options_.label_weights);
     fields("from_logits", options_.from_logits);
   }

@@ -5,9 +5,9 @@
 
 #include "core/format.h"
 #include "kerata/metrics.h"
-#include "nn/function_config.h"
 #include "nn/losses/keras_loss.h"
 #include "nn/metrics/keras_metric.h"
+#include "nn/python_values.h"
 
 namespace kerata {
 namespace metrics {

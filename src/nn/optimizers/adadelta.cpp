@@ -34,7 +34,7 @@ class AdadeltaOptimizer : public OptimizerImpl {
   AdadeltaOptions options_;
 };
 
-const Registration<AdadeltaOptimizer> adadelta_registration{"Adadelta", "Custom>Adadelta"};
+const Registration<AdadeltaOptimizer> adadelta_registration{"Adadelta"};
 
 }  // namespace
 

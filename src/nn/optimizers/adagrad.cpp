@@ -32,7 +32,7 @@ class AdagradOptimizer : public OptimizerImpl {
   AdagradOptions options_;
 };
 
-const Registration<AdagradOptimizer> adagrad_registration{"Adagrad", "Custom>Adagrad"};
+const Registration<AdagradOptimizer> adagrad_registration{"Adagrad"};
 
 }  // namespace
 

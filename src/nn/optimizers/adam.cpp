@@ -56,8 +56,8 @@ struct AdamWOptimizer : AdamOptimizer {
                        .global_clipnorm = options.global_clipnorm}) {}
 };
 
-const Registration<AdamOptimizer> adam_registration{"Adam", "Custom>Adam"};
-const Registration<AdamWOptimizer> adamw_registration{"AdamW", "Custom>AdamW"};
+const Registration<AdamOptimizer> adam_registration{"Adam"};
+const Registration<AdamWOptimizer> adamw_registration{"AdamW"};
 
 }  // namespace
 

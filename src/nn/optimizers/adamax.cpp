@@ -36,7 +36,7 @@ class AdamaxOptimizer : public OptimizerImpl {
   AdamaxOptions options_;
 };
 
-const Registration<AdamaxOptimizer> adamax_registration{"Adamax", "Custom>Adamax"};
+const Registration<AdamaxOptimizer> adamax_registration{"Adamax"};
 
 }  // namespace
 

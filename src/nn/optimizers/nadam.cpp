@@ -50,7 +50,7 @@ class NadamOptimizer : public OptimizerImpl {
   Variable momentum_product_{Array::scalar(1), "momentum_product"};
 };
 
-const Registration<NadamOptimizer> nadam_registration{"Nadam", "Custom>Nadam"};
+const Registration<NadamOptimizer> nadam_registration{"Nadam"};
 
 }  // namespace
 

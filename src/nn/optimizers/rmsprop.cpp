@@ -42,7 +42,7 @@ class RmspropOptimizer : public OptimizerImpl {
   RMSpropOptions options_;
 };
 
-const Registration<RmspropOptimizer> rmsprop_registration{"RMSprop", "Custom>RMSprop"};
+const Registration<RmspropOptimizer> rmsprop_registration{"RMSprop"};
 
 }  // namespace
 

@@ -34,7 +34,7 @@ class SgdOptimizer : public OptimizerImpl {
   SGDOptions options_;
 };
 
-const Registration<SgdOptimizer> sgd_registration{"SGD", "Custom>SGD"};
+const Registration<SgdOptimizer> sgd_registration{"SGD"};
 
 }  // namespace
 

@@ -72,23 +72,33 @@ def class_weight_of_a_vector_of_answers():
     return scored_by("binary_crossentropy", labels(2), "sigmoid", units=1, class_weight={0: 0.5, 1: 4.0})
 
 
-def tagger(mask_zero, sample_weight):
+def tagger(mask_zero, sample_weight, **options):
     model = stack(
         (6,),
         layers.Embedding(7, 4, mask_zero=mask_zero),
         layers.Dense(CLASSES, "softmax"),
         dtype="int32",
         loss="sparse_categorical_crossentropy",
-        metrics=["accuracy"],
-        weighted_metrics=["sparse_categorical_crossentropy"],
+        **options,
     )
     tokens = (labels(6, 6) + 1) * (np.arange(6) <= labels(6, 1))
     return Case(model, tokens.astype("int32"), labels(CLASSES, 6), batch_size=5, sample_weight=sample_weight)
 
 
-add("time_steps_with_weights", lambda: tagger(False, weights(6)))
+METRICS = {"metrics": ["accuracy"], "weighted_metrics": ["sparse_categorical_crossentropy"]}
+
+add("time_steps_with_weights", lambda: tagger(False, weights(6), **METRICS))
 add("masked_time_steps", lambda: tagger(True, None))
 add("masked_time_steps_with_weights", lambda: tagger(True, weights(6)))
+
+
+@case
+def masked_metrics():
+    """Keras on JAX hands the mask to the metrics only when it evaluates, so only the held-out rows have padding."""
+    padded = tagger(True, weights(6), **METRICS)
+    padded.x[:6] = labels(6, 6, rows=6) + 1
+    padded.validation_split = 0.5
+    return padded
 
 
 @case

@@ -58,7 +58,7 @@ def answers():
             metrics.AUC(name="auc"),
         ]
 
-    return measured(make, "binary_crossentropy", "sigmoid", labels(2, rows=ROWS))
+    return measured(make, "binary_crossentropy", "sigmoid", labels(2, 1, rows=ROWS))
 
 
 AREAS = {

@@ -29,6 +29,7 @@ def initializers_survive_the_trip():
     kinds = [
         *("glorot_normal", "he_uniform", "he_normal", "lecun_uniform", "lecun_normal", "ones"),
         initializers.Constant(0.3),
+        initializers.Constant(numbers(3, rows=3)),
         initializers.Identity(0.5),
         initializers.Orthogonal(1.5, seed=1),
         initializers.RandomUniform(-1.0, 1.0),

@@ -5,7 +5,15 @@
 
 #include "kerata/config.h"
 
+// How Keras writes the Python values that JSON has no form for.
 namespace kerata {
+
+// The nested lists in a NumPy array or a tensor. Anything else comes back as it is.
+inline const Config& unwrap_array(const Config& config) {
+  const Config* class_name = config.find("class_name");
+  const bool is_array = class_name && (*class_name == Config("__numpy__") || *class_name == Config("__tensor__"));
+  return is_array ? config.at("config").at("value") : config;
+}
 
 // Keras writes a function as its name, or as an object of the class "function". Empty for anything else.
 inline std::optional<std::string> function_name(const Config& config) {
