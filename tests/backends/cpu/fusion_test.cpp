@@ -85,6 +85,22 @@ TEST(CpuFusion, FunctionsOverTheirWholeRange) {
                                 convert(extreme, DType::UInt8), convert(extreme, DType::Bool)});
 }
 
+TEST(CpuFusion, EveryPairOfArithmeticOps) {
+  RandomInputs in(2);
+  const Value a = in.of(test::random_array({77}, 1, 1, 2)), b = in.of(test::random_array({77}, 2, 3, 4));
+  const Value c = in.floats({77}) + a + b;
+  constexpr std::array kOps{Op::Add, Op::Subtract, Op::Multiply, Op::Divide, Op::Maximum};
+  Values results;
+  for (const Op second : kOps) {
+    for (const Op first : kOps) {
+      results.push_back(binary(second, binary(first, a, b), c));
+      results.push_back(binary(second, c, binary(first, a, b)));
+    }
+    results.push_back(binary(second, unary(Op::Sqrt, a), c));
+  }
+  expect_reference_results(in, results);
+}
+
 TEST(CpuFusion, LargeChainWithIntegerHash) {
   RandomInputs in(1);
   const Value x = in.floats({701, 419});

@@ -61,6 +61,23 @@ TEST(CpuDot, DeepWithZerosOnEitherSide) {
   }
 }
 
+TEST(CpuDot, BehindTheGradientOfARelu) {
+  for (int seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const Shape batch = seed == 4 ? Shape{2} : Shape{};
+    const std::int64_t m = in.between(60, 90), k = seed % 2 == 0 ? 256 : in.between(130, 300);
+    const std::int64_t n = seed == 3 ? 1100 : in.between(150, 300);
+    const Value gradient = in.floats(batch + Shape{m, k});
+    const Value product = dot(gradient, in.floats(batch + Shape{n, k}), {.transpose_rhs = true});
+    const Value y = in.floats(product->shape(), kSharesOfZeros[seed % 6]), zero = splat(0, y->type);
+    const Value on = binary(Op::Less, zero, y);
+    // In the last two, the product is needed elsewhere too.
+    const Value masked = select(on, product * y, seed == 10 ? product : zero);
+    expect_reference_results(in, {masked, seed == 11 ? product : masked});
+  }
+}
+
 TEST(CpuDot, ReadsThroughViews) {
   RandomInputs in(2);
   const Value heads = transpose(in.floats({9, 3, 20}), {1, 0, 2});

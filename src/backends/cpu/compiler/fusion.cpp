@@ -46,6 +46,19 @@ bool can_join(const graph::Node& node, const Uses& uses, const Group& group) {
 
 }  // namespace
 
+graph::Value only_user(const Group& group, const graph::Value& value) {
+  if (std::ranges::count(group.outputs, value) > 0) return nullptr;
+  graph::Value user;
+  for (const graph::Value& member : group.elementwise) {
+    for (const graph::Value& operand : member->operands) {
+      if (without_reshapes(operand) != value) continue;
+      if (user) return nullptr;
+      user = member;
+    }
+  }
+  return user;
+}
+
 // A node may join only the first group that uses it. Every other user then still runs later, so no cycle can form.
 std::vector<Group> fuse(const graph::Values& results) {
   std::unordered_map<const graph::Node*, Uses> uses;

@@ -13,6 +13,9 @@ struct Group {
   graph::Values outputs;      // The members that are needed outside the group.
 };
 
+// The member that uses `value`, if there is one such use and no other. Otherwise null.
+graph::Value only_user(const Group& group, const graph::Value& value);
+
 // The groups that compute `results`, in an order in which they can run.
 std::vector<Group> fuse(const graph::Values& results);
 

@@ -1,3 +1,4 @@
+#include "backends/cpu/products/mask.h"
 #include "backends/cpu/products/zeros.h"
 #include "backends/cpu/simd/reduce.h"
 #include "backends/cpu/steps/expression.h"
@@ -10,13 +11,14 @@ namespace {
 // gradient, those ops are the optimizer.
 class Product {
  public:
-  Product(StepBuilder& step, const Group& group)
-      : plan_(read_factors(step, *group.anchor), step.lowering().threads()),
+  Product(StepBuilder& step, const Group& group, const graph::Value& mask)
+      : plan_(read_factors(step, *group.anchor), step.lowering().threads(), mask != nullptr),
         epilogue_(step, group),
         rows_(plan_.factors.lhs.rows),
         columns_(plan_.factors.rhs.columns),
         size_(group.anchor->shape().elements()),
         staging_(step.reserve_scratch((kStagedFloats + simd::kGranule) * 4)) {
+    if (plan_.can_mask) mask_ = step.read_in_order(mask);
     const std::int64_t depth = plan_.factors.lhs.columns;
     step.count_flops(2.0 * static_cast<double>(size_) * static_cast<double>(depth));
     // Only the left operand's zeros can be skipped. A result that is small beside its operands is cheap to transpose,
@@ -27,13 +29,13 @@ class Product {
   }
 
   void operator()(const Frame& frame) const {
-    const Method method = choose_method(plan_, frame);
+    const Method method = choose_method(plan_, frame, mask_);
     if (swapped_) {
-      const Method other = choose_method(*swapped_, frame);
-      if (other.cost < kWorthSwapping * method.cost) return run_in_parts(frame, *swapped_, other.skip_zeros);
+      const Method other = choose_method(*swapped_, frame, mask_);
+      if (other.cost < kWorthSwapping * method.cost) return run_in_parts(frame, *swapped_, other.skip);
     }
-    if (plan_.tiling.parts > 1) return run_in_parts(frame, plan_, method.skip_zeros);
-    for_each_tile(frame, plan_, method.skip_zeros,
+    if (plan_.tiling.parts > 1) return run_in_parts(frame, plan_, method.skip);
+    for_each_tile(frame, plan_, method.skip,
                   [&](const Tile& tile, std::byte* scratch) { finish(frame, tile, scratch); });
   }
 
@@ -42,13 +44,14 @@ class Product {
   static constexpr double kWorthSwapping = 0.9;
 
   template <class Use>
-  void for_each_tile(const Frame& frame, const ProductPlan& plan, bool skip_zeros, const Use& use) const {
+  void for_each_tile(const Frame& frame, const ProductPlan& plan, Skip skip, const Use& use) const {
     const Tiling& tiling = plan.tiling;
     const std::int64_t cost = tiling.tile_rows * tiling.tile_columns * (1 + tiling.part_depth / 16);
     frame.for_each_range(plan.tasks(), cost, 1, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
       for (std::int64_t task = begin; task < end; ++task) {
         Tile tile(plan, frame, task, scratch + tile_);
-        tile.compute(skip_zeros);
+        skip == Skip::ZerosOfMask ? tile.compute_masked(frame.at<float>(mask_))
+                                  : tile.compute(skip == Skip::ZerosOfLhs);
         use(tile, scratch);
       }
     });
@@ -67,9 +70,9 @@ class Product {
     }
   }
 
-  void run_in_parts(const Frame& frame, const ProductPlan& plan, bool skip_zeros) const {
+  void run_in_parts(const Frame& frame, const ProductPlan& plan, Skip skip) const {
     auto* partials = frame.at<float>(partials_);
-    for_each_tile(frame, plan, skip_zeros, [&](const Tile& tile, std::byte*) {
+    for_each_tile(frame, plan, skip, [&](const Tile& tile, std::byte*) {
       float* matrix = partials + tile.part * size_ + tile.batch * rows_ * columns_;
       if (&plan == &plan_) {
         tile.copy_rows(0, tile.block.rows, matrix + tile.block.row * columns_ + tile.block.column, columns_);
@@ -96,14 +99,14 @@ class Product {
   simd::Fold sum_ = simd::fold(graph::Reduction::Sum, DType::Float32);
   std::int64_t rows_, columns_, size_;
   std::int64_t staging_, tile_ = 0;  // In the scratch.
-  Place partials_;
+  Place mask_, partials_;
 };
 
 }  // namespace
 
 void lower_product(Lowering& lowering, const Group& group) {
   StepBuilder step(lowering, *group.anchor, group.elementwise.size());
-  step.finish(Product(step, group));
+  step.finish(Product(step, group, find_mask(group)));
 }
 
 }  // namespace kerata::backends::cpu

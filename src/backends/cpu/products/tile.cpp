@@ -13,12 +13,17 @@ std::int64_t padded_stride(std::int64_t width) { return round_up(width, 32) + 16
 
 }  // namespace
 
-ProductPlan::ProductPlan(const Factors& factors, int threads)
-    : factors(factors), tiling(factors, threads, multiply.panel_width) {
+ProductPlan::ProductPlan(const Factors& factors, int threads, bool has_mask)
+    : factors(factors),
+      tiling(factors, threads, multiply.panel_width),
+      can_mask(has_mask && tiling.parts == 1 && !factors.lhs.patches && !factors.rhs.patches &&
+               !factors.lhs.transposed && factors.rhs.transposed && factors.lhs.columns >= multiply.panel_width) {
   const auto reserve = [&](std::int64_t count, std::int64_t size = sizeof(float)) {
     return std::exchange(layout.bytes, layout.bytes + round_up(count * size, kCacheLine));
   };
-  const std::int64_t rows = tiling.tile_rows + simd::kSpareRows, depth = tiling.panel_depth;
+  const std::int64_t rows = tiling.tile_rows + simd::kSpareRows;
+  const std::int64_t depth =
+      can_mask ? std::max({tiling.panel_depth, masked_span(), multiply.panel_width}) : tiling.panel_depth;
   const std::int64_t longest = std::max({depth, multiply.panel_width, kStripRows});
   layout.panel = reserve(depth * multiply.panel_width);
   layout.sums = reserve(rows * round_up(tiling.tile_columns, multiply.panel_width));
@@ -29,6 +34,7 @@ ProductPlan::ProductPlan(const Factors& factors, int threads)
   layout.values = reserve(rows * padded_stride(depth));
   layout.offsets = reserve(rows * padded_stride(depth));
   layout.ends = reserve(rows);
+  layout.partials = reserve(can_mask ? rows * masked_span() * multiply.panel_width / simd::kPanelVectors : 0);
   layout.upcoming = reserve(3 * std::max(rows, longest) * divide_up(longest, simd::kPrefetchedFloats), sizeof(float*));
 }
 
@@ -83,14 +89,13 @@ simd::Block Tile::rhs_block(std::int64_t depth, std::int64_t column) const {
 }
 
 simd::Rows Tile::locate(const Operand& operand, const simd::Block& stored, const float** rows) const {
-  const float* data = frame_->at<float>(operand.place) + batch * operand.batch_stride;
   if (operand.patches) {
-    plan_->packing.locate(*operand.patches, data, stored, rows, buffer<float>(plan_->layout.spare),
+    plan_->packing.locate(*operand.patches, data(operand), stored, rows, buffer<float>(plan_->layout.spare),
                           padded_stride(stored.columns));
   } else {
     const std::int64_t count = stored.rows, stride = operand.stride;
-    data += stored.row * stride + stored.column;
-    for (std::int64_t i = 0; i < count; ++i) rows[i] = data + i * stride;
+    const float* first = data(operand) + stored.row * stride + stored.column;
+    for (std::int64_t i = 0; i < count; ++i) rows[i] = first + i * stride;
   }
   return rows;
 }
@@ -108,7 +113,7 @@ void Tile::prepare_dense(const simd::Block& lhs) const {
   const std::int64_t stride = padded_stride(lhs.columns);
   // A copy pays only if several panels use it.
   if (!operand.transposed && operand.patches) {
-    plan_->packing.locate(*operand.patches, frame_->at<float>(operand.place), lhs, rows, packed, stride);
+    plan_->packing.locate(*operand.patches, data(operand), lhs, rows, packed, stride);
   } else if (!operand.transposed && block.columns <= 2 * plan_->multiply.panel_width) {
     locate(operand, lhs, rows);
   } else {
@@ -144,21 +149,25 @@ simd::SparseRows Tile::sparse_rows() const {
   return {buffer<float>(layout.values), buffer<std::uint32_t>(layout.offsets), buffer<std::uint32_t>(layout.ends)};
 }
 
-// The next panel, and this panel's share of the left operand's next block. Their rows are short and far apart, which
-// the hardware does not prefetch.
+// A block's rows are short and far apart, which the hardware does not prefetch.
+const float** Tile::list_for_prefetch(const Operand& operand, const float* data, const simd::Block& stored,
+                                      const float** list) {
+  constexpr std::int64_t kCachedFloats = 64 * 1024;
+  if (operand.patches || operand.rows * operand.columns <= kCachedFloats) return list;
+  for (std::int64_t row = stored.row; row < stored.row + stored.rows; ++row) {
+    for (std::int64_t i = 0; i < stored.columns; i += simd::kPrefetchedFloats)
+      *list++ = data + row * operand.stride + stored.column + i;
+  }
+  return list;
+}
+
+// The next panel, and this panel's share of the left operand's next block.
 std::span<const float* const> Tile::upcoming(std::int64_t depth, std::int64_t column) const {
   auto* const first = buffer<const float*>(plan_->layout.upcoming);
   auto* next = first;
   const auto add = [&](const Operand& operand, const simd::Block& stored) {
-    constexpr std::int64_t kCachedFloats = 64 * 1024;
-    if (operand.patches || operand.rows * operand.columns <= kCachedFloats) return;
-    const float* data = frame_->at<float>(operand.place) + batch * operand.batch_stride + stored.column;
-    for (std::int64_t row = stored.row; row < stored.row + stored.rows; ++row) {
-      for (std::int64_t i = 0; i < stored.columns; i += simd::kPrefetchedFloats)
-        *next++ = data + row * operand.stride + i;
-    }
+    next = list_for_prefetch(operand, data(operand), stored, next);
   };
-
   const auto& [lhs, rhs, batches] = plan_->factors;
   const std::int64_t width = plan_->multiply.panel_width, next_depth = depth + plan_->tiling.panel_depth;
   if (column + width < block.columns) {

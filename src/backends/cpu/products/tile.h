@@ -7,18 +7,22 @@ namespace kerata::backends::cpu {
 
 // All that is known of a product before it runs.
 struct ProductPlan {
-  ProductPlan(const Factors& factors, int threads);
+  ProductPlan(const Factors& factors, int threads, bool has_mask = false);
 
   std::int64_t tasks() const { return factors.batch * tiling.tiles() * tiling.parts; }
+
+  // The columns of the result that Tile::compute_masked() takes at once.
+  std::int64_t masked_span() const { return std::min<std::int64_t>(kPanelFloats / multiply.panel_width, 128); }
 
   Factors factors;
   simd::Packing packing = simd::packing();
   simd::Multiply multiply = simd::multiply();
   Tiling tiling;
+  bool can_mask;
 
   // Where a Tile's buffers are in its scratch.
   struct Layout {
-    std::int64_t sums, panel, lhs, spare, values, offsets, ends, lhs_rows, found_rows, upcoming, bytes;
+    std::int64_t sums, panel, lhs, spare, values, offsets, ends, lhs_rows, found_rows, upcoming, partials, bytes;
   } layout{};
 };
 
@@ -28,6 +32,8 @@ class Tile {
   Tile(const ProductPlan& plan, const Frame& frame, std::int64_t task, std::byte* scratch);
 
   void compute(bool skip_zeros);
+  // Computes the elements at which `mask`, an array like the result, is not zero. The others become zero.
+  void compute_masked(const float* mask);
 
   // Copies `rows` rows of the tile, from its row `first`.
   void copy_rows(std::int64_t first, std::int64_t rows, float* out, std::int64_t stride) const;
@@ -41,6 +47,12 @@ class Tile {
   T* buffer(std::int64_t offset) const {
     return reinterpret_cast<T*>(scratch_ + offset);
   }
+
+  const float* data(const Operand& operand) const {
+    return frame_->at<float>(operand.place) + batch * operand.batch_stride;
+  }
+  static const float** list_for_prefetch(const Operand& operand, const float* data, const simd::Block& stored,
+                                         const float** list);
 
   bool try_compute(bool skip_zeros);
   simd::Block lhs_block(std::int64_t depth) const;

@@ -9,7 +9,7 @@ std::int64_t even_piece(std::int64_t size, std::int64_t most, std::int64_t unit)
 }
 
 std::int64_t choose_panel_depth(const Operand& lhs, std::int64_t panel_width) {
-  constexpr std::int64_t kPanelFloats = 8192, kLeastDepth = 48;
+  constexpr std::int64_t kLeastDepth = 48;
   const std::int64_t most = std::min<std::int64_t>(kPanelFloats / panel_width, 256);
   if (lhs.patches && !lhs.transposed) {
     // A block that stays within one row of the window is contiguous in the image, and needs no copy.

@@ -4,6 +4,9 @@
 
 namespace kerata::backends::cpu {
 
+// A panel fills a first-level cache.
+inline constexpr std::int64_t kPanelFloats = 8192;
+
 // How a product is cut into tasks: its result into tiles, and its depth into parts whose sums are added at the end.
 struct Tiling {
   Tiling(const Factors& factors, int threads, std::int64_t panel_width);

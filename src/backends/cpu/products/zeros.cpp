@@ -6,9 +6,9 @@
 namespace kerata::backends::cpu {
 namespace {
 
-double sample_share_of_nonzeros(const ProductPlan& plan, const Frame& frame) {
+double sample_share_of_nonzeros(const Operand& operand, const ProductPlan& plan, const Frame& frame) {
   constexpr std::int64_t kSamples = 96, kSampleWidth = 16;
-  const Operand& operand = plan.factors.lhs;
+
   const simd::Block whole = operand.stored({0, operand.rows, 0, operand.columns});
   const std::int64_t width = std::min(kSampleWidth, whole.columns);
   std::minstd_rand random;
@@ -31,27 +31,40 @@ double sample_share_of_nonzeros(const ProductPlan& plan, const Frame& frame) {
 
 }  // namespace
 
-Method choose_method(const ProductPlan& plan, const Frame& frame) {
-  // Fitted to timings with AVX2. The first three are for each vector packed.
-  constexpr double kCopy = 3, kTranspose = 5, kCompress = 8, kPerNonzero = 10.5, kPerSparseRow = 50;
+Method choose_method(const ProductPlan& plan, const Frame& frame, Place mask) {
+  // Estimated from timings with AVX2. The first three are for each vector packed.
+  constexpr double kCopy = 3, kTranspose = 5, kCompress = 8, kPerNonzero = 10.5, kPerWanted = 13, kPerSparseRow = 50;
   constexpr double kLeastWorthSampling = 1 << 18;
-  const auto& [lhs, rhs, batch] = plan.factors;
+  const Operand &lhs = plan.factors.lhs, &rhs = plan.factors.rhs;
   const auto real = [](std::int64_t value) { return static_cast<double>(value); };
-  const std::int64_t lanes = plan.multiply.panel_width / simd::kPanelVectors;
-  const double lhs_size = real(batch * lhs.rows * lhs.columns), rhs_size = real(batch * rhs.rows * rhs.columns);
+  const std::int64_t width = plan.multiply.panel_width, lanes = width / simd::kPanelVectors, batch = plan.factors.batch;
+  const double lhs_size = real(batch * lhs.rows * lhs.columns), result_size = real(batch * lhs.rows * rhs.columns);
   const double lhs_vectors = lhs_size * real(plan.tiling.column_tiles) / real(lanes);
-  const double packing = rhs_size * real(plan.tiling.row_tiles) / real(lanes) * (rhs.transposed ? kTranspose : kCopy) +
-                         lhs_vectors * (lhs.transposed ? kTranspose : 0);
+  const double rhs_vectors = real(batch * rhs.rows * rhs.columns) * real(plan.tiling.row_tiles) / real(lanes);
+  const double packing =
+      rhs_vectors * (rhs.transposed ? kTranspose : kCopy) + lhs_vectors * (lhs.transposed ? kTranspose : 0);
 
-  const Method dense{false, packing + lhs_size * real(divide_up(rhs.columns, lanes))};
-  const auto sparse = [&](double nonzeros) {
-    const double panels = real(divide_up(rhs.columns, plan.multiply.panel_width));
-    const double per_element = nonzeros * kPerNonzero + kPerSparseRow / real(plan.tiling.panel_depth);
-    return Method{true, packing + lhs_vectors * kCompress + lhs_size * panels * per_element};
+  Method best{Skip::Nothing, packing + lhs_size * real(divide_up(rhs.columns, lanes))};
+  if (best.cost < kLeastWorthSampling) return best;
+  // A method costs `fixed`, and `variable` times the share of `operand` that is not zero.
+  const auto consider = [&](Skip skip, const Operand& operand, double fixed, double variable) {
+    if (fixed >= best.cost) return;
+    const double cost = fixed + variable * sample_share_of_nonzeros(operand, plan, frame);
+    if (cost < best.cost) best = {skip, cost};
   };
-  if (dense.cost < kLeastWorthSampling || sparse(0).cost >= dense.cost) return dense;
-  const Method skipping = sparse(sample_share_of_nonzeros(plan, frame));
-  return skipping.cost < dense.cost ? skipping : dense;
+
+  const double visits = lhs_size * real(divide_up(rhs.columns, width));
+  consider(Skip::ZerosOfLhs, lhs,
+           packing + lhs_vectors * kCompress + visits * kPerSparseRow / real(plan.tiling.panel_depth),
+           visits * kPerNonzero);
+  if (plan.can_mask) {
+    const double passes = real(divide_up(lhs.columns, width));
+    consider(Skip::ZerosOfMask, {mask, lhs.rows, rhs.columns, false, lhs.rows * rhs.columns, rhs.columns},
+             rhs_vectors * kCopy +
+                 result_size * ((kCompress + kCopy) / real(lanes) + passes * kPerSparseRow / real(plan.masked_span())),
+             result_size * (passes + 1) * kPerWanted);
+  }
+  return best;
 }
 
 }  // namespace kerata::backends::cpu

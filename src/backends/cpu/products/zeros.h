@@ -4,13 +4,16 @@
 
 namespace kerata::backends::cpu {
 
+// What a product leaves out.
+enum class Skip { Nothing, ZerosOfLhs, ZerosOfMask };
+
 struct Method {
-  bool skip_zeros = false;
+  Skip skip = Skip::Nothing;
   double cost = 0;  // In multiply-adds of vectors, or what takes as long.
 };
 
-// Whether to skip the zeros of the left operand. The choice rests on a sample of it, at places that its shape alone
-// decides, so equal operands always give equal bits.
-Method choose_method(const ProductPlan& plan, const Frame& frame);
+// The cheapest method. The choice rests on samples of the operands, at places that their shapes alone decide, so equal
+// operands always give equal bits. `mask` is used only if the plan can mask.
+Method choose_method(const ProductPlan& plan, const Frame& frame, Place mask);
 
 }  // namespace kerata::backends::cpu

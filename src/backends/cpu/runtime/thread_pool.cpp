@@ -1,6 +1,7 @@
 #include "backends/cpu/runtime/thread_pool.h"
 
 #include <hwy/cache_control.h>
+#include <sched.h>
 
 #include <chrono>
 #include <system_error>
@@ -27,6 +28,16 @@ void await_change(const std::atomic<int>& value, int old) {
   value.wait(old);
 }
 
+// Linux tends to wake a thread on its waker's core, and may take a second to move it to an idle one. This moves the
+// thread at once, and leaves its affinity as it was.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 }  // namespace
 
 ThreadPool::ThreadPool(int size) {
@@ -49,6 +60,7 @@ void ThreadPool::stop() {
 
 void ThreadPool::share(const Job& job) {
   job_ = job;
+  callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
   unfinished_.store(static_cast<int>(job.tasks), std::memory_order_relaxed);
   unclaimed_.store(job.tasks, std::memory_order_release);
   ++jobs_posted_;
@@ -69,10 +81,18 @@ void ThreadPool::claim_tasks(int worker) {
 }
 
 void ThreadPool::serve(int worker) {
+  // On a crowded machine there is no idle core to find, so the worker does not keep trying.
+  constexpr auto kLeastStay = std::chrono::milliseconds(20);
+  std::chrono::steady_clock::time_point last_move;
   const FlushDenormals flush;
   while (true) {
     const int seen = jobs_posted_;
     if (stopping_) return;
+    if (const int core = sched_getcpu(); core == callers_core_.load(std::memory_order_relaxed) &&
+                                         std::chrono::steady_clock::now() - last_move > kLeastStay) {
+      leave_core(core);
+      last_move = std::chrono::steady_clock::now();
+    }
     claim_tasks(worker);
     await_change(jobs_posted_, seen);
   }

@@ -48,7 +48,7 @@ class ThreadPool {
   std::atomic<bool> taken_ = false, stopping_ = false;
   alignas(64) Job job_;
   std::atomic<std::int64_t> unclaimed_ = 0;
-  std::atomic<int> jobs_posted_ = 0;
+  std::atomic<int> jobs_posted_ = 0, callers_core_ = -1;
   alignas(64) std::atomic<int> unfinished_ = 0;
 };
 

@@ -29,6 +29,9 @@ struct Instruction {
 // `dtype` is that of the last operand.
 Function operation(graph::Op op, DType dtype);
 Function conversion(DType from, DType to);
+// Two float ops in one pass, or null if there is no such instruction. `first` takes the first two operands, or only
+// one. Its result is the operand number `position` of `second`, whose other operand is the third.
+Function operation_pair(graph::Op first, graph::Op second, int position);
 
 // A way through an array, which starts again after `period` elements.
 struct Walk {

@@ -48,9 +48,11 @@ HWY_NOINLINE void multiply_registers(Rows lhs, const float* panel, int64_t depth
   HWY_UNROLL(8)
   for (int r = 0; r < kRows; ++r) {
     rows[r] = lhs[r];
+    __builtin_prefetch(out + r * kPanelWidth);
     HWY_UNROLL(8)
     for (int v = 0; v < kVectors; ++v) sums[r][v] = all(0);
   }
+  HWY_UNROLL(2)
   for (int64_t k = 0; k < depth; ++k, panel += kPanelWidth) {
     Floats right[kVectors];
     HWY_UNROLL(8)
@@ -156,7 +158,49 @@ bool sparse(const SparseRows& lhs, const PanelProduct& product) {
   return true;
 }
 
-Multiply find_multiply() { return {kPanelWidth, dense, sparse}; }
+void masked(Rows lhs, const SparseRows& wanted, const PanelProduct& product) {
+  constexpr int64_t kRowsAhead = 3;
+  Prefetcher prefetcher(product.upcoming, product.height);
+  const std::uint32_t* offsets = wanted.offsets;
+  const auto* panel = reinterpret_cast<const std::byte*>(product.panel);
+  const bool accumulate = product.accumulate;
+  float* sums = product.sums;
+  std::size_t i = 0;
+  for (int64_t row = 0, height = product.height; row < height; ++row) {
+    prefetcher.take_turn();
+    const float *source = lhs[row], *coming = lhs[std::min(row + kRowsAhead, height - 1)];
+    Floats left[kPanelVectors];
+    HWY_UNROLL(8)
+    for (int v = 0; v < kPanelVectors; ++v) {
+      left[v] = hn::LoadU(kFloats, source + v * kLanes);
+      if (v * kLanes % 16 == 0) __builtin_prefetch(coming + v * kLanes);
+    }
+    for (const std::size_t end = wanted.ends[row + 1]; i < end; ++i) {
+      const auto* right = reinterpret_cast<const float*>(panel + offsets[i]);
+      Floats even = accumulate ? hn::Load(kFloats, sums + i * kLanes) : all(0), odd = all(0);
+      HWY_UNROLL(4)
+      for (int v = 0; v < kPanelVectors; v += 2) {
+        even = hn::MulAdd(left[v], hn::Load(kFloats, right + v * kLanes), even);
+        odd = hn::MulAdd(left[v + 1], hn::Load(kFloats, right + (v + 1) * kLanes), odd);
+      }
+      hn::Store(hn::Add(even, odd), kFloats, sums + i * kLanes);
+    }
+  }
+}
+
+void scatter(const float* vectors, const SparseRows& wanted, int64_t height, int64_t first_column, float* sums,
+             int64_t panel_stride) {
+  std::size_t i = 0;
+  for (int64_t row = 0; row < height; ++row, sums += kPanelWidth) {
+    for (const std::size_t end = wanted.ends[row + 1]; i < end; ++i) {
+      const std::size_t column = first_column + wanted.offsets[i] / (kPanelWidth * sizeof(float));
+      sums[column / kPanelWidth * panel_stride + column % kPanelWidth] =
+          hn::ReduceSum(kFloats, hn::Load(kFloats, vectors + i * kLanes));
+    }
+  }
+}
+
+Multiply find_multiply() { return {kPanelWidth, dense, sparse, masked, scatter}; }
 
 }  // namespace
 }  // namespace kerata::backends::cpu::simd::HWY_NAMESPACE

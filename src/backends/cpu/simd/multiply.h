@@ -26,6 +26,11 @@ struct Multiply {
   void (*dense)(Rows lhs, const PanelProduct& product);
   // Does nothing and returns false unless the whole panel is finite, for only then can zeros be skipped.
   bool (*sparse)(const SparseRows& lhs, const PanelProduct& product);
+  // For each wanted element, multiplies its row of `lhs` with its row of the panel, and sums to one vector.
+  void (*masked)(Rows lhs, const SparseRows& wanted, const PanelProduct& product);
+  // Sums each of those vectors into its place among the panels of a tile.
+  void (*scatter)(const float* vectors, const SparseRows& wanted, std::int64_t height, std::int64_t first_column,
+                  float* sums, std::int64_t panel_stride);
 };
 
 Multiply multiply();

@@ -12,7 +12,21 @@ class Expression::Builder {
 
   int add_given(const graph::Value& node) { return numbers_[node] = add_value(Kind::Input); }
 
-  void add_op(const graph::Value& node) {
+  // An op whose only user can compute it in the same pass is left to that user: a store and a load are saved.
+  void add_op(const Group& group, const graph::Value& node) {
+    if (const auto pair = pairs_.find(node); pair != pairs_.end()) {
+      const auto& [function, operands] = pair->second;
+      numbers_[node] = emit(function, {number_of(operands[0]), number_of(operands[1]), number_of(operands[2])});
+      return;
+    }
+    if (const graph::Value user = only_user(group, node);
+        user && node->dtype() == DType::Float32 && !pairs_.contains(user)) {
+      const int position = without_reshapes(user->operands[0]) == node ? 0 : 1;
+      if (const simd::Function function = simd::operation_pair(node->op, user->op, position)) {
+        pairs_[user] = {function, {node->operands.front(), node->operands.back(), user->operands[1 - position]}};
+        return;
+      }
+    }
     std::vector<int> operands;
     for (const graph::Value& operand : node->operands) operands.push_back(number_of(operand));
     const DType from = node->operands.back()->dtype();
@@ -149,6 +163,7 @@ class Expression::Builder {
   Expression* expression_;
   StepBuilder* step_;
   std::unordered_map<graph::Value, int> numbers_;
+  std::unordered_map<graph::Value, std::pair<simd::Function, graph::Values>> pairs_;  // By their second ops.
   std::vector<ValueInfo> values_;
   std::vector<std::pair<int, Slot>> in_order_;
 };
@@ -158,7 +173,7 @@ Expression::Expression(StepBuilder& step, const Group& group) {
   const bool yields = group.anchor && group.anchor->op == Op::Reduce;
   if (group.anchor && !yields) given_ = builder.add_given(group.anchor);
   for (const graph::Value& node : group.elementwise) {
-    builder.add_op(node);
+    builder.add_op(group, node);
     step.count_flops(static_cast<double>(node->shape().elements()));
   }
   if (yields) {
