@@ -36,7 +36,9 @@ CROSSENTROPIES = {
 
 def crossentropy(kind, from_logits, label_smoothing):
     loss, activation, targets = CROSSENTROPIES[kind]
-    return scored_by(loss(from_logits=from_logits, label_smoothing=label_smoothing), targets(), None if from_logits else activation)
+    return scored_by(
+        loss(from_logits=from_logits, label_smoothing=label_smoothing), targets(), None if from_logits else activation
+    )
 
 
 for kind in CROSSENTROPIES:
