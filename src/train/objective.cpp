@@ -75,6 +75,7 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, bool trai
 
   Tensor total = model.regularization_loss() / num_replicas();
   for (const Tensor& penalty : pass.penalties) total = total + penalty;
+  const auto has_loss = [&](int output) { return static_cast<bool>(loss_of(options, output)); };
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const int output = outputs[i];
     const Tensor& y_pred = predictions[output];
@@ -90,7 +91,8 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, bool trai
         }
         const Tensor value = loss(batch.y[i], y_pred, sample_weight, batch.valid);
         total = total + value * (options.loss_weights.empty() ? 1.0 : options.loss_weights[output]);
-        if (!prefix.empty()) add_entry(prefix + "loss", {}, {value * all_reduce(sum(batch.valid))});
+        if (std::ranges::count_if(outputs, has_loss) > 1)
+          add_entry(prefix + "loss", {}, {value * all_reduce(sum(batch.valid))});
       }
       add_metrics(options, output, prefix, batch.y[i], y_pred, sample_weight, batch.valid);
     });
