@@ -23,6 +23,7 @@ class RandomWarpLayer : public UnaryLayer {
     fields("fill_value", options_.fill_value);
     describe_data_format(fields);
     fields.ignored("bounding_box_format");
+    fields.ignored("value_range");  // Early Keras 3 writes it for RandomRotation, and never reads it.
   }
 
   void check() const override {
