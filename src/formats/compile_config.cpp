@@ -104,11 +104,11 @@ std::vector<Metric> read_metrics(const Config& config, const std::vector<std::st
 }
 
 template <class Part>
-Config write_or_leave_out(const Part& part) {
+Config write_or_leave_out(const Part& part, const std::string& what) {
   try {
     return to_config(part);
   } catch (const InputError& error) {
-    warn("the model is saved without one {}: {}", Part::Impl::kNoun, error.what());
+    warn("the model is saved without its {}: {}", what, error.what());
     return {};
   }
 }
@@ -117,7 +117,7 @@ Config write_metrics(const std::vector<Metric>& metrics, std::size_t outputs) {
   std::vector<Config::List> lists(outputs);
   bool any = false;
   for (const Metric& metric : metrics) {
-    const Config config = write_or_leave_out(metric);
+    const Config config = write_or_leave_out(metric, "metric " + metric.name());
     if (config.is_null()) continue;
     any = true;
     for (int output = 0; output < std::ssize(lists); ++output) {
@@ -160,10 +160,10 @@ CompileOptions read_compile_config(const Config& config, const std::vector<std::
 
 Config write_compile_config(const CompileOptions& options, std::size_t outputs) {
   Config::List losses;
-  for (const Loss& loss : options.loss) losses.push_back(write_or_leave_out(loss));
+  for (const Loss& loss : options.loss) losses.push_back(write_or_leave_out(loss, "loss"));
   if (losses.size() <= 1) losses.resize(outputs, losses.empty() ? Config() : Config(losses.front()));
   const Config weights = options.loss_weights.empty() ? Config() : to_config(options.loss_weights);
-  const Config optimizer = write_or_leave_out(options.optimizer);
+  const Config optimizer = write_or_leave_out(options.optimizer, "optimizer");
   return Config::Object{{"optimizer", optimizer.is_null() ? "rmsprop" : optimizer},
                         {"loss", outputs == 1 ? losses.front() : Config(losses)},
                         {"loss_weights", weights},

@@ -75,6 +75,8 @@ class GraphConnector {
   static Arguments arguments(const InboundNode& node) {
     Arguments arguments{.values = node.values};
     for (const auto& [keyword, name] : node.keywords) arguments.keywords.push_back(keyword);
+    const auto masks = std::ranges::count(arguments.keywords, "mask");
+    if (masks > 0 && masks != std::ssize(node.positional)) reject("a mask is given for only some of a call's inputs");
     if (const Config* training = node.values.find("training")) arguments.training = training->as_bool();
     arguments.values.erase("training");
     return arguments;

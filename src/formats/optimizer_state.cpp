@@ -12,7 +12,12 @@ namespace {
 
 bool is_scalar_variable(const Variable& variable) { return variable.shape().rank() == 0; }
 
-// Before Keras 2.11, the first slot of every weight came first, then every second slot, and so on.
+// Whether it is of the classes that Keras 2.11 replaced. A bare name stands for a new one.
+bool is_old_optimizer(const Config& config) {
+  return config.is_object() && member_or_null(config, "config").find("use_ema") == nullptr;
+}
+
+// In those, the first slot of every weight came first, then every second slot, and so on.
 Variables slot_by_slot(const Optimizer& optimizer, const Weights& weights) {
   std::vector<Variables> slots;
   for (const Weight& weight : weights)
@@ -54,9 +59,7 @@ void read_optimizer_state(const Hdf5Reader& file, const std::vector<std::string>
     if (origin.is_keras2() && variable.name() == "learning_rate") continue;
     (is_scalar_variable(variable) ? scalars : slots).push_back(variable);
   }
-  if (origin.is_keras2() && member_or_null(config, "config").find("use_ema") == nullptr) {
-    slots = slot_by_slot(optimizer, weights);
-  }
+  if (origin.is_keras2() && is_old_optimizer(config)) slots = slot_by_slot(optimizer, weights);
 
   // An optimizer that never took a step has no slots. Keras 2 has unused ones at the end, such as plain SGD's momentum.
   const bool spare_slots = origin.is_keras2() && saved_slots.size() > slots.size() &&

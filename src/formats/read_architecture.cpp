@@ -39,9 +39,10 @@ std::int64_t count_layer_calls(const Config& model) {
   return std::max<std::int64_t>(calls, 1);
 }
 
-bool masks_zeros(const Config& entry) {
-  if (describes_model(entry)) return std::ranges::any_of(layer_entries(entry), masks_zeros);
-  return member_or_null(member_or_null(entry, "config"), "mask_zero") == true;
+bool makes_masks(const Config& entry) {
+  if (describes_model(entry)) return std::ranges::any_of(layer_entries(entry), makes_masks);
+  return member_or_null(entry, "class_name") == "Masking" ||
+         member_or_null(member_or_null(entry, "config"), "mask_zero") == true;
 }
 
 bool is_constant(const Config& argument) { return !argument.is_null() && tensor_names(argument).empty(); }
@@ -105,7 +106,7 @@ class ArchitectureReader {
              config.at("class_name").dump());
     }
     count_layer_calls(config);
-    passes_masks_on_ = origin_.records_implicit_arguments() && masks_zeros(config);
+    passes_masks_on_ = origin_.records_implicit_arguments() && makes_masks(config);
     Architecture architecture{.model = read_model(config, "")};
     if (!problems_.empty()) reject("Kerata cannot run this model:\n  {}", join(problems_, "\n  "));
     if (member_or_null(config.at("config"), "trainable") == false) architecture.model.set_trainable(false);

@@ -1,1 +1,3 @@
-kerata_test(formats)
+find_package(HighFive 3 REQUIRED)
+kerata_test(formats LIBRARIES HighFive::HighFive)
+target_compile_definitions(formats_test PRIVATE KERATA_OLD_FILES="${PROJECT_SOURCE_DIR}/tests/keras/old_files")

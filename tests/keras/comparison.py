@@ -19,7 +19,7 @@ CHANGE_TOLERANCE = 1e-3  # Of the changes that training made to the weights.
 
 
 def relative_error(actual, expected):
-    """norm(actual - expected) / norm(expected) over two lists of arrays. Infinite if shapes differ or a value is NaN."""
+    """norm(actual - expected) / norm(expected) over lists of arrays. Infinite if shapes differ or a value is NaN."""
     if [np.shape(array) for array in actual] != [np.shape(array) for array in expected]:
         return np.inf
     actual, expected = (np.concatenate([[], *map(np.ravel, arrays)]) for arrays in (actual, expected))

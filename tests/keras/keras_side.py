@@ -25,7 +25,7 @@ def named_weights(layer, prefix=""):
 
 
 def weight_values(model):
-    return {name: np.array(weight.numpy(), "float64") for name, weight in named_weights(model).items()}
+    return {name: np.array(weight.numpy(), "float32") for name, weight in named_weights(model).items()}
 
 
 def jitter(model, size):
