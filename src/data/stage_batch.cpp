@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "core/format.h"
+#include "core/memory.h"
 #include "data/stage.h"
 
 namespace kerata::data {
@@ -67,11 +68,23 @@ class BatchStage final : public Stage {
   StagePtr input_;
 };
 
+// Repeated data can fill a batch of any size, and even listing the rows of a huge one would take minutes.
+void check_batch_fits(const Layout& input, std::int64_t size) {
+  const std::int64_t rows = input.endless ? size : std::min(size, input.rows);
+  std::uint64_t row_bytes = sizeof(std::int32_t);
+  if (input.source != nullptr) {
+    for (const Array& x : input.source->x) row_bytes += x.stored().bytes().size() / x.rows();
+  }
+  const std::uint64_t bytes = std::min<std::uint64_t>(rows, UINT64_MAX / row_bytes) * row_bytes;
+  require_memory(bytes, fmt::format("a batch of {} rows", rows));
+}
+
 }  // namespace
 
 StagePtr make_batch_stage(StagePtr input, std::int64_t size) {
   if (size < 1) reject("the batch size must be at least 1, but is {}", size);
   Layout layout = input->layout();
+  check_batch_fits(layout, size);
   layout.batch_size = size;
   layout.elements = (layout.rows - 1) / size + 1;
   return std::make_shared<BatchStage>(layout, std::move(input));

@@ -193,6 +193,7 @@ TEST(Dataset, BadArgumentsAreNamed) {
   EXPECT_TRUE(rejects([] { Dataset::from_arrays({}); }, {"no array"}));
   EXPECT_TRUE(rejects([] { numbered(0); }, {"no rows"}));
   EXPECT_TRUE(rejects([] { numbered(3).batch(0); }, {"batch size", "0"}));
+  EXPECT_TRUE(rejects([] { numbered(3).repeat().batch(INT64_MAX); }, {"too large for memory"}));
   EXPECT_TRUE(rejects([] { numbered(3).repeat(-1); }, {"repeat", "-1"}));
   const Dataset grown = numbered(3).map([](const Batch&) { return Batch{row_numbers(2)}; });
   EXPECT_TRUE(rejects([&] { grown.iterate(1, 0).next(); }, {"given 1 rows", "returned 2"}));
