@@ -38,7 +38,8 @@ Config ProgramTest::json(const std::string& arguments) const {
   const auto files_before = files();
   const Outcome outcome = run(arguments);
   const bool says_all = std::ranges::all_of(parts, [&](const auto& part) { return contains(outcome.err, part); });
-  if (outcome.exit_code == 2 && says_all && outcome.out.empty() && files() == files_before) {
+  const bool trained = contains(outcome.err, "Epoch");
+  if (outcome.exit_code == 2 && says_all && !trained && outcome.out.empty() && files() == files_before) {
     return ::testing::AssertionSuccess();
   }
   return ::testing::AssertionFailure() << "exit code " << outcome.exit_code << ", " << files() - files_before

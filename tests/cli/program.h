@@ -25,7 +25,7 @@ class ProgramTest : public ::testing::Test {
   Outcome run(const std::string& arguments, const std::string& program = "kerata") const;
   // Adds --json, expects success, and parses all of standard output.
   Config json(const std::string& arguments) const;
-  // Whether kerata exits with 2, says all of `parts`, prints no result and writes no file.
+  // Whether kerata exits with 2 before any training, says all of `parts`, prints no result and writes no file.
   ::testing::AssertionResult refuses(const std::string& arguments, const std::vector<std::string>& parts) const;
 
   // An .npz with that many training and test rows of mnist-5k.

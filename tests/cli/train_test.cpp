@@ -1,5 +1,6 @@
 #include "cli/program.h"
 #include "core/file.h"
+#include "core/format.h"
 #include "kerata/io.h"
 
 namespace kerata::test {
@@ -35,6 +36,14 @@ TEST_F(Train, MlpLearnsTheBuiltInDigitsAndReportsEveryKey) {
   EXPECT_EQ(result.at("replicas").as_integer(), 1);
   EXPECT_EQ(result.at("test").at("samples").as_integer(), 1000);
   EXPECT_GT(result.at("test").at("sparse_categorical_accuracy").as_number(), 0.85);
+}
+
+TEST_F(Train, MlpReachesKerasAccuracyOnMnist) {
+  const char* shared = std::getenv("KERATA_TEST_DATA");
+  if (shared == nullptr) GTEST_SKIP() << "KERATA_TEST_DATA is not set";
+  const Config result = json(fmt::format("train mlp --data '{}/mnist'", shared));
+  EXPECT_NEAR(result.at("history").at("loss").as_list()[0].as_number(), 0.555, 0.025);
+  EXPECT_NEAR(result.at("test").at("sparse_categorical_accuracy").as_number(), 0.967, 0.005);
 }
 
 TEST_F(Train, WithoutATerminalEachEpochIsOnePlainLine) {
