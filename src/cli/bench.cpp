@@ -45,14 +45,14 @@ Config test_accuracy(Model& model, const datasets::Examples& test, std::int64_t 
 
 void print_runs(const Config::List& runs) {
   std::vector<std::vector<std::string>> table{
-      {"model", "device", "steps", "ms/step", "us/sample", "compile s", "accuracy", "% time saved"}};
+      {"model", "device", "replicas", "steps", "ms/step", "us/sample", "compile s", "accuracy", "% time saved"}};
   for (const Config& run : runs) {
     const auto number = [&](std::string_view key, int decimals) {
       return run.at(key).is_null() ? "-" : fmt::format("{:.{}f}", run.at(key).as_number(), decimals);
     };
-    table.push_back({run.at("model").as_string(), run.at("device").as_string(), number("steps", 0),
-                     number("step_ms", 3), number("sample_us", 2), number("compile_seconds", 2), number("accuracy", 4),
-                     number("percent_time_saved", 1)});
+    table.push_back({run.at("model").as_string(), run.at("device").as_string(), number("replicas", 0),
+                     number("steps", 0), number("step_ms", 3), number("sample_us", 2), number("compile_seconds", 2),
+                     number("accuracy", 4), number("percent_time_saved", 1)});
   }
   print_table(table, 2);
 }
@@ -77,6 +77,11 @@ class BenchCommand {
 
   void run() const {
     check_output("--plot", plot_, {".svg"});
+    // A slip in the last name should not cost the earlier runs.
+    for (const std::string& model : models_) check_model_exists(model);
+    for (const std::string& device : devices_) {
+      if (device != "auto") Placement::of_type(device);
+    }
     Config::List runs;
     std::vector<BarGroup> chart;
     for (const std::string& model : models_) {

@@ -39,7 +39,7 @@ Scaling choose_scaling(const Model& model, DType dtype, const std::string& scale
   if (const auto layer = layer_for_raw_values(model)) {
     return {1, fmt::format("Inputs are not scaled: the model starts with {} (--scale changes that)", *layer)};
   }
-  return {255, "Inputs are scaled by 1/255, to 0..1 (--scale changes that)"};
+  return {255, "Inputs are scaled by 1/255, to 0..1 (--scale 1 keeps them at 0..255)"};
 }
 
 // Adapts the parts of one data set, and gives the same reason only once.

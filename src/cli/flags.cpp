@@ -71,12 +71,16 @@ ReferenceModel ComputeFlags::open(const std::string& model) const {
   return opened;
 }
 
+void check_model_exists(const std::string& name_or_path) {
+  std::error_code ignored;
+  if (is_reference_name(name_or_path) || std::filesystem::exists(name_or_path, ignored)) return;
+  reject("there is no model or file \"{}\": expected {}, or a .keras, .h5 or .json file", name_or_path,
+         fmt::join(reference_model_names(), ", "));
+}
+
 ReferenceModel open_model(const std::string& name_or_path) {
+  check_model_exists(name_or_path);
   if (is_reference_name(name_or_path)) return reference_model(name_or_path);
-  if (std::error_code ignored; !std::filesystem::exists(name_or_path, ignored)) {
-    reject("there is no model or file \"{}\": expected {}, or a .keras, .h5 or .json file", name_or_path,
-           fmt::join(reference_model_names(), ", "));
-  }
   return {.model = load_model(name_or_path), .epochs = 1, .validates = true};
 }
 

@@ -39,6 +39,8 @@ struct ComputeFlags {
   ReferenceModel open(const std::string& model) const;
 };
 
+void check_model_exists(const std::string& name_or_path);
+
 // Makes the reference model of that name, or loads the file, which gets Keras's default settings.
 ReferenceModel open_model(const std::string& name_or_path);
 

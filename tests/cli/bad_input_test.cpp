@@ -34,6 +34,8 @@ TEST_F(BadInput, Usage) {
 
 TEST_F(BadInput, UnknownNames) {
   EXPECT_TRUE(refuses("summary resnet", {"\"resnet\"", "wide-conv"}));
+  EXPECT_TRUE(refuses("bench mlp resnet --data absent.npz", {"\"resnet\""}));
+  EXPECT_TRUE(refuses("bench mlp --device cpu,npu --data absent.npz", {"\"npu\""}));
   EXPECT_TRUE(refuses("train mlp --data cifar", {"\"cifar\"", "mnist-5k"}));
   EXPECT_TRUE(refuses("train mlp --data d.npz --optimizer adan", {"\"adan\"", "adam"}));
   EXPECT_TRUE(refuses("train mlp --data d.npz --loss crossentropy", {"\"crossentropy\"", "mean_squared_error"}));
