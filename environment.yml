@@ -14,6 +14,8 @@ dependencies:
   - libhwy >=1.4,<2
   - highfive >=3.3,<4
   - libzip >=1.10,<2
+  - libiconv >=1.17,<2
+  - libutf8proc >=2.9,<3
   - zlib >=1.3,<2
   - nlohmann_json >=3.11,<4
   - fmt >=11

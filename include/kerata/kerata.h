@@ -21,4 +21,5 @@
 #include "kerata/schedules.h"
 #include "kerata/seed.h"
 #include "kerata/strategy.h"
+#include "kerata/table_model.h"
 #include "kerata/version.h"

@@ -10,3 +10,7 @@ target_include_directories(kerata_data SYSTEM PRIVATE $<TARGET_PROPERTY:CURL::li
 set(mnist_5k ${CMAKE_CURRENT_SOURCE_DIR}/mnist_5k/mnist_5k.npz)
 set_source_files_properties(mnist_5k/mnist_5k.cpp PROPERTIES COMPILE_DEFINITIONS KERATA_MNIST_5K="${mnist_5k}"
                                                              OBJECT_DEPENDS ${mnist_5k})
+
+find_package(Iconv REQUIRED)
+find_package(utf8proc REQUIRED)
+target_link_libraries(kerata_data PRIVATE Iconv::Iconv utf8proc::utf8proc)

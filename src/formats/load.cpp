@@ -8,6 +8,7 @@
 #include "formats/optimizer_state.h"
 #include "formats/upgrade.h"
 #include "formats/weight_files.h"
+#include "kerata/table_model.h"
 
 namespace kerata {
 namespace formats {
@@ -66,6 +67,8 @@ Model read_archive(const std::filesystem::path& path) {
     compile_from(settings, architecture, origin);
     read_optimizer_state(weights, find_optimizer_state(weights), architecture, optimizer_config(settings), origin);
   }
+  if (const Config* table = metadata.find("kerata_table"))
+    set_table_encoding(model, TableEncoding::from_config(*table));
   if (const Config* state = metadata.find("kerata_random_state")) {
     const Variables& variables = model.random_state();
     for (const auto& [variable, key] : {std::pair(variables[0], "seed"), std::pair(variables[1], "step")}) {

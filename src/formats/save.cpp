@@ -6,6 +6,7 @@
 #include "formats/archive.h"
 #include "formats/compile_config.h"
 #include "formats/weight_files.h"
+#include "kerata/table_model.h"
 
 namespace kerata {
 namespace formats {
@@ -74,6 +75,7 @@ void Model::save(const std::filesystem::path& path) const {
   };
   metadata.set("kerata_random_state",
                Config::Object{{"seed", whole_number(random_state()[0])}, {"step", whole_number(random_state()[1])}});
+  if (const auto encoding = table_encoding(*this)) metadata.set("kerata_table", encoding->to_config());
 
   const AtomicFile weights(path);  // Only scratch space on the same disk: it is never committed.
   write_variables(weights.temporary(), stored, path);

@@ -9,6 +9,8 @@
 
 namespace kerata {
 
+struct TableEncoding;
+
 namespace train {
 class Step;
 }
@@ -41,6 +43,7 @@ class ModelImpl : public LayerImpl {
   std::optional<CompileOptions> compiled;
   Placement placement = Placement::current().value_or(Placement());
   std::optional<Precision> precision;
+  std::shared_ptr<const TableEncoding> table_encoding;
   Compilations compilations;
   std::int64_t passes = 0;                        // Over training data, so that each `fit` shuffles afresh.
   std::list<std::shared_ptr<train::Step>> steps;  // The latest used first.

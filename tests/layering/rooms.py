@@ -19,7 +19,7 @@ UNKNOWN_TO = {
 PUBLIC_HEADERS = {
     "core": "array config dtype error log precision seed shape version",
     "tensor": "device function ops tensor variable",
-    "data": "dataset datasets io",
+    "data": "table table_encoding dataset datasets io",
     "distribute": "strategy",
     "nn": "activation call component fields layer layers loss metric optimizer weight",
     "train": "callback logs model",

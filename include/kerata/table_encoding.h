@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kerata/config.h"
+#include "kerata/datasets.h"
+#include "kerata/table.h"
+
+namespace kerata {
+
+/// What a model predicts.
+enum class Task {
+  Regression,  ///< A number for each target.
+  Binary,      ///< For each target, the probability of the second of its two classes.
+  Multiclass,  ///< For one target, the probability of each class.
+};
+
+/// "regression", "binary" or "multiclass", and back.
+std::string_view to_string(Task task);
+Task task_from_string(std::string_view name);
+
+/// Columns are given as for `Table::select`.
+struct EncodingOptions {
+  std::vector<std::string> target{};
+  std::vector<std::string> ignore{};
+  std::vector<std::string> categorical{};  ///< Inputs that become categories, whatever they hold.
+  std::optional<Task> task{};              ///< By default the targets decide.
+};
+
+/// How one column becomes numbers.
+struct EncodedColumn {
+  std::string name;
+  std::int64_t position = 0;  ///< In the table that it was learned from.
+  /// An input's categories, of which "" stands for a missing value, or a target's classes. Empty for numbers.
+  std::vector<std::string> categories{};
+  /// What a missing input becomes: a number, or an index into `categories`.
+  float fill = 0;
+
+  /// How many of a model's inputs the column feeds.
+  std::int64_t width() const { return categories.empty() ? 1 : std::ssize(categories); }
+  bool operator==(const EncodedColumn&) const = default;
+};
+
+/// What is learned from one table, so that any other with the same columns becomes the same numbers.
+/// Its functions log what they fill in and leave out.
+struct TableEncoding {
+  std::vector<EncodedColumn> inputs;
+  std::vector<EncodedColumn> targets;
+  Task task = Task::Regression;
+  std::int64_t table_columns = 0;  ///< Unused ones included.
+  bool has_names = false;          ///< If this or the other table has no header, columns are matched by position.
+
+  /// Learns from the rows that have their targets.
+  static TableEncoding learn(const Table& table, const EncodingOptions& options);
+
+  /// How many numbers a row becomes.
+  std::int64_t width() const;
+  /// Float32 of shape (rows, width()), for every row. Numbers stay as they are, and categories are one-hot.
+  Array encode_inputs(const Table& table) const;
+  /// The rows that have their targets. `y` is int32 class numbers for `Multiclass`, else float32 (rows, targets).
+  datasets::Examples encode(const Table& table) const;
+  /// A model's outputs as a CSV file: a header, then a line a row, with the targets' names and the classes' names.
+  std::string to_csv(const Array& predictions, bool from_logits = false) const;
+  /// The inputs and the targets, in a few lines.
+  std::string describe() const;
+
+  /// The form that is saved. It has a version, and reading throws if that is newer than this library's.
+  Config to_config() const;
+  static TableEncoding from_config(const Config& config);
+
+  bool operator==(const TableEncoding&) const = default;
+};
+
+/// If the rows are sorted by their target, as published tables often are, returns them with each class spread evenly
+/// from the first row to the last. The rows that `validation_split` takes from the end are then a fair sample.
+std::optional<datasets::Examples> spread_sorted_classes(const datasets::Examples& examples);
+
+}  // namespace kerata

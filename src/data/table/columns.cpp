@@ -1,0 +1,168 @@
+#include "data/table/columns.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "core/format.h"
+#include "core/memory.h"
+#include "data/table/table_limits.h"
+
+namespace kerata::tables {
+namespace {
+
+Conventions conventions_in(const TableOptions& options) {
+  const std::string& decimal = options.decimal;
+  const Conventions forced{{decimal == "." || decimal == "point", decimal == "," || decimal == "comma"},
+                           {options.date_order == "dmy", options.date_order == "mdy"}};
+  if (!decimal.empty() && !forced.numbers.decides())
+    reject("--decimal: expected point or comma, found \"{}\"", decimal);
+  if (!options.date_order.empty() && !forced.dates.decides()) {
+    reject("--date-order: expected dmy or mdy, found \"{}\"", options.date_order);
+  }
+  return forced;
+}
+
+// The first pass over a column, which is also the last if it holds only plain numbers and missing values.
+class PlainColumn {
+ public:
+  void add(std::string_view cell, const MissingValues& missing) {
+    if (!plain_) return;
+    const std::optional<PlainNumber> number = read_plain_number(cell);
+    if (number && std::abs(number->value) <= std::numeric_limits<float>::max() && !missing.contains(number->value)) {
+      marks_ |= (number->mark == '.' ? kPoint : (number->mark == ',' ? kComma : 0))
+                << (number->may_be_thousands ? 2 : 0);
+      numbers.push_back(static_cast<float>(number->value));
+    } else if (missing.contains(cell)) {
+      has_none = has_none || equal_ignoring_case(cell, "none");
+      ++missing_cells;
+      numbers.push_back(std::numeric_limits<float>::quiet_NaN());
+    } else {
+      plain_ = false;
+      numbers = std::vector<float>();
+    }
+  }
+
+  Evidence evidence() const { return {(marks_ & kPoint) != 0, (marks_ & kComma) != 0}; }
+
+  // Whether each mark was rightly read as the decimal one.
+  bool is_settled(const Evidence& forced) const {
+    const int sure = marks_ & (kPoint | kComma);
+    const int unsure = marks_ >> 2;
+    if (forced.decides()) return plain_ && ((sure | unsure) & (forced.first ? kComma : kPoint)) == 0;
+    return plain_ && (unsure == 0 || (unsure == sure && evidence().decides()));
+  }
+
+  std::vector<float> numbers;
+  std::int64_t missing_cells = 0;
+  bool has_none = false;
+
+ private:
+  static constexpr int kPoint = 1, kComma = 2;
+
+  int marks_ = 0;  // Those that must be decimal, and two bits up, those that may set off thousands.
+  bool plain_ = true;
+};
+
+// No fewer than there are rows, unless line ends are mixed.
+std::size_t estimate_rows(std::string_view body, std::size_t width) {
+  const char line_end = body.find('\n') == body.npos ? '\r' : '\n';
+  std::size_t lines = 1;
+  for (std::size_t at = body.find(line_end); at != body.npos; at = body.find(line_end, at + 1)) ++lines;
+  return std::min(lines, body.size() / width + 1);
+}
+
+std::vector<Column> named_columns(const Layout& layout) {
+  std::vector<Column> columns(layout.width);
+  std::map<std::string, int> uses;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    std::string name = i < layout.header.size() ? tidy(layout.header[i]) : "";
+    if (name.empty()) name = fmt::format("column {}", i);
+    const int use = ++uses[name];
+    columns[i].name = use == 1 ? name : fmt::format("{} ({})", name, use);
+  }
+  return columns;
+}
+
+// Those that a separator at the end of each line makes.
+void drop_spare_columns(Body& body, const Layout& layout) {
+  for (std::size_t i = layout.width - 1; i > 0 && body.columns[i].kind == ColumnKind::Empty; --i) {
+    if (i < layout.header.size() && !layout.header[i].empty()) break;
+    body.columns.pop_back();
+    body.values.pop_back();
+  }
+}
+
+}  // namespace
+
+std::vector<Dictionary> read_cells(std::string_view text, const Layout& layout,
+                                   const std::vector<std::size_t>& columns) {
+  std::vector<Dictionary> dictionaries(columns.size());
+  BodyRows rows(text, layout);
+  for (Cells cells; !columns.empty() && rows.next(cells);) {
+    for (std::size_t i = 0; i < columns.size(); ++i) dictionaries[i].add(cells[columns[i]], rows.line());
+  }
+  return dictionaries;
+}
+
+Body read_body(std::string_view text, const Layout& layout, const TableOptions& options, const MissingValues& missing) {
+  const Conventions forced = conventions_in(options);
+  Body body{.columns = named_columns(layout), .values = std::vector<ColumnValues>(layout.width)};
+  std::vector<PlainColumn> plain(layout.width);
+  const std::size_t expected = estimate_rows(text.substr(layout.body.offset), layout.width);
+  require_memory(text.size() + expected * layout.width * sizeof(float), "the table");
+  for (PlainColumn& column : plain) column.numbers.reserve(expected);
+
+  BodyRows rows(text, layout);
+  for (Cells cells; rows.next(cells);) {
+    if (++body.rows > kMaxRows) reject("line {} is past the limit of {} rows", rows.line(), kMaxRows);
+    for (std::size_t i = 0; i < plain.size(); ++i) plain[i].add(cells[i], missing);
+  }
+  if (body.rows == 0 && layout.header.empty()) reject("it has no rows");
+  if (body.rows == 0) {
+    reject("it has a header on line {} but no rows; if that line is a row, give --no-header", layout.header_line);
+  }
+  body.notes = rows.notes();
+
+  Conventions table;
+  std::vector<std::size_t> unsettled;
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    if (!plain[i].is_settled(forced.numbers)) {
+      unsettled.push_back(i);
+      plain[i].numbers = std::vector<float>();
+      continue;
+    }
+    table.numbers.add(plain[i].evidence());
+    body.columns[i].missing = plain[i].missing_cells;
+    body.columns[i].kind = plain[i].missing_cells == body.rows ? ColumnKind::Empty : ColumnKind::Number;
+    body.none_is_missing = body.none_is_missing || (plain[i].has_none && plain[i].missing_cells < body.rows);
+    body.values[i].numbers = std::move(plain[i].numbers);
+  }
+
+  std::vector<Dictionary> dictionaries = read_cells(text, layout, unsettled);
+  std::vector<ColumnReader> readers;
+  for (std::size_t i = 0; i < unsettled.size(); ++i) {
+    body.values[unsettled[i]].cells = std::move(dictionaries[i]);
+    readers.emplace_back(body.columns[unsettled[i]], body.values[unsettled[i]], forced, missing);
+    table.numbers.add(readers.back().evidence().numbers);
+    table.dates.add(readers.back().evidence().dates);
+  }
+  // Where commas or spaces separate the columns, a point is decimal unless something says otherwise.
+  const bool points_are_decimal = !table.numbers.first && !table.numbers.second &&
+                                  (layout.separator.mark == ',' || layout.separator.mark == ' ' || layout.width == 1);
+  const std::int64_t first_line = layout.header.empty() ? layout.body.line : 0;
+  for (std::size_t i = 0; i < readers.size(); ++i) {
+    const auto has_comma = [](const Dictionary::Entry& entry) { return entry.cell.find(',') != entry.cell.npos; };
+    Conventions conventions = table;
+    if (points_are_decimal && std::ranges::none_of(body.values[unsettled[i]].cells->entries(), has_comma)) {
+      conventions.numbers.first = true;
+    }
+    readers[i].read_values(conventions, first_line);
+  }
+  body.decimal_commas = table.numbers.second;
+  drop_spare_columns(body, layout);
+  return body;
+}
+
+}  // namespace kerata::tables

@@ -1,0 +1,104 @@
+#include <array>
+#include <chrono>
+
+#include "data/table/spelling.h"
+#include "data/table/values.h"
+
+namespace kerata::tables {
+namespace {
+
+constexpr std::array<std::string_view, 12> kMonthNames{"january",   "february", "march",    "april",
+                                                       "may",       "june",     "july",     "august",
+                                                       "september", "october",  "november", "december"};
+
+// A number, or a month's name.
+struct DatePart {
+  int value = 0;
+  std::size_t digits = 0;
+
+  bool is_name() const { return digits == 0 && value > 0; }
+  bool is_short() const { return digits == 1 || digits == 2; }
+};
+
+DatePart take_digits(std::string_view& text, std::size_t most) {
+  DatePart part;
+  for (; part.digits < most && !text.empty() && is_digit(text[0]); ++part.digits, text.remove_prefix(1)) {
+    part.value = part.value * 10 + (text[0] - '0');
+  }
+  return part;
+}
+
+DatePart take_part(std::string_view& text) {
+  if (text.empty() || is_digit(text[0])) return take_digits(text, 4);
+  const std::string_view word = text.substr(0, text.find_first_of(" -./"));
+  for (std::size_t month = 0; word.size() >= 3 && month < kMonthNames.size(); ++month) {
+    if (!equal_ignoring_case(word, kMonthNames[month].substr(0, word.size()))) continue;
+    text.remove_prefix(word.size());
+    return {static_cast<int>(month) + 1, 0};
+  }
+  return {};
+}
+
+// Returns the character that it took, or 0.
+char take_one_of(std::string_view& text, std::string_view characters) {
+  if (text.empty() || characters.find(text[0]) == characters.npos) return 0;
+  const char taken = text[0];
+  text.remove_prefix(1);
+  return taken;
+}
+
+// What follows a date, such as "T13:45:10.5+01:00" or " 1:45 PM", in days.
+std::optional<double> read_time(std::string_view text) {
+  if (text.empty()) return 0;
+  if (take_one_of(text, " T") == 0) return std::nullopt;
+  DatePart hour = take_digits(text, 2);
+  if (hour.digits == 0 || hour.value > 24 || take_one_of(text, ":") == 0) return std::nullopt;
+  int minutes = take_digits(text, 2).value;
+  const int seconds = take_one_of(text, ":") != 0 ? take_digits(text, 2).value : 0;
+  if (take_one_of(text, ".,") != 0) take_digits(text, 9);
+  take_one_of(text, " ");
+  if (equal_ignoring_case(text, "am") || equal_ignoring_case(text, "pm")) {
+    hour.value = hour.value % 12 + (equal_ignoring_case(text, "pm") ? 12 : 0);
+  } else if (const char sign = take_one_of(text, "+-"); sign != 0) {
+    const int zone_hours = take_digits(text, 2).value;
+    take_one_of(text, ":");
+    minutes -= (zone_hours * 60 + take_digits(text, 2).value) * (sign == '+' ? 1 : -1);
+    if (!text.empty()) return std::nullopt;
+  } else if (!text.empty() && text != "Z" && text != "UTC") {
+    return std::nullopt;
+  }
+  return ((hour.value * 60 + minutes) * 60 + seconds) / 86400.0;
+}
+
+std::optional<double> day_number(DatePart year, DatePart month, DatePart day, double time) {
+  if ((year.digits != 4 && year.digits != 2) || month.digits > 2 || !day.is_short()) return std::nullopt;
+  if (year.digits == 2) year.value += year.value < 30 ? 2000 : 1900;  // As spreadsheets do.
+  const auto date = std::chrono::year(year.value) / month.value / day.value;
+  if (!date.ok()) return std::nullopt;
+  constexpr std::chrono::sys_days kDayZero = std::chrono::year(1899) / 12 / 30;
+  return static_cast<double>((std::chrono::sys_days(date) - kDayZero).count()) + time;
+}
+
+}  // namespace
+
+Readings read_date(std::string_view cell) {
+  const DatePart a = take_part(cell);
+  const char mark = take_one_of(cell, "-./ ");
+  if (mark == 0) return {};
+  const DatePart b = take_part(cell);
+  if (a.is_name()) take_one_of(cell, ",");
+  if (take_one_of(cell, "-./ ") != mark) return {};
+  const DatePart c = take_part(cell);
+  const std::optional<double> time = read_time(cell);
+  const bool named = a.is_name() || b.is_name();
+  // 1.2.10 and 10-20-30 are more often codes than dates.
+  if (!time || (!named && (mark == ' ' || (mark != '/' && a.digits != 4 && c.digits != 4)))) return {};
+
+  const auto sure = [](std::optional<double> day) { return Readings{day, day}; };
+  if (a.digits == 4) return sure(day_number(a, b, c, *time));
+  if (a.is_name()) return sure(day_number(c, a, b, *time));
+  if (b.is_name() || mark == '.') return sure(day_number(c, b, a, *time));
+  return {day_number(c, b, a, *time), day_number(c, a, b, *time)};
+}
+
+}  // namespace kerata::tables

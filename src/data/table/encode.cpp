@@ -1,0 +1,249 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+
+#include "core/format.h"
+#include "data/table/encoding_support.h"
+#include "data/table/spelling.h"
+#include "kerata/table_encoding.h"
+
+namespace kerata {
+namespace tables {
+
+std::vector<std::int32_t> rows_with_targets(const Table& table, const std::vector<TargetCells>& targets) {
+  std::vector<std::int32_t> rows(table.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  for (const TargetCells& target : targets) {
+    std::erase_if(rows, [&](std::int32_t row) {
+      return target.numbers.empty() ? target.classes.codes[row] == Categories::kMissing
+                                    : std::isnan(target.numbers[row]);
+    });
+  }
+  if (rows.empty()) reject("{}: none of its {} has a target", table.name(), counted(table.rows(), "row"));
+  return rows;
+}
+
+std::string input_key(std::string_view category) {
+  return equal_ignoring_case(category, "none") ? "" : category_key(category);
+}
+
+namespace {
+
+constexpr std::int32_t kUnknownCategory = -1;
+
+// For each of `names`, its index in `known`.
+std::vector<std::int32_t> match_categories(const std::vector<std::string>& names,
+                                           const std::vector<std::string>& known) {
+  std::unordered_map<std::string, std::int32_t> by_key;
+  std::unordered_map<std::string, std::int32_t> by_folded_name;  // For "f" where only "F" is known.
+  for (std::int32_t i = 0; i < std::ssize(known); ++i) {
+    by_key.emplace(category_key(known[i]), i);
+    if (const auto [found, is_new] = by_folded_name.emplace(fold(known[i]), i); !is_new)
+      found->second = kUnknownCategory;
+  }
+  std::vector<std::int32_t> indices;
+  for (const std::string& name : names) {
+    const auto exact = by_key.find(category_key(name));
+    const auto close = by_folded_name.find(fold(name));
+    indices.push_back(exact != by_key.end() ? exact->second
+                                            : (close != by_folded_name.end() ? close->second : kUnknownCategory));
+  }
+  return indices;
+}
+
+// Without names, the table must have the columns that were learned from: all, all but the targets, or those in use.
+std::vector<std::size_t> locate_by_position(const TableEncoding& encoding, const std::vector<EncodedColumn>& wanted,
+                                            const Table& table) {
+  const std::int64_t count = std::ssize(table.columns());
+  const std::int64_t without_targets = encoding.table_columns - std::ssize(encoding.targets);
+  const bool wants_inputs = &wanted == &encoding.inputs;
+  if (count != encoding.table_columns && !(wants_inputs && (count == without_targets || count == std::ssize(wanted)))) {
+    reject("{} has {}, but the model learned from {} ({} without its targets); they are matched by position, since {}",
+           table.name(), counted(count, "column"), encoding.table_columns, without_targets,
+           table.has_header() ? "the model's table had no header"
+                              : "no header was found (--header says that there is one)");
+  }
+  std::vector<std::size_t> places;
+  for (const EncodedColumn& column : wanted) {
+    const auto is_before = [&](const EncodedColumn& target) { return target.position < column.position; };
+    if (count == encoding.table_columns) {
+      places.push_back(column.position);
+    } else {
+      places.push_back(count == without_targets ? column.position - std::ranges::count_if(encoding.targets, is_before)
+                                                : std::ssize(places));
+    }
+  }
+  return places;
+}
+
+std::vector<std::size_t> locate(const TableEncoding& encoding, const std::vector<EncodedColumn>& wanted,
+                                const Table& table) {
+  if (!encoding.has_names || !table.has_header()) return locate_by_position(encoding, wanted, table);
+  std::vector<std::size_t> places;
+  std::vector<std::string> absent;
+  std::vector<bool> taken(table.columns().size());
+  for (const EncodedColumn& column : wanted) {
+    const std::optional<std::size_t> place = table.find(column.name);
+    if (!place || taken[*place]) {
+      absent.push_back(column.name);
+      continue;
+    }
+    taken[*place] = true;
+    places.push_back(*place);
+  }
+  if (absent.empty()) return places;
+  std::vector<std::string> others;
+  for (std::size_t i = 0; i < taken.size(); ++i) {
+    if (!taken[i]) others.push_back(table.columns()[i].name);
+  }
+  reject("{} lacks the {} {}{}; {}", table.name(), &wanted == &encoding.inputs ? "model's input" : "target",
+         shown(absent), others.empty() ? "" : fmt::format(" (it also has {})", shown(others)),
+         &wanted == &encoding.inputs ? "rename a column, or add an empty one to have it filled in"
+                                     : "name the column that holds it with --target");
+}
+
+// One column's part of the encoded rows.
+class InputWriter {
+ public:
+  InputWriter(const EncodedColumn& column, const Table& table, std::size_t place) : column_(column) {
+    if (column.categories.empty()) {
+      numbers_ = table.numbers(place);
+      return;
+    }
+    cells_ = table.categories(place);
+    indices_ = match_categories(cells_.names, column.categories);
+    for (std::size_t i = 0; i < indices_.size(); ++i) {
+      if (input_key(cells_.names[i]).empty()) indices_[i] = kNoValue;
+    }
+  }
+
+  // Returns the end of what it wrote. `out` is zeros.
+  float* write(std::int32_t row, float* out) {
+    if (column_.categories.empty()) {
+      const bool missing = std::isnan(numbers_[row]);
+      filled_ += missing ? 1 : 0;
+      *out = missing ? column_.fill : numbers_[row];
+      return out + 1;
+    }
+    const std::int32_t code = cells_.codes[row];
+    const std::int32_t index = code == Categories::kMissing ? kNoValue : indices_[code];
+    if (index == kNoValue) {
+      ++filled_;
+      out[static_cast<std::size_t>(column_.fill)] = 1;
+    } else if (index != kUnknownCategory) {
+      out[index] = 1;
+    } else if (unknown_++ == 0) {
+      first_unknown_ = code;
+    }
+    return out + column_.width();
+  }
+
+  std::int64_t filled() const { return filled_; }
+
+  std::string describe_fill() const {
+    std::string fill = fmt::format("{}", column_.fill);
+    if (!column_.categories.empty()) {
+      const std::string& category = column_.categories[static_cast<std::size_t>(column_.fill)];
+      fill = category.empty() ? "a category of their own" : shown(category);
+    }
+    return fmt::format("{} in {} with {}", filled_, shown(column_.name), fill);
+  }
+
+  void warn_of_unknown(const Table& table) const {
+    if (unknown_ == 0) return;
+    warn("{}: column {} has {} in none of the model's categories, first {} on line {}", table.name(),
+         shown(column_.name), counted(unknown_, "cell"), shown(cells_.names[first_unknown_]),
+         cells_.first_lines[first_unknown_]);
+  }
+
+ private:
+  static constexpr std::int32_t kNoValue = -2;
+
+  const EncodedColumn& column_;
+  std::span<const float> numbers_;
+  Categories cells_;
+  std::vector<std::int32_t> indices_;
+  std::int64_t filled_ = 0;
+  std::int64_t unknown_ = 0;
+  std::int32_t first_unknown_ = 0;
+};
+
+Array encode_rows(const TableEncoding& encoding, const Table& table, const std::vector<std::int32_t>& rows) {
+  const std::vector<std::size_t> places = locate(encoding, encoding.inputs, table);
+  std::vector<InputWriter> writers;
+  writers.reserve(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i) writers.emplace_back(encoding.inputs[i], table, places[i]);
+  Array x = with_context(table.name(), [&] { return Array::zeros({std::ssize(rows), encoding.width()}); });
+  float* out = x.mutable_values().data();
+  for (const std::int32_t row : rows) {
+    for (InputWriter& writer : writers) out = writer.write(row, out);
+  }
+
+  constexpr std::size_t kMostListed = 8;
+  std::int64_t filled = 0;
+  std::vector<std::string> fills;
+  for (const InputWriter& writer : writers) {
+    writer.warn_of_unknown(table);
+    filled += writer.filled();
+    if (writer.filled() == 0 || fills.size() > kMostListed) continue;
+    fills.push_back(fills.size() < kMostListed ? writer.describe_fill() : "...");
+  }
+  if (filled > 0) log(LogLevel::Info, fmt::format("Filled in {}: {}", counted(filled, "missing input"), join(fills)));
+  return x;
+}
+
+// Turns the codes of `cells` into the target's class numbers.
+void number_classes(Categories& cells, const EncodedColumn& target, const Table& table) {
+  std::vector<std::int32_t> indices = match_categories(cells.names, target.categories);
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] != kUnknownCategory) continue;
+    if (!input_key(cells.names[i]).empty()) {
+      reject("{}: line {}, column {}: expected one of the model's classes ({}), found {}", table.name(),
+             cells.first_lines[i], shown(target.name), shown(target.categories), shown(cells.names[i]));
+    }
+    indices[i] = Categories::kMissing;
+  }
+  for (std::int32_t& code : cells.codes) code = code == Categories::kMissing ? code : indices[code];
+}
+
+}  // namespace
+}  // namespace tables
+
+std::int64_t TableEncoding::width() const {
+  std::int64_t total = 0;
+  for (const EncodedColumn& input : inputs) total += input.width();
+  return total;
+}
+
+Array TableEncoding::encode_inputs(const Table& table) const {
+  return tables::encode_rows(*this, table, tables::rows_with_targets(table, {}));
+}
+
+datasets::Examples TableEncoding::encode(const Table& table) const {
+  if (targets.empty()) reject("{}: no target was named; give --target COLUMN", table.name());
+  const std::vector<std::size_t> places = tables::locate(*this, targets, table);
+  std::vector<tables::TargetCells> cells(targets.size());
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (task == Task::Regression) {
+      cells[i].numbers = table.numbers(places[i]);
+    } else {
+      cells[i].classes = table.categories(places[i]);
+      tables::number_classes(cells[i].classes, targets[i], table);
+    }
+  }
+  const std::vector<std::int32_t> rows = tables::rows_with_targets(table, cells);
+  if (const std::int64_t left_out = table.rows() - std::ssize(rows); left_out > 0) {
+    log(LogLevel::Info, fmt::format("Left out {} with no target", tables::counted(left_out, "row")));
+  }
+  Array y = Array::uninitialized({std::ssize(rows), std::ssize(targets)});
+  float* out = y.mutable_values().data();
+  for (const std::int32_t row : rows) {
+    for (const tables::TargetCells& target : cells) {
+      *out++ = task == Task::Regression ? target.numbers[row] : static_cast<float>(target.classes.codes[row]);
+    }
+  }
+  return {tables::encode_rows(*this, table, rows), task == Task::Multiclass ? y.reshape({-1}).astype(DType::Int32) : y};
+}
+
+}  // namespace kerata

@@ -1,0 +1,102 @@
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "core/format.h"
+#include "data/table/spelling.h"
+#include "kerata/table_encoding.h"
+
+namespace kerata {
+namespace tables {
+namespace {
+
+constexpr int kEncodingVersion = 1;
+
+Config columns_to_config(const std::vector<EncodedColumn>& columns) {
+  Config::List list;
+  for (const EncodedColumn& column : columns) {
+    Config config = Config::Object{{"name", column.name}, {"position", column.position}, {"fill", double{column.fill}}};
+    const std::vector<std::string>& categories = column.categories;
+    if (!categories.empty()) config.set("categories", Config::List(categories.begin(), categories.end()));
+    list.push_back(std::move(config));
+  }
+  return list;
+}
+
+EncodedColumn column_from_config(const Config& config) {
+  EncodedColumn column{.name = config.at("name").as_string(), .position = config.at("position").as_integer()};
+  if (const Config* categories = config.find("categories")) {
+    for (const Config& category : categories->as_list()) column.categories.push_back(category.as_string());
+  }
+  const double fill = config.at("fill").as_number();
+  const bool is_index = fill >= 0 && fill < static_cast<double>(column.categories.size());
+  if (column.categories.empty() ? !(std::abs(fill) <= std::numeric_limits<float>::max()) : !is_index) {
+    reject("column {} has the fill value {}, which is out of range", shown(column.name), fill);
+  }
+  column.fill = static_cast<float>(fill);
+  return column;
+}
+
+void check_encoding(const TableEncoding& encoding) {
+  std::set<std::int64_t> positions;
+  for (const auto* columns : {&encoding.inputs, &encoding.targets}) {
+    for (const EncodedColumn& column : *columns) {
+      if (column.position < 0 || column.position >= encoding.table_columns ||
+          !positions.insert(column.position).second) {
+        reject("column {} has the position {}, which is taken or out of range", shown(column.name), column.position);
+      }
+    }
+  }
+  if (encoding.inputs.empty()) reject("it has no inputs");
+  for (const EncodedColumn& target : encoding.targets) {
+    const std::size_t classes = target.categories.size();
+    const bool fits = encoding.task == Task::Multiclass ? classes >= 2 && encoding.targets.size() == 1
+                                                        : classes == (encoding.task == Task::Binary ? 2 : 0);
+    if (!fits)
+      reject("the target {} has {} classes, but the task is {}", shown(target.name), classes, to_string(encoding.task));
+  }
+}
+
+}  // namespace
+}  // namespace tables
+
+std::string_view to_string(Task task) {
+  return task == Task::Regression ? "regression" : (task == Task::Binary ? "binary" : "multiclass");
+}
+
+Task task_from_string(std::string_view name) {
+  for (const Task task : {Task::Regression, Task::Binary, Task::Multiclass}) {
+    if (name == to_string(task)) return task;
+  }
+  if (name == "classification") return Task::Multiclass;
+  reject("expected the task regression, binary or multiclass, found {}", tables::shown(name));
+}
+
+Config TableEncoding::to_config() const {
+  return Config::Object{{"version", tables::kEncodingVersion},
+                        {"task", std::string(to_string(task))},
+                        {"table_columns", table_columns},
+                        {"has_names", has_names},
+                        {"inputs", tables::columns_to_config(inputs)},
+                        {"targets", tables::columns_to_config(targets)}};
+}
+
+TableEncoding TableEncoding::from_config(const Config& config) {
+  return with_context("the table's encoding", [&] {
+    if (const std::int64_t version = config.at("version").as_integer(); version > tables::kEncodingVersion) {
+      reject("it has version {}, and this Kerata reads up to {}; use a newer one", version, tables::kEncodingVersion);
+    }
+    TableEncoding encoding{.task = task_from_string(config.at("task").as_string()),
+                           .table_columns = config.at("table_columns").as_integer(),
+                           .has_names = config.at("has_names").as_bool()};
+    for (const Config& input : config.at("inputs").as_list())
+      encoding.inputs.push_back(tables::column_from_config(input));
+    for (const Config& target : config.at("targets").as_list()) {
+      encoding.targets.push_back(tables::column_from_config(target));
+    }
+    tables::check_encoding(encoding);
+    return encoding;
+  });
+}
+
+}  // namespace kerata

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kerata/table.h"
+
+namespace kerata::tables {
+
+// A target column, read as classes or as numbers.
+struct TargetCells {
+  Categories classes;
+  std::span<const float> numbers;
+};
+
+// The rows in which no target is missing. Throws if there is none.
+std::vector<std::int32_t> rows_with_targets(const Table& table, const std::vector<TargetCells>& targets);
+
+// Among an input's categories, "None" is one more way to have no value.
+std::string input_key(std::string_view category);
+
+}  // namespace kerata::tables

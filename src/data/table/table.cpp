@@ -1,0 +1,196 @@
+#include "kerata/table.h"
+
+#include <algorithm>
+#include <charconv>
+#include <new>
+#include <ranges>
+#include <unordered_map>
+
+#include "core/format.h"
+#include "core/memory.h"
+#include "data/byte_source.h"
+#include "data/table/columns.h"
+#include "data/table/decode.h"
+#include "data/table/sample.h"
+#include "data/table/table_limits.h"
+
+namespace kerata {
+
+struct Table::Contents {
+  std::string name;
+  tables::DecodedText text;  // The layout and the body hold views of it.
+  tables::MissingValues missing;
+  tables::Layout layout;
+  tables::Body body;
+  std::unordered_map<std::string, std::size_t> by_name;
+  std::unordered_multimap<std::string, std::size_t> by_key;
+};
+
+namespace tables {
+namespace {
+
+std::string read_unpacked(const std::filesystem::path& path) {
+  const std::unique_ptr<data::ByteSource> source = data::open_file(path);
+  std::string bytes;
+  // One more than the file has, so that a file that is not packed takes one read.
+  for (std::size_t size = data::nonempty_file_size(path) + 1;; size *= 2) {
+    require_memory(size * kMemoryPerByte, "the table");
+    const std::size_t done = bytes.size();
+    bytes.resize(size);
+    bytes.resize(done + source->read_some(std::as_writable_bytes(std::span(bytes).subspan(done))));
+    if (bytes.size() < size) return bytes;
+  }
+}
+
+template <class Work>
+auto reading_table(const std::string& name, Work&& work) {
+  return with_context(name, [&] {
+    try {
+      return work();
+    } catch (const std::bad_alloc&) {
+      reject("it is too large for the memory that this process may use");
+    }
+  });
+}
+
+std::optional<std::size_t> column_by_number(std::string_view text, std::int64_t columns) {
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || number < -columns || number >= columns) return {};
+  return number < 0 ? number + columns : number;
+}
+
+std::string describe_kind(const std::vector<Column>& columns, ColumnKind kind, std::string_view label) {
+  std::vector<std::string> names;
+  for (const Column& column : columns) {
+    if (column.kind == kind) names.push_back(column.name);
+  }
+  return names.empty() ? "" : fmt::format("\n  {} ({}): {}", label, names.size(), shown(names, 12));
+}
+
+std::string describe_missing(const std::vector<Column>& columns) {
+  constexpr std::size_t kMostListed = 12;
+  std::int64_t total = 0;
+  std::vector<std::string> parts;
+  for (const Column& column : columns) {
+    total += column.missing;
+    if (column.missing == 0 || parts.size() > kMostListed) continue;
+    parts.push_back(parts.size() < kMostListed ? fmt::format("{} in {}", column.missing, shown(column.name)) : "...");
+  }
+  return total == 0 ? "\n  missing values: none" : fmt::format("\n  missing values ({}): {}", total, join(parts));
+}
+
+}  // namespace
+}  // namespace tables
+
+Table Table::read(const std::filesystem::path& path, const TableOptions& options) {
+  return parse(tables::reading_table(path.string(), [&] { return tables::read_unpacked(path); }), options,
+               path.string());
+}
+
+Table Table::parse(std::string bytes, const TableOptions& options, std::string name) {
+  auto table = std::make_shared<Contents>();
+  table->name = std::move(name);
+  table->missing = tables::MissingValues(options.missing);
+  tables::reading_table(table->name, [&] {
+    table->text = tables::decode(std::move(bytes), options.encoding);
+    table->layout = tables::find_layout(table->text.utf8, options, table->missing);
+    table->body = tables::read_body(table->text.utf8, table->layout, options, table->missing);
+  });
+  for (std::size_t i = 0; i < table->body.columns.size(); ++i) {
+    table->by_name.emplace(table->body.columns[i].name, i);
+    table->by_key.emplace(tables::name_key(table->body.columns[i].name), i);
+  }
+  return Table(std::move(table));
+}
+
+const std::string& Table::name() const { return contents_->name; }
+std::int64_t Table::rows() const { return contents_->body.rows; }
+const std::vector<Column>& Table::columns() const { return contents_->body.columns; }
+bool Table::has_header() const { return !contents_->layout.header.empty(); }
+
+std::optional<std::size_t> Table::find(std::string_view name) const {
+  const std::string tidied = tables::tidy(name);
+  if (const auto exact = contents_->by_name.find(tidied); exact != contents_->by_name.end()) return exact->second;
+  const auto [first, last] = contents_->by_key.equal_range(tables::name_key(tidied));
+  return first != last && std::next(first) == last ? std::optional(first->second) : std::nullopt;
+}
+
+std::vector<std::size_t> Table::select(const std::vector<std::string>& wanted) const {
+  const auto locate = [&](std::string_view text) {
+    const auto by_number = tables::column_by_number(text, std::ssize(columns()));
+    return by_number && !contents_->by_name.contains(std::string(text)) ? by_number : find(text);
+  };
+  std::vector<std::size_t> selected;
+  for (const std::string& item : wanted) {
+    const bool is_one = item.find(',') == item.npos || contents_->by_name.contains(tables::tidy(item));
+    for (const auto part : std::views::split(item, is_one ? '\0' : ',')) {
+      const std::string text = tables::tidy({part.begin(), part.end()});
+      const std::optional<std::size_t> column = locate(text);
+      if (column && std::ranges::count(selected, *column) == 0) selected.push_back(*column);
+      if (column) continue;
+      std::vector<std::string> names;
+      for (const Column& known : columns()) names.push_back(known.name);
+      reject("{} has no column {}: expected a number from 0 to {}{}", name(), tables::shown(text), names.size() - 1,
+             has_header() ? ", or one of " + tables::shown(names, 40)
+                          : ", since no header was found; if the first row is one, give --header");
+    }
+  }
+  return selected;
+}
+
+std::span<const float> Table::numbers(std::size_t column) const {
+  const tables::ColumnValues& values = contents_->body.values.at(column);
+  if (!values.problem.empty()) reject("{}: {}", name(), values.problem);
+  return values.numbers;
+}
+
+Categories Table::categories(std::size_t column) const {
+  const Contents& table = *contents_;
+  std::vector<tables::Dictionary> read_again;
+  if (!table.body.values.at(column).cells) read_again = tables::read_cells(table.text.utf8, table.layout, {column});
+  const tables::Dictionary& cells = read_again.empty() ? *table.body.values[column].cells : read_again[0];
+  const bool none_is_text =
+      columns()[column].kind != ColumnKind::Number && !table.body.none_is_missing && !table.missing.was_given("none");
+
+  Categories categories;
+  std::unordered_map<std::string, std::int32_t> codes;
+  std::vector<std::int32_t> recoded;
+  for (const tables::Dictionary::Entry& entry : cells.entries()) {
+    std::string name = tables::tidy(entry.cell);
+    if (table.missing.contains(name) && !(none_is_text && tables::equal_ignoring_case(name, "none"))) {
+      recoded.push_back(Categories::kMissing);
+      continue;
+    }
+    std::string key = tables::category_key(name);
+    // "5.0" and "5,0" are called "5", but "007" is a code.
+    if (const auto number = tables::read_plain_number(name); number && number->mark != 0) name = key;
+    const auto [found, is_new] = codes.emplace(std::move(key), std::ssize(categories.names));
+    recoded.push_back(found->second);
+    if (!is_new) continue;
+    categories.names.push_back(std::move(name));
+    categories.first_lines.push_back(entry.first_line);
+  }
+  categories.codes.reserve(cells.codes().size());
+  for (const std::int32_t code : cells.codes()) categories.codes.push_back(recoded[code]);
+  return categories;
+}
+
+std::string Table::describe() const {
+  const Contents& table = *contents_;
+  std::string text =
+      fmt::format("{}: {} and {}, {}, {}in {}, with {}", name(), tables::counted(rows(), "row"),
+                  tables::counted(std::ssize(columns()), "column"), tables::describe(table.layout.separator),
+                  table.body.decimal_commas ? "with decimal commas, " : "", table.text.encoding,
+                  has_header() ? fmt::format("the header on line {}", table.layout.header_line) : "no header");
+  for (const auto* notes : {&table.layout.notes, &table.body.notes}) {
+    for (const std::string& note : *notes) text += "\n  left out: " + note;
+  }
+  text += tables::describe_kind(columns(), ColumnKind::Number, "numbers");
+  text += tables::describe_kind(columns(), ColumnKind::Date, "dates");
+  text += tables::describe_kind(columns(), ColumnKind::Text, "text");
+  text += tables::describe_kind(columns(), ColumnKind::Empty, "empty");
+  return text + tables::describe_missing(columns());
+}
+
+}  // namespace kerata
