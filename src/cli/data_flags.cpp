@@ -91,14 +91,22 @@ std::pair<datasets::Examples, std::string_view> load_last_part(const std::string
 }  // namespace
 
 void DataFlags::declare(CLI::App& parser) {
-  const std::string help = "mnist, fashion-mnist, mnist-5k, a folder of IDX files or an .npz";
+  const std::string help = "mnist, fashion-mnist, mnist-5k, a folder of IDX files, an .npz or a table";
   parser.add_option("--data", data, data.empty() ? help : fmt::format("{} (default: {})", help, data))
       ->type_name("DATA")
       ->required(data.empty());
   parser.add_option("--scale", scale, "Multiplies integer inputs (default: 1/255 for 8-bit ones)")->type_name("F");
+  table.declare(parser);
+}
+
+bool DataFlags::is_table() const {
+  if (!table.applies_to(data)) return false;
+  if (!scale.empty()) note("Inputs are not scaled: --scale does not apply to a table");
+  return true;
 }
 
 datasets::Split DataFlags::load_for_training(const Model& model) const {
+  if (is_table()) return {.train = table.load_for_training(model, data)};
   const auto [train, test] = datasets::load(data);
   if (!train.x.defined()) reject("{} has a test part but no training part", data);
   PartAdapter adapter(model, *this);
@@ -113,11 +121,13 @@ datasets::Split DataFlags::load_for_training(const Model& model) const {
 }
 
 datasets::Examples DataFlags::load_for_evaluation(const Model& model) const {
+  if (is_table()) return table.load_for_evaluation(model, data);
   const auto [examples, part] = load_last_part(data);
   return PartAdapter(model, *this).examples(examples, part);
 }
 
 Array DataFlags::load_inputs(const Model& model) const {
+  if (is_table()) return table.load_inputs(model, data);
   const auto [examples, part] = load_last_part(data);
   return PartAdapter(model, *this).inputs(examples.x, part);
 }

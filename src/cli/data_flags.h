@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <string>
 
+#include "cli/table_flags.h"
 #include "kerata/datasets.h"
 #include "kerata/model.h"
 
@@ -12,6 +13,7 @@ namespace kerata::cli {
 struct DataFlags {
   std::string data;
   std::string scale;
+  TableFlags table;
 
   // --data is required unless `data` holds a default.
   void declare(CLI::App& parser);
@@ -21,6 +23,9 @@ struct DataFlags {
   // These use the test part if there is one, and otherwise the only part.
   datasets::Examples load_for_evaluation(const Model& model) const;
   Array load_inputs(const Model& model) const;
+
+ private:
+  bool is_table() const;
 };
 
 }  // namespace kerata::cli

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "cli/output.h"
+#include "cli/table_flags.h"
 #include "kerata/seed.h"
 
 namespace kerata::cli {
@@ -33,7 +34,8 @@ CLI::Option* add_file(CLI::App& parser, const std::string& name, std::string& pa
 }
 
 void add_model_argument(CLI::App& parser, std::string& model) {
-  const std::string help = fmt::format("{}; or a .keras, .h5 or .json file", fmt::join(reference_model_names(), ", "));
+  const std::string help = fmt::format("{}; dense:64,32 for a table; or a .keras, .h5 or .json file",
+                                       fmt::join(reference_model_names(), ", "));
   parser.add_option("MODEL", model, help)->type_name("")->required();
 }
 
@@ -62,20 +64,27 @@ void ComputeFlags::declare_all_but_device(CLI::App& parser) {
 }
 
 ReferenceModel ComputeFlags::open(const std::string& model) const {
+  return open_with([&] { return open_model(model); });
+}
+
+ReferenceModel ComputeFlags::open_with(const std::function<ReferenceModel()>& make) const {
   if (threads > 0) set_num_threads(threads);
   const Strategy strategy(ClusterResolver(device), replicas);
   const auto scope = strategy.scope();
   set_random_seed(seed);
-  ReferenceModel opened = open_model(model);
+  ReferenceModel opened = make();
   apply_precision(precision, opened.model);
   return opened;
 }
 
 void check_model_exists(const std::string& name_or_path) {
+  if (is_dense_name(name_or_path)) {
+    reject("{} takes its shape from a table; train it with --output FILE.keras, and name that file here", name_or_path);
+  }
   std::error_code ignored;
   if (is_reference_name(name_or_path) || std::filesystem::exists(name_or_path, ignored)) return;
-  reject("there is no model or file \"{}\": expected {}, or a .keras, .h5 or .json file", name_or_path,
-         fmt::join(reference_model_names(), ", "));
+  reject("there is no model or file \"{}\": expected {}, dense:64,32 for a table, or a .keras, .h5 or .json file",
+         name_or_path, fmt::join(reference_model_names(), ", "));
 }
 
 ReferenceModel open_model(const std::string& name_or_path) {

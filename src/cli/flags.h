@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -37,6 +38,7 @@ struct ComputeFlags {
   void declare_all_but_device(CLI::App& parser);
   // Makes or loads MODEL on the chosen devices.
   ReferenceModel open(const std::string& model) const;
+  ReferenceModel open_with(const std::function<ReferenceModel()>& make) const;
 };
 
 void check_model_exists(const std::string& name_or_path);

@@ -18,13 +18,6 @@ Component with_option(const Component& component, std::string_view name, Config 
   return changed;
 }
 
-bool gives_logits(const Model& model) {
-  const auto& compiled = model.compile_options();
-  if (compiled && !compiled->loss.empty() && compiled->loss[0] && compiled->loss[0].impl().from_logits()) return true;
-  const Layer last = model.layers().back();
-  return last.class_name() == "Dense" && options_of(last).at("activation") == Config("linear");
-}
-
 // A name alone means probabilities, and on logits that would train badly without any error.
 Loss loss_for(const Model& model, const std::string& name) {
   Loss loss(name);
@@ -42,6 +35,13 @@ void adapt_accuracy(CompileOptions& options) {
 }
 
 }  // namespace
+
+bool gives_logits(const Model& model) {
+  const auto& compiled = model.compile_options();
+  if (compiled && !compiled->loss.empty() && compiled->loss[0] && compiled->loss[0].impl().from_logits()) return true;
+  const Layer last = model.layers().back();
+  return last.class_name() == "Dense" && options_of(last).at("activation") == Config("linear");
+}
 
 void ObjectiveFlags::declare_optimizer(CLI::App& parser) {
   parser.add_option("--optimizer", optimizer, "A Keras name, such as adam or sgd")->type_name("NAME");

@@ -9,6 +9,9 @@
 
 namespace kerata::cli {
 
+// Whether the outputs are no probabilities, going by the loss and the last layer.
+bool gives_logits(const Model& model);
+
 // The flags that replace a model's own optimizer, loss and metrics.
 struct ObjectiveFlags {
   std::string optimizer;

@@ -1,5 +1,3 @@
-#include <fmt/ranges.h>
-
 #include "cli/commands.h"
 #include "cli/data_flags.h"
 #include "cli/flags.h"
@@ -8,17 +6,6 @@
 
 namespace kerata::cli {
 namespace {
-
-std::string to_csv(const Array& predictions) {
-  const Array table = predictions.astype(DType::Float32).reshape({predictions.rows(), -1});
-  const std::int64_t columns = table.shape()[1];
-  std::string csv;
-  for (std::int64_t i = 0; i < columns; ++i) csv += fmt::format("output_{}{}", i, i + 1 < columns ? ',' : '\n');
-  for (std::int64_t row = 0; row < table.rows(); ++row) {
-    csv += fmt::format("{}\n", fmt::join(table.values().subspan(row * columns, columns), ","));
-  }
-  return csv;
-}
 
 class PredictCommand {
  public:
@@ -40,7 +27,7 @@ class PredictCommand {
     if (output_.ends_with(".npy")) {
       save_npy(output_, predictions);
     } else {
-      save_text(output_, to_csv(predictions));
+      save_text(output_, predictions_to_csv(opened.model, predictions));
     }
     const Shape& shape = predictions.shape();
     note("Saved predictions of shape {} in {}", to_string(shape), output_);

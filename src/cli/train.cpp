@@ -33,7 +33,7 @@ class TrainCommand {
   void declare(CLI::App& parser) {
     add_model_argument(parser, model_);
     data_.declare(parser);
-    add_count(parser, "--epochs", epochs_, "Default: 5 for a reference model, 1 for a file");
+    add_count(parser, "--epochs", epochs_, "Default: 5 for a reference model, 1 for a file, 10 to 300 for dense:");
     add_count(parser, "--batch-size", batch_size_, "The global batch (default: the reference model's, or 32)");
     add_count(parser, "--steps-per-epoch", steps_per_epoch_, "Batches an epoch; the data repeats as needed");
     parser.add_option("--validation-split", validation_split_, "Validate on this share of the rows, from the end")
@@ -47,13 +47,15 @@ class TrainCommand {
     add_json_flag(parser, json_);
   }
 
-  void run() const {
+  void run() {
     if (!(validation_split_ >= 0 && validation_split_ < 1)) {
       reject("--validation-split must be at least 0 and less than 1, but is {}", validation_split_);
     }
     check_output("--output", output_, {".keras"});
     check_output("--plot", plot_, {".svg"});
-    ReferenceModel opened = compute_.open(model_);
+    data_.table.hold_out(validation_split_, !no_shuffle_);
+    ReferenceModel opened = compute_.open_with(
+        [&] { return is_dense_name(model_) ? data_.table.make_dense(model_, data_.data) : open_model(model_); });
     Model& model = opened.model;
     objective_.apply_to(model);
     const auto [train, test] = data_.load_for_training(model);

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <optional>
+#include <string>
+
+#include "kerata/reference_models.h"
+#include "kerata/table_model.h"
+
+namespace kerata::cli {
+
+// Whether MODEL is one such as "dense:64,32", which is made for a table.
+bool is_dense_name(const std::string& model);
+
+// DATA that is a table. Whatever is loaded for a model leaves it carrying the table's encoding.
+class TableFlags {
+ public:
+  void declare(CLI::App& parser);
+
+  // Throws if DATA is something else, and yet one of these flags was given.
+  bool applies_to(const std::string& data) const;
+
+  // Training will validate on this share of the rows, from the end.
+  void hold_out(double share, bool may_reorder) {
+    validation_split_ = share;
+    may_reorder_ = may_reorder;
+  }
+  ReferenceModel make_dense(const std::string& name, const std::string& data);
+
+  datasets::Examples load_for_training(const Model& model, const std::string& data) const;
+  datasets::Examples load_for_evaluation(const Model& model, const std::string& data) const;
+  Array load_inputs(const Model& model, const std::string& data) const;
+
+ private:
+  enum class Use { Training, Evaluation, Prediction };
+
+  Table read(const std::string& data, const std::optional<TableEncoding>& known) const;
+  TableEncoding learn(const Table& table, const Model* model, Use use) const;
+  TableEncoding follow(TableEncoding known, const Table& table, Use use) const;
+  std::pair<Table, TableEncoding> open(const Model& model, const std::string& data, Use use) const;
+  datasets::Examples in_training_order(datasets::Examples examples) const;
+
+  const CLI::App* group_ = nullptr;
+  TableOptions form_;
+  EncodingOptions columns_;
+  std::string task_;
+  double validation_split_ = 0;
+  bool may_reorder_ = false;
+  std::optional<datasets::Examples> dense_examples_;
+};
+
+// With the names of the targets and the classes, if the model has learned them from a table.
+std::string predictions_to_csv(const Model& model, const Array& predictions);
+
+}  // namespace kerata::cli
