@@ -23,7 +23,7 @@ Batch concatenate_batches(const std::vector<Batch>& parts) {
   for (const Batch& part : parts) {
     if (part.x.size() != first.x.size() || part.y.size() != first.y.size() ||
         part.sample_weight.defined() != first.sample_weight.defined()) {
-      reject("Dataset::batch: a map gave elements that differ in their number of arrays");
+      reject("Dataset::batch: the elements differ in their number of arrays");
     }
   }
   const auto join_column = [&](const auto& column) {
@@ -70,8 +70,36 @@ void Rows::move_front(std::int64_t count, Rows& out) {
 }
 
 Batch Rows::load(const Batch* source) const {
+  if (loaded.size() == 1) return loaded.front();
   if (!loaded.empty()) return concatenate_batches(loaded);
   return change_arrays(*source, [&](const Array& array) { return array.take(numbers); });
+}
+
+Arrays columns_of(const Batch& batch) {
+  Arrays columns = batch.x;
+  columns.insert(columns.end(), batch.y.begin(), batch.y.end());
+  if (batch.sample_weight.defined()) columns.push_back(batch.sample_weight);
+  return columns;
+}
+
+Batch with_columns(const Batch& form, const Arrays& columns) {
+  std::size_t next = 0;
+  return change_arrays(form, [&](const Array& /*old*/) { return columns[next++]; });
+}
+
+bool same_form(const Batch& a, const Batch& b) {
+  const auto alike = [](const Array& first, const Array& second) {
+    return first.dtype() == second.dtype() && first.divisor() == second.divisor() &&
+           first.shape().slice(1) == second.shape().slice(1);
+  };
+  return a.x.size() == b.x.size() && a.y.size() == b.y.size() &&
+         std::ranges::equal(columns_of(a), columns_of(b), alike);
+}
+
+std::uint64_t stored_bytes(const Batch& batch) {
+  std::uint64_t bytes = 0;
+  for (const Array& column : columns_of(batch)) bytes += column.stored().bytes().size();
+  return bytes;
 }
 
 std::int64_t checked_rows(const Batch& batch) {

@@ -7,8 +7,8 @@
 
 namespace kerata::data {
 
-// Rows on their way through a data set. They travel as numbers for as long as they can, and as data once a map has
-// had to load them, so one of the two lists is always empty.
+// Rows on their way through a data set. They travel as numbers for as long as they can, and as data once a map or a
+// stream has loaded them, so one of the two lists is always empty.
 struct Rows {
   std::vector<std::int32_t> numbers;
   std::vector<Batch> loaded;
@@ -20,6 +20,14 @@ struct Rows {
   // The rows as one batch. Numbers refer to `source`.
   Batch load(const Batch* source) const;
 };
+
+// The inputs, the targets, and the sample weights if there are any.
+Arrays columns_of(const Batch& batch);
+// A batch with the parts of `form`, and these arrays in their place.
+Batch with_columns(const Batch& form, const Arrays& columns);
+// Whether the two differ in nothing but their rows.
+bool same_form(const Batch& a, const Batch& b);
+std::uint64_t stored_bytes(const Batch& batch);
 
 // The number of rows. Throws unless there is an input and all the arrays agree.
 std::int64_t checked_rows(const Batch& batch);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 
@@ -9,20 +10,27 @@
 
 namespace kerata::data {
 
+inline constexpr std::int64_t kAllElements = std::numeric_limits<std::int64_t>::max();
+
 // All that the order of a pass depends on.
 struct Draw {
   std::uint64_t seed;
-  std::uint64_t round;  // A hash of the pass and of the round of each enclosing repeat.
+  std::uint64_t round;                         // A hash of the pass and of the round of each enclosing repeat.
+  std::optional<std::uint64_t> shard_order{};  // Set by a shuffle, for the stream below it.
+
+  Draw in_round(std::int64_t number) const;
 };
 
 // What is known of a stage's elements without making any.
 struct Layout {
-  std::int64_t elements = 0;  // In one pass; in one round, if the stage is endless.
-  std::int64_t rows = 0;      // Likewise.
+  std::optional<std::int64_t> elements;  // In one pass; in one round, if the stage is endless. Never 0.
+  std::optional<std::int64_t> rows;      // Likewise.
   bool endless = false;
+  bool streamed = false;                   // The elements come only in order, and may not fit in memory.
   std::optional<std::int64_t> batch_size;  // Without one, every element is one row.
   const Batch* source = nullptr;           // With one, rows travel as numbers.
   int shuffles = 0;                        // So far; it keeps two shuffles from drawing the same numbers.
+  int maps = 0;                            // Likewise.
 };
 
 // One pass over a stage, which must outlive it.
@@ -31,8 +39,16 @@ class Cursor {
   virtual ~Cursor() = default;
   // Adds the rows of the next `count` elements to `out`. Returns how many there were: fewer only at the end.
   virtual std::int64_t read(std::int64_t count, Rows& out) = 0;
-  // Passes over the next `count` elements, or all that are left.
-  virtual void skip(std::int64_t count) = 0;
+  // Passes over the next `count` elements, and returns how many there were. Unless overridden, by reading them.
+  virtual std::int64_t skip(std::int64_t count);
+};
+
+// Takes the elements of `input` apart into elements of one row.
+std::unique_ptr<Cursor> unbatched(std::unique_ptr<Cursor> input);
+
+struct Shuffling {
+  std::optional<std::uint64_t> seed;
+  std::optional<std::int64_t> buffer_size;
 };
 
 // One operation of a data set, which owns those before it.
@@ -44,18 +60,25 @@ class Stage {
   const Layout& layout() const { return layout_; }
   virtual std::unique_ptr<Cursor> open(const Draw& draw) const = 0;
   // This stage with its input shuffled, where that comes to the same as shuffling its output and is cheaper.
-  virtual std::shared_ptr<const Stage> with_shuffled_input(const ShuffleOptions& /*options*/) const { return nullptr; }
+  virtual std::shared_ptr<const Stage> with_shuffled_input(const Shuffling& /*shuffling*/) const { return nullptr; }
 
  private:
   Layout layout_;
 };
 
 using StagePtr = std::shared_ptr<const Stage>;
+using MapFunction = std::function<Batch(Batch, std::uint64_t seed)>;
+using OpenShard = std::function<Dataset::Reader(std::int64_t shard)>;
 
 StagePtr make_array_stage(Batch arrays);
-StagePtr make_shuffle_stage(StagePtr input, const ShuffleOptions& options);
+StagePtr make_stream_stage(std::int64_t shards, OpenShard open);
+StagePtr make_shuffle_stage(StagePtr input, const Shuffling& shuffling);
 StagePtr make_repeat_stage(StagePtr input, std::optional<std::int64_t> count);
 StagePtr make_batch_stage(StagePtr input, std::int64_t size);
-StagePtr make_map_stage(StagePtr input, std::function<Batch(Batch)> function);
+StagePtr make_map_stage(StagePtr input, MapFunction function, std::int64_t threads);
+// Every `stride`th element from number `first` on, and `most` of them at most.
+StagePtr make_slice_stage(StagePtr input, std::int64_t first, std::int64_t stride, std::int64_t most);
+StagePtr make_cache_stage(const Stage& input);
+StagePtr make_prefetch_stage(StagePtr input, std::int64_t count);
 
 }  // namespace kerata::data

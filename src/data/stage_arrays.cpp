@@ -19,7 +19,11 @@ class ArrayCursor final : public Cursor {
     return count;
   }
 
-  void skip(std::int64_t count) override { next_ += std::min(count, rows_ - next_); }
+  std::int64_t skip(std::int64_t count) override {
+    count = std::min(count, rows_ - next_);
+    next_ += count;
+    return count;
+  }
 
  private:
   std::int64_t rows_;
@@ -33,7 +37,7 @@ class ArrayStage final : public Stage {
         arrays_(std::move(arrays)) {}
 
   std::unique_ptr<Cursor> open(const Draw& /*draw*/) const override {
-    return std::make_unique<ArrayCursor>(layout().rows);
+    return std::make_unique<ArrayCursor>(*layout().rows);
   }
 
  private:

@@ -1,5 +1,3 @@
-#include <limits>
-
 #include "core/format.h"
 #include "core/memory.h"
 #include "data/stage.h"
@@ -18,9 +16,9 @@ class BatchCursor final : public Cursor {
     return done;
   }
 
-  void skip(std::int64_t count) override {
-    constexpr std::int64_t kAll = std::numeric_limits<std::int64_t>::max();
-    input_->skip(count > kAll / size_ ? kAll : count * size_);
+  std::int64_t skip(std::int64_t count) override {
+    const std::int64_t rows = input_->skip(count > kAllElements / size_ ? kAllElements : count * size_);
+    return rows == 0 ? 0 : (rows - 1) / size_ + 1;
   }
 
  private:
@@ -28,7 +26,7 @@ class BatchCursor final : public Cursor {
   std::int64_t size_;
 };
 
-// Takes batches apart into elements of one row.
+// Any of the input's batches may be short, so even those that are skipped have to be read to be counted.
 class UnbatchCursor final : public Cursor {
  public:
   explicit UnbatchCursor(std::unique_ptr<Cursor> input) : input_(std::move(input)) {}
@@ -43,12 +41,6 @@ class UnbatchCursor final : public Cursor {
     return done;
   }
 
-  // Any of the input's batches may be short, so they have to be read to be counted.
-  void skip(std::int64_t count) override {
-    constexpr std::int64_t kRowsAtOnce = 1024;
-    for (Rows dropped; count > 0 && read(std::min(count, kRowsAtOnce), dropped) > 0; dropped = {}) count -= kRowsAtOnce;
-  }
-
  private:
   std::unique_ptr<Cursor> input_;
   Rows pending_;
@@ -60,7 +52,7 @@ class BatchStage final : public Stage {
 
   std::unique_ptr<Cursor> open(const Draw& draw) const override {
     std::unique_ptr<Cursor> rows = input_->open(draw);
-    if (input_->layout().batch_size) rows = std::make_unique<UnbatchCursor>(std::move(rows));
+    if (input_->layout().batch_size) rows = unbatched(std::move(rows));
     return std::make_unique<BatchCursor>(std::move(rows), *layout().batch_size);
   }
 
@@ -70,7 +62,7 @@ class BatchStage final : public Stage {
 
 // Repeated data can fill a batch of any size, and even listing the rows of a huge one would take minutes.
 void check_batch_fits(const Layout& input, std::int64_t size) {
-  const std::int64_t rows = input.endless ? size : std::min(size, input.rows);
+  const std::int64_t rows = input.endless ? size : std::min(size, input.rows.value_or(1));
   std::uint64_t row_bytes = sizeof(std::int32_t);
   if (input.source != nullptr) {
     for (const Array& x : input.source->x) row_bytes += x.stored().bytes().size() / x.rows();
@@ -81,12 +73,16 @@ void check_batch_fits(const Layout& input, std::int64_t size) {
 
 }  // namespace
 
+std::unique_ptr<Cursor> unbatched(std::unique_ptr<Cursor> input) {
+  return std::make_unique<UnbatchCursor>(std::move(input));
+}
+
 StagePtr make_batch_stage(StagePtr input, std::int64_t size) {
   if (size < 1) reject("the batch size must be at least 1, but is {}", size);
   Layout layout = input->layout();
   check_batch_fits(layout, size);
   layout.batch_size = size;
-  layout.elements = (layout.rows - 1) / size + 1;
+  layout.elements = layout.rows ? std::optional((*layout.rows - 1) / size + 1) : std::nullopt;
   return std::make_shared<BatchStage>(layout, std::move(input));
 }
 

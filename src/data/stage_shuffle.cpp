@@ -2,26 +2,17 @@
 
 #include "core/format.h"
 #include "core/memory.h"
-#include "core/random.h"
-#include "data/stage.h"
+#include "data/shuffling.h"
 
 namespace kerata::data {
 namespace {
-
-// Fisher-Yates, written out because std::shuffle differs between standard libraries.
-template <class T>
-void permute(std::vector<T>& items, RandomStream random) {
-  for (auto left = static_cast<std::uint32_t>(items.size()); left > 1; --left) {
-    std::swap(items[left - 1], items[random.below(left)]);
-  }
-}
 
 // Reads its input a window at a time, and hands each window out permuted. A finite input is one window.
 class ShuffleCursor final : public Cursor {
  public:
   ShuffleCursor(std::unique_ptr<Cursor> input, const Layout& layout, std::uint64_t key)
       : input_(std::move(input)),
-        window_size_(layout.elements),
+        window_size_(layout.elements.value_or(kAllElements)),
         single_numbers_(layout.source != nullptr && !layout.batch_size),
         key_(key) {}
 
@@ -40,14 +31,15 @@ class ShuffleCursor final : public Cursor {
     return done;
   }
 
-  void skip(std::int64_t count) override {
-    const std::int64_t held = std::min(count, filled_ - next_);
-    next_ += held;
-    count -= held;
-    const std::int64_t whole_windows = count / window_size_;
-    input_->skip(whole_windows * window_size_);
+  std::int64_t skip(std::int64_t count) override {
+    std::int64_t done = std::min(count, filled_ - next_);
+    next_ += done;
+    const std::int64_t whole_windows = (count - done) / window_size_;
+    const std::int64_t rest = (count - done) % window_size_;
+    done += input_->skip(whole_windows * window_size_);
     windows_ += whole_windows;
-    if (count % window_size_ > 0 && refill()) next_ = count % window_size_;
+    if (rest > 0 && refill()) done += next_ = std::min(rest, filled_);
+    return done;
   }
 
  private:
@@ -80,32 +72,40 @@ class ShuffleCursor final : public Cursor {
   std::int64_t next_ = 0;
 };
 
+bool needs_buffer(const Layout& layout) { return layout.streamed || (layout.endless && !layout.elements); }
+
 class ShuffleStage final : public Stage {
  public:
-  ShuffleStage(const Layout& layout, StagePtr input, const ShuffleOptions& options)
-      : Stage(layout), input_(std::move(input)), options_(options) {}
+  ShuffleStage(const Layout& layout, StagePtr input, const Shuffling& shuffling)
+      : Stage(layout), input_(std::move(input)), shuffling_(shuffling) {}
 
   std::unique_ptr<Cursor> open(const Draw& draw) const override {
-    const std::uint64_t key = hash_combine(options_.seed.value_or(draw.seed), draw.round);
-    return std::make_unique<ShuffleCursor>(input_->open(draw), layout(), hash_combine(key, layout().shuffles));
+    const std::uint64_t pass_key = hash_combine(shuffling_.seed.value_or(draw.seed), draw.round);
+    const std::uint64_t key = hash_combine(pass_key, layout().shuffles);
+    if (!needs_buffer(layout())) return std::make_unique<ShuffleCursor>(input_->open(draw), layout(), key);
+    return buffered_shuffle(input_->open({draw.seed, draw.round, scramble(key)}), layout(), shuffling_.buffer_size,
+                            key);
   }
 
  private:
   StagePtr input_;
-  ShuffleOptions options_;
+  Shuffling shuffling_;
 };
 
 }  // namespace
 
-StagePtr make_shuffle_stage(StagePtr input, const ShuffleOptions& options) {
-  if (StagePtr cheaper = input->with_shuffled_input(options)) return cheaper;
+StagePtr make_shuffle_stage(StagePtr input, const Shuffling& shuffling) {
+  if (StagePtr cheaper = input->with_shuffled_input(shuffling)) return cheaper;
   Layout layout = input->layout();
-  if (layout.rows > std::numeric_limits<std::int32_t>::max()) {
-    reject("Dataset::shuffle: {} rows are too many to permute; call shuffle before repeat", layout.rows);
+  if (!needs_buffer(layout)) {
+    const std::int64_t rows = layout.rows.value_or(layout.elements.value_or(0));
+    if (rows > std::numeric_limits<std::int32_t>::max()) {
+      reject("Dataset::shuffle: {} rows are too many to permute; call shuffle before repeat", rows);
+    }
+    require_memory(rows * sizeof(std::int32_t), "Dataset::shuffle: the permutation");
   }
-  require_memory(layout.rows * sizeof(std::int32_t), "Dataset::shuffle: the permutation");
   ++layout.shuffles;
-  return std::make_shared<ShuffleStage>(layout, std::move(input), options);
+  return std::make_shared<ShuffleStage>(layout, std::move(input), shuffling);
 }
 
 }  // namespace kerata::data
