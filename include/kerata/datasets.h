@@ -36,7 +36,8 @@ Split fashion_mnist(const Progress& progress = progress_bar());
 Split mnist_5k();
 
 /// Loads "mnist", "fashion-mnist" or "mnist-5k", a folder of IDX files named as MNIST's are, or an `.npz` that holds
-/// `x_train`, `y_train`, `x_test` and `y_test`, or `x` and `y`. A part that is not there stays undefined.
+/// `x_train`, `y_train`, `x_test` and `y_test`, or `x` and `y`. These may also be `.npy` files in a folder, and
+/// a lone `.npy` is `x`. A part that is not there stays undefined.
 Split load(const std::string& name_or_path, const Progress& progress = progress_bar());
 
 }  // namespace kerata::datasets

@@ -30,7 +30,12 @@ class ByteSource {
 // A file's contents, unpacked if it is gzipped. Throws if it is missing or empty.
 std::unique_ptr<ByteSource> open_file(const std::filesystem::path& path);
 
-// The file's size. Throws if it is missing, empty or no file.
+// A file's contents as they are. It may be empty.
+std::unique_ptr<ByteSource> open_plain_file(const std::filesystem::path& path);
+
+// The file's size. Throws if it is missing or no file.
+std::uint64_t checked_file_size(const std::filesystem::path& path);
+// Throws if it is empty, too.
 std::uint64_t nonempty_file_size(const std::filesystem::path& path);
 
 }  // namespace kerata::data

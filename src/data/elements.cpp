@@ -97,6 +97,15 @@ constexpr ElementReader kElementReaders[] = {
 
 }  // namespace
 
+std::optional<DType> unconverted_dtype(const StoredType& type) {
+  if (type.kind == 'u' && type.size == 1) return DType::UInt8;
+  if (type.size != 4 || type.order != std::endian::native) return std::nullopt;
+  if (type.kind == 'f') return DType::Float32;
+  if (type.kind == 'i') return DType::Int32;
+  if (type.kind == 'u') return DType::UInt32;
+  return std::nullopt;
+}
+
 Array read_elements(ByteSource& source, const Shape& shape, const StoredType& type) {
   for (const ElementReader& reader : kElementReaders) {
     if (reader.kind != type.kind || reader.size != type.size) continue;
@@ -104,7 +113,7 @@ Array read_elements(ByteSource& source, const Shape& shape, const StoredType& ty
     source.expect_end();
     return array;
   }
-  reject("its type is {}{}, but only booleans, integers and real floats can be read", type.kind, type.size);
+  reject("its type is {}{}, but only booleans, integers, floats and complex numbers can be read", type.kind, type.size);
 }
 
 }  // namespace kerata::data

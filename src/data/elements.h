@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstddef>
+#include <optional>
 
 #include "data/byte_source.h"
 #include "kerata/array.h"
@@ -14,6 +15,9 @@ struct StoredType {
   std::size_t size;
   std::endian order;
 };
+
+// The DType that holds such numbers byte for byte, if one does.
+std::optional<DType> unconverted_dtype(const StoredType& type);
 
 // Reads the rest of `source` as a row-major array, in the DType that is nearest to `type`.
 // Throws if the type has no counterpart, a value does not fit, or the amount of data is not that of `shape`.

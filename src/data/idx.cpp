@@ -1,3 +1,5 @@
+#include "data/idx.h"
+
 #include <array>
 
 #include "core/format.h"
@@ -27,7 +29,9 @@ std::array<std::uint8_t, 4> read_idx_word(data::ByteSource& source) {
   return word;
 }
 
-Array read_idx(data::ByteSource& source) {
+}  // namespace
+
+Array data::read_idx(ByteSource& source) {
   const auto magic = read_idx_word(source);
   if (magic[0] != 0 || magic[1] != 0) reject("it is no IDX file: those start with two zero bytes");
   const data::StoredType type = idx_type(magic[2]);
@@ -37,8 +41,6 @@ Array read_idx(data::ByteSource& source) {
   }
   return read_elements(source, Shape(std::move(sizes)), type);
 }
-
-}  // namespace
 
 Array load_idx(const std::filesystem::path& path) {
   return with_context("cannot read " + path.string(), [&] { return read_idx(*data::open_file(path)); });

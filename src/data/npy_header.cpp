@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr std::size_t kMaxNpyHeader = 1 << 16;
+constexpr std::size_t kMaxNpyAxes = 64;  // As in NumPy.
 
 // Reads the Python literal {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
 class NpyHeaderParser {
@@ -67,6 +68,7 @@ class NpyHeaderParser {
     std::vector<std::int64_t> sizes;
     expect("(");
     while (!accept(")")) {
+      if (sizes.size() == kMaxNpyAxes) reject("it has more than {} axes, which is the limit", kMaxNpyAxes);
       const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), sizes.emplace_back());
       if (error != std::errc() || sizes.back() < 0) fail("a size");
       rest_.remove_prefix(end - rest_.data());
@@ -111,7 +113,9 @@ NpyHeader read_npy_header(ByteSource& source) {
     shift += 8;
   }
   if (length > kMaxNpyHeader) reject("its header has {} bytes, but the limit is {}", length, kMaxNpyHeader);
-  return NpyHeaderParser(source.read_string(length, "its header")).parse();
+  NpyHeader header = NpyHeaderParser(source.read_string(length, "its header")).parse();
+  header.data_offset = start.size() + shift / 8 + length;
+  return header;
 }
 
 std::string make_npy_header(const Shape& shape, DType dtype) {

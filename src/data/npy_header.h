@@ -10,6 +10,7 @@ struct NpyHeader {
   StoredType type;
   bool fortran_order;
   Shape shape;
+  std::size_t data_offset = 0;
 };
 
 // Reads all that comes before the data, in any version of the format.

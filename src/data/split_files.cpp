@@ -3,7 +3,7 @@
 #include <array>
 
 #include "core/format.h"
-#include "data/npy.h"
+#include "data/npz.h"
 #include "kerata/io.h"
 
 namespace kerata::data {
@@ -32,14 +32,11 @@ std::filesystem::path find_idx_file(const std::filesystem::path& folder, const s
   return {};
 }
 
-}  // namespace
-
-datasets::Split read_npz_split(const ZipReader& archive) {
-  const std::vector<std::string> names = npz_names(archive);
+datasets::Split read_named_split(const std::vector<std::string>& names,
+                                 const std::function<Array(const std::string&)>& read) {
   const auto has = [&](const std::string& name) { return std::ranges::find(names, name) != names.end(); };
   const auto read_part = [&](const std::string& x, const std::string& y) {
-    datasets::Examples part{has(x) ? read_npz_array(archive, x) : Array(),
-                            has(y) ? read_npz_array(archive, y) : Array()};
+    datasets::Examples part{has(x) ? read(x) : Array(), has(y) ? read(y) : Array()};
     check_examples(part, x, y);
     return part;
   };
@@ -49,6 +46,31 @@ datasets::Split read_npz_split(const ZipReader& archive) {
   }
   return {has("x") && !has("x_train") ? read_part("x", "y") : read_part("x_train", "y_train"),
           read_part("x_test", "y_test")};
+}
+
+}  // namespace
+
+datasets::Split read_npz_split(const ZipReader& archive) {
+  return read_named_split(npz_names(archive), [&](const std::string& name) { return read_npz_array(archive, name); });
+}
+
+std::optional<datasets::Split> load_npy_split(const std::filesystem::path& folder) {
+  const auto file = [&](const std::string& name) { return folder / (name + ".npy"); };
+  std::vector<std::string> names;
+  for (const char* name : {"x_train", "y_train", "x_test", "y_test", "x", "y"}) {
+    if (std::error_code ignored; std::filesystem::exists(file(name), ignored)) names.emplace_back(name);
+  }
+  if (names.empty()) return std::nullopt;
+  return with_context(folder.string(), [&] {
+    return read_named_split(names, [&](const std::string& name) { return load_npy(file(name)); });
+  });
+}
+
+datasets::Split load_npy_inputs(const std::filesystem::path& path) {
+  const Array x = load_npy(path);
+  return with_context(path.string(), [&] {
+    return read_named_split({"x"}, [&](const std::string& /*name*/) -> const Array& { return x; });
+  });
 }
 
 datasets::Split load_npz_split(const std::filesystem::path& path) {
@@ -68,8 +90,10 @@ datasets::Split load_idx_split(const std::filesystem::path& folder) {
   };
   datasets::Split split{load_part("train"), load_part("t10k")};
   if (!split.train.x.defined() && !split.test.x.defined()) {
-    reject("the folder {} has neither train-images-idx3-ubyte nor t10k-images-idx3-ubyte, with or without .gz",
-           folder.string());
+    reject(
+        "the folder {} has neither train-images-idx3-ubyte nor t10k-images-idx3-ubyte, with or without .gz, nor "
+        "x_train.npy or x.npy",
+        folder.string());
   }
   return split;
 }
