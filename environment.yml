@@ -17,6 +17,10 @@ dependencies:
   - libiconv >=1.17,<2
   - libutf8proc >=2.9,<3
   - zlib >=1.3,<2
+  - libcrc32c >=1.1,<2
+  - libpng >=1.6,<2
+  - libjpeg-turbo >=3,<4
+  - zimg >=3,<4
   - nlohmann_json >=3.11,<4
   - fmt >=11
   - cli11 >=2.4,<3

@@ -1,8 +1,15 @@
+find_package(Crc32c REQUIRED)
 find_package(CURL REQUIRED)
+find_package(libjpeg-turbo 3 REQUIRED)
 find_package(libzip 1.10 REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
-kerata_room(data LIBRARIES libzip::zip OpenSSL::Crypto ZLIB::ZLIB ${CMAKE_DL_LIBS})
+find_library(ZIMG_LIBRARY zimg REQUIRED)  # It brings no CMake package.
+find_path(ZIMG_INCLUDE_DIR zimg.h REQUIRED)
+kerata_room(data LIBRARIES Crc32c::crc32c libjpeg-turbo::turbojpeg libzip::zip OpenSSL::Crypto PNG::PNG ZLIB::ZLIB
+                           ${ZIMG_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(kerata_data SYSTEM PRIVATE ${ZIMG_INCLUDE_DIR})
 
 # libcurl is loaded at run time, so only its header is needed here.
 target_include_directories(kerata_data SYSTEM PRIVATE $<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES>)
