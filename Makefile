@@ -6,7 +6,7 @@ WERROR ?= OFF
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-device lint format bench package clean configure everything
+.PHONY: all demo test test-full test-device fuzz lint format bench package clean configure everything
 
 locate = $(shell python3 tools/environment.py --locate $1)
 TOOLCHAIN := $(call locate,environment.yml)
@@ -58,6 +58,9 @@ else
 test-device:
 	$(error Name the device: make test-device DEVICE=gpu, or tpu, or xla-cpu)
 endif
+
+fuzz: $(TOOLCHAIN)/.complete $(LINTERS)/.complete
+	$(MAKE) -j $(JOBS) -f tests/fuzz/fuzz.mk OUT=$(BUILD)/fuzz CLANG=$(LINTERS) LIBRARIES=$(TOOLCHAIN)
 
 lint: configure $(LINTERS)/.complete
 	$(LINTERS)/bin/python tools/lint.py --build $(BUILD) $(addprefix --check ,$(CHECKS)) $(ONLY)

@@ -1,0 +1,15 @@
+# `make fuzz` builds these targets with libFuzzer. Here they only replay their seeds, which keeps them compiling.
+add_library(fuzz_drivers OBJECT drivers/libfuzzer.cpp drivers/replay.cpp)
+kerata_defaults(fuzz_drivers)
+target_include_directories(fuzz_drivers PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_compile_options(fuzz_drivers PUBLIC -O0)
+target_link_libraries(fuzz_drivers PUBLIC kerata)
+
+file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
+foreach(source IN LISTS targets)
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} ${source})
+  kerata_defaults(fuzz_${name})
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_drivers fmt::fmt)
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+endforeach()
