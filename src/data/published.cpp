@@ -52,6 +52,7 @@ void download_to_cache(const PublishedDataset& dataset, const datasets::Progress
   } catch (const InputError& error) {
     std::vector<std::string> names;
     std::vector<std::string> searched;
+    names.reserve(dataset.files.size());
     for (const PublishedFile& file : dataset.files) names.push_back(file.name);
     for (const fs::path& place : dataset_folders()) searched.push_back(place.string());
     reject("{}\n{} is not in {}.\nFetch {} from {} by other means and put {} in {}, or use the built-in mnist-5k.",
