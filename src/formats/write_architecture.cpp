@@ -129,6 +129,12 @@ class ArchitectureWriter {
             serialized(operation->module, operation->class_name, Config(operation->options).set("name", layer.name()));
       } else {
         config = to_config(layer);
+        if (layer.class_name().starts_with("SpatialDropout")) {
+          // Keras 3.16 refuses the option in these layers, which have no weights to freeze.
+          Config options = config.at("config");
+          options.erase("trainable");
+          config.set("config", std::move(options));
+        }
       }
     } catch (const InputError& error) {
       problems_.push_back(fmt::format("{}: {}", layer.name(), error.what()));
