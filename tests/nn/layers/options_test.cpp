@@ -65,7 +65,7 @@ TEST(LayerOptions, AreReadAsOlderVersionsOfKerasWroteThem) {
       {"SeparableConv2D", R"({"filters": 2, "kernel_size": 3, "groups": 1, "kernel_initializer": "zeros"})", "filters",
        "2"},
       {"Embedding", R"({"input_dim": 5, "output_dim": 2, "input_length": 7})", "input_dim", "5"},
-      {"RandomRotation", R"({"factor": 0.5})", "factor", "[-0.5, 0.5]"},
+      {"RandomRotation", R"({"factor": 0.5, "value_range": [0, 255]})", "factor", "[-0.5, 0.5]"},
   };
   for (const auto& [class_name, options, key, expected] : rows) {
     EXPECT_TRUE(to_config(layer_from(class_name, options)).at("config").at(key) == Config::parse(expected)) << options;
