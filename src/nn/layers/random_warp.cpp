@@ -90,7 +90,6 @@ class RandomRotationLayer : public RandomWarpLayer {
 
   void describe_options(Fields& fields) override {
     fields("factor", turns_);
-    fields.ignored("value_range");  // Keras 3.0 writes it, and never uses it.
     RandomWarpLayer::describe_options(fields);
   }
 
