@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "backends/cpu/products/mask.h"
 #include "backends/cpu/products/zeros.h"
 #include "backends/cpu/simd/reduce.h"
@@ -17,6 +19,7 @@ class Product {
         rows_(plan_.factors.lhs.rows),
         columns_(plan_.factors.rhs.columns),
         size_(group.anchor->shape().elements()),
+        rows_at_once_(rows_to_stage(columns_)),
         staging_(step.reserve_scratch((kStagedFloats + simd::kGranule) * 4)) {
     if (plan_.can_mask) mask_ = step.read_in_order(mask);
     const std::int64_t depth = plan_.factors.lhs.columns;
@@ -43,6 +46,13 @@ class Product {
   static constexpr std::int64_t kStagedFloats = 2048;
   static constexpr double kWorthSwapping = 0.9;
 
+  // If possible, a whole number of granules.
+  static std::int64_t rows_to_stage(std::int64_t columns) {
+    const std::int64_t most = std::max<std::int64_t>(kStagedFloats / columns, 1),
+                       unit = simd::kGranule / std::gcd(columns, simd::kGranule);
+    return most < unit ? most : most - most % unit;
+  }
+
   template <class Use>
   void for_each_tile(const Frame& frame, const ProductPlan& plan, Skip skip, const Use& use) const {
     const Tiling& tiling = plan.tiling;
@@ -59,14 +69,22 @@ class Product {
 
   void finish(const Frame& frame, const Tile& tile, std::byte* scratch) const {
     const simd::Block& block = tile.block;
+    const std::int64_t first = (tile.batch * rows_ + block.row) * columns_ + block.column;
+    if (const std::optional<Place> out = epilogue_.only_stores_to()) {
+      for (std::int64_t row = 0; row < block.rows; row += rows_at_once_) {
+        tile.copy_rows(row, std::min(rows_at_once_, block.rows - row), frame.at<float>(*out) + first + row * columns_,
+                       columns_);
+      }
+      return;
+    }
     const bool whole_rows = block.columns == columns_;
     Evaluator evaluator(epilogue_, frame, scratch, whole_rows ? Expression::kBlock : columns_);
     auto* staged = reinterpret_cast<float*>(scratch + staging_);
-    const std::int64_t at_once = whole_rows ? kStagedFloats / columns_ : 1;
+    const std::int64_t at_once = whole_rows ? rows_at_once_ : 1;
     for (std::int64_t row = 0; row < block.rows; row += at_once) {
       const std::int64_t rows = std::min(at_once, block.rows - row);
       tile.copy_rows(row, rows, staged, block.columns);
-      evaluator.run((tile.batch * rows_ + block.row + row) * columns_ + block.column, rows * block.columns, staged);
+      evaluator.run(first + row * columns_, rows * block.columns, staged);
     }
   }
 
@@ -97,7 +115,7 @@ class Product {
   std::optional<ProductPlan> swapped_;
   Expression epilogue_;
   simd::Fold sum_ = simd::fold(graph::Reduction::Sum, DType::Float32);
-  std::int64_t rows_, columns_, size_;
+  std::int64_t rows_, columns_, size_, rows_at_once_;
   std::int64_t staging_, tile_ = 0;  // In the scratch.
   Place mask_, partials_;
 };

@@ -26,12 +26,13 @@ std::int64_t choose_panel_depth(const Operand& lhs, std::int64_t panel_width) {
 // Each tile packs its share of both operands, so large tiles pack least. Their sums then overflow the second-level
 // cache, but are passed over in order, which the hardware prefetches well.
 Tiling::Tiling(const Factors& factors, int threads, std::int64_t panel_width) {
-  constexpr std::int64_t kMostColumns = 1024, kMostRows = 512, kShallow = 32;
+  constexpr std::int64_t kMostRows = 512, kShallow = 64, kSumsPerDepth = 1024;
   constexpr std::int64_t kLeastRows = 48, kLeastPartDepth = 2048, kLeastTaskWork = 1 << 20;
   const std::int64_t rows = factors.lhs.rows, depth = factors.lhs.columns, columns = factors.rhs.columns;
-  tile_columns = even_piece(columns, kMostColumns, panel_width);
+
   // A shallow product has little to pack, and would spend its time moving sums.
-  const std::int64_t most_sums = depth <= kShallow ? 24 * 1024 : 256 * 1024;
+  const std::int64_t most_sums = (depth <= kShallow ? std::max<std::int64_t>(depth, 24) : 256) * kSumsPerDepth;
+  tile_columns = even_piece(columns, depth <= kShallow ? 512 : 1024, panel_width);
   tile_rows = even_piece(rows, std::min(kMostRows, most_sums / tile_columns), 2);
   panel_depth = choose_panel_depth(factors.lhs, panel_width);
 

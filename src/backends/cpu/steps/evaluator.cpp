@@ -22,10 +22,15 @@ Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte
 }
 
 void Evaluator::run(std::int64_t begin, std::int64_t count, const float* given) {
-  for (std::int64_t done = 0; done < count; done += Expression::kBlock) {
+  // A block that ends within a granule is copied in and out. For a long one, that costs more than a block of its own
+  // for the last few elements.
+  constexpr std::int64_t kLongBlock = 192;
+  for (std::int64_t done = 0, block = 0; done < count; done += block) {
+    block = std::min(Expression::kBlock, count - done);
+    if (block >= kLongBlock) block -= block % simd::kGranule;
     if (given != nullptr)
       addresses_[expression_->given_] = reinterpret_cast<std::byte*>(const_cast<float*>(given + done));
-    run_block(begin + done, std::min(Expression::kBlock, count - done));
+    run_block(begin + done, block);
   }
 }
 

@@ -20,6 +20,10 @@ class Expression {
 
   // About how many simple operations an element takes.
   std::int64_t cost() const { return std::ssize(instructions_) + std::ssize(loads_); }
+  // Where the given elements go, if storing them is all that the expression does.
+  std::optional<Place> only_stores_to() const {
+    return instructions_.empty() && stores_.size() == 1 ? std::optional(stores_[0].place) : std::nullopt;
+  }
 
  private:
   friend class Evaluator;
