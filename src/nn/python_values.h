@@ -9,7 +9,7 @@
 namespace kerata {
 
 // The nested lists in a NumPy array or a tensor. Anything else comes back as it is.
-inline const Config& unwrap_array(const Config& config) {
+inline Config unwrap_array(const Config& config) {
   const Config* class_name = config.find("class_name");
   const bool is_array = class_name && (*class_name == Config("__numpy__") || *class_name == Config("__tensor__"));
   return is_array ? config.at("config").at("value") : config;

@@ -20,7 +20,7 @@ void append_to_file(const std::filesystem::path& file, std::string_view bytes) {
   };
   std::ofstream out(file, std::ios::binary | std::ios::app);
   if (!out) throw InputError(failure());
-  out.write(bytes.data(), std::ssize(bytes));
+  out << bytes;
   out.close();
   if (!out) throw Error(failure());
 }

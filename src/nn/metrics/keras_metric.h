@@ -9,8 +9,8 @@ namespace kerata::metrics {
 // A metric that Keras has a class for, with the config keys that those share.
 class KerasMetric : public MetricImpl {
  public:
-  KerasMetric(const std::string& given_name, const char* default_name) {
-    name = given_name.empty() ? default_name : given_name;
+  KerasMetric(std::string given_name, const char* default_name) {
+    name = given_name.empty() ? default_name : std::move(given_name);
   }
 
   void describe(Fields& fields) final {

@@ -31,7 +31,8 @@ namespace {
 
 class LambdaMetric : public metrics::MeanMetric {
  public:
-  LambdaMetric(const std::string& name, ScoreFunction body) : MeanMetric(name, "lambda"), body_(std::move(body)) {}
+  LambdaMetric(std::string given_name, ScoreFunction body)
+      : MeanMetric(std::move(given_name), "lambda"), body_(std::move(body)) {}
   std::optional<bool> higher_is_better() const override { return {}; }
 
  private:
