@@ -2,6 +2,7 @@
 
 #include <crc32c/crc32c.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
