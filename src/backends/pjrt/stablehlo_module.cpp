@@ -95,7 +95,11 @@ class GraphWriter {
 }  // namespace
 
 std::string emit_stablehlo(const graph::Graph& graph, const CompileOptions& options) {
-  const Target target{replica_count(options), options.precision};
+  return write_module(graph, options, Platform::Tpu);
+}
+
+std::string write_module(const graph::Graph& graph, const CompileOptions& options, Platform platform) {
+  const Target target{replica_count(options), options.precision, platform};
   MlirWriter out;
   std::vector<std::string> declarations;
   const auto declare = [&](const graph::Type& type) {

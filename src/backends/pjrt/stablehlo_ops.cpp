@@ -139,7 +139,7 @@ Ssa write_op(MlirWriter& out, const graph::Node& node, const Ssas& in, const Tar
     case Op::Dot:
     case Op::Conv:
     case Op::ConvInputGrad:
-    case Op::ConvKernelGrad: return write_product(out, node, in, target.precision);
+    case Op::ConvKernelGrad: return write_product(out, node, in, target);
     case Op::AllReduce:
       if (target.replicas == 1) return in[0];
       return out.op(

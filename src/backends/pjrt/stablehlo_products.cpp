@@ -6,6 +6,8 @@ namespace {
 
 using graph::HeightWidth;
 
+constexpr std::string_view kForwardAxes = "[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]";
+
 // StableHLO's one convolution, which serves for the gradients too.
 struct Convolution {
   std::string_view axes;
@@ -28,7 +30,7 @@ struct Convolution {
 std::int64_t dilated_size(std::int64_t count, std::int64_t step) { return (count - 1) * step + 1; }
 
 Convolution forward_convolution(const graph::ConvSpec& spec) {
-  return {.axes = "[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]",
+  return {.axes = kForwardAxes,
           .stride = spec.stride,
           .pad_low = spec.pad_low,
           .pad_high = spec.pad_high,
@@ -86,32 +88,66 @@ std::string dot_attributes(const graph::DotSpec& spec, int rank) {
       rank - (spec.transpose_lhs ? 2 : 1), rank - (spec.transpose_rhs ? 1 : 2));
 }
 
+// An operand of a product.
+struct Factor {
+  Ssa value;
+  Shape shape;
+  std::string_view element;
+};
+
+Ssa transposed(MlirWriter& out, const Factor& x, const graph::Sizes& order) {
+  Shape shape = x.shape;
+  for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = x.shape[static_cast<int>(order[axis])];
+  return out.op("transpose", {x.value}, tensor_type(shape, x.element), list_attribute("permutation", order));
+}
+
 }  // namespace
 
-Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, Precision precision) {
-  const Shape& first = node.operands[0]->shape();
-  const Shape& second = node.operands[1]->shape();
-  if (first.elements() == 0 || second.elements() == 0) return out.splat(0, node.type);
+Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target) {
+  const bool full = target.precision == Precision::F32;
+  const auto factor = [&](int operand) -> Factor {
+    const Shape& shape = node.operands[operand]->shape();
+    if (full) return {in[operand], shape, "f32"};
+    return {out.op("convert", {in[operand]}, tensor_type(shape, "bf16")), shape, "bf16"};
+  };
+  const Factor lhs = factor(0);
+  const Factor rhs = factor(1);
+  if (lhs.shape.elements() == 0 || rhs.shape.elements() == 0) return out.splat(0, node.type);
 
-  const bool full = precision == Precision::F32;
-  const std::string_view element = full ? "f32" : "bf16";
-  const Ssa lhs = full ? in[0] : out.op("convert", {in[0]}, tensor_type(first, element));
-  Ssa rhs = full ? in[1] : out.op("convert", {in[1]}, tensor_type(second, element));
-  std::string attributes;
+  const auto product = [&](std::string_view name, const Ssas& operands, const Shape& shape, std::string attributes) {
+    // Without this, TPUs and GPUs round float32 operands.
+    if (full) attributes += ", precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]";
+    return out.op(name, operands, tensor_type(shape, "f32"), attributes);
+  };
+  const Shape& shape = node.shape();
   if (node.op == graph::Op::Dot) {
-    attributes = dot_attributes(node.get<graph::DotSpec>(), first.rank());
-  } else if (const auto& spec = node.get<graph::ConvSpec>(); node.op == graph::Op::Conv) {
-    attributes = forward_convolution(spec).attributes();
-  } else if (node.op == graph::Op::ConvKernelGrad) {
-    attributes = kernel_convolution(spec, first, node.shape(), second).attributes();
-  } else {
-    attributes = input_convolution(spec, node.shape(), second, first).attributes();
-    rhs = mirror_kernel(out, rhs, second, spec.groups, element);
+    return product("dot_general", {lhs.value, rhs.value}, shape,
+                   dot_attributes(node.get<graph::DotSpec>(), shape.rank()));
   }
-  // Without this, TPUs and GPUs round float32 operands.
-  if (full) attributes += ", precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]";
-  return out.op(node.op == graph::Op::Dot ? "dot_general" : "convolution", {lhs, rhs}, tensor_type(node.type),
-                attributes);
+  const auto& spec = node.get<graph::ConvSpec>();
+  if (node.op == graph::Op::Conv) {
+    return product("convolution", {lhs.value, rhs.value}, shape, forward_convolution(spec).attributes());
+  }
+
+  // Inside a loop, XLA's CPU compiler has a fast convolution only for the forward order of axes.
+  const bool reorder = target.platform == Platform::XlaCpu;
+  if (node.op == graph::Op::ConvInputGrad) {
+    Convolution conv = input_convolution(spec, shape, rhs.shape, lhs.shape);
+    Ssa kernel = mirror_kernel(out, rhs.value, rhs.shape, spec.groups, rhs.element);
+    if (reorder) {
+      conv.axes = kForwardAxes;
+      const Shape mirrored{rhs.shape[0], rhs.shape[1], shape[3], rhs.shape[3] / spec.groups};
+      kernel = transposed(out, {kernel, mirrored, rhs.element}, {0, 1, 3, 2});
+    }
+    return product("convolution", {lhs.value, kernel}, shape, conv.attributes());
+  }
+  Convolution conv = kernel_convolution(spec, lhs.shape, shape, rhs.shape);
+  if (!reorder) return product("convolution", {lhs.value, rhs.value}, shape, conv.attributes());
+  conv.axes = kForwardAxes;
+  const Ssas operands{transposed(out, lhs, {3, 1, 2, 0}), transposed(out, rhs, {1, 2, 0, 3})};
+  const Shape by_channel{shape[2], shape[0], shape[1], shape[3]};
+  return transposed(out, {product("convolution", operands, by_channel, conv.attributes()), by_channel, "f32"},
+                    {1, 2, 0, 3});
 }
 
 }  // namespace kerata::backends::pjrt

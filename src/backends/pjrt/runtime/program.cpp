@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/pjrt/stablehlo_ops.h"
 #include "kerata/error.h"
 
 namespace kerata::backends::pjrt {
@@ -40,8 +41,10 @@ std::string encode_flag(const std::string& name, const std::string& value) {
 
 std::string encode_flags(Platform platform) {
   if (platform != Platform::XlaCpu) return {};
-  // By default a maximum drops NaN, and the process is aborted when replicas that share few cores drift 40 s apart.
+  // By default a maximum drops NaN, a loop copies the weights at each step, and the process is aborted when replicas
+  // that share few cores drift 40 s apart.
   return encode_flag("xla_cpu_enable_fast_min_max", number_field(/*bool_field*/ 2, 0)) +
+         encode_flag("xla_cpu_copy_insertion_use_region_analysis", number_field(/*bool_field*/ 2, 1)) +
          encode_flag("xla_cpu_collective_call_warn_stuck_seconds", number_field(/*int_field*/ 3, 600)) +
          encode_flag("xla_cpu_collective_call_terminate_timeout_seconds", number_field(/*int_field*/ 3, 86400));
 }
@@ -50,7 +53,8 @@ std::string encode_flags(Platform platform) {
 
 Program::Program(const graph::Graph& graph, const CompileOptions& options, Platform platform,
                  const std::vector<int>& device_ids)
-    : stablehlo(emit_stablehlo(graph, options)), options(encode_build_options(device_ids) + encode_flags(platform)) {}
+    : stablehlo(write_module(graph, options, platform)),
+      options(encode_build_options(device_ids) + encode_flags(platform)) {}
 
 PJRT_Program Program::view() {
   constexpr std::string_view kFormat = "mlir";
@@ -65,8 +69,10 @@ Statistics read_statistics(const Plugin& plugin, PJRT_Executable* executable, in
   Statistics statistics{.replicas = replicas};
   try {
     const auto memory = KERATA_PJRT_CALL(plugin, Executable_GetCompiledMemoryStats, .executable = executable);
-    statistics.peak_memory_bytes = memory.argument_size_in_bytes + memory.output_size_in_bytes -
-                                   memory.alias_size_in_bytes + memory.temp_size_in_bytes;
+    const std::int64_t buffers = memory.argument_size_in_bytes + memory.output_size_in_bytes -
+                                 memory.alias_size_in_bytes + memory.temp_size_in_bytes;
+    statistics.peak_memory_bytes =
+        std::max(buffers, memory.peak_memory_in_bytes);  // Not every plugin gives the second.
     const auto costs = KERATA_PJRT_CALL(plugin, Executable_GetCostAnalysis, .executable = executable);
     for (const PJRT_NamedValue& cost : std::span(costs.properties, costs.num_properties)) {
       const std::string_view name(cost.name, cost.name_size);
