@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -13,7 +14,7 @@
 namespace kerata::train {
 namespace {
 
-constexpr int kBarWidth = 20;
+constexpr std::int64_t kBarWidth = 20;
 constexpr std::string_view kClearLine = "\r\033[K";
 
 std::string short_duration(double seconds) {
@@ -34,16 +35,19 @@ std::string step_count(std::int64_t step, std::optional<std::int64_t> steps) {
   return fmt::format("{:>{}}/{}", step, total.size(), total);
 }
 
-std::string bar(double share) {
-  const auto done = static_cast<int>(share * kBarWidth);
+std::string bar(double share, std::int64_t width = kBarWidth) {
+  const auto done = static_cast<std::int64_t>(share * static_cast<double>(width));
   std::string drawn = "\033[32m";
-  for (int i = 0; i < kBarWidth; ++i) drawn += i == done ? "\033[90m━" : "━";
+  for (std::int64_t i = 0; i < width; ++i) drawn += i == done ? "\033[90m━" : "━";
   return drawn + "\033[0m";
 }
 
-std::string pace_and_logs(const Progress& progress, const Logs& logs) {
-  std::string text = short_duration(progress.seconds / std::max<double>(progress.samples, 1)) + "/sample";
-  for (const auto& [name, value] : logs) {
+// With `brief`, a name is cut to its last word, such as "accuracy".
+std::string pace_and_logs(const Progress& progress, const Logs& logs, bool brief = false) {
+  std::string text =
+      short_duration(progress.seconds / std::max(static_cast<double>(progress.samples), 1.0)) + "/sample";
+  for (const auto& [full_name, value] : logs) {
+    const std::string name = brief ? full_name.substr(full_name.rfind('_') + 1) : full_name;
     const bool is_plain = value == 0 || (std::abs(value) >= 1e-3 && std::abs(value) < 1e9);
     text += is_plain ? fmt::format(" - {}: {:.4f}", name, value) : fmt::format(" - {}: {:.4e}", name, value);
   }
@@ -84,11 +88,16 @@ void ProgressBar::on_progress(Progress& progress) {
   const std::string count = step_count(progress.step, progress.steps);
   const double share = progress.steps ? static_cast<double>(progress.step) / static_cast<double>(*progress.steps) : 0;
   const double shown_seconds = share > 0 ? progress.seconds * (1 - share) / share : progress.seconds;
-  std::string text = fmt::format("{}{} {}", clock_time(shown_seconds), share > 0 ? " left" : "",
-                                 pace_and_logs(progress, progress.logs()));
-  // A line that wraps could not be redrawn.
-  text.resize(std::clamp<std::int64_t>(screen_.columns - std::ssize(count) - kBarWidth - 3, 0, std::ssize(text)));
-  screen_.write(fmt::format("{}{} {} {}", kClearLine, count, bar(share), text));
+  const std::string time = clock_time(shown_seconds) + (share > 0 ? " left " : " ");
+  const Logs logs = progress.logs();
+
+  // A line that wraps could not be redrawn, so first the names, then the bar and last the text give way.
+  const std::int64_t room = screen_.columns - std::ssize(count) - 3;
+  std::string text = time + pace_and_logs(progress, logs);
+  if (std::ssize(text) + kBarWidth > room) text = time + pace_and_logs(progress, logs, true);
+  const std::int64_t width = std::clamp(room - std::ssize(text), kBarWidth / 4, kBarWidth);
+  text.resize(std::clamp<std::int64_t>(room - width, 0, std::ssize(text)));
+  screen_.write(fmt::format("{}{} {} {}", kClearLine, count, bar(share, width), text));
   since_drawn_.emplace();
 }
 

@@ -144,5 +144,12 @@ TEST(ProgressBar, ShowsTimeLeftPaceAndRunningMetricsInATerminal) {
   }
 }
 
+TEST(ProgressBar, KeepsTheMetricsInANarrowTerminal) {
+  const std::string shown = shown_on(76);
+  const std::size_t first_frame = shown.find(" 1/10 ");
+  const std::string frame = shown.substr(first_frame, shown.find('\r', first_frame) - first_frame);
+  EXPECT_EQ(frame.size() - frame.find("accuracy: "), std::string("accuracy: 0.1234").size()) << frame;
+}
+
 }  // namespace
 }  // namespace kerata
