@@ -19,10 +19,10 @@ UNKNOWN_TO = {
 PUBLIC_HEADERS = {
     "core": "array config dtype error log precision seed shape version",
     "tensor": "device function ops tensor variable",
-    "data": "table table_encoding dataset datasets io",
+    "data": "dataset datasets io table table_encoding",
     "distribute": "strategy",
     "nn": "activation call component fields layer layers loss metric optimizer weight",
-    "train": "callback logs model",
+    "train": "callback callbacks logs model",
     "cli": "kerata",  # It includes everything.
 }
 

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/format.h"
+#include "data/tfrecord/records.h"
 #include "formats/callbacks/log_file.h"
 
 namespace kerata::formats {
@@ -45,15 +46,7 @@ std::string field(int number, double value) {
 constexpr int kEventWallTime = 1, kEventStep = 2, kEventFileVersion = 3, kEventSummary = 5;
 constexpr int kSummaryValue = 1, kValueTag = 1, kValueSimpleValue = 2;
 
-// CRC-32C, rotated and offset as TFRecord wants it.
-std::string record_checksum(std::string_view bytes) {
-  std::uint32_t crc = ~0U;
-  for (const unsigned char byte : bytes) {
-    crc ^= byte;
-    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0x82f63b78U : 0U);
-  }
-  return little_endian_bytes(std::rotr(~crc, 15) + 0xa282ead8U);
-}
+std::string record_checksum(std::string_view bytes) { return little_endian_bytes(data::masked_crc32c(bytes)); }
 
 double unix_seconds() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
