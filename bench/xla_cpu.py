@@ -39,6 +39,7 @@ def main() -> None:
     parser.add_argument("--kerata", type=Path, default=BENCH.parent / "build/bin/kerata")
     parser.add_argument("--models", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--batch-size", type=int, help="replaces each model's own")
+    parser.add_argument("--steps", type=int, help="how many are timed, after two that are not")
     parser.add_argument("--jax", type=Path, help="an environment that has Keras and JAX (default: install one)")
     options = parser.parse_args()
     prefix = options.jax or install("jax")
@@ -48,6 +49,8 @@ def main() -> None:
     print("| model | Kerata, ms | JAX, ms | ratio | JAX on the plugin, ms | ratio |\n" + "| --- " * 6 + "|")
     for model in options.models:
         case = replace(CASES[model].for_peer(), batch_size=options.batch_size or CASES[model].batch_size)
+        if options.steps:
+            case = replace(case, warmup=2, steps=options.steps)
         settings = best[model]["jax"]
         ours = time_kerata(options.kerata, case, options.data, settings)
         theirs = [time_keras(prefix, case, options.data, settings, library) for library in (None, plugin)]
