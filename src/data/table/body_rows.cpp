@@ -47,7 +47,9 @@ void BodyRows::reject_width(const Cells& cells) const {
 }
 
 bool BodyRows::next(Cells& cells) {
-  while (line_ = records_.position().line, records_.next(cells)) {
+  while (footer_.empty()) {
+    line_ = records_.position().line;
+    if (!records_.next(cells)) break;
     if (cells[0].empty() && count_filled(cells) == 0) continue;
     if (!layout_.header.empty() && cells[0] == layout_.header[0] && cells == layout_.header) {
       ++repeated_headers_;

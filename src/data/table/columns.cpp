@@ -1,6 +1,7 @@
 #include "data/table/columns.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -27,22 +28,32 @@ Conventions conventions_in(const TableOptions& options) {
 // The first pass over a column, which is also the last if it holds only plain numbers and missing values.
 class PlainColumn {
  public:
-  void add(std::string_view cell, const MissingValues& missing) {
+  void add(const RowBlock& block, std::size_t column, const MissingValues& missing) {
     if (!plain_) return;
-    const std::optional<PlainNumber> number = read_plain_number(cell);
-    if (number && std::abs(number->value) <= std::numeric_limits<float>::max() && !missing.contains(number->value)) {
-      marks_ |= (number->mark == '.' ? kPoint : (number->mark == ',' ? kComma : 0))
-                << (number->may_be_thousands ? 2 : 0);
-      numbers.push_back(static_cast<float>(number->value));
-    } else if (missing.contains(cell)) {
-      has_none = has_none || equal_ignoring_case(cell, "none");
-      ++missing_cells;
-      numbers.push_back(std::numeric_limits<float>::quiet_NaN());
-    } else {
-      plain_ = false;
-      numbers = std::vector<float>();
+    std::array<float, RowBlock::kMaxRows> values;
+    int marks = marks_;
+    for (std::size_t row = 0; row < block.rows(); ++row) {
+      const std::string_view cell = block.cell(row, column);
+      const std::optional<PlainNumber> number = read_plain_number(cell);
+      if (number && std::abs(number->value) <= std::numeric_limits<float>::max() && !missing.contains(number->value)) {
+        marks |= (number->mark == '.' ? kPoint : (number->mark == ',' ? kComma : 0))
+                 << (number->may_be_thousands ? 2 : 0);
+        values[row] = static_cast<float>(number->value);
+      } else if (missing.contains(cell)) {
+        has_none = has_none || equal_ignoring_case(cell, "none");
+        ++missing_cells;
+        values[row] = std::numeric_limits<float>::quiet_NaN();
+      } else {
+        plain_ = false;
+        numbers = std::vector<float>();
+        return;
+      }
     }
+    marks_ = marks;
+    numbers.insert(numbers.end(), values.begin(), values.begin() + block.rows());
   }
+
+  bool is_plain() const { return plain_; }
 
   Evidence evidence() const { return {(marks_ & kPoint) != 0, (marks_ & kComma) != 0}; }
 
@@ -100,8 +111,8 @@ std::vector<Dictionary> read_cells(std::string_view text, const Layout& layout,
                                    const std::vector<std::size_t>& columns) {
   std::vector<Dictionary> dictionaries(columns.size());
   BodyRows rows(text, layout);
-  for (Cells cells; !columns.empty() && rows.next(cells);) {
-    for (std::size_t i = 0; i < columns.size(); ++i) dictionaries[i].add(cells[columns[i]], rows.line());
+  for (RowBlock block; !columns.empty() && block.fill_from(rows);) {
+    for (std::size_t i = 0; i < columns.size(); ++i) dictionaries[i].add(block, columns[i]);
   }
   return dictionaries;
 }
@@ -112,12 +123,18 @@ Body read_body(std::string_view text, const Layout& layout, const TableOptions& 
   std::vector<PlainColumn> plain(layout.width);
   const std::size_t expected = estimate_rows(text.substr(layout.body.offset), layout.width);
   require_memory(text.size() + expected * layout.width * sizeof(float), "the table");
-  for (PlainColumn& column : plain) column.numbers.reserve(expected);
+  for (PlainColumn& column : plain) reserve_on_huge_pages(column.numbers, expected);
 
   BodyRows rows(text, layout);
-  for (Cells cells; rows.next(cells);) {
-    if (++body.rows > kMaxRows) reject("line {} is past the limit of {} rows", rows.line(), kMaxRows);
-    for (std::size_t i = 0; i < plain.size(); ++i) plain[i].add(cells[i], missing);
+  for (RowBlock block; block.fill_from(rows); body.rows += static_cast<std::int64_t>(block.rows())) {
+    if (body.rows >= kMaxRows) reject("line {} is past the limit of {} rows", block.line(0), kMaxRows);
+    for (std::size_t i = 0; i < plain.size(); ++i) {
+      plain[i].add(block, i, missing);
+      // Text mostly shows in the first rows, and then needs no second pass.
+      std::optional<Dictionary>& cells = body.values[i].cells;
+      if (body.rows == 0 && !plain[i].is_plain()) cells.emplace().reserve(expected);
+      if (cells) cells->add(block, i);
+    }
   }
   if (body.rows == 0 && layout.header.empty()) reject("it has no rows");
   if (body.rows == 0) {
@@ -140,11 +157,14 @@ Body read_body(std::string_view text, const Layout& layout, const TableOptions& 
     body.values[i].numbers = std::move(plain[i].numbers);
   }
 
-  std::vector<Dictionary> dictionaries = read_cells(text, layout, unsettled);
+  std::vector<std::size_t> unread = unsettled;
+  std::erase_if(unread, [&](std::size_t i) { return body.values[i].cells.has_value(); });
+  std::vector<Dictionary> dictionaries = read_cells(text, layout, unread);
+  for (std::size_t i = 0; i < unread.size(); ++i) body.values[unread[i]].cells = std::move(dictionaries[i]);
   std::vector<ColumnReader> readers;
-  for (std::size_t i = 0; i < unsettled.size(); ++i) {
-    body.values[unsettled[i]].cells = std::move(dictionaries[i]);
-    readers.emplace_back(body.columns[unsettled[i]], body.values[unsettled[i]], forced, missing);
+  readers.reserve(unsettled.size());
+  for (const std::size_t i : unsettled) {
+    readers.emplace_back(body.columns[i], body.values[i], forced, missing);
     table.numbers.add(readers.back().evidence().numbers);
     table.dates.add(readers.back().evidence().dates);
   }
@@ -155,7 +175,9 @@ Body read_body(std::string_view text, const Layout& layout, const TableOptions& 
   for (std::size_t i = 0; i < readers.size(); ++i) {
     const auto has_comma = [](const Dictionary::Entry& entry) { return entry.cell.find(',') != entry.cell.npos; };
     Conventions conventions = table;
-    if (points_are_decimal && std::ranges::none_of(body.values[unsettled[i]].cells->entries(), has_comma)) {
+    const bool is_number = body.columns[unsettled[i]].kind != ColumnKind::Text;
+    if (points_are_decimal && is_number &&
+        std::ranges::none_of(body.values[unsettled[i]].cells->entries(), has_comma)) {
       conventions.numbers.first = true;
     }
     readers[i].read_values(conventions, first_line);

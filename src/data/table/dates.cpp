@@ -30,6 +30,7 @@ DatePart take_digits(std::string_view& text, std::size_t most) {
 
 DatePart take_part(std::string_view& text) {
   if (text.empty() || is_digit(text[0])) return take_digits(text, 4);
+  if (text.size() < 3 || is_digit(text[1]) || is_digit(text[2])) return {};
   const std::string_view word = text.substr(0, text.find_first_of(" -./"));
   for (std::size_t month = 0; word.size() >= 3 && month < kMonthNames.size(); ++month) {
     if (!equal_ignoring_case(word, kMonthNames[month].substr(0, word.size()))) continue;

@@ -1,7 +1,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstdint>
 #include <limits>
@@ -14,21 +13,6 @@ namespace kerata::tables {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr std::array kPowersOfTen{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-
-std::optional<double> read_unsigned(std::string_view digits, char mark) {
-  std::string with_point;
-  if (mark == ',') {
-    with_point = digits;
-    with_point[digits.find(',')] = '.';
-    digits = with_point;
-  }
-  double value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (end != digits.data() + digits.size()) return std::nullopt;
-  if (error == std::errc::result_out_of_range) return digits.find('-') == digits.npos ? kInfinity : 0;
-  return value;
-}
 
 // The ASCII for a character that may stand in a number, or 0.
 char ascii_for(char32_t character) {
@@ -86,34 +70,18 @@ std::optional<double> read_grouped(std::string_view text, char decimal) {
 
 }  // namespace
 
-std::optional<PlainNumber> read_plain_number(std::string_view cell) {
-  const char* at = cell.data();
-  const char* const end = at + cell.size();
-  const bool negative = at < end && *at == '-';
-  if (at < end && (negative || *at == '+')) ++at;
-  const char* const first = at;
-  std::uint64_t digits = 0;
-  const auto read_digits = [&] {
-    const char* const from = at;
-    for (; at < end && is_digit(*at); ++at) digits = digits * 10 + (*at - '0');
-    return at - from;
-  };
-  PlainNumber number;
-  const std::ptrdiff_t whole = read_digits();
-  if (at < end && (*at == '.' || *at == ',')) number.mark = *at++;
-  const std::ptrdiff_t fraction = read_digits();
-  if (whole + fraction == 0) return std::nullopt;
-  if (at == end && whole + fraction < std::ssize(kPowersOfTen)) {
-    // Both are exact doubles, so the quotient is the one that from_chars would give, with no second look at the digits.
-    number.value = static_cast<double>(static_cast<std::int64_t>(digits)) / kPowersOfTen[fraction];
-    number.may_be_thousands = fraction == 3 && whole >= 1 && whole <= 3 && *first != '0';
-  } else {
-    const auto value = at == end || *at == 'e' || *at == 'E' ? read_unsigned({first, end}, number.mark) : std::nullopt;
-    if (!value) return std::nullopt;
-    number.value = *value;
+std::optional<double> read_unsigned(std::string_view digits, char mark) {
+  std::string with_point;
+  if (mark == ',') {
+    with_point = digits;
+    with_point[digits.find(',')] = '.';
+    digits = with_point;
   }
-  if (negative) number.value = -number.value;
-  return number;
+  double value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (end != digits.data() + digits.size()) return std::nullopt;
+  if (error == std::errc::result_out_of_range) return digits.find('-') == digits.npos ? kInfinity : 0;
+  return value;
 }
 
 Readings read_number(std::string_view cell) {
@@ -121,6 +89,7 @@ Readings read_number(std::string_view cell) {
   if (equal_ignoring_case(word, "inf") || equal_ignoring_case(word, "infinity") || word == "∞") {
     return {kInfinity, kInfinity};
   }
+  if (cell.empty() || (cell[0] >= 'A' && cell[0] <= 'z')) return {};
   const std::string characters = number_characters(cell);
   if (characters.empty()) return {};
   std::string_view text = characters;

@@ -76,10 +76,29 @@ bool Records::read_quoted(std::string_view& cell, std::size_t column) {
   reject("line {}, column {}: the quote that opens this cell is not closed; close it, or remove it", line_, column);
 }
 
+// The cells that have no quote and no padding, and that the separator ends: nearly all. Stops before any other.
+inline void Records::read_simple_cells(Cells& cells) {
+  const char mark = separator_.mark;
+  if (mark == ' ' || mark == '\n') return;
+  const char* first = at_;
+  const char* const end =
+      first + std::min<std::size_t>(end_ - first, kMaxColumns - 1 - std::min(cells.size(), kMaxColumns - 1));
+  for (const char* at = first; at < end; ++at) {
+    if (*at == mark) {
+      cells.emplace_back(first, at - first);
+      first = at + 1;
+    } else if (static_cast<unsigned char>(*at) <= '"') {
+      break;
+    }
+  }
+  at_ = first;
+}
+
 bool Records::next(Cells& cells) {
   if (at_ == end_) return false;
   cells.clear();
   while (true) {
+    read_simple_cells(cells);
     at_ = skip_padding(at_);
     std::string_view cell;
     if (at_ == end_ || *at_ != '"' || !read_quoted(cell, cells.size())) cell = read_bare();

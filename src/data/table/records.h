@@ -36,6 +36,7 @@ class Records {
   bool ends_cell(const char* at) const;
   bool read_quoted(std::string_view& cell, std::size_t column);
   std::string_view read_bare();
+  void read_simple_cells(Cells& cells);
 
   const char* begin_;
   const char* at_;

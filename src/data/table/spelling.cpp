@@ -82,6 +82,7 @@ std::string category_key(std::string_view name) {
     return fmt::format("{}", number->value + 0.0);
   }
   std::string folded = fold(name);
+  if (folded.size() > 2 && folded.ends_with('.')) folded.pop_back();
   return folded.size() > 2 || folded == "no" ? folded : std::string(name);
 }
 
@@ -97,7 +98,9 @@ bool MissingValues::was_given(std::string_view cell) const {
 
 bool MissingValues::contains(std::string_view cell) const {
   const auto is_cell = [&](std::string_view spelling) { return equal_ignoring_case(cell, spelling); };
-  if (cell.empty() || cell == "\u00A0" || std::ranges::any_of(kMissingSpellings, is_cell)) return true;
+  constexpr std::size_t kLongest = std::ranges::max(kMissingSpellings, {}, &std::string_view::size).size();
+  if (cell.empty() || cell == "\u00A0") return true;
+  if (cell.size() <= kLongest && std::ranges::any_of(kMissingSpellings, is_cell)) return true;
   if (extra_.empty()) return false;
   const auto number = read_plain_number(cell);
   return was_given(cell) || (number && contains(number->value));

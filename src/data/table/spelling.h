@@ -17,7 +17,7 @@ std::string fold(std::string_view text);
 
 // Equal for "Fixed Acidity", "fixed_acidity" and "fixedAcidity".
 std::string name_key(std::string_view name);
-// Equal for "Gold" and "gold", and for "12" and "12.0". In codes of one or two letters, such as "Aa", case counts.
+// Equal for "Gold" and "gold.", and for "12" and "12.0". In codes of one or two letters, such as "Aa", case counts.
 std::string category_key(std::string_view name);
 
 class MissingValues {

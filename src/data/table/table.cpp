@@ -11,6 +11,7 @@
 #include "data/byte_source.h"
 #include "data/table/columns.h"
 #include "data/table/decode.h"
+#include "data/table/huge_pages.h"
 #include "data/table/sample.h"
 #include "data/table/table_limits.h"
 
@@ -36,6 +37,7 @@ std::string read_unpacked(const std::filesystem::path& path) {
   for (std::size_t size = data::nonempty_file_size(path) + 1;; size *= 2) {
     require_memory(size * kMemoryPerByte, "the table");
     const std::size_t done = bytes.size();
+    reserve_on_huge_pages(bytes, size);
     bytes.resize(size);
     bytes.resize(done + source->read_some(std::as_writable_bytes(std::span(bytes).subspan(done))));
     if (bytes.size() < size) return bytes;
