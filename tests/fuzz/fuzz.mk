@@ -6,6 +6,7 @@ common := core/array core/cgroup core/dtype core/file core/format core/log core/
 example := data/tfrecord/example
 idx := data/elements data/idx
 npy := data/elements data/mapped_file data/npy data/npy_header
+table := core/config core/config_json $(patsubst src/%.cpp,%,$(wildcard src/data/table/*.cpp))
 tfrecord := data/tfrecord/records
 
 NAMES := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/targets/*.cpp))))
@@ -30,7 +31,7 @@ programs: $(NAMES:%=$(OUT)/bin/%)
 objects = $(patsubst %,$(OUT)/src/%.o,$(common) $($1))
 $(OUT)/bin/%: $(OUT)/tests/fuzz/targets/%.o $(OUT)/tests/fuzz/drivers/libfuzzer.o $$(call objects,$$*)
 	@mkdir -p $(@D)
-	$(COMPILER) $^ -L$(LIBRARIES)/lib -Wl,-rpath,$(LIBRARIES)/lib -lcrc32c -lfmt -lz -o $@
+	$(COMPILER) $^ -L$(LIBRARIES)/lib -Wl,-rpath,$(LIBRARIES)/lib -lcrc32c -lfmt -liconv -lutf8proc -lz -o $@
 
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)
