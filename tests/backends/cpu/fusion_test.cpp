@@ -14,7 +14,8 @@ Value random_op(RandomInputs& in, const Values& earlier) {
   const auto pick = [&] {
     return earlier[in.between(std::max<std::int64_t>(std::ssize(earlier) - 8, 0), std::ssize(earlier) - 1)];
   };
-  const Value a = pick(), b = pick(), c = earlier[in.between(0, std::ssize(earlier) - 1)];
+  const Value a = pick(), b = pick();
+  const Value& c = earlier[in.between(0, std::ssize(earlier) - 1)];
   const Shape& shape = a->shape();
   const std::int64_t size = shape[0];
   const Value half = splat(0.5, a->type), shrink = splat(1.0 / static_cast<double>(size), a->type);
@@ -75,8 +76,8 @@ TEST(CpuFusion, FunctionsOverTheirWholeRange) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   RandomInputs in(0);
   const Value small = in.floats({1000}) * splat(4, {DType::Float32, {1000}});
-  const Value extreme =
-      in.of(Array({9}, {0, -1, -1e30F, 1e30F, -200, 200, kInfinity, -kInfinity, kInfinity - kInfinity}));
+  const Value extreme = in.of(
+      Array({9}, {0, -1, -1e30F, 1e30F, -200, 200, kInfinity, -kInfinity, std::numeric_limits<float>::quiet_NaN()}));
   for (int op = static_cast<int>(Op::Negate); op < static_cast<int>(Op::Not); ++op) {
     SCOPED_TRACE(to_string(static_cast<Op>(op)));
     expect_reference_results(in, {unary(static_cast<Op>(op), small), unary(static_cast<Op>(op), extreme)});

@@ -131,10 +131,10 @@ TEST(CpuBackend, WarnsOnceThatItUsesF32) {
   const test::CapturedLog log;
   const auto backend = backends::cpu::make_cpu_backend();
   backend->compile({}, {.precision = Precision::BF16});
-  const std::string once = log.text();
+  const std::size_t once = log.text().size();
   backend->compile({}, {.precision = Precision::BF16});
   EXPECT_TRUE(log.has("using f32"));
-  EXPECT_EQ(log.text(), once);
+  EXPECT_EQ(log.text().size(), once);
 }
 
 TEST(CpuThreads, EachTaskRunsOnce) {
