@@ -35,7 +35,7 @@ ProductPlan::ProductPlan(const Factors& factors, int threads, bool has_mask)
   layout.offsets = reserve(rows * padded_stride(depth));
   layout.ends = reserve(rows);
   layout.partials = reserve(can_mask ? rows * masked_span() * multiply.panel_width / simd::kPanelVectors : 0);
-  layout.upcoming = reserve(3 * std::max(rows, longest) * divide_up(longest, simd::kPrefetchedFloats), sizeof(float*));
+  layout.upcoming = reserve(4 * std::max(rows, longest) * divide_up(longest, simd::kPrefetchedFloats), sizeof(float*));
 }
 
 Tile::Tile(const ProductPlan& plan, const Frame& frame, std::int64_t task, std::byte* scratch)
@@ -161,7 +161,7 @@ const float** Tile::list_for_prefetch(const Operand& operand, const float* data,
   return list;
 }
 
-// The next panel, and this panel's share of the left operand's next block.
+// The next panel, and this panel's share of what the next depth needs.
 std::span<const float* const> Tile::upcoming(std::int64_t depth, std::int64_t column) const {
   auto* const first = buffer<const float*>(plan_->layout.upcoming);
   auto* next = first;
@@ -175,11 +175,17 @@ std::span<const float* const> Tile::upcoming(std::int64_t depth, std::int64_t co
   } else if (next_depth < depth_end_) {
     add(rhs, rhs.stored(rhs_block(next_depth, 0)));
   }
-  if (next_depth < depth_end_) {
-    const simd::Block whole = lhs.stored(lhs_block(next_depth));
+  const auto add_share = [&](const Operand& operand, const simd::Block& whole) {
     const std::int64_t panels = divide_up(block.columns, width), index = column / width;
     const std::int64_t begin = whole.rows * index / panels, end = whole.rows * (index + 1) / panels;
-    add(lhs, {whole.row + begin, end - begin, whole.column, whole.columns});
+    add(operand, {whole.row + begin, end - begin, whole.column, whole.columns});
+  };
+  if (next_depth < depth_end_) {
+    const simd::Block left = lhs_block(next_depth);
+    add_share(lhs, lhs.stored(left));
+    // Main memory gives long rows faster than it gives a panel's short pieces of them.
+    if (!rhs.transposed && block.columns > width)
+      add_share(rhs, {next_depth, left.columns, block.column, block.columns});
   }
   return {first, next};
 }
