@@ -4,3 +4,10 @@ target_compile_features(kerata PUBLIC cxx_std_20)
 target_include_directories(kerata PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 kerata_add_subfolders()
+
+# These describe a computation and do not run it, so optimizing them further would only slow the build.
+foreach(target kerata_graph kerata_pjrt kerata_nn kerata_formats kerata_cli)
+  if(TARGET ${target})
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
+endforeach()
