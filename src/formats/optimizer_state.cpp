@@ -61,21 +61,21 @@ void read_optimizer_state(const Hdf5Reader& file, const std::vector<std::string>
   }
   if (origin.is_keras2() && is_old_optimizer(config)) slots = slot_by_slot(optimizer, weights);
 
-  // An optimizer that never took a step has no slots. Keras 2 has unused ones at the end, such as plain SGD's momentum.
-  const bool spare_slots = origin.is_keras2() && saved_slots.size() > slots.size() &&
-                           saved_slots.size() % std::max<std::size_t>(weights.size(), 1) == 0;
-  if (spare_slots) saved_slots.resize(slots.size());
-  StoredVariables stored;
-  for (std::size_t i = 0; i < std::min(scalars.size(), saved_scalars.size()); ++i)
-    stored.push_back({scalars[i], saved_scalars[i]});
-  for (std::size_t i = 0; i < std::min(slots.size(), saved_slots.size()); ++i)
-    stored.push_back({slots[i], saved_slots[i]});
+  // Keras 2 may end with a slot that it does not use: plain SGD's momentum, or what only amsgrad needs.
+  const bool may_have_spare = origin.is_keras2() && (slots.empty() || optimizer.class_name() == "Adam");
+  if (may_have_spare && saved_slots.size() == slots.size() + weights.size()) saved_slots.resize(slots.size());
+
+  // An optimizer that never took a step has no slots.
   const bool counts_fit =
       saved_scalars.size() <= scalars.size() && (saved_slots.empty() || saved_slots.size() == slots.size());
   if (!counts_fit) {
     return warn("the optimizer starts afresh: the file has {} variables for it, but the trainable weights need {}",
                 datasets.size(), scalars.size() + slots.size());
   }
+  StoredVariables stored;
+  stored.reserve(saved_scalars.size() + saved_slots.size());
+  for (std::size_t i = 0; i < saved_scalars.size(); ++i) stored.push_back({scalars[i], saved_scalars[i]});
+  for (std::size_t i = 0; i < saved_slots.size(); ++i) stored.push_back({slots[i], saved_slots[i]});
   if (const auto problems = misshapen(file, stored); !problems.empty()) {
     return warn("the optimizer starts afresh: {}", problems.front());
   }

@@ -136,8 +136,8 @@ class ArchitectureReader {
     if (!problems_.empty()) return {};
 
     const ModelOptions options{.name = entry_name(config)};
-    const Model model = config.at("class_name") == "Sequential" ? stack_layers(entries, config, options)
-                                                                : connect_graph(entries, config.at("config"), options);
+    Model model = config.at("class_name") == "Sequential" ? stack_layers(entries, config, options)
+                                                          : connect_graph(entries, config.at("config"), options);
     std::vector<Layer> layers;
     for (const GraphEntry& entry : entries) {
       if (entry.layer) layers.push_back(entry.layer);

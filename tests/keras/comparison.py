@@ -84,7 +84,8 @@ class Comparison:
         history = {name: [epoch[name] for epoch in logs["history"]] for name in logs["history"][0]}
         self.agree_each("predictions", before, expected["predictions"])
         self.agree_logs("history", history, expected["history"])
-        self.agree_logs("scores", logs["scores"], expected["scores"])
+        if not expected["head"]:
+            self.agree_logs("scores", logs["scores"], expected["scores"])
         self.agree_each("predictions after Kerata loaded its own file", reloaded, after)
 
         key = [
@@ -102,7 +103,17 @@ class Comparison:
         for what in "trainable", "iterations":
             if found[what] != expected[what]:
                 self.problems.append(f"{what}: Kerata's file has {found[what]}, and Keras {expected[what]}")
-        self.agree_changes("weights", expected["before"], found["after"], expected["after"], expected["trainable"])
+        trainable = expected["trainable"]
+        if expected["head"]:
+            kernels = sorted(name for name in trainable if name.endswith("kernel"))
+            unmoved = [name for name in kernels if np.array_equal(found["after"][name], expected["before"][name])]
+            self.problems += [f"weights: training did not move {name}" for name in unmoved]
+        start = {
+            name: value
+            for name, value in expected["before"].items()
+            if not expected["head"] or name not in trainable or name.startswith(expected["head"] + "/")
+        }
+        self.agree_changes("weights", start, found["after"], expected["after"], trainable & set(start))
         if "end" in expected:
             self.agree_changes("relay", expected["start"], found["end"], expected["end"], expected["trainable"])
         if "weights_file" in found:

@@ -41,6 +41,9 @@ class Case:
     relay: bool = False
     # Kerata builds this reference model itself, as {"name": ..., "max_width": ...}, and loads only the weights.
     reference: dict | None = None
+    # For a very deep network, the name of its last layer: only that layer's changes are compared, and the others must
+    # merely move. Rounding flips a few of its millions of ReLUs, and each flip changes the gradients below it.
+    head: str | None = None
     # Kerata must refuse the model, with a message that holds each of these.
     refused: tuple = ()
     # For tests of the comparison itself: changes Keras's model once it is saved, and names the check that must fail.

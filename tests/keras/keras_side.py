@@ -89,7 +89,8 @@ def prepare(case, folder):
 
     jitter(model, case.jitter)
     trainer = Trainer(model, job, x, y, case.sample_weight)
-    expected = {"job": job, "data": (x, y, case.sample_weight), "start": weight_values(model)}
+    expected = {"job": job, "data": (x, y, case.sample_weight), "head": case.head}
+    expected["start"] = weight_values(model) if case.relay else None
     if case.relay:
         trainer.fit()
     save_model(case, folder)

@@ -15,12 +15,14 @@ def one_step(application):
     momentums = [layer.momentum for layer in normalizations]
     for layer in normalizations:
         layer.momentum = 0.0
-    model(x, training=True)
+        if layer.name.endswith("_3_bn"):  # ResNet's usual start, with quiet branches, magnifies rounding far less.
+            layer.gamma.assign(np.full(layer.gamma.shape, 0.2, "float32"))
+    model(numbers(*SHAPE, rows=ROWS), training=True)
     for layer, momentum in zip(normalizations, momentums, strict=True):
         layer.momentum = momentum
-    assert np.std(model(x), axis=0).mean() > 1e-3
+    assert np.std(model.predict(x, ROWS, verbose=0), axis=0).mean() > 1e-3
     compiled(model, keras.optimizers.SGD(1e-4), "sparse_categorical_crossentropy")
-    return Case(model, x, labels(CLASSES, rows=ROWS), batch_size=ROWS, jitter=0)
+    return Case(model, x, labels(CLASSES, rows=ROWS), batch_size=ROWS, jitter=0, head="predictions")
 
 
 @slow_case
