@@ -51,8 +51,9 @@ test-full: everything $(TEST_TOOLS)/.complete $(LIBTPU)/.complete
 
 ifneq ($(filter gpu tpu xla-cpu,$(DEVICE)),)
 test-device: configure
-	$(NINJA) bin/kerata conformance_test
+	$(NINJA) bin/kerata conformance_test nn_test
 	KERATA_TEST_DEVICE=$(DEVICE) $(BUILD)/bin/conformance_test
+	KERATA_TEST_DEVICE=$(DEVICE) $(BUILD)/bin/nn_test --gtest_filter='*OnEveryDevice*'
 	$(BUILD)/bin/kerata bench --device cpu,$(DEVICE)
 else
 test-device:

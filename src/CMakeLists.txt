@@ -6,8 +6,6 @@ target_include_directories(kerata PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 kerata_add_subfolders()
 
 # These describe a computation and do not run it, so optimizing them further would only slow the build.
-foreach(target kerata_graph kerata_pjrt kerata_nn kerata_formats kerata_cli)
-  if(TARGET ${target})
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-  endif()
+foreach(target kerata_graph kerata_pjrt kerata_nn kerata_formats)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()

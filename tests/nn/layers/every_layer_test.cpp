@@ -142,10 +142,11 @@ TEST_P(EveryLayer, HasGradientsThatMatchFiniteDifferences) {
   }
 }
 
-TEST_P(EveryLayer, AgreesWithTheReferenceOnCpu) { expect_reference_results(GetParam(), Placement()); }
-
-TEST_P(SlowEveryLayer, AgreesWithTheReferenceOnXlaCpu) {
-  expect_reference_results(GetParam(), Placement::of_type("xla-cpu", 1));
+TEST_P(EveryLayer, AgreesWithTheReferenceOnEveryDevice) {
+  for (const std::string& type : device_names()) {
+    SCOPED_TRACE(type);
+    expect_reference_results(GetParam(), Placement::of_type(type, 1));
+  }
 }
 
 // The weights after steps on these ranges of five rows, with batches of `batch_size`, or else of each range's size.
