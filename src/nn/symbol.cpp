@@ -49,10 +49,10 @@ std::shared_ptr<Connection> connect_input(const Shape& shape, const InputOptions
   if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 1 && size != kAnySize; })) {
     reject("Input: each size must be at least 1, or kAnySize, but the shape is {}", shape);
   }
-  return std::make_shared<Connection>(
-      Connection{.layer = Layer(std::make_shared<InputLayer>(), LayerOptions{.input_shape = shape, .name = options.name}),
-                 .output_shapes = {Shape{kAnySize} + shape},
-                 .output_dtypes = {options.dtype}});
+  return std::make_shared<Connection>(Connection{
+      .layer = Layer(std::make_shared<InputLayer>(), LayerOptions{.input_shape = shape, .name = options.name}),
+      .output_shapes = {Shape{kAnySize} + shape},
+      .output_dtypes = {options.dtype}});
 }
 
 }  // namespace

@@ -61,7 +61,8 @@ std::vector<Device> list_devices() {
 Placement::Placement(std::string_view type, backends::Backend& backend, std::vector<int> devices)
     : type_(type), backend_(&backend), devices_(std::move(devices)) {}
 
-Placement::Placement() : Placement(tensor::device_types()[0].name, tensor::backend_of(tensor::device_types()[0]), {0}) {}
+Placement::Placement()
+    : Placement(tensor::device_types()[0].name, tensor::backend_of(tensor::device_types()[0]), {0}) {}
 
 Placement::Placement(std::string_view name) : Placement() {
   std::string_view rest = name;

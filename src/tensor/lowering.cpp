@@ -24,7 +24,8 @@ graph::Value node(const Tensor& x, DType dtype, const Shape& shape) {
   graph::Sizes kept;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const std::int64_t size = x.shape()[axis];
-    if (offset < 0 || (size != 1 && size != shape[offset + axis])) reject("cannot broadcast {} to {}", x.shape(), shape);
+    if (offset < 0 || (size != 1 && size != shape[offset + axis]))
+      reject("cannot broadcast {} to {}", x.shape(), shape);
     if (size != shape[offset + axis]) continue;
     axes.push_back(offset + axis);
     kept.push_back(size);

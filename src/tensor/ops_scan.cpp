@@ -23,17 +23,20 @@ ScanResult scan(const std::function<ScanResult(const Tensors& carries, const Ten
     Tensors carries;
     Tensors slices;
     for (const Tensor& x : initial) carries.push_back(tensor::from_node(graph::parameter(x.data().type)));
-    for (const Tensor& x : inputs) slices.push_back(tensor::from_node(graph::parameter({x.dtype(), x.shape().slice(1)})));
+    for (const Tensor& x : inputs)
+      slices.push_back(tensor::from_node(graph::parameter({x.dtype(), x.shape().slice(1)})));
 
     const int assignments = tensor::Trace::current()->assignments();
     auto [next, outputs] = body(carries, slices);
     if (tensor::Trace::current()->assignments() != assignments) reject("a scan's body cannot assign a variable");
-    if (next.size() != carries.size()) reject("a scan's body takes {} carries, but gave {}", carries.size(), next.size());
+    if (next.size() != carries.size())
+      reject("a scan's body takes {} carries, but gave {}", carries.size(), next.size());
     next.insert(next.end(), outputs.begin(), outputs.end());
 
     Tensors found;
-    for (const graph::Value& result : graph::close_scan(nodes_of(initial), nodes_of(inputs), nodes_of(carries),
-                                                        nodes_of(slices), nodes_of(next), inputs[0].shape()[0], reverse)) {
+    for (const graph::Value& result :
+         graph::close_scan(nodes_of(initial), nodes_of(inputs), nodes_of(carries), nodes_of(slices), nodes_of(next),
+                           inputs[0].shape()[0], reverse)) {
       found.push_back(tensor::from_node(result));
     }
     return found;

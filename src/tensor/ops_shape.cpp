@@ -70,7 +70,9 @@ Tensor flip(const Tensor& x, const AxisList& axes) {
 Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop, std::int64_t step) {
   const int place = x.shape().resolve(axis);
   const std::int64_t size = x.shape()[place];
-  const auto within = [&](std::int64_t index) { return std::clamp<std::int64_t>(index < 0 ? index + size : index, 0, size); };
+  const auto within = [&](std::int64_t index) {
+    return std::clamp<std::int64_t>(index < 0 ? index + size : index, 0, size);
+  };
   graph::SliceSpec spec{graph::Sizes(x.rank(), 0), x.shape().sizes(), graph::Sizes(x.rank(), 1)};
   spec.start[place] = within(start);
   spec.limit[place] = std::max(within(start), within(stop));
@@ -115,7 +117,8 @@ Tensor stack(const Tensors& parts, int axis) {
 }
 
 Tensors split(const Tensor& x, int count, int axis) {
-  if (count < 1 || x.shape()[axis] % count != 0) reject("cannot split axis {} of {} into {} equal parts", axis, x.shape(), count);
+  if (count < 1 || x.shape()[axis] % count != 0)
+    reject("cannot split axis {} of {} into {} equal parts", axis, x.shape(), count);
   const std::int64_t size = x.shape()[axis] / count;
   Tensors parts;
   for (int i = 0; i < count; ++i) parts.push_back(slice(x, axis, i * size, (i + 1) * size));

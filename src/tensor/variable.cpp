@@ -12,7 +12,8 @@ const Tensor& Variable::State::stored() {
   if (initialize) {
     const tensor::Trace::Pause untraced;
     const Array first = initialize();
-    if (first.shape() != type.shape) reject("{} has shape {}, but its initializer gave {}", name, type.shape, first.shape());
+    if (first.shape() != type.shape)
+      reject("{} has shape {}, but its initializer gave {}", name, type.shape, first.shape());
     value = first.astype(type.dtype);
     initialize = nullptr;
   }

@@ -25,7 +25,8 @@ TEST(Activations, GiveKnownValues) {
 }
 
 TEST(Activations, HaveFiniteValuesAndGradientsFarFromZero) {
-  for (const char* name : {"elu", "selu", "gelu", "silu", "mish", "softplus", "sigmoid", "log_sigmoid", "log_softmax"}) {
+  for (const char* name :
+       {"elu", "selu", "gelu", "silu", "mish", "softplus", "sigmoid", "log_sigmoid", "log_softmax"}) {
     const auto total = [&](const Tensor& x) { return sum(ActivationFunction(name)(x)); };
     const auto both = function([&](const Tensor& x) { return total(x) + sum(grad(total)(x)); });
     EXPECT_TRUE(std::isfinite(both(Array({2}, {-1000, 1000})).item())) << name;

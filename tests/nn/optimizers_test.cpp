@@ -81,8 +81,9 @@ TEST(Optimizers, ListTheirStateAsKerasDoes) {
   adam.build({b});
   adam.apply({Array({1}, {1}), Array({2}, {1, 1})}, {a, b});  // As when a layer is thawed.
   using Names = std::vector<std::string>;
-  EXPECT_EQ(state_names(adam.variables({a, b})), (Names{"iteration", "learning_rate", "a/momentum", "a/velocity",
-                                                        "b/momentum", "b/velocity", "a/velocity_hat", "b/velocity_hat"}));
+  EXPECT_EQ(state_names(adam.variables({a, b})),
+            (Names{"iteration", "learning_rate", "a/momentum", "a/velocity", "b/momentum", "b/velocity",
+                   "a/velocity_hat", "b/velocity_hat"}));
   EXPECT_EQ(adam.variables().size(), 8);
   EXPECT_EQ(state_names(Nadam({.learning_rate = CosineDecay(0.1, 5)}).variables({a})),
             (Names{"iteration", "a/momentum", "a/velocity", "momentum_product"}));

@@ -109,8 +109,8 @@ runs = EventMultiplexer().AddRunsFromDirectory(sys.argv[1]).Reload()
 print(json.dumps({f"{run}/{tag}": [[event.step, event.value] for event in runs.Scalars(run, tag)]
                   for run, tags in runs.Runs().items() for tag in tags["scalars"]}))
 )");
-  const std::string command = fmt::format("'{0}' '{1}/read.py' '{1}/logs' > '{1}/read.json'", python,
-                                          folder.path().string());
+  const std::string command =
+      fmt::format("'{0}' '{1}/read.py' '{1}/logs' > '{1}/read.json'", python, folder.path().string());
   ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor)
   EXPECT_EQ(Config::parse(read_file(folder / "read.json")), Config::parse(R"({
     "train/epoch_loss": [[0, 80.25], [1, 40.25]], "train/epoch_learning_rate": [[0, 0.5], [1, 0.5]],

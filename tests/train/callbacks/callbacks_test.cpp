@@ -112,11 +112,12 @@ TEST_F(Callbacks, ChangingTheLearningRateCompilesNothing) {
 TEST_F(Callbacks, TerminateOnNaNEndsTheRunQuietlyAndTheBestWeightsComeBack) {
   const CapturedLog log;
   model.compile({.optimizer = SGD({.learning_rate = 1e15}), .loss = "mse"});
-  const History history = model.fit(
-      Array({1, 1}, {1}), Array({1}, {1}),
-      {.epochs = 9,
-       .verbose = 0,
-       .callbacks = {TerminateOnNaN(), EarlyStopping({.monitor = "loss", .patience = 9, .restore_best_weights = true})}});
+  const History history =
+      model.fit(Array({1, 1}, {1}), Array({1}, {1}),
+                {.epochs = 9,
+                 .verbose = 0,
+                 .callbacks = {TerminateOnNaN(),
+                               EarlyStopping({.monitor = "loss", .patience = 9, .restore_best_weights = true})}});
   EXPECT_EQ(history.epochs.size(), 3);
   EXPECT_TRUE(log.has("step 1 of epoch 3")) << log.text();
   EXPECT_FLOAT_EQ(weight(), 2e15);
