@@ -10,6 +10,7 @@
 #include "core/format.h"
 #include "core/random.h"
 #include "data/zip.h"
+#include "kerata/datasets.h"
 #include "support/testing.h"
 
 namespace kerata {
@@ -21,6 +22,12 @@ Array counting_array(DType dtype) {
   std::vector<float> values(24);
   std::iota(values.begin(), values.end(), 0);
   return Array({2, 3, 4}, values).astype(dtype);
+}
+
+bool is_mapped(const std::filesystem::path& path) {
+  std::string maps;
+  std::getline(std::ifstream("/proc/self/maps"), maps, '\0');
+  return maps.find(path.string()) != std::string::npos;
 }
 
 class Files : public ::testing::Test {
@@ -64,7 +71,7 @@ TEST_F(Files, NumPyAndKerataReadEachOther) {
   const std::string command = fmt::format("'{}' '{}' '{}'", python, KERATA_WRITE_ARRAYS, folder_.path().string());
   ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor)
 
-  for (const char* file : {"plain.npz", "compressed.npz"}) {
+  for (const char* file : {"plain.npz", "compressed.npz", "zip64.npz"}) {
     const auto arrays = load_npz(folder_ / file);
     EXPECT_EQ(arrays.size(), 52U);
     for (const auto& [name, array] : arrays) {
@@ -79,6 +86,20 @@ TEST_F(Files, NumPyAndKerataReadEachOther) {
   for (const char* file : {"version1.npy", "version2.npy", "version3.npy"}) {
     EXPECT_EQ(load_npy(folder_ / file), counting_array(DType::Int32));
   }
+  const auto complex = load_npz(folder_ / "complex.npz");
+  EXPECT_EQ(complex.size(), 13U);
+  for (const auto& [name, array] : complex) EXPECT_EQ(array, complex.at("parts")) << name;
+
+  Array large = load_npy(folder_ / "large.npy");
+  EXPECT_TRUE(is_mapped(folder_ / "large.npy"));
+  EXPECT_EQ(large.shape(), Shape({1 << 14, 1 << 10}));
+  EXPECT_EQ(large.at(large.size() - 1), 2);
+  large.mutable_values()[0] = 5;
+  EXPECT_FALSE(is_mapped(folder_ / "large.npy"));
+  EXPECT_EQ(load_npy(folder_ / "large.npy").at(0), 1);
+  std::filesystem::resize_file(folder_ / "large.npy", 64 << 20);
+  EXPECT_TRUE(rejects([&] { load_npy(folder_ / "large.npy"); }, {"large.npy", "cut off"}));
+
   const auto odd = load_npz(folder_ / "odd.npz");
   EXPECT_EQ(odd.at("scalar"), Array::scalar(2.5));
   EXPECT_EQ(odd.at("empty").shape(), Shape({0, 3}));
@@ -87,7 +108,7 @@ TEST_F(Files, NumPyAndKerataReadEachOther) {
 
   EXPECT_TRUE(rejects([&] { load_npy(folder_ / "huge_label.npy"); }, {"huge_label.npy", "element 1 is 4294967297"}));
   EXPECT_TRUE(rejects([&] { load_npy(folder_ / "huge_float.npy"); }, {"too large for float32"}));
-  EXPECT_TRUE(rejects([&] { load_npy(folder_ / "complex.npy"); }, {"c16", "real"}));
+  EXPECT_TRUE(rejects([&] { load_npy(folder_ / "dates.npy"); }, {"M8", "only booleans"}));
   EXPECT_TRUE(rejects([&] { load_npy(folder_ / "text.npy"); }, {"holds text"}));
   EXPECT_TRUE(rejects([&] { load_npy(folder_ / "records.npy"); }, {"holds records"}));
   EXPECT_TRUE(rejects([&] { load_npz(folder_ / "pickle.npz"); }, {"pickle.npz", "array x", "pickled"}));
@@ -101,6 +122,16 @@ TEST_F(Files, SavedArraysReadBack) {
   save_npz(folder_ / "a.npz", {});
   EXPECT_TRUE(load_npz(folder_ / "a.npz").empty());
   EXPECT_EQ(load_npy(put(npy_bytes())), counting_array(DType::Int32));
+}
+
+TEST_F(Files, NpyFilesAreADataSet) {
+  const Array x = counting_array(DType::UInt8);
+  save_npy(folder_ / "x_train.npy", x);
+  save_npy(folder_ / "y_train.npy", Array({2}, {0, 1}));
+  EXPECT_EQ(datasets::load(folder_.path()).train.y, Array({2}, {0, 1}));
+  EXPECT_EQ(datasets::load(folder_ / "x_train.npy").train.x, x);
+  save_npy(folder_ / "y_train.npy", Array({1}, {0}));
+  EXPECT_TRUE(rejects([&] { datasets::load(folder_.path()); }, {"x_train has 2 rows", "y_train has 1"}));
 }
 
 TEST_F(Files, IdxIsReadPlainOrGzipped) {
@@ -132,6 +163,8 @@ TEST_F(Files, AHeaderThatLiesIsRefused) {
   EXPECT_TRUE(rejects([&] { load_npy(with_shape("(1000000000000,)")); }, {"cut off", "4000000000000 bytes"}));
   EXPECT_TRUE(rejects([&] { load_npy(with_shape("(4294967296, 4294967296)")); }, {"too large"}));
   EXPECT_TRUE(rejects([&] { load_npy(with_shape("(-1, 3, 4)")); }, {"header is damaged"}));
+  save_npy(folder_ / "deep.npy", Array::zeros(Shape(std::vector<std::int64_t>(65, 1))));
+  EXPECT_TRUE(rejects([&] { load_npy(folder_ / "deep.npy"); }, {"more than 64 axes"}));
 }
 
 TEST_F(Files, OtherKindsOfFileAreRefused) {

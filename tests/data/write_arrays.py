@@ -2,6 +2,7 @@
 
 import os
 import sys
+import zipfile
 
 import numpy as np
 
@@ -20,16 +21,35 @@ for version in (1, 2, 3):
     with open(f"version{version}.npy", "wb") as file:
         np.lib.format.write_array(file, counting, version=(version, 0))
 
+numbers = counting + 1j * counting[::-1]
+complexes = {
+    f"{code}{order}{layout}": np.array(numbers, dtype=order + code, order=layout)
+    for code in ["c8", "c16", "G"]
+    for order in "<>"
+    for layout in "CF"
+}
+np.savez("complex.npz", parts=np.stack([numbers.real, numbers.imag], axis=-1), **complexes)
+
+large = np.lib.format.open_memmap("large.npy", mode="w+", dtype=np.float32, shape=(1 << 14, 1 << 10))
+large[0, 0], large[-1, -1] = 1, 2
+large.flush()
+
 halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
 halves = halves[~np.isnan(halves)]
 np.savez("odd.npz", scalar=2.5, empty=np.zeros((0, 3)), halves=halves, widened=halves.astype(np.float32))
 np.save("negative.npy", np.array([-1, -(2**31)], dtype=np.int64))
 np.save("huge_label.npy", np.array([1, 2**32 + 1]))
 np.save("huge_float.npy", np.array([1e300]))
-np.save("complex.npy", np.array([1j]))
+np.save("dates.npy", np.array(["2001-01-01"], dtype="M8[D]"))
 np.save("text.npy", np.array(["cat"]))
 np.save("records.npy", np.zeros(2, dtype=[("a", "f4")]))
 np.savez("pickle.npz", x=np.array([{}], dtype=object))
+
+# With this limit, a small archive gets the records that one of over 4 GB would.
+zipfile.ZIP64_LIMIT = 0
+np.savez_compressed("zip64.npz", **variants)
+with open("zip64.npz", "rb") as file:
+    assert b"PK\x06\x06" in file.read()
 
 assert np.array_equal(np.load("kerata.npy"), counting)
 ours = np.load("kerata.npz")
