@@ -2,11 +2,13 @@
 
 // All of Kerata.
 #include "kerata/callbacks.h"
+#include "kerata/class_names.h"
 #include "kerata/constraints.h"
 #include "kerata/dataset.h"
 #include "kerata/datasets.h"
 #include "kerata/error.h"
 #include "kerata/function.h"
+#include "kerata/images.h"
 #include "kerata/initializers.h"
 #include "kerata/io.h"
 #include "kerata/layers.h"
@@ -22,4 +24,5 @@
 #include "kerata/seed.h"
 #include "kerata/strategy.h"
 #include "kerata/table_model.h"
+#include "kerata/tfrecord.h"
 #include "kerata/version.h"

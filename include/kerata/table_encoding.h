@@ -79,4 +79,7 @@ struct TableEncoding {
 /// from the first row to the last. The rows that `validation_split` takes from the end are then a fair sample.
 std::optional<datasets::Examples> spread_sorted_classes(const datasets::Examples& examples);
 
+/// The text as one cell of a CSV file, which a spreadsheet will not take for a formula.
+std::string csv_cell(std::string text);
+
 }  // namespace kerata

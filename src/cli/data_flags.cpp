@@ -50,7 +50,8 @@ class PartAdapter {
   Array inputs(const Array& x, std::string_view part) {
     const Array shaped = in_part(part, [&] { return adapt_samples(model_, x); });
     const Scaling scaling = choose_scaling(model_, x.dtype(), flags_.scale);
-    if (!scaling.reason.empty() && scaling.reason != reason_given_) note("{}", reason_given_ = scaling.reason);
+    if (!scaling.reason.empty() && scaling.reason != flags_.scaling_noted)
+      note("{}", flags_.scaling_noted = scaling.reason);
     return scaling.divisor == 1 ? shaped : shaped / scaling.divisor;
   }
 
@@ -70,7 +71,6 @@ class PartAdapter {
 
   const Model& model_;
   const DataFlags& flags_;
-  std::string reason_given_;
 };
 
 // `evaluate` would find these too, but only when the training is over.
@@ -83,19 +83,24 @@ void check_finite(const Array& array, std::string_view what) {
          (bad - values.begin()) / (array.size() / array.rows()), std::isnan(*bad) ? "NaN" : "infinity");
 }
 
-std::pair<datasets::Examples, std::string_view> load_last_part(const std::string& data) {
-  const auto [train, test] = datasets::load(data);
+std::pair<datasets::Examples, std::string_view> load_last_part(const DataFlags& flags, const Model& model) {
+  const std::string& data = flags.data;
+  const auto [train, test] =
+      ImageFlags::applies_to(data) ? flags.images.load_last_part(model, data) : datasets::load(data);
   return {test.x.defined() ? test : train, test.x.defined() ? "test" : "only"};
 }
 
 }  // namespace
 
 void DataFlags::declare(CLI::App& parser) {
-  const std::string help = "mnist, fashion-mnist, mnist-5k, a folder of IDX files, an .npz or a table";
+  const std::string help =
+      "mnist, fashion-mnist, mnist-5k, a table, an .npz, TFRecord files, or a folder of images, IDX or .npy files";
   parser.add_option("--data", data, data.empty() ? help : fmt::format("{} (default: {})", help, data))
       ->type_name("DATA")
       ->required(data.empty());
   parser.add_option("--scale", scale, "Multiplies integer inputs (default: 1/255 for 8-bit ones)")->type_name("F");
+  images.declare(parser);
+  records.declare(parser);
   table.declare(parser);
 }
 
@@ -107,7 +112,8 @@ bool DataFlags::is_table() const {
 
 datasets::Split DataFlags::load_for_training(const Model& model) const {
   if (is_table()) return {.train = table.load_for_training(model, data)};
-  const auto [train, test] = datasets::load(data);
+  const auto [train, test] =
+      ImageFlags::applies_to(data) ? images.load_for_training(model, data) : datasets::load(data);
   if (!train.x.defined()) reject("{} has a test part but no training part", data);
   PartAdapter adapter(model, *this);
   datasets::Split split{.train = adapter.examples(train, "training")};
@@ -122,14 +128,23 @@ datasets::Split DataFlags::load_for_training(const Model& model) const {
 
 datasets::Examples DataFlags::load_for_evaluation(const Model& model) const {
   if (is_table()) return table.load_for_evaluation(model, data);
-  const auto [examples, part] = load_last_part(data);
+  const auto [examples, part] = load_last_part(*this, model);
   return PartAdapter(model, *this).examples(examples, part);
 }
 
 Array DataFlags::load_inputs(const Model& model) const {
   if (is_table()) return table.load_inputs(model, data);
-  const auto [examples, part] = load_last_part(data);
+  const auto [examples, part] = load_last_part(*this, model);
   return PartAdapter(model, *this).inputs(examples.x, part);
+}
+
+std::function<Batch(Batch)> DataFlags::batch_adapter(const Model& model, const std::string& part) const {
+  return [this, model, part](const Batch& batch) {
+    PartAdapter adapter(model, *this);
+    if (batch.y.empty()) return Batch{adapter.inputs(batch.x[0], part)};
+    const auto [x, y] = adapter.examples({batch.x[0], batch.y[0]}, "a batch of the " + part);
+    return Batch{x, y};
+  };
 }
 
 }  // namespace kerata::cli

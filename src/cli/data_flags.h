@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <string>
 
+#include "cli/record_flags.h"
 #include "cli/table_flags.h"
 #include "kerata/datasets.h"
 #include "kerata/model.h"
@@ -14,6 +15,9 @@ struct DataFlags {
   std::string data;
   std::string scale;
   TableFlags table;
+  ImageFlags images;
+  RecordFlags records;
+  mutable std::string scaling_noted;
 
   // --data is required unless `data` holds a default.
   void declare(CLI::App& parser);
@@ -23,6 +27,10 @@ struct DataFlags {
   // These use the test part if there is one, and otherwise the only part.
   datasets::Examples load_for_evaluation(const Model& model) const;
   Array load_inputs(const Model& model) const;
+
+  // TFRecord files are not loaded; see streams.h. This does to each of their batches what the above do to a whole part.
+  bool is_stream() const { return !table.applies_to(data) && records.applies_to(data); }
+  std::function<Batch(Batch)> batch_adapter(const Model& model, const std::string& part) const;
 
  private:
   bool is_table() const;

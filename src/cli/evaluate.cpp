@@ -5,6 +5,7 @@
 #include "cli/flags.h"
 #include "cli/objective.h"
 #include "cli/output.h"
+#include "cli/streams.h"
 
 namespace kerata::cli {
 namespace {
@@ -23,9 +24,7 @@ class EvaluateCommand {
   void run() const {
     ReferenceModel opened = compute_.open(model_);
     objective_.apply_to(opened.model);
-    const auto [x, y] = data_.load_for_evaluation(opened.model);
-    warn_if_untrained(model_);
-    const Scores scores{opened.model.evaluate(x, y, {.batch_size = batch_size_.value_or(opened.batch_size)}), x.rows()};
+    const Scores scores = evaluate(opened.model, batch_size_.value_or(opened.batch_size));
     if (json_) {
       print_json(scores.to_json());
     } else {
@@ -34,6 +33,17 @@ class EvaluateCommand {
   }
 
  private:
+  Scores evaluate(Model& model, std::int64_t batch_size) const {
+    if (data_.is_stream()) {
+      const Streams stream = stream_for_evaluation(data_, model, batch_size);
+      warn_if_untrained(model_);
+      return {model.evaluate(*stream.test), stream.test_rows};
+    }
+    const auto [x, y] = data_.load_for_evaluation(model);
+    warn_if_untrained(model_);
+    return {model.evaluate(x, y, {.batch_size = batch_size}), x.rows()};
+  }
+
   std::string model_;
   DataFlags data_;
   ObjectiveFlags objective_;

@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "cli/image_flags.h"
 #include "cli/output.h"
 #include "cli/table_flags.h"
 #include "kerata/seed.h"
@@ -34,8 +35,9 @@ CLI::Option* add_file(CLI::App& parser, const std::string& name, std::string& pa
 }
 
 void add_model_argument(CLI::App& parser, std::string& model) {
-  const std::string help = fmt::format("{}; dense:64,32 for a table; or a .keras, .h5 or .json file",
-                                       fmt::join(reference_model_names(), ", "));
+  const std::string help =
+      fmt::format("{}; dense:64,32 for a table; conv:32,64 for images; or a .keras, .h5 or .json file",
+                  fmt::join(reference_model_names(), ", "));
   parser.add_option("MODEL", model, help)->type_name("")->required();
 }
 
@@ -78,6 +80,10 @@ ReferenceModel ComputeFlags::open_with(const std::function<ReferenceModel()>& ma
 }
 
 void check_model_exists(const std::string& name_or_path) {
+  if (is_conv_name(name_or_path)) {
+    reject("{} takes its shape from a folder of images; train it with --output FILE.keras, and name that file here",
+           name_or_path);
+  }
   if (is_dense_name(name_or_path)) {
     reject("{} takes its shape from a table; train it with --output FILE.keras, and name that file here", name_or_path);
   }

@@ -2,6 +2,7 @@
 #include "cli/data_flags.h"
 #include "cli/flags.h"
 #include "cli/output.h"
+#include "cli/streams.h"
 #include "kerata/io.h"
 
 namespace kerata::cli {
@@ -21,13 +22,16 @@ class PredictCommand {
   void run() const {
     check_output("--output", output_, {".npy", ".csv"});
     ReferenceModel opened = compute_.open(model_);
-    const Array x = data_.load_inputs(opened.model);
+    const std::int64_t batch_size = batch_size_.value_or(opened.batch_size);
+    const Array predictions = data_.is_stream()
+                                  ? opened.model.predict(stream_inputs(data_, opened.model, batch_size))
+                                  : opened.model.predict(data_.load_inputs(opened.model), {.batch_size = batch_size});
     warn_if_untrained(model_);
-    const Array predictions = opened.model.predict(x, {.batch_size = batch_size_.value_or(opened.batch_size)});
     if (output_.ends_with(".npy")) {
       save_npy(output_, predictions);
     } else {
-      save_text(output_, predictions_to_csv(opened.model, predictions));
+      const std::string csv = predictions_to_csv(opened.model, predictions);
+      save_text(output_, data_.images.with_files_and_classes(opened.model, predictions, csv));
     }
     const Shape& shape = predictions.shape();
     note("Saved predictions of shape {} in {}", to_string(shape), output_);

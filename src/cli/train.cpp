@@ -6,6 +6,7 @@
 #include "cli/flags.h"
 #include "cli/objective.h"
 #include "cli/output.h"
+#include "cli/streams.h"
 #include "kerata/io.h"
 
 namespace kerata::cli {
@@ -33,7 +34,8 @@ class TrainCommand {
   void declare(CLI::App& parser) {
     add_model_argument(parser, model_);
     data_.declare(parser);
-    add_count(parser, "--epochs", epochs_, "Default: 5 for a reference model, 1 for a file, 10 to 300 for dense:");
+    add_count(parser, "--epochs", epochs_,
+              "Default: 5 for a reference model, 1 for a file, 10 for conv:, 10 to 300 for dense:");
     add_count(parser, "--batch-size", batch_size_, "The global batch (default: the reference model's, or 32)");
     add_count(parser, "--steps-per-epoch", steps_per_epoch_, "Batches an epoch; the data repeats as needed");
     parser.add_option("--validation-split", validation_split_, "Validate on this share of the rows, from the end")
@@ -54,18 +56,31 @@ class TrainCommand {
     check_output("--output", output_, {".keras"});
     check_output("--plot", plot_, {".svg"});
     data_.table.hold_out(validation_split_, !no_shuffle_);
-    ReferenceModel opened = compute_.open_with(
-        [&] { return is_dense_name(model_) ? data_.table.make_dense(model_, data_.data) : open_model(model_); });
+    ReferenceModel opened = compute_.open_with([&] {
+      if (is_conv_name(model_)) return data_.images.make_conv(model_, data_.data);
+      return is_dense_name(model_) ? data_.table.make_dense(model_, data_.data) : open_model(model_);
+    });
     Model& model = opened.model;
     objective_.apply_to(model);
-    const auto [train, test] = data_.load_for_training(model);
 
-    FitOptions options{.batch_size = batch_size_.value_or(opened.batch_size),
-                       .epochs = epochs_.value_or(opened.epochs),
-                       .validation_split = validation_split_,
-                       .shuffle = !no_shuffle_,
-                       .steps_per_epoch = steps_per_epoch_ ? steps_per_epoch_ : opened.steps_per_epoch};
-    const bool validates_on_test = opened.validates && test.x.defined() && validation_split_ == 0;
+    const FitOptions options{.batch_size = batch_size_.value_or(opened.batch_size),
+                             .epochs = epochs_.value_or(opened.epochs),
+                             .validation_split = validation_split_,
+                             .shuffle = !no_shuffle_,
+                             .steps_per_epoch = steps_per_epoch_ ? steps_per_epoch_ : opened.steps_per_epoch};
+    const bool validates = opened.validates && validation_split_ == 0;
+    const auto [history, scores] =
+        data_.is_stream() ? fit_stream(model, options, validates) : fit_arrays(model, options, validates);
+    save(model, history);
+    report(model, history, scores);
+  }
+
+ private:
+  using Trained = std::pair<History, std::optional<Scores>>;
+
+  Trained fit_arrays(Model& model, FitOptions options, bool validates) const {
+    const auto [train, test] = data_.load_for_training(model);
+    const bool validates_on_test = validates && test.x.defined();
     if (validates_on_test) options.validation_data = {test.x, test.y};
     const History history = model.fit(train.x, train.y, options);
 
@@ -75,11 +90,19 @@ class TrainCommand {
     } else if (test.x.defined()) {
       scores = {model.evaluate(test.x, test.y, {.batch_size = options.batch_size, .verbose = 0}), test.x.rows()};
     }
-    save(model, history);
-    report(model, history, scores);
+    return {history, scores};
   }
 
- private:
+  Trained fit_stream(Model& model, FitOptions options, bool validates) const {
+    const Streams streams = streams_for_training(data_, model, options);
+    options.validation_split = 0;
+    if (const auto& held_out = validates ? streams.test : streams.validation) options.validation_data = *held_out;
+    const History history = model.fit(*streams.train, options);
+    if (!streams.test) return {history, std::nullopt};
+    const Logs logs = validates ? last_validation(history) : model.evaluate(*streams.test, {.verbose = 0});
+    return {history, Scores{logs, streams.test_rows}};
+  }
+
   void save(const Model& model, const History& history) const {
     if (!output_.empty()) {
       model.save(output_);

@@ -8,6 +8,7 @@
 #include "formats/optimizer_state.h"
 #include "formats/upgrade.h"
 #include "formats/weight_files.h"
+#include "kerata/class_names.h"
 #include "kerata/table_model.h"
 
 namespace kerata {
@@ -69,6 +70,11 @@ Model read_archive(const std::filesystem::path& path) {
   }
   if (const Config* table = metadata.find("kerata_table"))
     set_table_encoding(model, TableEncoding::from_config(*table));
+  if (const Config* saved = metadata.find("kerata_class_names")) {
+    std::vector<std::string> names;
+    for (const Config& name : saved->as_list()) names.push_back(name.as_string());
+    set_class_names(model, std::move(names));
+  }
   if (const Config* state = metadata.find("kerata_random_state")) {
     const Variables& variables = model.random_state();
     for (const auto& [variable, key] : {std::pair(variables[0], "seed"), std::pair(variables[1], "step")}) {

@@ -6,6 +6,7 @@
 #include "formats/archive.h"
 #include "formats/compile_config.h"
 #include "formats/weight_files.h"
+#include "kerata/class_names.h"
 #include "kerata/table_model.h"
 
 namespace kerata {
@@ -75,6 +76,9 @@ void Model::save(const std::filesystem::path& path) const {
   };
   metadata.set("kerata_random_state",
                Config::Object{{"seed", whole_number(random_state()[0])}, {"step", whole_number(random_state()[1])}});
+  if (const auto names = class_names(*this); !names.empty()) {
+    metadata.set("kerata_class_names", Config::List(names.begin(), names.end()));
+  }
   if (const auto encoding = table_encoding(*this)) metadata.set("kerata_table", encoding->to_config());
 
   const AtomicFile weights(path);  // Only scratch space on the same disk: it is never committed.

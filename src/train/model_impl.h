@@ -44,6 +44,7 @@ class ModelImpl : public LayerImpl {
   Placement placement = Placement::current().value_or(Placement());
   std::optional<Precision> precision;
   std::shared_ptr<const TableEncoding> table_encoding;
+  std::vector<std::string> class_names;
   Compilations compilations;
   std::int64_t passes = 0;                        // Over training data, so that each `fit` shuffles afresh.
   std::list<std::shared_ptr<train::Step>> steps;  // The latest used first.

@@ -8,18 +8,19 @@
 #include "kerata/table_encoding.h"
 
 namespace kerata {
-namespace tables {
-namespace {
 
 std::string csv_cell(std::string text) {
   // A spreadsheet would run this as a formula.
-  if (text.find_first_of("=+-@\t\r") == 0 && !read_plain_number(text)) text.insert(0, "'");
+  if (text.find_first_of("=+-@\t\r") == 0 && !tables::read_plain_number(text)) text.insert(0, "'");
   // With semicolons and tabs quoted too, it stays one cell whichever separator the spreadsheet expects.
   if (text.find_first_of(",;\t\"\r\n") == text.npos) return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
 }
+
+namespace tables {
+namespace {
 
 void apply_softmax(std::span<float> logits) {
   const float most = *std::ranges::max_element(logits);
@@ -90,8 +91,7 @@ std::string TableEncoding::to_csv(const Array& predictions, bool from_logits) co
     return tables::classes_to_csv(targets, outputs, width, from_logits);
   }
   tables::CsvWriter csv;
-  for (std::size_t i = 0; i < width; ++i)
-    csv.add(one_each ? tables::csv_cell(targets[i].name) : fmt::format("output_{}", i));
+  for (std::size_t i = 0; i < width; ++i) csv.add(one_each ? csv_cell(targets[i].name) : fmt::format("output_{}", i));
   csv.end_line();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     csv.add(outputs[i]);

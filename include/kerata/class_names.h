@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kerata/model.h"
+
+namespace kerata {
+
+/// Makes the model carry the names of its classes, in the order of their labels, through `save` and `load_model`.
+void set_class_names(const Model& model, std::vector<std::string> names);
+/// Empty if it carries none.
+std::vector<std::string> class_names(const Model& model);
+
+}  // namespace kerata

@@ -1,0 +1,206 @@
+#include "cli/image_flags.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <ranges>
+#include <sstream>
+
+#include "cli/flags.h"
+#include "cli/objective.h"
+#include "cli/output.h"
+#include "kerata/class_names.h"
+#include "kerata/layers.h"
+#include "kerata/table_encoding.h"
+
+namespace kerata::cli {
+namespace {
+
+constexpr std::string_view kConvPrefix = "conv:";
+constexpr std::int64_t kDefaultImageSide = 64;
+
+struct ImageParts {
+  std::filesystem::path train;
+  std::filesystem::path test;  // May be empty.
+};
+
+// A folder named train may also be a class, beside bus and car. Then it has no classes of its own.
+ImageParts find_image_parts(const std::filesystem::path& folder) {
+  const std::vector<std::string> names = image_classes(folder);
+  const auto has = [&](const char* name) { return std::ranges::count(names, name) > 0; };
+  if (!has("train") || image_classes(folder / "train").empty()) return {folder, {}};
+  for (const char* name : {"test", "validation", "valid", "val"}) {
+    if (has(name)) return {folder / "train", folder / name};
+  }
+  return {folder / "train", {}};
+}
+
+std::vector<std::int64_t> whole_numbers(std::string_view text, char separator, std::string_view what) {
+  std::vector<std::int64_t> numbers;
+  for (const auto part : std::views::split(text, separator)) {
+    std::string number(part.begin(), part.end());
+    if (const std::string error = whole_number(1)(number); !error.empty()) reject("{}: {}", what, error);
+    numbers.push_back(std::stoll(number));
+  }
+  return numbers;
+}
+
+void check_class_count(const Model& model, const std::filesystem::path& folder, std::int64_t classes) {
+  if (model.outputs().size() != 1) return;
+  const std::int64_t outputs = model.outputs()[0].shape()[-1];
+  if (classes > std::max<std::int64_t>(outputs, 2)) {
+    reject("{} has {} classes, but the model has {} outputs; a MODEL such as conv:32,64 gets as many as it needs",
+           folder.string(), classes, outputs);
+  }
+  if (classes < outputs)
+    note("The model has {} outputs, of which the first {} stand for these classes", outputs, classes);
+}
+
+ImageFolder load_and_describe(const std::filesystem::path& folder, const ImageOptions& options) {
+  ImageFolder images = load_image_folder(folder, options);
+  note("Read {} images from {}, as {}x{}x{}", images.x.rows(), folder.string(), options.height, options.width,
+       options.channels);
+  return images;
+}
+
+void describe_classes(const ImageFolder& images) {
+  if (!images.y.defined()) return;
+  std::vector<std::int64_t> counts(images.class_names.size());
+  for (const std::int32_t label : images.y.values<std::int32_t>()) ++counts[label];
+  std::vector<std::string> classes;
+  classes.reserve(counts.size());
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    classes.push_back(fmt::format("{} {} ({})", i, images.class_names[i], counts[i]));
+  note("Classes: {}", fmt::join(classes, ", "));
+}
+
+std::size_t likeliest_class(std::span<const float> outputs, bool are_logits) {
+  if (outputs.size() == 1) return outputs[0] > (are_logits ? 0 : 0.5) ? 1 : 0;
+  return std::ranges::max_element(outputs) - outputs.begin();
+}
+
+}  // namespace
+
+bool is_conv_name(const std::string& model) { return model.starts_with(kConvPrefix); }
+
+void ImageFlags::declare(CLI::App& parser) {
+  const auto parse = [this](const std::string& text) {
+    size_ = whole_numbers(text, 'x', "--image-size");
+    if (size_.size() == 1) size_.push_back(size_[0]);
+    if (size_.size() != 2 && size_.size() != 3)
+      reject("--image-size: expected a size such as 64, 48x64 or 28x28x1, found \"{}\"", text);
+  };
+  parser.add_option_function<std::string>("--image-size", parse, "For a model that leaves it open (default: 64x64x3)")
+      ->type_name("HxW[xC]");
+}
+
+bool ImageFlags::applies_to(const std::string& data) {
+  std::error_code ignored;
+  if (data == "mnist" || data == "fashion-mnist" || data == "mnist-5k" || !std::filesystem::is_directory(data, ignored))
+    return false;
+  // A picture beside arrays does not make a folder of images.
+  for (const auto& entry : std::filesystem::directory_iterator(data, ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.find("-ubyte") != std::string::npos || name == "x.npy" || name == "x_train.npy") return false;
+  }
+  return holds_images(data);
+}
+
+ReferenceModel ImageFlags::make_conv(const std::string& name, const std::string& data) const {
+  const std::vector<std::int64_t> filters = whole_numbers(name.substr(kConvPrefix.size()), ',', name);
+  if (filters.empty()) reject("{} needs the number of filters of each layer, as in conv:32,64", name);
+  if (!applies_to(data)) reject("{} is made for a folder of images, but {} is none", name, data);
+  std::vector<std::int64_t> sizes = size_.empty() ? std::vector(2, kDefaultImageSide) : size_;
+  sizes.resize(3, 3);
+  Sequential model({Input(Shape(sizes)), Rescaling(1.0 / 255)}, {.name = "conv"});
+  for (const std::int64_t count : filters) {
+    model.add(Conv2D(count, 3, {.padding = "same", .activation = "relu"}));
+    model.add(MaxPooling2D(2, {.padding = "same"}));
+  }
+  model.add(Flatten());
+  model.add(Dense(128, {.activation = "relu"}));
+  const std::int64_t classes = std::ssize(image_classes(find_image_parts(data).train));
+  model.add(Dense(std::max<std::int64_t>(classes, 2), {.activation = "softmax"}));
+  model.compile({.optimizer = "adam", .loss = "sparse_categorical_crossentropy", .metrics = {"accuracy"}});
+  return {.model = model, .epochs = 10, .validates = true};
+}
+
+ImageOptions ImageFlags::form_for(const Model& model) const {
+  std::vector<std::int64_t> sizes;
+  if (!model.inputs().empty()) sizes = model.inputs()[0].shape().slice(1).sizes();
+  const Shape input(sizes);
+  if (sizes.size() == 1 && size_.empty()) {
+    const auto side = std::llround(std::sqrt(std::max<std::int64_t>(sizes[0], 0)));
+    if (side * side == sizes[0]) return {side, side, 1};
+  }
+  if (sizes.size() > 3 || (sizes.size() == 1 && size_.empty())) {
+    reject("the model takes samples of shape {}, which is not that of an image", to_string(input));
+  }
+  if (sizes.size() == 2) sizes.push_back(1);
+  if (sizes.size() != 3) sizes.assign(3, kAnySize);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const bool is_given = axis < size_.size();
+    if (sizes[axis] == kAnySize) sizes[axis] = is_given ? size_[axis] : axis < 2 ? kDefaultImageSide : 3;
+    if (is_given && size_[axis] != sizes[axis]) {
+      reject("--image-size is {}, but the model takes samples of shape {}", fmt::join(size_, "x"), to_string(input));
+    }
+  }
+  return {sizes[0], sizes[1], sizes[2]};
+}
+
+datasets::Split ImageFlags::load_for_training(const Model& model, const std::string& data) const {
+  const ImageParts parts = find_image_parts(data);
+  ImageOptions options = form_for(model);
+  const std::vector<std::string> found = image_classes(parts.train);
+  if (found.size() < 2)
+    reject("{} needs a subfolder of images for each of two classes or more, but has {}", parts.train.string(),
+           found.size());
+  // A model that knows these classes keeps its order of them.
+  const std::vector<std::string> known = class_names(model);
+  const auto is_known = [&](const std::string& name) { return std::ranges::count(known, name) > 0; };
+  options.class_names = std::ranges::all_of(found, is_known) ? known : found;
+  check_class_count(model, parts.train, std::ssize(options.class_names));
+  set_class_names(model, options.class_names);
+
+  options.seed = 0;  // So that --validation-split holds out some of every class.
+  const ImageFolder train = load_and_describe(parts.train, options);
+  describe_classes(train);
+  const ImageFolder test = parts.test.empty() ? ImageFolder() : load_and_describe(parts.test, options);
+  return {{train.x, train.y}, {test.x, test.y}};
+}
+
+datasets::Split ImageFlags::load_last_part(const Model& model, const std::string& data) const {
+  const ImageParts parts = find_image_parts(data);
+  ImageOptions options = form_for(model);
+  options.class_names = class_names(model);
+  if (options.class_names.empty()) options.class_names = image_classes(parts.train);
+  const ImageFolder images = load_and_describe(parts.test.empty() ? parts.train : parts.test, options);
+  describe_classes(images);
+  files_ = images.files;
+  const datasets::Examples examples{images.x, images.y};
+  return parts.test.empty() ? datasets::Split{.train = examples} : datasets::Split{.test = examples};
+}
+
+std::string ImageFlags::with_files_and_classes(const Model& model, const Array& predictions,
+                                               const std::string& csv) const {
+  if (files_.empty()) return csv;
+  const std::vector<std::string> names = class_names(model);
+  const Array outputs = predictions.astype(DType::Float32).reshape({predictions.rows(), -1});
+  const auto width = static_cast<std::size_t>(outputs.shape()[1]);
+  std::istringstream lines(csv);
+  std::string line;
+  std::getline(lines, line);
+  std::string joined = fmt::format("file,{}{}\n", names.empty() ? "" : "class,", line);
+  for (std::size_t row = 0; row < files_.size() && std::getline(lines, line); ++row) {
+    joined += csv_cell(files_[row].string()) + ',';
+    if (!names.empty()) {
+      const std::size_t label =
+          likeliest_class(outputs.values().subspan(row * width, std::min(width, names.size())), gives_logits(model));
+      joined += csv_cell(names.at(label)) + ',';
+    }
+    joined += line + '\n';
+  }
+  return joined;
+}
+
+}  // namespace kerata::cli

@@ -1,0 +1,53 @@
+#include "cli/streams.h"
+
+#include <cmath>
+
+#include "cli/output.h"
+
+namespace kerata::cli {
+namespace {
+
+constexpr std::int64_t kBatchesAhead = 8;
+
+std::int64_t count_rows(const Dataset& rows) { return rows.iterate(0, 0).skip(INT64_MAX); }
+
+Dataset model_batches(const DataFlags& data, const Model& model, const Dataset& rows, std::int64_t size,
+                      const std::string& part) {
+  return rows.batch(size).prefetch(kBatchesAhead).map(data.batch_adapter(model, part));
+}
+
+}  // namespace
+
+Streams streams_for_training(const DataFlags& data, const Model& model, const FitOptions& options) {
+  auto [train, test] = data.records.open(model, data.data, data.images, true);
+  if (!train) reject("{} has test files but no training files", data.data);
+  const std::int64_t size = *options.batch_size;
+  Streams streams;
+  if (options.validation_split > 0) {
+    const std::int64_t rows = count_rows(*train);
+    const auto kept = static_cast<std::int64_t>(std::floor(static_cast<double>(rows) * (1 - options.validation_split)));
+    if (kept == 0 || kept == rows)
+      reject("{} rows are too few for a --validation-split of {}", rows, options.validation_split);
+    streams.validation = model_batches(data, model, train->skip(kept), size, "validation");
+    train = train->take(kept);
+  }
+  streams.train = model_batches(data, model, options.shuffle ? train->shuffle() : *train, size, "training");
+  if (test) {
+    streams.test = model_batches(data, model, *test, size, "test");
+    for (const Batch& batch : streams.test->iterate(0, 0)) streams.test_rows += batch.rows();
+  }
+  return streams;
+}
+
+Streams stream_for_evaluation(const DataFlags& data, const Model& model, std::int64_t batch_size) {
+  const auto [train, test] = data.records.open(model, data.data, data.images, true);
+  const Dataset& rows = test ? *test : *train;
+  return {.test = model_batches(data, model, rows, batch_size, test ? "test" : "only"), .test_rows = count_rows(rows)};
+}
+
+Dataset stream_inputs(const DataFlags& data, const Model& model, std::int64_t batch_size) {
+  const auto [train, test] = data.records.open(model, data.data, data.images, false);
+  return model_batches(data, model, test ? *test : *train, batch_size, test ? "test" : "only");
+}
+
+}  // namespace kerata::cli
