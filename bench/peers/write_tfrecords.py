@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+
 from task import read_idx
 
 SHARDS = 8

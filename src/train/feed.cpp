@@ -14,6 +14,7 @@ namespace {
 // These bound what one call sends, and are large enough that a call's overhead does not show.
 constexpr std::int64_t kMostOrderEntries = 1 << 15;
 constexpr std::int64_t kMostStreamedBytes = 4 << 20;
+constexpr std::int64_t kMostStreamedBytesOnCpu = 256 << 10;  // A call is cheap there, and copying is not.
 constexpr std::int64_t kMostStreamedSteps = 256;
 
 Arrays columns_of(const Batch& batch) {
@@ -41,12 +42,15 @@ Array order_array(std::vector<std::int32_t> entries, const Layout& layout) {
 
 // One replica's table of a streamed column. A share that is empty gets its batch's first row, for padding to copy.
 Array streamed_table(const Layout& layout, std::size_t column, const std::vector<Arrays>& batches, int replica) {
+  const std::int64_t first = replica * layout.share;
+  if (layout.capacity == 1 && first + layout.share <= batches[0][column].rows()) {
+    return batches[0][column].stored().slice(first, first + layout.share);
+  }
   Array table = Array::zeros(layout.tables[column].shape, layout.tables[column].dtype);
   const std::int64_t share_bytes = layout.tables[column].bytes() / layout.capacity;
   std::byte* out = table.mutable_bytes().data();
   for (const Arrays& batch : batches) {
     const Array all = batch[column].stored();
-    const std::int64_t first = replica * layout.share;
     const Array share =
         first < all.rows() ? all.slice(first, std::min(first + layout.share, all.rows())) : all.slice(0, 1);
     std::memcpy(out, share.bytes().data(), share.bytes().size());
@@ -105,8 +109,9 @@ Layout Feed::layout_of(const Batch& batch) const {
   const std::int64_t size = one_batch_a_call_ ? asked : std::min(asked, batches_.rows().value_or(asked));
   layout.share = distribute::share_size(size, placement_.replicas());
   const std::int64_t share_bytes = std::max<std::int64_t>(stored_bytes(batch) / batch.rows() * layout.share, 1);
+  const std::int64_t most_bytes = placement_ == Placement() ? kMostStreamedBytesOnCpu : kMostStreamedBytes;
   const std::int64_t fitting =
-      resident_ ? kMostOrderEntries / layout.share : std::min(kMostStreamedBytes / share_bytes, kMostStreamedSteps);
+      resident_ ? kMostOrderEntries / layout.share : std::min(most_bytes / share_bytes, kMostStreamedSteps);
   layout.capacity = one_batch_a_call_ ? 1 : std::max<std::int64_t>(fitting, 1);
   for (const Array& column : columns_of(batch)) {
     const std::int64_t rows = resident_ ? column.rows() : layout.capacity * layout.share;
