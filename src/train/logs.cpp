@@ -31,6 +31,7 @@ void Logs::set(std::string_view name, double value) {
 
 std::vector<std::string> Logs::names() const {
   std::vector<std::string> keys;
+  keys.reserve(entries_.size());
   for (const auto& [key, value] : entries_) keys.push_back(key);
   return keys;
 }
@@ -49,6 +50,7 @@ std::vector<double> History::operator[](std::string_view name) const {
     reject("the history has no \"{}\"; it has {}", name, join(known));
   }
   std::vector<double> values;
+  values.reserve(epochs.size());
   for (const Logs& logs : epochs) values.push_back(logs.find(name).value_or(std::numeric_limits<double>::quiet_NaN()));
   return values;
 }

@@ -102,7 +102,7 @@ TEST(Streams, TheDefaultBufferIsBoundedInBytes) {
 
 TEST(Streams, CacheReadsOnceAndGivesArrays) {
   int calls = 0;
-  const Dataset cached = streamed(2, 5).batch(4).map([&](Batch batch) { return ++calls, batch; }).cache();
+  const Dataset cached = streamed(2, 5).batch(4).map([&](const Batch& batch) { return ++calls, batch; }).cache();
   EXPECT_EQ(elements_of(cached.iterate(1, 0)), (Elements{{0, 1, 2, 3}, {4, 5, 6, 7}, {8, 9}}));
   EXPECT_EQ(rows_of(cached.repeat(2)).size(), 20U);
   EXPECT_EQ(calls, 3);
@@ -137,7 +137,7 @@ TEST(Streams, AParallelMapRunsCallsAtOnceAndKeepsTheOrder) {
 TEST(Streams, PrefetchWorksAheadButOnlySoFar) {
   std::atomic<int> made = 0;
   {
-    auto iterator = in_memory(50).map([&](Batch batch) { return ++made, batch; }).prefetch(3).iterate(1, 0);
+    auto iterator = in_memory(50).map([&](const Batch& batch) { return ++made, batch; }).prefetch(3).iterate(1, 0);
     iterator.next();
     while (made < 4) std::this_thread::yield();
     EXPECT_EQ(iterator.position().elements, 1);

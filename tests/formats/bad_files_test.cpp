@@ -204,7 +204,7 @@ TEST_F(BadFiles, SizesPastTheLimitsAreRefused) {
   // Each level uses the one below it twice.
   std::string nested = R"({"class_name": "Dense", "config": {"units": 1}, "inbound_nodes": [[], []]})";
   for (int level = 0; level < 40; ++level) {
-    nested = R"({"class_name": "Functional", "inbound_nodes": [[], []], "config": {"layers": [)" + nested + "]}}";
+    nested.insert(0, R"({"class_name": "Functional", "inbound_nodes": [[], []], "config": {"layers": [)").append("]}}");
   }
   EXPECT_TRUE(test::rejects([&] { model_from_json(nested); }, {"limit", "calls"}));
 }

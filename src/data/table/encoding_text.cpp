@@ -113,6 +113,7 @@ std::string TableEncoding::describe() const {
                         has_missing ? ", and one for missing values" : "");
   }
   std::vector<std::string> names;
+  names.reserve(targets.size());
   for (const EncodedColumn& target : targets) names.push_back(target.name);
   if (names.empty()) return text;
   text += fmt::format("\n{}: {}, ", names.size() == 1 ? "Target" : "Targets", tables::shown(names));

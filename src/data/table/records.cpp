@@ -55,7 +55,7 @@ bool Records::read_quoted(std::string_view& cell, std::size_t column) {
     if (is_line_end(*at)) {
       at = past_line_end(at, end_);
       ++lines;
-    } else if (*at != '"') {
+    } else if (*at != '"') {  // NOLINT(bugprone-branch-clone): an escaped quote, below, is passed over too.
       ++at;
     } else if (at + 1 < end_ && at[1] == '"' && !(at[-1] == '\\' && ends_cell(at + 2))) {
       at += 2;

@@ -58,7 +58,7 @@ class WireReader {
 
   std::string_view take(std::uint64_t count) {
     if (count > rest_.size()) not_an_example("a field runs past the end of its message");
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
   }

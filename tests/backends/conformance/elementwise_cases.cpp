@@ -83,7 +83,7 @@ void add_float_cases(OpCases& cases) {
                                    one / x,
                                    -(-x),
                                    x * zero,
-                                   x - x,
+                                   binary(Op::Subtract, x, x),
                                    (one + one),
                                    select(yes, x, one),
                                    select(unary(Op::Not, yes), x, one)};

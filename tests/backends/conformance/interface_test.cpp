@@ -210,6 +210,7 @@ TEST_P(BackendInterface, MixedPrecisionRoundsOnlyTheOperands) {
 
 TEST_P(BackendInterface, ThreadsMayShareIt) {
   std::vector<std::jthread> threads;
+  threads.reserve(3);
   for (int seed = 0; seed < 3; ++seed) {
     threads.emplace_back([this, seed] {
       const Array argument = random_array({40 + seed, 40}, seed);

@@ -72,7 +72,7 @@ class ProgramCache : public ::testing::Test {
   ProgramCache() { environment.set("KERATA_CACHE", folder.path()); }
 
   // As a new process would: whether the program came from the cache. It must run right either way.
-  static bool from_cache(std::vector<int> devices = {0}) {
+  static bool from_cache(const std::vector<int>& devices = {0}) {
     const auto backend = make_pjrt_backend(Platform::XlaCpu);
     const auto executable = backend->compile(matrix_square(2), {.devices = devices, .state = 1});
     std::vector<Buffers> arguments;

@@ -8,7 +8,8 @@ class Encoding : public ::testing::Test {
  protected:
   static Task task_of(const std::string& name, const std::vector<std::string>& targets) {
     std::string text = "x," + name + "\n";
-    for (const std::string& target : targets) text += "0.5," + target + "\n1.5," + target + "\n";
+    for (const std::string& target : targets)
+      text.append("0.5,").append(target).append("\n1.5,").append(target) += "\n";
     return TableEncoding::learn(Table::parse(text), {.target = {name}}).task;
   }
 

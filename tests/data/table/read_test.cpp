@@ -70,8 +70,8 @@ TEST(TableForms, EachWayOfSavingGivesTheSameCells) {
            "\"city\",\"kg\",\"n\"\n\"Zürich\",\"1,5\",\"3\"\n\"Lyon\",\"-1234,25\",\"\"\n\"Zürich\",\"0,125\",\"7\"\n",
            "city , kg , n\nZürich , 1.5, 3\n \"Lyon\" , -1234.25, \nZu\u0308rich, 0.125, 7\n",
            "city,kg,n\nZürich,1.5,3,\nLyon,-1234.25,,\nZÜRICH,0.125,7,\n",
-           "Weights, by city\nMade 2024-01-15\n\ncity,kg,n\n\nZürich,1.5,3\n   "
-           "\nLyon,-1234.25,\n,,\nZürich,0.125,7\n\n",
+           std::string("Weights, by city\nMade 2024-01-15\n\ncity,kg,n\n\nZürich,1.5,3\n   ") +
+               "\nLyon,-1234.25,\n,,\nZürich,0.125,7\n\n",
            "Report,,\n,,\nWhere,How much,\ncity,kg,n\n,[kg],(count)\n" + rows + "Total,-1232.625,10\nSource: scales\n",
            "```csv\n" + clean + "```\n",
            "# Exported: 2024-01-15\n" + clean + "\x1A",

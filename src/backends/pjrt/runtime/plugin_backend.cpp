@@ -48,6 +48,7 @@ class PluginBackend final : public Backend {
   std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) override {
     if (!options.topology.empty()) reject("only the TPU compiler takes a topology, such as {}", options.topology);
     std::vector<int> ids;
+    ids.reserve(options.devices.size());
     for (const int device : options.devices) ids.push_back(client_.device_id(device));
     Program program(graph, options, platform_, ids);
     const std::string key = join({identity_, program.options, program.stablehlo}, "\n");
