@@ -5,6 +5,15 @@
 namespace kerata {
 namespace {
 
+// While it loads a file, Keras copies the wrapped layer, drops it, and remembers its parts by their addresses, which
+// other objects may then take. It holds on to a layer that has a shared id. Equal layers may share one, since each is
+// only copied.
+Config kept_alive_in_keras(Config layer) {
+  const std::uint64_t id = std::hash<std::string>{}(layer.dump()) >> 12 | std::uint64_t{1} << 52;
+  layer.set("shared_object_id", id);
+  return layer;
+}
+
 class BidirectionalLayer : public LayerImpl {
  public:
   BidirectionalLayer() = default;
@@ -15,7 +24,12 @@ class BidirectionalLayer : public LayerImpl {
 
   void describe_options(Fields& fields) override {
     fields("merge_mode", merge_mode_);
-    fields("layer", forward_);
+    if (fields.reading()) {
+      fields("layer", forward_);
+    } else {
+      Config layer = kept_alive_in_keras(to_config(forward_));
+      fields("layer", layer);
+    }
     fields("backward_layer", backward_);
     fields.fixed("num_constants", 0);
     if (fields.reading() && forward_) make_directions();
