@@ -35,6 +35,13 @@ std::string lookup_key(std::string_view name) {
   return key;
 }
 
+// As a user writes it: "glorot_uniform", but "rmsprop" and "adamw".
+std::string short_name(const std::string& class_name) {
+  const auto is_capital = [](unsigned char letter) { return std::isupper(letter) != 0; };
+  const bool has_initials = class_name.size() > 1 && (is_capital(class_name[1]) || is_capital(class_name.back()));
+  return has_initials ? lookup_key(class_name) : nn::to_snake_case(class_name);
+}
+
 std::optional<RegisteredClass> find_class(const std::type_info& family, std::string_view name) {
   const std::scoped_lock lock(class_registry().mutex);
   const auto& classes = class_registry().by_family[family];
@@ -72,7 +79,7 @@ std::shared_ptr<Component> create(const std::type_info& family, std::string_view
   const std::optional<RegisteredClass> found = find_class(family, name);
   if (!found && config.is_string()) {
     std::vector<std::string> known;
-    for (const std::string& class_name : class_names(family)) known.push_back(nn::to_snake_case(class_name));
+    for (const std::string& class_name : class_names(family)) known.push_back(short_name(class_name));
     reject("unknown {} \"{}\"; the known ones are {}", noun, name, join(known));
   }
   if (!found) reject("unknown {} class \"{}\"", noun, name);

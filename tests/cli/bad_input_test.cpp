@@ -37,7 +37,7 @@ TEST_F(BadInput, UnknownNames) {
   EXPECT_TRUE(refuses("bench mlp resnet --data absent.npz", {"\"resnet\""}));
   EXPECT_TRUE(refuses("bench mlp --device cpu,npu --data absent.npz", {"\"npu\""}));
   EXPECT_TRUE(refuses("train mlp --data cifar", {"\"cifar\"", "mnist-5k"}));
-  EXPECT_TRUE(refuses("train mlp --data d.npz --optimizer adan", {"\"adan\"", "adam"}));
+  EXPECT_TRUE(refuses("train mlp --data d.npz --optimizer adan", {"\"adan\"", "adamw", "rmsprop"}));
   EXPECT_TRUE(refuses("train mlp --data d.npz --loss crossentropy", {"\"crossentropy\"", "mean_squared_error"}));
   EXPECT_TRUE(refuses("train mlp --data d.npz --metrics accuracy,f2", {"\"f2\""}));
   EXPECT_TRUE(refuses("train mlp --data d.npz --device npu", {"\"npu\"", "/CPU:0"}));
