@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/format.h"
+#include "data/rows.h"
 #include "distribute/shares.h"
 #include "kerata/ops.h"
 #include "tensor/tensor_data.h"
@@ -17,22 +18,9 @@ constexpr std::int64_t kMostStreamedBytes = 4 << 20;
 constexpr std::int64_t kMostStreamedBytesOnCpu = 256 << 10;  // A call is cheap there, and copying is not.
 constexpr std::int64_t kMostStreamedSteps = 256;
 
-Arrays columns_of(const Batch& batch) {
-  Arrays columns = batch.x;
-  columns.insert(columns.end(), batch.y.begin(), batch.y.end());
-  if (batch.sample_weight.defined()) columns.push_back(batch.sample_weight);
-  return columns;
-}
-
-std::int64_t stored_bytes(const Batch& batch) {
-  std::int64_t bytes = 0;
-  for (const Array& column : columns_of(batch)) bytes += std::ssize(column.stored().bytes());
-  return bytes;
-}
-
 // Most of an accelerator's memory is left to the model.
-bool fits_beside_model(const Batch& data, const Placement& placement) {
-  return placement == Placement() || static_cast<std::uint64_t>(stored_bytes(data)) <= placement.memory_bytes() / 8;
+bool fits_beside_model(const Batch& source, const Placement& placement) {
+  return placement == Placement() || data::stored_bytes(source) <= placement.memory_bytes() / 8;
 }
 
 Array order_array(std::vector<std::int32_t> entries, const Layout& layout) {
@@ -108,12 +96,13 @@ Layout Feed::layout_of(const Batch& batch) const {
   const std::int64_t asked = *batches_.batch_size();
   const std::int64_t size = one_batch_a_call_ ? asked : std::min(asked, batches_.rows().value_or(asked));
   layout.share = distribute::share_size(size, placement_.replicas());
-  const std::int64_t share_bytes = std::max<std::int64_t>(stored_bytes(batch) / batch.rows() * layout.share, 1);
+  const std::int64_t row_bytes = static_cast<std::int64_t>(data::stored_bytes(batch)) / batch.rows();
+  const std::int64_t share_bytes = std::max<std::int64_t>(row_bytes * layout.share, 1);
   const std::int64_t most_bytes = placement_ == Placement() ? kMostStreamedBytesOnCpu : kMostStreamedBytes;
   const std::int64_t fitting =
       resident_ ? kMostOrderEntries / layout.share : std::min(most_bytes / share_bytes, kMostStreamedSteps);
   layout.capacity = one_batch_a_call_ ? 1 : std::max<std::int64_t>(fitting, 1);
-  for (const Array& column : columns_of(batch)) {
+  for (const Array& column : data::columns_of(batch)) {
     const std::int64_t rows = resident_ ? column.rows() : layout.capacity * layout.share;
     layout.tables.push_back({column.stored().dtype(), column.shape().with(0, rows)});
     layout.divisors.push_back(column.divisor());
@@ -145,7 +134,7 @@ Window Feed::next(std::int64_t most_steps, const Check& check) {
 
 Window Feed::next_from_resident(const Layout& layout, std::int64_t most_steps) {
   if (resident_tables_.empty()) {
-    for (const Array& column : columns_of(*batches_.source())) {
+    for (const Array& column : data::columns_of(*batches_.source())) {
       resident_tables_.push_back(tensor::place(column.stored(), placement_));
     }
   }
@@ -169,7 +158,7 @@ Window Feed::next_from_stream(const Layout& layout, std::int64_t most_steps, con
   std::vector<Arrays> batches;
   for (; window.steps < most_steps && next_layout() == layout; ++window.steps, next_batch_.reset()) {
     check_ahead(check);
-    batches.push_back(columns_of(*next_batch_));
+    batches.push_back(data::columns_of(*next_batch_));
     window.rows += next_batch_->rows();
     rows_fed_ += next_batch_->rows();
   }
