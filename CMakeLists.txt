@@ -1,22 +1,39 @@
 cmake_minimum_required(VERSION 3.25)
 project(kerata VERSION 0.1.0 DESCRIPTION "Keras in C++, compiled" LANGUAGES CXX)
 
-option(KERATA_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+# Inside another project, the default is the library and nothing else.
+include(CMakeDependentOption)
+option(KERATA_BUILD_PROGRAM "Build the command line and the job runner" ${PROJECT_IS_TOP_LEVEL})
+cmake_dependent_option(KERATA_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL}
+                       KERATA_BUILD_PROGRAM OFF)
+option(KERATA_INSTALL "Give cmake --install rules for Kerata" ${PROJECT_IS_TOP_LEVEL})
 option(KERATA_WERROR "Treat warnings as errors" OFF)
+set(KERATA_SANITIZE "" CACHE STRING "address (with undefined behaviour) or thread")
 
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where the libraries go, under the prefix")
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+include(cmake/dependencies.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/targets.cmake)
-find_package(fmt REQUIRED)
-find_package(Threads REQUIRED)
+if(KERATA_INSTALL)
+  include(GNUInstallDirs)
+  include(cmake/install.cmake)
+endif()
 
+add_custom_target(kerata_generated)  # The headers that a linter needs before anything is compiled.
 add_subdirectory(src)
 if(KERATA_BUILD_TESTS)
   enable_testing()

@@ -2,16 +2,20 @@
 
 BUILD := build
 WERROR ?= OFF
+SANITIZE ?= address thread
+RELEASE_FLAGS := -O2 -DNDEBUG
 
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-device fuzz lint format bench package clean configure everything
+.PHONY: all demo test test-full test-install test-avx2 test-sanitizers test-device fuzz lint format docs bench package
+.PHONY: clean configure everything sanitized system-tools
 
 locate = $(shell python3 tools/environment.py --locate $1)
 TOOLCHAIN := $(call locate,environment.yml)
 LINTERS := $(call locate,tools/lint.yml)
 TEST_TOOLS := $(call locate,tools/test.yml)
+CLOUD_TOOLS := $(call locate,tools/cloud.yml)
 CACHE := $(patsubst %/,%,$(dir $(TOOLCHAIN)))
 
 XLA_CPU_VERSION := 0.0.1
@@ -26,28 +30,48 @@ export CCACHE_DIR ?= $(CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
-CMAKE_OPTIONS := -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" \
+CMAKE_OPTIONS := -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="$(RELEASE_FLAGS)" \
   -DCMAKE_CXX_COMPILER=$(TOOLCHAIN)/bin/$(shell uname -m)-conda-linux-gnu-g++ -DCMAKE_PREFIX_PATH=$(TOOLCHAIN) \
   -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_UNITY_BUILD_RELOCATABLE=ON -DKERATA_WERROR=$(WERROR)
+ifdef SANITIZER
+CMAKE_OPTIONS += -DKERATA_SANITIZE=$(SANITIZER)
+endif
 JOBS ?= $(shell nproc)
 NINJA := ninja -C $(BUILD) -j $(JOBS)
 CTEST := ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
 
 all: configure
-	$(NINJA) bin/kerata
+	$(NINJA) bin/kerata kerata_modules
 
 demo: all
 	$(BUILD)/bin/kerata train mlp --data mnist-5k
 
-test test-full test-device: export KERATA_CACHE := $(abspath $(BUILD))/test-cache
-test test-full: export KERATA_TEST_PYTHON := $(TEST_TOOLS)/bin/python
+test test-full test-device sanitized: export KERATA_CACHE := $(abspath $(BUILD))/test-cache
+test test-full test-install: export KERATA_TEST_PYTHON := $(TEST_TOOLS)/bin/python
 test-full: export KERATA_TEST_LIBTPU := $(LIBTPU)/libtpu/libtpu.so
+test-full: export KERATA_TEST_CLOUD_TOOLS := $(CLOUD_TOOLS)
 
 test: everything $(TEST_TOOLS)/.complete
 	$(CTEST)
 
-test-full: everything $(TEST_TOOLS)/.complete $(LIBTPU)/.complete
+test-full: everything package system-tools $(TEST_TOOLS)/.complete $(CLOUD_TOOLS)/.complete $(LIBTPU)/.complete
 	$(CTEST) -C Full --timeout 3600
+
+test-install: package $(TEST_TOOLS)/.complete
+	$(CTEST) -C Full -R '^install$$'
+
+test-avx2:
+	KERATA_MAX_ISA=avx2 $(MAKE) test
+
+test-sanitizers:
+	for name in $(SANITIZE); do \
+	  $(MAKE) sanitized SANITIZER=$$name BUILD=$(BUILD)/sanitize-$$name RELEASE_FLAGS='-O0 -g1'; \
+	done
+
+sanitized: configure
+	$(NINJA) -k 0 sanitized_tests
+	@rm -rf $(BUILD)/test-cache
+	$(CTEST) -L sanitized --timeout 3600
 
 ifneq ($(filter gpu tpu xla-cpu,$(DEVICE)),)
 test-device: configure
@@ -64,12 +88,17 @@ fuzz: $(TOOLCHAIN)/.complete $(LINTERS)/.complete
 	$(MAKE) -j $(JOBS) -f tests/fuzz/fuzz.mk OUT=$(BUILD)/fuzz CLANG=$(LINTERS) LIBRARIES=$(TOOLCHAIN)
 
 lint: configure $(LINTERS)/.complete
+	$(NINJA) --quiet kerata_generated
 	$(LINTERS)/bin/python tools/lint.py --build $(BUILD) $(addprefix --check ,$(CHECKS)) $(ONLY)
 
 format: $(LINTERS)/.complete
 	$(LINTERS)/bin/python tools/lint.py --reformat $(ONLY)
 
+docs: $(LINTERS)/.complete
+	$(LINTERS)/bin/python tools/api_reference.py
+
 bench: all
+	$(NINJA) bin/bench_predict
 	python3 bench/run.py --kerata $(BUILD)/bin/kerata --output $(BUILD)/bench.json $(if $(DATA),--data '$(DATA)') $(ARGS)
 
 package: all
@@ -95,6 +124,14 @@ $(LINTERS)/.complete:
 
 $(TEST_TOOLS)/.complete:
 	@python3 tools/environment.py tools/test.yml > /dev/null
+
+$(CLOUD_TOOLS)/.complete:
+	@python3 tools/environment.py tools/cloud.yml > /dev/null
+
+system-tools:
+	@tools/debian.sh ip=iproute2 unshare=util-linux nsenter=util-linux mount=mount xz=xz-utils \
+	  git=git zsh=zsh fish=fish /usr/bin/g++=g++ /usr/bin/cmake=cmake \
+	  chromium-headless-shell,chromium=chromium-headless-shell
 
 # PJRT's header and XLA's CPU plugin, which conda-forge lacks.
 $(PLUGINS)/.xla-cpu-$(XLA_CPU_VERSION): | $(TOOLCHAIN)/.complete

@@ -27,5 +27,8 @@ dependencies:
   - libcurl >=8,<9
   - openssl >=3,<4
   - cpp-httplib >=0.18
+  - libgrpc >=1.71,<2
+  - openmpi >=5,<6
+  - sqlitecpp >=3.3,<4
   - gtest >=1.15,<2
   - gmock >=1.15,<2

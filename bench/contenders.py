@@ -42,6 +42,8 @@ def install(peer: str) -> Path:
 
 
 def run_for_json(command: list[str], environment: dict[str, str]) -> Result:
+    if not Path(command[0]).is_file():
+        raise RunError(f"{command[0]} is not there; `make bench` builds it")
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise RunError(f"exit code {done.returncode}: {done.stderr[-2000:].strip()}")
@@ -52,7 +54,7 @@ def run_for_json(command: list[str], environment: dict[str, str]) -> Result:
 def checked(result: Result, case: Case) -> Result:
     if result["weights"] != case.weights:
         raise RunError(f"expected a model of {case.weights} weights, found {result['weights']}")
-    if result["loss"] is None or not math.isfinite(result["loss"]):
+    if case.variant != "predict" and (result["loss"] is None or not math.isfinite(result["loss"])):
         raise RunError(f"expected a finite loss, found {result['loss']}")
     return result
 
@@ -98,14 +100,23 @@ def run_peer(peer: str, case: Case, settings: Settings, data: Path) -> Result:
         "steps": case.steps,
         "data": str(data),
         "settings": settings,
+        "precision": "bf16" if case.variant == "bf16" else "f32",
+        "predict": case.variant == "predict",
         "started": time.monotonic(),
     }
     command = [str(prefix / "bin/python"), str(script), json.dumps(task)]
     return checked(run_for_json(command, peer_environment(peer, prefix, settings)), case) | {"settings": settings}
 
 
-def run_kerata(program: Path, case: Case, data: Path) -> Result:
-    command = [str(program), "bench", case.model, "--json", "--no-test", "--device", "cpu", "--data", str(data)]
+def run_kerata(program: Path, case: Case, model: str, data: Path, *flags: str) -> Result:
+    command = [str(program), "bench", model, "--json", "--device=cpu", f"--data={data}", *flags]
     command += [f"--batch-size={case.batch_size}", f"--warmup={case.warmup}", f"--steps={case.steps}"]
+    command += {"bf16": ["--precision=bf16"], "one-thread": ["--threads=1"]}.get(case.variant, [])
     report = run_for_json(command, dict(os.environ))
     return checked(report["results"][0], case) | {"version": f"Kerata {report['version']}"}
+
+
+def run_predictor(program: Path, case: Case) -> Result:
+    """Runs predict.cpp, which is built beside the program."""
+    report = checked(run_for_json([str(program.with_name("bench_predict"))], dict(os.environ)), case)
+    return report | {"step_ms": report["predictor_ms"], "version": f"Kerata {report['version']}"}

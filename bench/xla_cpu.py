@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from cases import CASES, Case
+from cases import CASES, REFERENCE_MODELS, Case
 from contenders import BENCH, Settings, install, peer_environment, run_for_json
 
 PLUGIN = "share/kerata/plugins/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"
@@ -37,7 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder of MNIST's IDX files")
     parser.add_argument("--kerata", type=Path, default=BENCH.parent / "build/bin/kerata")
-    parser.add_argument("--models", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--models", nargs="+", choices=REFERENCE_MODELS, default=REFERENCE_MODELS)
     parser.add_argument("--batch-size", type=int, help="replaces each model's own")
     parser.add_argument("--steps", type=int, help="how many are timed, after two that are not")
     parser.add_argument("--jax", type=Path, help="an environment that has Keras and JAX (default: install one)")
@@ -48,7 +48,7 @@ def main() -> None:
 
     print("| model | Kerata, ms | JAX, ms | ratio | JAX on the plugin, ms | ratio |\n" + "| --- " * 6 + "|")
     for model in options.models:
-        case = replace(CASES[model].for_peer(), batch_size=options.batch_size or CASES[model].batch_size)
+        case = replace(CASES[model].hurried(), batch_size=options.batch_size or CASES[model].batch_size)
         if options.steps:
             case = replace(case, warmup=2, steps=options.steps)
         settings = best[model]["jax"]

@@ -1,2 +1,1 @@
-find_package(GTest REQUIRED)
 kerata_add_subfolders()

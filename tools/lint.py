@@ -60,6 +60,10 @@ def layering(_: Selection) -> list[Command]:
     return [[sys.executable, ROOT / "tests/layering/rooms.py"]]
 
 
+def api(_: Selection) -> list[Command]:
+    return [[sys.executable, ROOT / "tools/api_reference.py", "--check"]]
+
+
 def headers(selection: Selection) -> list[Command]:
     """Compiles each public header alone, with the oldest compiler that users may have."""
     compiler = [str(BIN / "g++"), "-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'include'}"]
@@ -107,6 +111,7 @@ CHECKS: dict[str, Callable[[Selection], list[Command]]] = {
     "mypy": mypy,
     "layering": layering,
     "headers": headers,
+    "api": api,
     "tidy": tidy,
 }
 

@@ -11,9 +11,16 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+DOCUMENTS = ("LICENSE", "NOTICE", "README.md")
 
 # These are compiled into Kerata, so no library on the loader's list stands for them.
 BUILT_IN_PACKAGES = {"cli11", "cpp-httplib", "highfive", "libhwy", "nlohmann_json"}
+
+
+# The libraries that this module loads must be the user's own, since they have to match the mpirun that starts it.
+MODULES_WITHOUT_LIBRARIES = {"libkerata_mpi.so"}
+
+LARGEST_ARCHIVE_BYTES = 50e6
 
 
 def output_of(*command: str | Path, folder: Path | None = None, environment: dict[str, str] | None = None) -> str:
@@ -28,10 +35,13 @@ def libraries_of(program: Path) -> dict[str, Path]:
     return {Path(name).name: Path(path).resolve() for name, path in re.findall(r"(\S+) => (.+) \(0x", listing)}
 
 
-def copy_binary(source: Path, target: Path) -> None:
-    target.parent.mkdir(exist_ok=True)
-    shutil.copy(source, target)
+def make_portable(target: Path) -> None:
     output_of(f"{platform.machine()}-conda-linux-gnu-strip", "--strip-unneeded", target)
+    # SQLiteCpp asks for SQLite by its full path, which only this machine has.
+    for needed in output_of("patchelf", "--print-needed", target).splitlines():
+        if "/" in needed:
+            soname = output_of("patchelf", "--print-soname", needed).strip()
+            output_of("patchelf", "--replace-needed", needed, soname, target)
     output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib", target)
 
 
@@ -56,18 +66,30 @@ def copy_licences(libraries: set[Path], prefix: Path, folder: Path) -> None:
     (folder / "PACKAGES.txt").write_text("".join(index))
 
 
+def modules_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("lib/libkerata_*.so"))
+
+
+def needed_libraries(folder: Path) -> dict[str, Path]:
+    """What the program and its modules load, in a build or in an unpacked archive."""
+    modules = [module for module in modules_in(folder) if module.name not in MODULES_WITHOUT_LIBRARIES]
+    return {name: path for binary in (folder / "bin/kerata", *modules) for name, path in libraries_of(binary).items()}
+
+
+def is_up_to_date(archive: Path, build: Path) -> bool:
+    sources = [build / "bin/kerata", *build.glob("lib/libkerata*.so"), *(ROOT / "include").rglob("*"), Path(__file__)]
+    sources += [*ROOT.glob("cmake/*"), *(ROOT / name for name in DOCUMENTS if (ROOT / name).exists())]
+    return archive.exists() and all(source.stat().st_mtime < archive.stat().st_mtime for source in sources)
+
+
 def assemble(build: Path, prefix: Path, stage: Path) -> None:
-    program = build / "bin/kerata"
-    bundled = {
-        name: path
-        for name, path in libraries_of(program).items()
-        if path.is_relative_to(prefix) or path.is_relative_to(build)
-    }
-    copy_binary(program, stage / "bin/kerata")
+    output_of("cmake", "--install", build, "--prefix", stage)
+    bundled = {name: path for name, path in needed_libraries(build).items() if path.is_relative_to(prefix)}
     for name, path in bundled.items():
-        copy_binary(path, stage / "lib" / name)
-    shutil.copytree(ROOT / "include", stage / "include")
-    for name in ("LICENSE", "NOTICE", "README.md"):
+        shutil.copy(path, stage / "lib" / name)
+    for binary in (stage / "bin/kerata", *stage.glob("lib/*.so*")):
+        make_portable(binary)
+    for name in DOCUMENTS:
         if (ROOT / name).exists():
             shutil.copy(ROOT / name, stage)
     copy_licences(set(bundled.values()), prefix, stage / "share/licenses")
@@ -80,11 +102,24 @@ def verify(archive: Path, top: str, outside: list[Path]) -> None:
         with tarfile.open(archive) as tar:
             tar.extractall(folder, filter="data")
         program = folder / top / "bin/kerata"
-        for path in libraries_of(program).values():
+        for path in needed_libraries(folder / top).values():
             if not path.is_relative_to(folder) and any(path.is_relative_to(place) for place in outside):
                 raise SystemExit(f"the packaged program still loads {path}")
         training = ("train", "mlp", "--data", "mnist-5k", "--epochs", "1", "--device", "cpu", "--json")
         output_of(program, *training, folder=folder, environment={"HOME": str(folder)})
+
+
+def pack(build: Path, prefix: Path, archive: Path, top: str) -> None:
+    with tempfile.TemporaryDirectory(dir=build) as folder:
+        stage, draft = Path(folder, top), Path(folder, archive.name)
+        stage.mkdir()
+        assemble(build, prefix, stage)
+        with tarfile.open(draft, "w:xz") as tar:
+            tar.add(stage, top)
+        if (size := draft.stat().st_size) > LARGEST_ARCHIVE_BYTES:
+            raise SystemExit(f"the archive has {size / 1e6:.1f} MB, but may have {LARGEST_ARCHIVE_BYTES / 1e6:.0f}")
+        verify(draft, top, outside=[build, prefix])
+        draft.replace(archive)
 
 
 def main() -> None:
@@ -97,14 +132,8 @@ def main() -> None:
     [version] = re.findall(r"CMAKE_PROJECT_VERSION:STATIC=(.+)", (build / "CMakeCache.txt").read_text())
     top = f"kerata-{version}-linux-{platform.machine()}"
     archive = build / f"{top}.tar.xz"
-    with tempfile.TemporaryDirectory(dir=build) as folder:
-        stage, draft = Path(folder, top), Path(folder, archive.name)
-        stage.mkdir()
-        assemble(build, prefix, stage)
-        with tarfile.open(draft, "w:xz") as tar:
-            tar.add(stage, top)
-        verify(draft, top, outside=[build, prefix])
-        draft.replace(archive)
+    if not is_up_to_date(archive, build):  # Compressing takes a minute.
+        pack(build, prefix, archive, top)
     print(f"{archive} ({archive.stat().st_size / 1e6:.1f} MB)")
 
 

@@ -1,4 +1,5 @@
-# The real Keras and TensorBoard that the tests compare with. Keep libtpu out: JAX loads it wherever it finds it.
+# The real Keras and TensorBoard that the tests compare with, and whatever else they import.
+# Keep libtpu out: JAX loads it wherever it finds it.
 name: test
 channels:
   - conda-forge
@@ -11,3 +12,7 @@ dependencies:
       - numpy >=2,<3
       - h5py >=3.12,<4
       - tensorboard >=2.19,<3
+      - grpcio >=1.70,<2
+      - protobuf >=5,<8
+      - markdown-it-py >=3,<5
+      - pillow >=11,<14

@@ -6,6 +6,7 @@ import re
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from typing import Any
 import numpy as np
 
 TABLE_ROWS = 32_000
+VOCABULARY = 8000
+PREDICTED_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Task:
     data: str
     settings: dict[str, Any]
     started: float  # The monotonic clock just before this process was made.
+    precision: str = "f32"
+    predict: bool = False  # One row at a time, in place of training.
 
     @staticmethod
     def from_command_line() -> "Task":
@@ -74,7 +79,7 @@ class Stopwatch:
     def done(self) -> bool:
         return (len(self.laps) - self.warmup_calls) * self.steps_per_call >= self.task.steps
 
-    def report(self, version: str, weights: int, loss: float) -> None:
+    def report(self, version: str, weights: int, loss: float | None = None) -> None:
         timed = self.laps[self.warmup_calls :]
         step = statistics.median(timed) / self.steps_per_call
         peak_kib = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
@@ -89,3 +94,14 @@ class Stopwatch:
             "loss": loss,
         }
         print(json.dumps(result))
+
+
+def time_predictions(task: Task, predict: Callable[[Any], Any], to_tensor: Callable[[Any], Any]) -> Stopwatch:
+    """A lap predicts each row in turn. The rows are the peer's own tensors already, and so are the results."""
+    rows = [to_tensor(row[np.newaxis]) for row in task.load()[0][:PREDICTED_ROWS]]
+    stopwatch = Stopwatch(task, PREDICTED_ROWS)
+    while not stopwatch.done():
+        for row in rows:
+            predict(row)
+        stopwatch.lap()
+    return stopwatch

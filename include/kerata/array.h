@@ -18,6 +18,7 @@ class Array {
   /// No array at all; see `defined`.
   Array() = default;
 
+  /// Copies `values`, which are in row-major order, and as many as the shape holds.
   template <Element T>
   Array(const Shape& shape, const std::vector<T>& values) : Array(sized(shape, dtype_of<T>, values.size())) {
     std::copy(values.begin(), values.end(), mutable_values<T>().begin());
@@ -35,6 +36,7 @@ class Array {
   bool defined() const { return data_ != nullptr; }
   const Shape& shape() const { return shape_; }
   DType dtype() const { return divided_ ? DType::Float32 : stored_dtype_; }
+  /// The number of elements.
   std::int64_t size() const { return shape_.elements(); }
   /// The size of the first axis.
   std::int64_t rows() const { return shape_[0]; }
@@ -45,6 +47,7 @@ class Array {
     expect(dtype_of<T>);
     return {reinterpret_cast<const T*>(bytes().data()), static_cast<std::size_t>(size())};
   }
+  /// The same, to be written. Memory that is shared or borrowed is copied first.
   template <Element T = float>
   std::span<T> mutable_values() & {
     expect(dtype_of<T>);
@@ -70,6 +73,7 @@ class Array {
   Array slice(std::int64_t first, std::int64_t last) const;
   /// The given rows, in the given order.
   Array take(std::span<const std::int32_t> rows) const;
+  /// A float becomes an integer by rounding towards zero, within the type's range, and NaN becomes 0.
   Array astype(DType dtype) const;
 
   /// The float32 quotient. 8-bit data stays 8-bit in memory, and a model divides each batch as it reads it.

@@ -58,6 +58,7 @@ class Call {
   Call(ForwardPass& pass, const Arguments& arguments, bool training)
       : pass_(pass), arguments_(arguments), training_(training) {}
 
+  /// True in the steps of `fit`, and false in validation, `evaluate` and `predict`, unless `Arguments` says otherwise.
   bool training() const { return training_; }
   const Arguments& arguments() const { return arguments_; }
 

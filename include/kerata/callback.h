@@ -7,6 +7,8 @@
 #include <optional>
 #include <type_traits>
 
+#include "kerata/array.h"
+#include "kerata/config.h"
 #include "kerata/logs.h"
 
 namespace kerata {
@@ -29,6 +31,12 @@ struct Progress {
   bool stop_training = false;
 };
 
+/// What a callback keeps in a checkpoint.
+struct CallbackState {
+  Config values{};
+  Arrays arrays{};
+};
+
 /// Derive from this to watch or steer `fit`.
 class Callback {
  public:
@@ -39,8 +47,10 @@ class Callback {
   Callback& operator=(Callback&&) = default;
   virtual ~Callback() = default;
 
+  /// Once for each `fit`, before the first epoch.
   virtual void on_train_begin(Progress& /*progress*/) {}
   virtual void on_epoch_begin(Progress& /*progress*/) {}
+  /// Runs after the epoch's validation, so `logs` has the "val_" entries too.
   /// What a callback adds to `logs` is seen by later ones, and by the history.
   virtual void on_epoch_end(Progress& /*progress*/, Logs& /*logs*/) {}
   virtual void on_train_end(Progress& /*progress*/) {}
@@ -56,6 +66,12 @@ class Callback {
   /// quietly; if none does, `fit` throws.
   virtual bool on_invalid_loss(Progress& /*progress*/, std::int64_t /*step*/) { return false; }
 
+  /// For `BackupAndRestore`. A resumed run calls `on_train_begin`, then `restore_state` with what `save_state` gave,
+  /// unless that was empty, and then only the events that had not yet come: no `on_epoch_begin` within an epoch.
+  virtual CallbackState save_state() const { return {}; }
+  virtual void restore_state(const CallbackState& /*state*/) {}
+
+  /// The steps between calls of `on_train_batch_end`.
   std::int64_t batch_interval() const { return batch_interval_; }
 
  protected:
@@ -75,6 +91,7 @@ class CallbackRef {
     requires(!std::is_reference_v<Derived>)
   CallbackRef(Derived&& callback) : callback_(std::make_shared<Derived>(std::forward<Derived>(callback))) {}
 
+  Callback& operator*() const { return *callback_; }
   Callback* operator->() const { return callback_.get(); }
 
  private:

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kerata/array.h"
+#include "kerata/backup.h"
 #include "kerata/callback.h"
 
 /// Keras's callbacks. With `verbose` 1 they say what they do, through `log`.
@@ -28,6 +29,9 @@ class Monitor {
 
   std::optional<double> best() const { return best_; }
   void reset(std::optional<double> best = {}) { best_ = best; }
+  /// The best value, for a `CallbackState`.
+  Config save() const { return best_ ? Config(*best_) : Config(); }
+  void restore(const Config& best) { best_ = best.is_null() ? std::nullopt : std::optional(best.as_number()); }
 
  private:
   std::string name_, mode_;
@@ -36,16 +40,16 @@ class Monitor {
 };
 
 struct EarlyStoppingOptions {
-  std::string monitor = "val_loss";
-  double min_delta = 0;
+  std::string monitor = "val_loss";  ///< An entry of the logs.
+  double min_delta = 0;              ///< An improvement must exceed this.
   std::int64_t patience = 0;
   int verbose = 0;
-  std::string mode = "auto";
+  std::string mode = "auto";  ///< "min", "max", or "auto" to ask the metric.
   /// An improvement renews the patience only if it beats this too.
   std::optional<double> baseline{};
   /// Whether the run ends with the best epoch's weights, even if it was not stopped.
   bool restore_best_weights = false;
-  std::int64_t start_from_epoch = 0;
+  std::int64_t start_from_epoch = 0;  ///< Earlier epochs, counted from 0, are not watched.
 };
 
 /// Stops the run after `patience` epochs with no improvement.
@@ -56,9 +60,12 @@ class EarlyStopping : public Callback {
   void on_train_begin(Progress& progress) override;
   void on_epoch_end(Progress& progress, Logs& logs) override;
   void on_train_end(Progress& progress) override;
+  CallbackState save_state() const override;
+  void restore_state(const CallbackState& state) override;
 
   /// Epochs count from 0. Empty if the epochs ran out.
   std::optional<std::int64_t> stopped_epoch() const { return stopped_epoch_; }
+  /// The epoch of `best()`, from 0.
   std::int64_t best_epoch() const { return best_epoch_; }
   std::optional<double> best() const { return monitor_.best(); }
 
@@ -71,14 +78,14 @@ class EarlyStopping : public Callback {
 };
 
 struct ReduceLROnPlateauOptions {
-  std::string monitor = "val_loss";
+  std::string monitor = "val_loss";  ///< An entry of the logs.
   double factor = 0.1;
   std::int64_t patience = 10;
   int verbose = 0;
-  std::string mode = "auto";
-  double min_delta = 1e-4;
+  std::string mode = "auto";  ///< "min", "max", or "auto" to ask the metric.
+  double min_delta = 1e-4;    ///< An improvement must exceed this.
   std::int64_t cooldown = 0;  ///< Epochs after a reduction that do not use up patience.
-  double min_lr = 0;
+  double min_lr = 0;          ///< No reduction goes below this.
 };
 
 /// Multiplies the learning rate by `factor` after `patience` epochs with no improvement. Logs "learning_rate".
@@ -88,6 +95,8 @@ class ReduceLROnPlateau : public Callback {
 
   void on_train_begin(Progress& progress) override;
   void on_epoch_end(Progress& progress, Logs& logs) override;
+  CallbackState save_state() const override;
+  void restore_state(const CallbackState& state) override;
 
  private:
   ReduceLROnPlateauOptions options_;
@@ -122,11 +131,11 @@ class TerminateOnNaN : public Callback {
 };
 
 struct ModelCheckpointOptions {
-  std::string monitor = "val_loss";
+  std::string monitor = "val_loss";  ///< The entry of the logs that `save_best_only` goes by.
   int verbose = 0;
   bool save_best_only = false;
   bool save_weights_only = false;
-  std::string mode = "auto";
+  std::string mode = "auto";  ///< "min", "max", or "auto" to ask the metric.
   /// Every so many steps, in place of after each epoch.
   std::optional<std::int64_t> save_freq{};
   /// With `save_best_only`, the value to beat at first.
@@ -142,6 +151,8 @@ class ModelCheckpoint : public Callback {
 
   void on_train_batch_end(Progress& progress) override;
   void on_epoch_end(Progress& progress, Logs& logs) override;
+  CallbackState save_state() const override;
+  void restore_state(const CallbackState& state) override;
 
   std::optional<double> best() const { return monitor_.best(); }
 
@@ -166,11 +177,15 @@ class CSVLogger : public Callback {
 
   void on_train_begin(Progress& progress) override;
   void on_epoch_end(Progress& progress, Logs& logs) override;
+  CallbackState save_state() const override;
+  void restore_state(const CallbackState& state) override;
 
  private:
   std::filesystem::path filename_;
   CSVLoggerOptions options_;
   std::vector<std::string> header_;
+  bool writes_ = true;    // Of several ranks, only the first does.
+  std::string contents_;  // Of the whole file, so that a resumed run can put it back, even on another machine.
 };
 
 struct TensorBoardOptions {

@@ -72,10 +72,12 @@ class Handle {
   Handle(const std::string& name) { from_config(name, *this); }
 
   explicit operator bool() const { return impl_ != nullptr; }
+  /// The component. Throws an `InputError` if there is none.
   Family& impl() const {
     if (!impl_) throw InputError("no " + std::string(Family::kNoun) + " was given");
     return *impl_;
   }
+  /// Whether both refer to the same component.
   bool is(const Handle& other) const { return impl_ == other.impl_; }
   std::string class_name() const { return impl().class_name(); }
 

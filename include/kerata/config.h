@@ -34,11 +34,13 @@ class Config {
 
   /// Reads JSON, with Python's `NaN` and `Infinity`. Nesting is limited to 200 levels.
   static Config parse(std::string_view json);
+  /// JSON on one line, with Python's `NaN` and `Infinity`.
   std::string dump() const;
 
   bool is_null() const;
   bool is_bool() const;
   bool is_integer() const;
+  /// True for an integer too.
   bool is_number() const;
   bool is_string() const;
   bool is_list() const;
@@ -58,6 +60,7 @@ class Config {
   const Config& at(std::string_view key) const;
   /// Adds or replaces a member. A null value becomes an object.
   Config& set(std::string_view key, Config value);
+  /// Removes the member, if there is one.
   void erase(std::string_view key);
 
   /// Numbers compare by value, and objects in any order.

@@ -13,6 +13,7 @@ namespace kerata {
 
 namespace data {
 class Pass;
+class ShareReader;
 class Stage;
 }  // namespace data
 
@@ -33,6 +34,9 @@ struct ShuffleOptions {
 struct MapOptions {
   /// How many threads call the function at once. The elements keep their order.
   std::int64_t num_parallel_calls = 1;
+  /// Promises that a row's result does not depend on the other rows of its batch, or on its place there. Under MPI, a
+  /// rank then loads and maps only its own rows of a batch.
+  bool row_wise = false;
 };
 
 /// A recipe for a sequence of batches, like `tf.data.Dataset`. It is an immutable value, and cheap to copy.
@@ -94,6 +98,7 @@ class Dataset {
   std::optional<std::int64_t> cardinality() const;
   /// The number of rows in one pass, unless it is endless or unknown.
   std::optional<std::int64_t> rows() const;
+  /// Whether a pass is known never to end, as after `repeat()` with no count.
   bool is_endless() const;
   /// The arrays, if every element is just some of their rows; null for a stream, and after a `map`.
   const Batch* source() const;
@@ -108,6 +113,8 @@ class Dataset {
   std::default_sentinel_t end() const { return {}; }
 
  private:
+  friend class data::ShareReader;
+
   explicit Dataset(std::shared_ptr<const data::Stage> stage) : stage_(std::move(stage)) {}
 
   std::shared_ptr<const data::Stage> stage_;
@@ -126,6 +133,7 @@ class Dataset::Iterator {
   std::optional<std::vector<std::int32_t>> next_rows();
   /// Passes over elements, without making them where that can be done. Returns how many there were.
   std::int64_t skip(std::int64_t elements);
+  /// Where it stands, for `Dataset::resume`.
   Position position() const;
 
   /// For a range-for over the rest of the pass.

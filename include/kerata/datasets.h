@@ -30,6 +30,7 @@ Progress progress_bar();
 /// 60,000 and 10,000 images, as uint8 of shape (rows, 28, 28), with uint8 labels from 0 to 9.
 /// Each looks in `KERATA_DATA`, in Kerata's cache and in Keras's, and then downloads into Kerata's cache.
 Split mnist(const Progress& progress = progress_bar());
+/// Pictures of clothes in ten classes, in the same form and from the same places.
 Split fashion_mnist(const Progress& progress = progress_bar());
 
 /// 4,000 and 1,000 of MNIST's digits, the same number of each class. They are part of the library.

@@ -10,7 +10,8 @@ namespace kerata {
 
 namespace backends {
 class Backend;
-}
+class Collectives;
+}  // namespace backends
 
 struct Device {
   std::string name;  ///< Such as "/TPU:0".
@@ -18,11 +19,12 @@ struct Device {
   std::uint64_t memory_bytes = 0;
 };
 
-/// The devices of this machine that Kerata can use. "/CPU:0" comes first.
+/// The devices of this machine, "/CPU:0" first, then those of the workers that a `ClusterResolver` has found.
 std::vector<Device> list_devices();
 
 /// Sets how many threads "/CPU:0" uses, before anything is computed. 0 is one for each core that the process may use.
 void set_num_threads(int threads);
+/// How many threads "/CPU:0" uses.
 int num_threads();
 
 /// Where a computation runs: devices of one type, one replica each.
@@ -30,23 +32,38 @@ class Placement {
  public:
   /// "/CPU:0".
   Placement();
-  /// One device by its name, such as "/TPU:0". Throws if it is not there; it never falls back to another.
+  /// One device by its name, such as "/TPU:0" or "/job:worker/task:0/device:TPU:0". Throws if it is not there; it
+  /// never falls back to another type. A short name of a type that this machine lacks means a worker's device.
   explicit Placement(std::string_view name);
-  /// The first `replicas` devices of a type ("cpu", "xla-cpu", "gpu" or "tpu"), or with 0 all of them.
+  /// The first `replicas` devices of a type ("cpu", "xla-cpu", "gpu", "tpu" or "grpc://HOST:PORT"), or with 0 all.
   static Placement of_type(std::string_view type, int replicas = 0);
   /// That of this thread's innermost scope, if there is one.
   static std::optional<Placement> current();
 
-  int replicas() const { return static_cast<int>(devices_.size()); }
-  /// The device of one replica.
+  /// The CPU of each of several processes. `Strategy::mpi()` makes one.
+  static Placement across(backends::Collectives& ranks);
+
+  /// Those of all processes.
+  int replicas() const;
+  /// This process's number among them, and so that of its first replica. 0 where it is the only one.
+  int rank() const;
+  /// This process's devices alone.
+  Placement local() const { return {type_, *backend_, devices_}; }
+  /// Those of this process.
+  int local_replicas() const { return static_cast<int>(devices_.size()); }
+  /// The device of one of this process's replicas.
   Placement replica(int index) const;
+  /// Such as "/TPU:0": the device of one of this process's replicas.
   std::string name(int replica = 0) const;
-  /// Such as "xla-cpu".
+  /// Such as "xla-cpu", or a worker's address.
   std::string_view type() const { return type_; }
+  /// Of one device.
   std::uint64_t memory_bytes() const;
 
+  /// These three are for the library's own use.
   backends::Backend& backend() const { return *backend_; }
   const std::vector<int>& devices() const { return devices_; }
+  backends::Collectives* collectives() const { return collectives_; }
   bool operator==(const Placement&) const = default;
 
  private:
@@ -55,6 +72,7 @@ class Placement {
   std::string_view type_;
   backends::Backend* backend_;
   std::vector<int> devices_;
+  backends::Collectives* collectives_ = nullptr;
 };
 
 /// While it lives, this thread's operations run on the placement's first device, and models that are made live on

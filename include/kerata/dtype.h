@@ -10,6 +10,7 @@ namespace kerata {
 /// The type of an element. A `Bool` is one byte, 0 or 1.
 enum class DType : std::uint8_t { Bool, UInt8, Int32, UInt32, Float32 };
 
+/// The bytes of one element.
 constexpr std::size_t size_of(DType dtype) { return dtype == DType::Bool || dtype == DType::UInt8 ? 1 : 4; }
 
 /// NumPy's name for the type, such as "float32".

@@ -94,6 +94,7 @@ class Fields {
 
   /// Removes a key from what is left to read, and gives its value. Empty when writing.
   std::optional<Config> take(std::string_view key);
+  /// Notes a problem, which `finish` then throws with the others.
   void refuse(std::string problem) { problems_.push_back(std::move(problem)); }
 
   /// Throws an `InputError` that lists every problem and every key left unread. Gives what was written.

@@ -20,6 +20,7 @@ struct ImageOptions {
   std::optional<std::uint64_t> seed{};
 };
 
+/// The images of a folder, with their labels.
 struct ImageFolder {
   Array x;  ///< uint8, of shape (images, height, width, channels).
   Array y;  ///< int32 places in `class_names`. Undefined if the folder holds images and no subfolders.

@@ -84,26 +84,29 @@ struct FanOptions {
   std::optional<Axes> output_axes{};
 };
 
-/// Variance `2 / (fan_in + fan_out)`.
+/// Uniform, with variance `2 / (fan_in + fan_out)`.
 struct GlorotUniform : Initializer {
   explicit GlorotUniform(const FanOptions& options = {});
 };
+/// A truncated normal with variance `2 / (fan_in + fan_out)`.
 struct GlorotNormal : Initializer {
   explicit GlorotNormal(const FanOptions& options = {});
 };
 
-/// Variance `2 / fan_in`.
+/// Uniform, with variance `2 / fan_in`.
 struct HeUniform : Initializer {
   explicit HeUniform(const FanOptions& options = {});
 };
+/// A truncated normal with variance `2 / fan_in`.
 struct HeNormal : Initializer {
   explicit HeNormal(const FanOptions& options = {});
 };
 
-/// Variance `1 / fan_in`.
+/// Uniform, with variance `1 / fan_in`.
 struct LecunUniform : Initializer {
   explicit LecunUniform(const FanOptions& options = {});
 };
+/// A truncated normal with variance `1 / fan_in`.
 struct LecunNormal : Initializer {
   explicit LecunNormal(const FanOptions& options = {});
 };

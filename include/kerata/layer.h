@@ -16,9 +16,9 @@ using Symbols = std::vector<Symbol>;
 
 /// The options that every layer has. A layer with more options ends its own struct with these.
 struct LayerOptions {
-  Shape input_shape{};  ///< Lets a `Sequential` start with this layer in place of an `Input`.
-  std::string name{};
-  bool trainable = true;
+  Shape input_shape{};    ///< Lets a `Sequential` start with this layer in place of an `Input`.
+  std::string name{};     ///< By default from the class, as in Keras: "dense", "dense_1" and so on.
+  bool trainable = true;  ///< If false, training leaves its weights alone.
 };
 
 /// What a layer does. To write one, derive from this or from `UnaryLayer`, and pass it to `make_layer`.
@@ -54,6 +54,7 @@ class LayerImpl : public Component {
   Weights own_weights() const;
 
  protected:
+  /// Makes a float32 weight; call it in `build`.
   /// A name such as "cell/kernel" stands for a weight that Keras keeps in the sublayer `cell`.
   Weight add_weight(const std::string& name, const Shape& shape, const WeightOptions& options = {});
 
@@ -71,7 +72,9 @@ class LayerImpl : public Component {
 /// A layer with one input and one output.
 class UnaryLayer : public LayerImpl {
  public:
+  /// Checks the input's shape and makes the weights, before the first call. The batch's size is `kAnySize`.
   virtual void build(const Shape& /*input*/) {}
+  /// Computes the output for a batch. It is traced, so it must change nothing but variables.
   virtual Tensor call(const Tensor& x, Call& call) const = 0;
 
  private:
@@ -116,15 +119,19 @@ class Layer : public Handle<LayerImpl> {
   bool trainable() const { return impl().trainable(); }
   /// Freezes or thaws the layer and all that it contains.
   void set_trainable(bool trainable) const;
+  /// Adds the penalty of each output, divided by the number of rows, to the loss.
   void set_activity_regularizer(const Regularizer& regularizer) const { impl().activity_regularizer_ = regularizer; }
 
   /// Its own weights and then those of the layers it contains, each once, in Keras's order.
   Weights weights() const;
+  /// Those that training updates: they are trainable, and no layer that holds them is frozen.
   Weights trainable_weights() const;
   Weights non_trainable_weights() const;
+  /// The number of elements in `weights()`; 0 until the layer is built.
   std::int64_t count_params() const;
+  /// The values of `weights()`, in host memory.
   Arrays get_weights() const;
-  /// Changes nothing unless all the shapes fit.
+  /// Assigns `weights()`, in their order. Changes nothing unless all the shapes fit.
   void set_weights(const Arrays& values) const;
   /// The sum of the trainable weights' regularizers.
   Tensor regularization_loss() const;

@@ -14,6 +14,7 @@ class Logs {
   /// Throws, and lists the names, if there is no such one.
   double operator[](std::string_view name) const;
   std::optional<double> find(std::string_view name) const;
+  /// Adds an entry, or replaces its value.
   void set(std::string_view name, double value);
 
   auto begin() const { return entries_.begin(); }
@@ -26,7 +27,7 @@ class Logs {
 
 /// What `fit` returns.
 struct History {
-  /// One value an epoch, such as `history["val_loss"]`.
+  /// One value an epoch, such as `history["val_loss"]`, with NaN where an epoch lacks it. Throws if all lack it.
   std::vector<double> operator[](std::string_view name) const;
   std::vector<std::string> names() const;
 

@@ -29,6 +29,7 @@ AlignedTargets align_targets(Targets targets, const Tensor& y_true, const Tensor
 /// A loss or a metric as a plain function. It gives one value a sample.
 using ScoreFunction = std::function<Tensor(const Tensor& y_true, const Tensor& y_pred)>;
 
+/// What a loss computes. For one of your own, a lambda is simpler; derive from this to give it a `Registration`.
 class LossImpl : public Component {
  public:
   using Family = LossImpl;
@@ -36,6 +37,7 @@ class LossImpl : public Component {
 
   /// One value a sample, or a time step, from aligned targets and predictions.
   virtual Tensor call(const Tensor& y_true, const Tensor& y_pred) const = 0;
+  /// Decides how the targets are aligned, and how `fit` checks them.
   virtual Targets targets() const { return Targets::Any; }
   virtual bool from_logits() const { return false; }
 

@@ -8,6 +8,8 @@
 namespace kerata {
 
 struct LossOptions {
+  /// How a batch's weighted values become one: "sum_over_batch_size" and "mean" divide their sum by their number,
+  /// "mean_with_sample_weight" divides it by the sum of the weights, and "sum" leaves it.
   std::string reduction = "sum_over_batch_size";
 };
 
@@ -19,10 +21,12 @@ struct MeanAbsoluteError : Loss {
   explicit MeanAbsoluteError(const LossOptions& options = {});
 };
 
+/// `100 * mean(abs((y_true - y_pred) / y_true))`, with a divisor of at least 1e-7.
 struct MeanAbsolutePercentageError : Loss {
   explicit MeanAbsolutePercentageError(const LossOptions& options = {});
 };
 
+/// `mean(square(log1p(y_pred) - log1p(y_true)))`, with both taken as at least 1e-7.
 struct MeanSquaredLogarithmicError : Loss {
   explicit MeanSquaredLogarithmicError(const LossOptions& options = {});
 };

@@ -16,6 +16,7 @@ class MetricImpl : public Component {
   /// One batch's float32 sums, from aligned targets and predictions. `weight` is float32, runs over the leading axes,
   /// and is 0 for a row that is padding or masked.
   virtual Tensors sums(const Tensor& y_true, const Tensor& y_pred, const Tensor& weight) const = 0;
+  /// The metric's value, from the totals of `sums` over the batches and replicas.
   virtual double result(const Arrays& sums) const = 0;
   virtual Targets targets() const { return Targets::Any; }
   /// For callbacks that watch it. Empty if that is not known.
@@ -32,6 +33,7 @@ class Metric : public Handle<MetricImpl> {
   /// The logs use `name` as it is spelled here. "accuracy" takes the form that suits the targets.
   Metric(const char* name) : Metric(std::string(name)) {}
   Metric(const std::string& name);
+  /// The mean of `body`, which the logs call `name`.
   Metric(std::string name, ScoreFunction body);
   template <class Lambda>
     requires std::is_invocable_r_v<Tensor, Lambda, Tensor, Tensor>
@@ -45,6 +47,7 @@ class Metric : public Handle<MetricImpl> {
     metric.output_ = index;
     return metric;
   }
+  /// What `for_output` was given, if anything.
   std::optional<int> output() const { return output_; }
 
   /// The metric to use for these shapes: this one, unless its form depends on them, as that of "accuracy" does.

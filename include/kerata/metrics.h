@@ -8,6 +8,7 @@
 #include "kerata/metric.h"
 
 /// Keras's metrics. Each also answers to its name in the logs, such as "binary_accuracy", which `name` replaces.
+/// One that has the name of a loss is the mean of that loss.
 namespace kerata::metrics {
 
 struct MetricOptions {
@@ -24,14 +25,17 @@ struct BinaryAccuracyOptions {
   double threshold = 0.5;
 };
 
+/// How often a target of 0 or 1 says whether the prediction is above `threshold`.
 struct BinaryAccuracy : Metric {
   explicit BinaryAccuracy(const BinaryAccuracyOptions& options = {});
 };
 
+/// How often the highest prediction is that of the right class, for one-hot targets.
 struct CategoricalAccuracy : Metric {
   explicit CategoricalAccuracy(const MetricOptions& options = {});
 };
 
+/// How often the highest prediction is that of the right class, for targets that are class numbers.
 struct SparseCategoricalAccuracy : Metric {
   explicit SparseCategoricalAccuracy(const MetricOptions& options = {});
 };
@@ -41,10 +45,11 @@ struct TopKOptions {
   std::string name{};
 };
 
-/// How often fewer than `k` classes score higher than the right one.
+/// How often fewer than `k` classes score higher than the right one, for one-hot targets.
 struct TopKCategoricalAccuracy : Metric {
   explicit TopKCategoricalAccuracy(const TopKOptions& options = {});
 };
+/// How often fewer than `k` classes score higher than the right one, for targets that are class numbers.
 struct SparseTopKCategoricalAccuracy : Metric {
   explicit SparseTopKCategoricalAccuracy(const TopKOptions& options = {});
 };
@@ -53,6 +58,7 @@ struct MeanSquaredError : Metric {
   explicit MeanSquaredError(const MetricOptions& options = {});
 };
 
+/// The root of the mean over all rows, and not a mean of each batch's root.
 struct RootMeanSquaredError : Metric {
   explicit RootMeanSquaredError(const MetricOptions& options = {});
 };

@@ -24,6 +24,7 @@ struct Losses : std::vector<Loss> {
   Losses(std::initializer_list<Loss> losses) : std::vector<Loss>(losses) {}
 };
 
+/// The arguments of `Model::compile`. An optimizer, a loss or a metric may be given by its Keras name.
 struct CompileOptions {
   Optimizer optimizer = "rmsprop";
   Losses loss{};
@@ -47,25 +48,27 @@ struct ValidationData {
 /// is no terminal.
 struct FitOptions {
   std::optional<std::int64_t> batch_size{};  ///< The global batch; 32 by default. A `Dataset` brings its own.
-  std::int64_t epochs = 1;
+  std::int64_t epochs = 1;                   ///< The run ends before this epoch, counted from 0.
   int verbose = 1;
-  std::vector<CallbackRef> callbacks{};
-  double validation_split = 0;  ///< This share of the rows, from the end, before any shuffling.
-  ValidationData validation_data{};
-  bool shuffle = true;  ///< For arrays; a `Dataset` shuffles itself.
-  std::map<std::int64_t, double> class_weight{};
-  Array sample_weight{};
-  std::int64_t initial_epoch = 0;
+  std::vector<CallbackRef> callbacks{};           ///< Temporaries, or named ones that can be read afterwards.
+  double validation_split = 0;                    ///< This share of the rows, from the end, before any shuffling.
+  ValidationData validation_data{};               ///< Takes the place of `validation_split`.
+  bool shuffle = true;                            ///< For arrays; a `Dataset` shuffles itself.
+  std::map<std::int64_t, double> class_weight{};  ///< By label; others weigh 1. Not with `sample_weight`.
+  Array sample_weight{};                          ///< One a row, for arrays.
+  std::int64_t initial_epoch = 0;                 ///< The number of the first epoch.
+  /// By default a pass over the data. With this, each epoch goes on where the last stopped, into the next pass if need
+  /// be. An endless `Dataset` needs it.
   std::optional<std::int64_t> steps_per_epoch{};
-  std::optional<std::int64_t> validation_steps{};
-  std::optional<std::int64_t> validation_batch_size{};
+  std::optional<std::int64_t> validation_steps{};       ///< At most so many batches; an endless `Dataset` needs it.
+  std::optional<std::int64_t> validation_batch_size{};  ///< For arrays; by default that of training.
 };
 
 struct EvaluateOptions {
-  std::optional<std::int64_t> batch_size{};
-  int verbose = 1;
-  Array sample_weight{};
-  std::optional<std::int64_t> steps{};
+  std::optional<std::int64_t> batch_size{};  ///< The global batch; by default a `Dataset`'s own, or 32.
+  int verbose = 1;                           ///< As in `FitOptions`.
+  Array sample_weight{};                     ///< One a row, for arrays.
+  std::optional<std::int64_t> steps{};       ///< At most so many batches; an endless `Dataset` needs it.
 };
 
 struct PredictOptions {
@@ -78,8 +81,9 @@ struct Compilations {
   double seconds = 0;
 };
 
+/// For `Model::compile_for`.
 struct TargetOptions {
-  std::int64_t batch_size = 32;
+  std::int64_t batch_size = 32;  ///< The global batch.
   /// If not empty, the StableHLO is written here.
   std::filesystem::path emit{};
 };
@@ -112,19 +116,30 @@ class Model : public Layer {
 
   /// No model at all, to be assigned later.
   Model() = default;
+  /// The functional form: the layers that lead from `inputs`, which come from `Input`, to `outputs`.
   Model(const Ends& inputs, const Ends& outputs, const ModelOptions& options = {});
   /// The model that `layer` is, if it is one.
   static std::optional<Model> from_layer(const Layer& layer);
 
+  /// Sets the optimizer, the losses and the metrics, in place of any earlier ones, and leaves the weights as they are.
+  /// The step itself is compiled when it first runs.
   void compile(const CompileOptions& options);
   /// What `compile` was given, if it has been called.
   const std::optional<CompileOptions>& compile_options() const;
+  /// The one that `compile` was given. Throws before that.
   Optimizer optimizer() const;
 
+  /// Trains the compiled model on the rows of `x` and `y`, each one array or a list, and gives each epoch's logs. A
+  /// further call goes on from the weights and the optimizer's state. Throws an `InputError` for data that does not fit
+  /// the model, and an `Error` if the loss turns NaN or infinite, unless `TerminateOnNaN` is given.
   History fit(const Arrays& x, const Arrays& y, const FitOptions& options = {});
+  /// The same, in the order that the `Dataset` gives. One that is not batched yet gets batches of `batch_size`.
   History fit(const Dataset& batches, const FitOptions& options = {});
+  /// The loss and the metrics of the compiled model over all the rows, by name, with the layers in inference mode.
   Logs evaluate(const Arrays& x, const Arrays& y, const EvaluateOptions& options = {});
   Logs evaluate(const Dataset& batches, const EvaluateOptions& options = {});
+  /// The output for each row, in order, with the layers in inference mode. The first axis of `x` counts the rows, even
+  /// if there is only one. The model need not be compiled, and must have one output.
   Array predict(const Arrays& x, const PredictOptions& options = {});
   Array predict(const Dataset& batches);
   /// The same, for a model with any number of outputs.
@@ -133,9 +148,11 @@ class Model : public Layer {
 
   /// Moves the model to the strategy's replicas, before or after `compile`.
   Model& to(const Strategy& strategy);
+  /// Where it runs: as `to` has set it, or else as the scope in which it was made, or else "/CPU:0".
   const Placement& placement() const;
   /// By default `BF16` if a layer has the policy "mixed_bfloat16", else `F32`.
   Precision precision() const;
+  /// For later calls of `fit`, `evaluate` and `predict`, whatever the layers' policies are.
   Model& set_precision(Precision precision);
   Compilations compilations() const;
   /// Compiles the training step, with the batch as an argument, for a machine that need not be here, such as
@@ -148,6 +165,7 @@ class Model : public Layer {
 
   /// In Keras's order. A functional model lists its inputs' layers too.
   std::vector<Layer> layers() const;
+  /// One of `layers()`. Throws, and lists the names, if there is no such one.
   Layer get_layer(std::string_view name) const;
   /// These are empty while a `Sequential` does not know its input's shape.
   const Symbols& inputs() const;
@@ -186,11 +204,13 @@ class Sequential : public Model {
       : Sequential(std::vector<Item>(items), options) {}
   explicit Sequential(const std::vector<Item>& items, const ModelOptions& options = {});
 
+  /// Puts a layer at the end. An `Input` must come first.
   void add(const Item& item);
 };
 
 /// Reads a `.keras` file, a legacy `.h5` model or a JSON architecture. Nothing in a file is ever executed.
 Model load_model(const std::filesystem::path& path);
+/// Makes a model with fresh weights from what `to_json` gave, here or in Keras.
 Model model_from_json(std::string_view json);
 
 }  // namespace kerata

@@ -16,11 +16,13 @@ Tensor zeros(const Shape& shape, DType dtype = DType::Float32);
 Tensor ones(const Shape& shape, DType dtype = DType::Float32);
 /// Each element is its index along `axis`.
 Tensor iota(const Shape& shape, int axis, DType dtype = DType::Int32);
+/// The numbers from 0 to `count - 1`.
 Tensor arange(std::int64_t count, DType dtype = DType::Int32);
 /// Float32, with a new last axis. A label that is out of range gives zeros.
 Tensor one_hot(const Tensor& labels, std::int64_t classes);
 
 Tensor cast(const Tensor& x, DType dtype);
+/// `x`, as a constant through which no gradient flows.
 Tensor stop_gradient(const Tensor& x);
 
 Tensor operator-(const Tensor& x);
@@ -56,6 +58,7 @@ Tensor expm1(const Tensor& x);
 Tensor log(const Tensor& x);
 Tensor log1p(const Tensor& x);
 Tensor sqrt(const Tensor& x);
+/// `1 / sqrt(x)`.
 Tensor rsqrt(const Tensor& x);
 Tensor square(const Tensor& x);
 Tensor tanh(const Tensor& x);
@@ -63,6 +66,7 @@ Tensor erf(const Tensor& x);
 Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);
 Tensor isfinite(const Tensor& x);
+/// Always float32.
 Tensor power(const Tensor& base, const Tensor& exponent);
 Tensor maximum(const Tensor& a, const Tensor& b);
 Tensor minimum(const Tensor& a, const Tensor& b);
@@ -73,6 +77,7 @@ Tensor divide_no_nan(const Tensor& a, const Tensor& b);
 
 Tensor relu(const Tensor& x);
 Tensor sigmoid(const Tensor& x);
+/// `log(1 + exp(x))`, with no overflow.
 Tensor softplus(const Tensor& x);
 Tensor softmax(const Tensor& x, int axis = -1);
 Tensor log_softmax(const Tensor& x, int axis = -1);
@@ -93,6 +98,7 @@ class AxisList {
   bool all_ = false;
 };
 
+/// Each of these six drops the axes that it reduces or, with `keepdims`, leaves them with size 1.
 Tensor sum(const Tensor& x, const AxisList& axes = {}, bool keepdims = false);
 Tensor mean(const Tensor& x, const AxisList& axes = {}, bool keepdims = false);
 Tensor max(const Tensor& x, const AxisList& axes = {}, bool keepdims = false);
@@ -106,9 +112,12 @@ Tensor argmax(const Tensor& x, int axis = -1);
 Tensor reshape(const Tensor& x, const Shape& shape);
 /// With no order, reverses the axes.
 Tensor transpose(const Tensor& x, const Axes& order = {});
+/// Adds an axis of size 1, which is `axis` of the result.
 Tensor expand_dims(const Tensor& x, int axis);
+/// Drops `axis`, which must have size 1.
 Tensor squeeze(const Tensor& x, int axis);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
+/// Reverses the elements along these axes.
 Tensor flip(const Tensor& x, const AxisList& axes);
 /// Python's `start:stop:step` along one axis, with a positive step.
 Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop, std::int64_t step = 1);
@@ -119,6 +128,7 @@ Tensor slice_update(const Tensor& x, int axis, const Tensor& start, const Tensor
 /// Adds zeros before and after each axis.
 Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& widths);
 Tensor concatenate(const Tensors& parts, int axis);
+/// Joins tensors of one shape along a new axis.
 Tensor stack(const Tensors& parts, int axis = 0);
 /// `count` equal parts.
 Tensors split(const Tensor& x, int count, int axis = 0);
@@ -138,6 +148,7 @@ struct Size2D {
   std::int64_t width;
 };
 
+/// `Valid` adds none. `Same` adds enough for the output's size to be the input's over the stride, rounded up.
 enum class Padding { Valid, Same };
 
 struct ConvOptions {
@@ -152,6 +163,7 @@ Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options 
 /// `x`'s size implies at the other ends. `kernel` is (height, width, filters, channels).
 Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, Size2D output_size, Size2D strides, Size2D pad_before,
                         Size2D dilation_rate = 1);
+/// `x` is (batch, height, width, channels), here and in the next.
 Tensor max_pool2d(const Tensor& x, Size2D pool_size, Size2D strides, Padding padding = Padding::Valid);
 /// Padding is left out of the average.
 Tensor average_pool2d(const Tensor& x, Size2D pool_size, Size2D strides, Padding padding = Padding::Valid);

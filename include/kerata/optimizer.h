@@ -10,6 +10,7 @@
 
 namespace kerata {
 
+/// What a learning-rate schedule does. To write one, derive from this.
 class ScheduleImpl : public Component {
  public:
   using Family = ScheduleImpl;
@@ -19,6 +20,7 @@ class ScheduleImpl : public Component {
   virtual Tensor call(const Tensor& step) const = 0;
 };
 
+/// One of the classes in schedules.h.
 using Schedule = Handle<ScheduleImpl>;
 
 /// A number or a schedule.
@@ -60,8 +62,11 @@ class OptimizerImpl : public Component {
     start_at(options.learning_rate);
   }
 
+  /// Lists the options besides those that all optimizers have.
   virtual void describe_options(Fields& /*fields*/) {}
+  /// Throws an `InputError` if those make no sense.
   virtual void check_options() const {}
+  /// The state that the formula needs for each weight.
   virtual SlotGroups slots() const { return {}; }
   /// State that belongs to no weight. Keras lists it last.
   virtual Variables own_variables() const { return {}; }
@@ -98,6 +103,7 @@ class Optimizer : public Handle<OptimizerImpl> {
 
   /// The int32 count of updates.
   const Variable& iterations() const;
+  /// That of the next update, also under a schedule.
   double learning_rate() const;
   /// Compiles nothing. Throws if a schedule sets the rate.
   void set_learning_rate(double rate) const;

@@ -38,6 +38,8 @@ struct PolynomialDecayOptions {
   bool cycle = false;
 };
 
+/// `(initial_learning_rate - end_learning_rate) * (1 - step / decay_steps) ^ power + end_learning_rate`, which stays at
+/// the end rate after `decay_steps`, unless it is to `cycle`.
 struct PolynomialDecay : Schedule {
   PolynomialDecay(double initial_learning_rate, double decay_steps, const PolynomialDecayOptions& options = {});
 };
@@ -49,16 +51,18 @@ struct CosineDecayOptions {
   std::int64_t warmup_steps = 0;
 };
 
+/// Falls along half a cosine wave over `decay_steps`, after any warm-up, and then stays at the last rate.
 struct CosineDecay : Schedule {
   CosineDecay(double initial_learning_rate, double decay_steps, const CosineDecayOptions& options = {});
 };
 
 struct CosineDecayRestartsOptions {
-  double t_mul = 2;  ///< Each period is this much longer than the last.
-  double m_mul = 1;  ///< And starts this much higher.
-  double alpha = 0;
+  double t_mul = 2;  ///< Each period is this many times as long as the last.
+  double m_mul = 1;  ///< And its fall is this many times as deep.
+  double alpha = 0;  ///< The lowest rate, as a share of the first.
 };
 
+/// Falls along half a cosine wave, and starts again after each period. The first lasts `first_decay_steps`.
 struct CosineDecayRestarts : Schedule {
   CosineDecayRestarts(double initial_learning_rate, double first_decay_steps,
                       const CosineDecayRestartsOptions& options = {});

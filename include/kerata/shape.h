@@ -31,6 +31,7 @@ class Shape {
 
   /// The product of the sizes. Throws if one is unknown or the product is absurdly large.
   std::int64_t elements() const;
+  /// Whether no size is `kAnySize`.
   bool is_known() const;
 
   /// The axes from `first` up to `last`, or to the end.

@@ -7,25 +7,41 @@
 #include "kerata/dataset.h"
 #include "kerata/device.h"
 #include "kerata/function.h"
+#include "kerata/mpi.h"
 
 namespace kerata {
+
+/// The workers that a resolver found. There are none if it took this machine's own devices.
+struct ClusterSpec {
+  struct Task {
+    std::string name;           ///< Such as "/job:worker/replica:0/task:0".
+    std::string address;        ///< Such as "grpc://10.0.0.2:8470".
+    std::vector<Device> cores;  ///< The devices that it offers.
+  };
+
+  std::vector<Task> workers;
+};
 
 /// Finds the devices to train on.
 class ClusterResolver {
  public:
-  /// "cpu", "xla-cpu", "gpu" or "tpu", which never fall back to another; or "auto", which is `detect()`.
+  /// "cpu", "xla-cpu", "gpu" or "tpu", which never fall back to another; "grpc://HOST:PORT", where
+  /// `kerata serve` runs, or several with commas between; "local", which is this machine's TPU, else its GPUs, else
+  /// its CPU; or "auto", which is `detect()`.
   explicit ClusterResolver(std::string_view type);
-  /// Takes this machine's TPU, else its GPUs, else its CPU, and logs which.
+  /// Takes the workers that KERATA_CLUSTER, TPU_NAME or COLAB_TPU_ADDR names, else "local", and logs which.
   static ClusterResolver detect() { return ClusterResolver("auto"); }
 
-  /// What was found, such as "tpu".
+  /// What was found, such as "tpu", or the first worker's address.
   const std::string& type() const { return type_; }
+  const ClusterSpec& cluster_spec() const { return spec_; }
 
  private:
   std::string type_;
+  ClusterSpec spec_;
 };
 
-/// One tensor a replica.
+/// One tensor for each of this process's replicas.
 struct PerReplica {
   Tensors values;
 };
@@ -42,12 +58,16 @@ enum class ReduceOp { Sum, Mean };
 /// Data-parallel training: every replica holds all the weights and takes a share of each batch.
 class Strategy {
  public:
-  /// Uses `replicas` of the resolver's devices, or with 0 all of them.
+  /// Uses `replicas` of the resolver's devices, or with 0 all of them. Of several workers it uses the first.
   explicit Strategy(const ClusterResolver& resolver, int replicas = 0);
   explicit Strategy(Placement placement) : placement_(std::move(placement)) {}
+  /// One replica on the CPU of each process that `mpirun` or `srun` has started, which must all make the same calls.
+  /// It starts MPI, unless the program has, and turns off the logger of every rank but 0.
+  static Strategy mpi();
 
   /// A model made while the scope lives is on all the replicas.
   DeviceScope scope() const { return DeviceScope(placement_); }
+  /// Those of all processes.
   int num_replicas() const { return placement_.replicas(); }
   const Placement& placement() const { return placement_; }
 
@@ -71,7 +91,7 @@ class Strategy {
   Batches distribute(const Dataset& dataset, std::int64_t pass = 0) const;
 
  private:
-  PerReplica spread(const Tensor& value) const { return {Tensors(num_replicas(), value)}; }
+  PerReplica spread(const Tensor& value) const { return {Tensors(placement_.local_replicas(), value)}; }
   static PerReplica spread(const PerReplica& value) { return value; }
   std::vector<PerReplica> run_flat(const FlatFunction& step, const std::vector<PerReplica>& arguments) const;
 

@@ -26,10 +26,11 @@ struct TableOptions {
 
 enum class ColumnKind { Empty, Number, Date, Text };
 
+/// What was found in one column of a `Table`.
 struct Column {
   std::string name;  ///< "column 3", counted from 0, where the file gives none.
   ColumnKind kind = ColumnKind::Empty;
-  std::int64_t missing = 0;
+  std::int64_t missing = 0;    ///< How many of its cells are missing.
   std::int64_t spellings = 0;  ///< For text: how many different cells there are.
 };
 
@@ -64,6 +65,7 @@ class Table {
   /// One number a row, with NaN for a missing one. A date is its day number in a spreadsheet: 2024-01-15 is 45306.
   /// Throws if a cell is no number or is ambiguous, so a column that nobody asks for never stops a table.
   std::span<const float> numbers(std::size_t column) const;
+  /// The column as text, whatever its kind.
   Categories categories(std::size_t column) const;
 
   /// What was understood, in a few lines: the form, the lines left out, and the columns' kinds and missing values.

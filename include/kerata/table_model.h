@@ -17,6 +17,7 @@ Model dense_model(const std::vector<std::int64_t>& hidden_units, const TableEnco
 
 /// Makes the model carry `encoding`, through further training, `save` and `load_model`.
 void set_table_encoding(const Model& model, TableEncoding encoding);
+/// The encoding that the model carries, if any.
 std::optional<TableEncoding> table_encoding(const Model& model);
 
 }  // namespace kerata

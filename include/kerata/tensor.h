@@ -30,17 +30,21 @@ class Tensor {
   std::string device() const;
   /// The values, once they are computed. A traced tensor has none.
   Array to_array() const;
+  /// The only element, once it is computed.
   double item() const { return to_array().item(); }
 
   /// Keras's mask: bool, over the leading axes, and false where a sequence is padding. Undefined if there is none.
   /// Layers and losses honour it; operations drop it.
   Tensor mask() const;
+  /// The same values, with this mask.
   Tensor with_mask(const Tensor& mask) const;
 
   /// If this came straight from `softmax` or `sigmoid`, what went in. Otherwise undefined.
   Tensor logits() const;
+  /// The same values, marked as the probabilities of `logits`, from which a cross-entropy is then computed.
   Tensor with_logits(const Tensor& logits) const;
 
+  /// For the library's own use.
   struct Data;
   explicit Tensor(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
   const Data& data() const;

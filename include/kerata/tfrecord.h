@@ -21,6 +21,7 @@ struct Feature {
   std::optional<DType> dtype{};
 };
 
+/// The features that become each part of a `Batch`.
 struct TFRecordOptions {
   std::vector<Feature> x;
   std::vector<Feature> y{};

@@ -25,6 +25,7 @@ class Variable {
   const Shape& shape() const;
   DType dtype() const;
 
+  /// The value at this point, which a later `assign` leaves as it is.
   Tensor value() const;
   operator Tensor() const { return value(); }
   Array to_array() const { return value().to_array(); }
@@ -32,8 +33,10 @@ class Variable {
   /// `value` must have the variable's shape, and is converted to its type.
   void assign(const Tensor& value) const;
 
+  /// Whether both are the same variable.
   bool is(const Variable& other) const { return state_ == other.state_; }
 
+  /// For the library's own use.
   struct State;
   State& state() const;
 

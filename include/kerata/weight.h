@@ -8,6 +8,7 @@
 
 namespace kerata {
 
+/// What an initializer does. To write one, derive from this.
 class InitializerImpl : public Component {
  public:
   using Family = InitializerImpl;
@@ -17,6 +18,7 @@ class InitializerImpl : public Component {
   virtual Array call(const Shape& shape, std::uint32_t seed) const = 0;
 };
 
+/// What a regularizer does: it adds a penalty to the loss. To write one, derive from this.
 class RegularizerImpl : public Component {
  public:
   using Family = RegularizerImpl;
@@ -26,6 +28,7 @@ class RegularizerImpl : public Component {
   virtual Tensor call(const Tensor& x) const = 0;
 };
 
+/// What a constraint does. To write one, derive from this.
 class ConstraintImpl : public Component {
  public:
   using Family = ConstraintImpl;
@@ -35,10 +38,14 @@ class ConstraintImpl : public Component {
   virtual Tensor call(const Tensor& weight) const = 0;
 };
 
+/// One of the classes in initializers.h, or a Keras name.
 using Initializer = Handle<InitializerImpl>;
+/// One of the classes in regularizers.h, a Keras name, or none.
 using Regularizer = Handle<RegularizerImpl>;
+/// One of the classes in constraints.h, a Keras name, or none.
 using Constraint = Handle<ConstraintImpl>;
 
+/// For `LayerImpl::add_weight`.
 struct WeightOptions {
   Initializer initializer = "glorot_uniform";
   Regularizer regularizer{};

@@ -1,1 +1,2 @@
+kerata_room(backends FLAT)
 kerata_add_subfolders()

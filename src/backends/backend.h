@@ -11,6 +11,8 @@
 
 namespace kerata::backends {
 
+class Collectives;
+
 struct DeviceDescription {
   std::string type;  // "CPU", "XLA_CPU", "GPU" or "TPU".
   std::string kind;  // Such as "TPU v5 lite".
@@ -38,6 +40,8 @@ struct CompileOptions {
   // Whether a run may ask for more than one repeat.
   bool repeatable = false;
   Precision precision = Precision::F32;
+  // If set, the device is one replica of several, each in a process of its own. Only for the CPU.
+  Collectives* collectives = nullptr;
 };
 
 // For one repeat on one replica. A figure that the backend cannot give is 0.
@@ -63,6 +67,8 @@ class Executable {
   // One thread calls this at a time.
   virtual Launch run(std::vector<Buffers> arguments, std::int64_t repeats) = 0;
   virtual const Statistics& statistics() const = 0;
+  // How many repeats must be queued behind a run if the device is to stay busy while its caller waits for that run.
+  virtual std::int64_t repeats_ahead() const { return 1; }
 };
 
 // All methods are thread-safe. A backend outlives its buffers and executables.
@@ -76,6 +82,8 @@ class Backend {
   virtual std::future<Array> download(const Buffer& buffer) = 0;
   // Takes a simplified graph. Throws an InputError, with both sizes, if it does not fit the device.
   virtual std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) = 0;
+  // How long the device stands idle each time that its caller waits for all that it was given.
+  virtual double round_trip_seconds() const { return 0; }
 };
 
 }  // namespace kerata::backends

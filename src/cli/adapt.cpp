@@ -1,7 +1,6 @@
 #include "cli/adapt.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "cli/output.h"
 
@@ -36,17 +35,6 @@ std::optional<Array> from_categorical(const Array& y) {
     labels.push_back(static_cast<std::int32_t>(hot - row));
   }
   return Array(y.shape().slice(0, -1), labels);
-}
-
-// `fit` checks the labels that it is given, but a bad one in the test part should not wait until training is over.
-void check_class_numbers(const Array& y, std::int64_t classes) {
-  const std::vector<float> labels = y.to_vector();
-  const auto bad = std::ranges::find_if_not(labels, [&](float label) {
-    return label >= 0 && label < static_cast<float>(classes) && label == std::floor(label);
-  });
-  if (bad == labels.end()) return;
-  reject("row {} has the label {}, but the model has {} classes, so labels must be whole numbers from 0 to {}",
-         (bad - labels.begin()) / (y.size() / y.rows()), *bad, classes, classes - 1);
 }
 
 bool only_moves_values(const std::string& kind) {
@@ -96,11 +84,9 @@ Array adapt_labels(const Model& model, const Array& y) {
     reject("the model gives outputs of shape {}, but the labels have shape {}", to_string(output),
            to_string(y.shape()));
   }
-  const bool are_classes = targets == Targets::ClassNumbers || targets == Targets::OneHot ||
-                           (targets != Targets::Any && y.dtype() != DType::Float32);
-  if (!are_classes) return y;
-  check_class_numbers(y, classes);
-  return targets == Targets::ClassNumbers ? y : to_categorical(y, classes);
+  const bool needs_one_hot = targets == Targets::OneHot || (targets != Targets::ClassNumbers &&
+                                                            targets != Targets::Any && y.dtype() != DType::Float32);
+  return needs_one_hot ? to_categorical(y, classes) : y;
 }
 
 std::optional<std::string> layer_for_raw_values(const Model& model) {

@@ -1,8 +1,11 @@
 #include "cli/charts.h"
 #include "cli/commands.h"
+#include "cli/compute_flags.h"
 #include "cli/data_flags.h"
 #include "cli/flags.h"
+#include "cli/model_argument.h"
 #include "cli/output.h"
+#include "cli/step_profiler.h"
 #include "cli/step_timer.h"
 #include "kerata/io.h"
 #include "kerata/version.h"
@@ -55,6 +58,11 @@ void print_runs(const Config::List& runs) {
                      number("accuracy", 4), number("percent_time_saved", 1)});
   }
   print_table(table, 2);
+  for (const Config& run : runs) {
+    if (run.at("profile").is_null()) continue;
+    fmt::print("\nThe kernels of {}:\n", run.at("model").as_string());
+    print_profile(run.at("profile"));
+  }
 }
 
 class BenchCommand {
@@ -62,10 +70,11 @@ class BenchCommand {
   void declare(CLI::App& parser) {
     parser.add_option("MODEL", models_, "Reference models or compiled model files (default: the five)")->type_name("");
     data_.declare(parser);
-    add_count(parser, "--batch-size", batch_size_, "The global batch (default: the reference model's, or 32)");
+    add_batch_size_flag(parser, batch_size_);
     add_count(parser, "--warmup", warmup_, "Steps before the timed ones (default: 8)");
     add_count(parser, "--steps", steps_, "Timed steps (default: 5 to 2000, by the model's size)");
     parser.add_flag("--no-test", no_test_, "Do not measure the accuracy");
+    parser.add_flag("--profile", profile_, "List each kernel of the cpu device, against the machine's ceilings");
     add_file(parser, "--plot", plot_, "Draw the times in an .svg file");
     parser.add_option("--device", devices_, "The devices to compare with the first (default: auto)")
         ->option_text("A,B")
@@ -117,8 +126,13 @@ class BenchCommand {
 
     note("Timing {} on {}: {} + {} steps", name, model.placement().type(), warmup_, steps);
     StepTimer timer(warmup_, steps);
+    StepProfiler profiler(warmup_);
+    std::vector<CallbackRef> callbacks{timer};
+    const bool profiled = profile_ && model.placement().type() == "cpu";
+    if (profiled) callbacks.emplace_back(profiler);
+    if (profile_ && !profiled) warn("--profile sees only the kernels of cpu, not of {}", model.placement().type());
     const History history = model.fit(Dataset::from_arrays(train.x, train.y).shuffle().repeat().batch(batch_size),
-                                      {.verbose = 0, .callbacks = {timer}, .steps_per_epoch = warmup_ + steps});
+                                      {.verbose = 0, .callbacks = callbacks, .steps_per_epoch = warmup_ + steps});
     Config run = Config::Object{
         {"model", name},
         {"device", std::string(model.placement().type())},
@@ -135,7 +149,8 @@ class BenchCommand {
         {"peak_memory_bytes", first_run ? Config(peak_memory_bytes()) : Config()},
         {"loss", history["loss"].back()},
     };
-    return run.set("accuracy", test.x.defined() && !no_test_ ? test_accuracy(model, test, batch_size) : Config());
+    run.set("accuracy", test.x.defined() && !no_test_ ? test_accuracy(model, test, batch_size) : Config());
+    return run.set("profile", profiled ? profiler.report() : Config());
   }
 
   std::vector<std::string> models_ = reference_model_names();
@@ -146,14 +161,12 @@ class BenchCommand {
   std::int64_t warmup_ = 8;
   std::optional<std::int64_t> steps_;
   bool no_test_ = false;
+  bool profile_ = false;
   std::string plot_;
   bool json_ = false;
 };
 
+const Subcommand<BenchCommand> kBench(6, "bench", "Time the training of models, and compare devices");
+
 }  // namespace
-
-void add_bench(CLI::App& program) {
-  add_command<BenchCommand>(program, "bench", "Time the training of models, and compare devices");
-}
-
 }  // namespace kerata::cli

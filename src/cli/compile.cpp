@@ -1,5 +1,7 @@
 #include "cli/commands.h"
+#include "cli/compute_flags.h"
 #include "cli/flags.h"
+#include "cli/model_argument.h"
 #include "cli/objective.h"
 #include "cli/output.h"
 
@@ -13,7 +15,7 @@ class CompileCommand {
     parser.add_option("--target", target_, "Such as tpu:v5e:2x4; it need not be here")
         ->type_name("tpu:TOPOLOGY")
         ->required();
-    add_count(parser, "--batch-size", batch_size_, "The global batch (default: the reference model's, or 32)");
+    add_batch_size_flag(parser, batch_size_);
     add_precision_flag(parser, precision_);
     objective_.declare_optimizer(parser);
     objective_.declare_scores(parser);
@@ -56,11 +58,8 @@ class CompileCommand {
   bool json_ = false;
 };
 
+const Subcommand<CompileCommand> kCompile(7, "compile",
+                                          "Learn whether a model fits a TPU, and what a step costs, without one");
+
 }  // namespace
-
-void add_compile(CLI::App& program) {
-  add_command<CompileCommand>(program, "compile",
-                              "Learn whether a model fits a TPU, and what a step costs, without one");
-}
-
 }  // namespace kerata::cli

@@ -1,13 +1,18 @@
 #include "cli/data_flags.h"
 
 #include <charconv>
-#include <cmath>
 
 #include "cli/adapt.h"
+#include "cli/data_names.h"
 #include "cli/output.h"
+#include "kerata/data_check.h"
 
 namespace kerata::cli {
 namespace {
+
+constexpr const char* kKindsOfData =
+    "mnist, fashion-mnist, mnist-5k, a table, an .npz or .npy, TFRecord files, or a folder of images, IDX or .npy "
+    "files";
 
 // The inverse of "0.5" or "1/255", since 8-bit data is divided as it is read.
 std::optional<double> divisor_for(const std::string& scale) {
@@ -48,7 +53,8 @@ class PartAdapter {
   PartAdapter(const Model& model, const DataFlags& flags) : model_(model), flags_(flags) {}
 
   Array inputs(const Array& x, std::string_view part) {
-    const Array shaped = in_part(part, [&] { return adapt_samples(model_, x); });
+    Array shaped = in_part(part, [&] { return adapt_samples(model_, x); });
+    if (flags_.model_scales_inputs) return shaped;
     const Scaling scaling = choose_scaling(model_, x.dtype(), flags_.scale);
     if (!scaling.reason.empty() && scaling.reason != flags_.scaling_noted)
       note("{}", flags_.scaling_noted = scaling.reason);
@@ -60,8 +66,13 @@ class PartAdapter {
     return {inputs(found.x, part), in_part(part, [&] { return adapt_labels(model_, found.y); })};
   }
 
+  void check(const datasets::Examples& adapted, std::string_view part) const {
+    in_part(part, [&] { check_data(model_, adapted.x, adapted.y); });
+  }
+
  private:
-  Array in_part(std::string_view part, const std::function<Array()>& work) const {
+  template <class Work>
+  std::invoke_result_t<Work> in_part(std::string_view part, const Work& work) const {
     try {
       return work();
     } catch (const InputError& error) {
@@ -73,29 +84,31 @@ class PartAdapter {
   const DataFlags& flags_;
 };
 
-// `evaluate` would find these too, but only when the training is over.
-void check_finite(const Array& array, std::string_view what) {
-  if (array.dtype() != DType::Float32) return;
-  const std::span<const float> values = array.values();
-  const auto bad = std::ranges::find_if_not(values, [](float value) { return std::isfinite(value); });
-  if (bad == values.end()) return;
-  reject("{}: row {} holds {}; remove the row or fill in the value", what,
-         (bad - values.begin()) / (array.size() / array.rows()), std::isnan(*bad) ? "NaN" : "infinity");
-}
-
 std::pair<datasets::Examples, std::string_view> load_last_part(const DataFlags& flags, const Model& model) {
   const std::string& data = flags.data;
   const auto [train, test] =
-      ImageFlags::applies_to(data) ? flags.images.load_last_part(model, data) : datasets::load(data);
+      ImageFlags::applies_to(data) ? flags.images.load_last_part(model, data) : load_arrays(data);
   return {test.x.defined() ? test : train, test.x.defined() ? "test" : "only"};
 }
 
 }  // namespace
 
+// `datasets::load` would refuse the same, but name only the kinds of data that it reads itself.
+datasets::Split load_arrays(const std::string& data) {
+  std::error_code ignored;
+  if (is_data_set_name(data) || data.ends_with(".npz") || data.ends_with(".npy") ||
+      std::filesystem::is_directory(data, ignored)) {
+    return datasets::load(data);
+  }
+  if (!std::filesystem::exists(data, ignored)) {
+    reject("there is no data set or file \"{}\": expected {}", data, kKindsOfData);
+  }
+  reject("cannot read data from \"{}\": expected {}; if it is a table, give --target or --separator", data,
+         kKindsOfData);
+}
+
 void DataFlags::declare(CLI::App& parser) {
-  const std::string help =
-      "mnist, fashion-mnist, mnist-5k, a table, an .npz, TFRecord files, or a folder of images, IDX or .npy files";
-  parser.add_option("--data", data, data.empty() ? help : fmt::format("{} (default: {})", help, data))
+  parser.add_option("--data", data, data.empty() ? kKindsOfData : fmt::format("{} (default: {})", kKindsOfData, data))
       ->type_name("DATA")
       ->required(data.empty());
   parser.add_option("--scale", scale, "Multiplies integer inputs (default: 1/255 for 8-bit ones)")->type_name("F");
@@ -112,15 +125,13 @@ bool DataFlags::is_table() const {
 
 datasets::Split DataFlags::load_for_training(const Model& model) const {
   if (is_table()) return {.train = table.load_for_training(model, data)};
-  const auto [train, test] =
-      ImageFlags::applies_to(data) ? images.load_for_training(model, data) : datasets::load(data);
+  const auto [train, test] = ImageFlags::applies_to(data) ? images.load_for_training(model, data) : load_arrays(data);
   if (!train.x.defined()) reject("{} has a test part but no training part", data);
   PartAdapter adapter(model, *this);
   datasets::Split split{.train = adapter.examples(train, "training")};
   if (test.y.defined()) {
     split.test = adapter.examples(test, "test");
-    check_finite(test.x, fmt::format("{}, test inputs", data));
-    check_finite(test.y, fmt::format("{}, test targets", data));
+    adapter.check(split.test, "test");  // `evaluate` would too, but only when the training is over.
   }
   if (test.x.defined() && !test.y.defined()) warn("the test part of {} has no labels, so it is not used", data);
   return split;

@@ -10,6 +10,9 @@
 
 namespace kerata::cli {
 
+// DATA that is no table, folder of images or stream, as it is stored.
+datasets::Split load_arrays(const std::string& data);
+
 // Finds DATA, and brings it into the form that a model takes. Each choice that changes values is printed.
 struct DataFlags {
   std::string data;
@@ -17,6 +20,7 @@ struct DataFlags {
   TableFlags table;
   ImageFlags images;
   RecordFlags records;
+  bool model_scales_inputs = false;  // It was made for this data, so there is no choice to make or to print.
   mutable std::string scaling_noted;
 
   // --data is required unless `data` holds a default.

@@ -2,15 +2,21 @@
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "kerata/device.h"
+#include "kerata/strategy.h"
 
 namespace kerata::cli {
 namespace {
 
 class DevicesCommand {
  public:
-  void declare(CLI::App& parser) { add_json_flag(parser, json_); }
+  void declare(CLI::App& parser) {
+    parser.add_option("--device", device_, "A worker whose devices to list too, or auto for KERATA_CLUSTER's")
+        ->type_name("grpc://HOST:PORT");
+    add_json_flag(parser, json_);
+  }
 
   void run() const {
+    if (!device_.empty()) const ClusterResolver resolver(device_);  // From now on its workers are listed.
     Config::List list;
     std::vector<std::vector<std::string>> table{{"name", "kind", "memory"}};
     for (const auto& [name, kind, bytes] : list_devices()) {
@@ -26,13 +32,11 @@ class DevicesCommand {
   }
 
  private:
+  std::string device_;
   bool json_ = false;
 };
 
+const Subcommand<DevicesCommand> kDevices(5, "devices", "List the devices that can be used");
+
 }  // namespace
-
-void add_devices(CLI::App& program) {
-  add_command<DevicesCommand>(program, "devices", "List the devices that can be used");
-}
-
 }  // namespace kerata::cli

@@ -1,8 +1,10 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/compute_flags.h"
 #include "cli/data_flags.h"
 #include "cli/flags.h"
+#include "cli/model_argument.h"
 #include "cli/objective.h"
 #include "cli/output.h"
 #include "cli/streams.h"
@@ -15,7 +17,7 @@ class EvaluateCommand {
   void declare(CLI::App& parser) {
     add_model_argument(parser, model_);
     data_.declare(parser);
-    add_count(parser, "--batch-size", batch_size_, "The global batch (default: the reference model's, or 32)");
+    add_batch_size_flag(parser, batch_size_);
     objective_.declare_scores(parser);
     compute_.declare(parser);
     add_json_flag(parser, json_);
@@ -52,10 +54,7 @@ class EvaluateCommand {
   bool json_ = false;
 };
 
+const Subcommand<EvaluateCommand> kEvaluate(2, "evaluate", "Print a model's loss and metrics on the test data");
+
 }  // namespace
-
-void add_evaluate(CLI::App& program) {
-  add_command<EvaluateCommand>(program, "evaluate", "Print a model's loss and metrics on the test data");
-}
-
 }  // namespace kerata::cli

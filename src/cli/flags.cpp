@@ -1,20 +1,12 @@
 #include "cli/flags.h"
 
-#include <fmt/ranges.h>
-
+#include <algorithm>
 #include <charconv>
+#include <ranges>
 
-#include "cli/image_flags.h"
 #include "cli/output.h"
-#include "cli/table_flags.h"
-#include "kerata/seed.h"
 
 namespace kerata::cli {
-namespace {
-
-bool is_reference_name(const std::string& name) { return std::ranges::count(reference_model_names(), name) > 0; }
-
-}  // namespace
 
 CLI::Validator whole_number(std::int64_t least) {
   const auto check = [least](std::string& text) -> std::string {
@@ -29,80 +21,34 @@ CLI::Validator whole_number(std::int64_t least) {
   return {check, ""};
 }
 
+std::vector<std::int64_t> whole_numbers(std::string_view text, char separator, std::string_view what) {
+  std::vector<std::int64_t> numbers;
+  for (const auto part : std::views::split(text, separator)) {
+    std::string number(part.begin(), part.end());
+    if (const std::string error = whole_number(1)(number); !error.empty()) reject("{}: {}", what, error);
+    numbers.push_back(std::stoll(number));
+  }
+  return numbers;
+}
+
 CLI::Option* add_file(CLI::App& parser, const std::string& name, std::string& path, const std::string& help) {
   const auto named = [](const std::string& text) -> std::string { return text.empty() ? "the name is empty" : ""; };
   return parser.add_option(name, path, help)->type_name("FILE")->check(named);
 }
 
-void add_model_argument(CLI::App& parser, std::string& model) {
-  const std::string help =
-      fmt::format("{}; dense:64,32 for a table; conv:32,64 for images; or a .keras, .h5 or .json file",
-                  fmt::join(reference_model_names(), ", "));
-  parser.add_option("MODEL", model, help)->type_name("")->required();
+void add_batch_size_flag(CLI::App& parser, std::optional<std::int64_t>& batch_size) {
+  add_count(parser, "--batch-size", batch_size, "The global batch (default: the reference model's, or 32)");
 }
 
 void add_json_flag(CLI::App& parser, bool& json) { parser.add_flag("--json", json, "Print one JSON object"); }
 
-void add_precision_flag(CLI::App& parser, std::string& precision) {
-  parser.add_option("--precision", precision, "Of matrix products; weights stay float32")
-      ->type_name("f32|bf16")
-      ->check(CLI::IsMember({"f32", "bf16"}).description(""));
-}
-
-void apply_precision(const std::string& precision, Model& model) {
-  if (!precision.empty()) model.set_precision(precision == "bf16" ? Precision::BF16 : Precision::F32);
-}
-
-void ComputeFlags::declare(CLI::App& parser) {
-  parser.add_option("--device", device, "auto (the default), cpu, xla-cpu, gpu or tpu")->type_name("NAME");
-  declare_all_but_device(parser);
-}
-
-void ComputeFlags::declare_all_but_device(CLI::App& parser) {
-  add_count(parser, "--replicas", replicas, "How many devices share each batch (default: all)");
-  add_count(parser, "--threads", threads, "Threads of the cpu device (default: one a core)");
-  add_precision_flag(parser, precision);
-  parser.add_option("--seed", seed, "Of the initial weights, dropout and shuffling (default: 0)")->type_name("N");
-}
-
-ReferenceModel ComputeFlags::open(const std::string& model) const {
-  return open_with([&] { return open_model(model); });
-}
-
-ReferenceModel ComputeFlags::open_with(const std::function<ReferenceModel()>& make) const {
-  if (threads > 0) set_num_threads(threads);
-  const Strategy strategy(ClusterResolver(device), replicas);
-  const auto scope = strategy.scope();
-  set_random_seed(seed);
-  ReferenceModel opened = make();
-  apply_precision(precision, opened.model);
-  return opened;
-}
-
-void check_model_exists(const std::string& name_or_path) {
-  if (is_conv_name(name_or_path)) {
-    reject("{} takes its shape from a folder of images; train it with --output FILE.keras, and name that file here",
-           name_or_path);
+// CLI11 keeps a group of options as a subcommand with no name.
+std::vector<const CLI::Option*> options_with_groups(const CLI::App& command) {
+  std::vector<const CLI::Option*> options = command.get_options();
+  for (const CLI::App* group : command.get_subcommands({})) {
+    if (group->get_name().empty()) std::ranges::copy(group->get_options(), std::back_inserter(options));
   }
-  if (is_dense_name(name_or_path)) {
-    reject("{} takes its shape from a table; train it with --output FILE.keras, and name that file here", name_or_path);
-  }
-  std::error_code ignored;
-  if (is_reference_name(name_or_path) || std::filesystem::exists(name_or_path, ignored)) return;
-  reject("there is no model or file \"{}\": expected {}, dense:64,32 for a table, or a .keras, .h5 or .json file",
-         name_or_path, fmt::join(reference_model_names(), ", "));
-}
-
-ReferenceModel open_model(const std::string& name_or_path) {
-  check_model_exists(name_or_path);
-  if (is_reference_name(name_or_path)) return reference_model(name_or_path);
-  return {.model = load_model(name_or_path), .epochs = 1, .validates = true};
-}
-
-void warn_if_untrained(const std::string& name_or_path) {
-  if (is_reference_name(name_or_path) || name_or_path.ends_with(".json")) {
-    warn("{} has random weights; train it with --output FILE.keras, and name that file here", name_or_path);
-  }
+  return options;
 }
 
 }  // namespace kerata::cli

@@ -2,16 +2,17 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
-
-#include "kerata/reference_models.h"
+#include <string_view>
+#include <vector>
 
 namespace kerata::cli {
 
 // Accepts whole numbers from `least` up to 2^31 - 1.
 CLI::Validator whole_number(std::int64_t least);
+// The numbers, each at least 1, in a text such as "64,32". `what` starts the error.
+std::vector<std::int64_t> whole_numbers(std::string_view text, char separator, std::string_view what);
 
 template <class Count>
 CLI::Option* add_count(CLI::App& parser, const std::string& name, Count& count, const std::string& help,
@@ -20,33 +21,10 @@ CLI::Option* add_count(CLI::App& parser, const std::string& name, Count& count, 
 }
 
 CLI::Option* add_file(CLI::App& parser, const std::string& name, std::string& path, const std::string& help);
-void add_model_argument(CLI::App& parser, std::string& model);
+void add_batch_size_flag(CLI::App& parser, std::optional<std::int64_t>& batch_size);
 void add_json_flag(CLI::App& parser, bool& json);
-void add_precision_flag(CLI::App& parser, std::string& precision);
-// Does nothing if the flag was not given.
-void apply_precision(const std::string& precision, Model& model);
 
-// How to compute.
-struct ComputeFlags {
-  std::string device = "auto";
-  int replicas = 0;
-  int threads = 0;
-  std::string precision;
-  std::uint64_t seed = 0;
-
-  void declare(CLI::App& parser);
-  void declare_all_but_device(CLI::App& parser);
-  // Makes or loads MODEL on the chosen devices.
-  ReferenceModel open(const std::string& model) const;
-  ReferenceModel open_with(const std::function<ReferenceModel()>& make) const;
-};
-
-void check_model_exists(const std::string& name_or_path);
-
-// Makes the reference model of that name, or loads the file, which gets Keras's default settings.
-ReferenceModel open_model(const std::string& name_or_path);
-
-// Warns if MODEL is only an architecture.
-void warn_if_untrained(const std::string& name_or_path);
+// A command's options, with those of its groups.
+std::vector<const CLI::Option*> options_with_groups(const CLI::App& command);
 
 }  // namespace kerata::cli

@@ -3,20 +3,18 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
-#include <ranges>
 #include <sstream>
 
+#include "cli/data_names.h"
 #include "cli/flags.h"
 #include "cli/objective.h"
 #include "cli/output.h"
 #include "kerata/class_names.h"
-#include "kerata/layers.h"
 #include "kerata/table_encoding.h"
 
 namespace kerata::cli {
 namespace {
 
-constexpr std::string_view kConvPrefix = "conv:";
 constexpr std::int64_t kDefaultImageSide = 64;
 
 struct ImageParts {
@@ -33,16 +31,6 @@ ImageParts find_image_parts(const std::filesystem::path& folder) {
     if (has(name)) return {folder / "train", folder / name};
   }
   return {folder / "train", {}};
-}
-
-std::vector<std::int64_t> whole_numbers(std::string_view text, char separator, std::string_view what) {
-  std::vector<std::int64_t> numbers;
-  for (const auto part : std::views::split(text, separator)) {
-    std::string number(part.begin(), part.end());
-    if (const std::string error = whole_number(1)(number); !error.empty()) reject("{}: {}", what, error);
-    numbers.push_back(std::stoll(number));
-  }
-  return numbers;
 }
 
 void check_class_count(const Model& model, const std::filesystem::path& folder, std::int64_t classes) {
@@ -81,8 +69,6 @@ std::size_t likeliest_class(std::span<const float> outputs, bool are_logits) {
 
 }  // namespace
 
-bool is_conv_name(const std::string& model) { return model.starts_with(kConvPrefix); }
-
 void ImageFlags::declare(CLI::App& parser) {
   const auto parse = [this](const std::string& text) {
     size_ = whole_numbers(text, 'x', "--image-size");
@@ -96,8 +82,7 @@ void ImageFlags::declare(CLI::App& parser) {
 
 bool ImageFlags::applies_to(const std::string& data) {
   std::error_code ignored;
-  if (data == "mnist" || data == "fashion-mnist" || data == "mnist-5k" || !std::filesystem::is_directory(data, ignored))
-    return false;
+  if (is_data_set_name(data) || !std::filesystem::is_directory(data, ignored)) return false;
   // A picture beside arrays does not make a folder of images.
   for (const auto& entry : std::filesystem::directory_iterator(data, ignored)) {
     const std::string name = entry.path().filename();
@@ -106,23 +91,14 @@ bool ImageFlags::applies_to(const std::string& data) {
   return holds_images(data);
 }
 
-ReferenceModel ImageFlags::make_conv(const std::string& name, const std::string& data) const {
-  const std::vector<std::int64_t> filters = whole_numbers(name.substr(kConvPrefix.size()), ',', name);
-  if (filters.empty()) reject("{} needs the number of filters of each layer, as in conv:32,64", name);
-  if (!applies_to(data)) reject("{} is made for a folder of images, but {} is none", name, data);
+std::int64_t ImageFlags::count_classes(const std::string& data) {
+  return std::ssize(image_classes(find_image_parts(data).train));
+}
+
+Shape ImageFlags::shape_for_new_model() const {
   std::vector<std::int64_t> sizes = size_.empty() ? std::vector(2, kDefaultImageSide) : size_;
   sizes.resize(3, 3);
-  Sequential model({Input(Shape(sizes)), Rescaling(1.0 / 255)}, {.name = "conv"});
-  for (const std::int64_t count : filters) {
-    model.add(Conv2D(count, 3, {.padding = "same", .activation = "relu"}));
-    model.add(MaxPooling2D(2, {.padding = "same"}));
-  }
-  model.add(Flatten());
-  model.add(Dense(128, {.activation = "relu"}));
-  const std::int64_t classes = std::ssize(image_classes(find_image_parts(data).train));
-  model.add(Dense(std::max<std::int64_t>(classes, 2), {.activation = "softmax"}));
-  model.compile({.optimizer = "adam", .loss = "sparse_categorical_crossentropy", .metrics = {"accuracy"}});
-  return {.model = model, .epochs = 10, .validates = true};
+  return Shape(sizes);
 }
 
 ImageOptions ImageFlags::form_for(const Model& model) const {

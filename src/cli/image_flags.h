@@ -5,20 +5,18 @@
 
 #include "kerata/datasets.h"
 #include "kerata/images.h"
-#include "kerata/reference_models.h"
+#include "kerata/model.h"
 
 namespace kerata::cli {
-
-// Such as conv:32,64.
-bool is_conv_name(const std::string& model);
 
 // DATA as a folder of images: one subfolder a class, either right there or under train/ and test/.
 class ImageFlags {
  public:
   void declare(CLI::App& parser);
   static bool applies_to(const std::string& data);
+  static std::int64_t count_classes(const std::string& data);
 
-  ReferenceModel make_conv(const std::string& name, const std::string& data) const;
+  Shape shape_for_new_model() const;
   // The height, width and channels that the model wants of an image.
   ImageOptions form_for(const Model& model) const;
 

@@ -1,10 +1,12 @@
-#include <fmt/ranges.h>
-
+#include <algorithm>
 #include <iostream>
 #include <new>
 
+#include "cli/checkpoint_flags.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/usage.h"
+#include "kerata/strategy.h"
 #include "kerata/version.h"
 
 namespace kerata::cli {
@@ -13,37 +15,31 @@ namespace {
 enum ExitCode { kDone = 0, kFailed = 1, kBadInput = 2 };
 
 int report(ExitCode code, const char* message) {
-  std::cerr << "error: " << message << '\n';
+  // An error that all ranks have is reported once.
+  if (mpi::rank() == 0) {
+    std::cerr << fmt::format("error: {}\n", message);
+  } else if (!mpi::all_ranks_fail()) {
+    std::cerr << fmt::format("error on rank {}: {}\n", mpi::rank(), message);
+  }
   return code;
 }
 
-[[noreturn]] void reject_usage(const CLI::App& program, const CLI::ParseError& error) {
-  if (const auto chosen = program.get_subcommands(); !chosen.empty()) {
-    reject("{}\nSee kerata {} --help.", error.what(), chosen.front()->get_name());
-  }
-  std::vector<std::string> names;
-  for (const CLI::App* command : program.get_subcommands({})) names.push_back(command->get_name());
-  const std::vector<std::string> rest = program.remaining();
-  reject("{}; the commands are {}\nSee kerata --help.",
-         rest.empty() ? "no command was given" : fmt::format("unknown command \"{}\"", rest.front()),
-         fmt::join(names, ", "));
+// Comes before the flags are read, so that rank 0 alone prints even a complaint about those.
+void join_other_ranks(std::string_view command) {
+  if (!mpi::is_launched() || (command != "train" && command != "evaluate" && command != "predict")) return;
+  Strategy::mpi();
+  if (mpi::rank() != 0) std::cout.rdbuf(nullptr);
 }
 
 void run_program(int argc, char** argv) {
+  if (argc > 1) join_other_ranks(argv[1]);
   CLI::App program("Trains and runs Keras models on a CPU, a GPU or a TPU.", "kerata");
   program.set_version_flag("--version", fmt::format("kerata {}", version()), "Print the version and exit");
   program.require_subcommand(1);
-  for (const auto add : {add_train, add_evaluate, add_predict, add_summary, add_devices, add_bench, add_compile})
-    add(program);
+  for (const auto& [place, add] : subcommands()) add(program);
   program.footer("To begin: kerata train mlp --data mnist-5k");
-  try {
-    program.parse(argc, argv);
-  } catch (const CLI::Success& help_or_version) {
-    program.exit(help_or_version);
-  } catch (const CLI::ParseError& error) {
-    reject_usage(program, error);
-  }
-  if (!std::cout.flush()) throw Error("cannot write to standard output");
+  parse_and_run(program, {argv + std::min(argc, 1), argv + argc});
+  if (mpi::rank() == 0 && !std::cout.flush()) throw Error("cannot write to standard output");
 }
 
 }  // namespace
@@ -54,6 +50,9 @@ int main(int argc, char** argv) {
   try {
     run_program(argc, argv);
     return kDone;
+  } catch (const kerata::Interrupted& stop) {
+    note("Training was {}. The same command goes on from there.", stop.what());
+    return kInterruptedExitCode;
   } catch (const kerata::InputError& error) {
     return report(kBadInput, error.what());
   } catch (const std::bad_alloc&) {

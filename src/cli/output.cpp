@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "kerata/io.h"
+#include "kerata/mpi.h"
 
 namespace kerata::cli {
 namespace {
@@ -64,7 +65,7 @@ void check_output(std::string_view flag, const std::filesystem::path& path,
   if (std::ranges::find(extensions, path.extension().string()) == extensions.end()) {
     reject("{} must end in {}, but is {}", flag, fmt::join(extensions, " or "), path.string());
   }
-  check_writable(path);
+  if (mpi::rank() == 0) check_writable(path);
 }
 
 }  // namespace kerata::cli

@@ -1,6 +1,8 @@
 #include "cli/commands.h"
+#include "cli/compute_flags.h"
 #include "cli/data_flags.h"
 #include "cli/flags.h"
+#include "cli/model_argument.h"
 #include "cli/output.h"
 #include "cli/streams.h"
 #include "kerata/io.h"
@@ -14,7 +16,7 @@ class PredictCommand {
     add_model_argument(parser, model_);
     data_.declare(parser);
     add_file(parser, "--output", output_, "An .npy or a .csv file")->required();
-    add_count(parser, "--batch-size", batch_size_, "The global batch (default: the reference model's, or 32)");
+    add_batch_size_flag(parser, batch_size_);
     compute_.declare(parser);
     add_json_flag(parser, json_);
   }
@@ -26,6 +28,7 @@ class PredictCommand {
     const Array predictions = data_.is_stream()
                                   ? opened.model.predict(stream_inputs(data_, opened.model, batch_size))
                                   : opened.model.predict(data_.load_inputs(opened.model), {.batch_size = batch_size});
+    if (mpi::rank() != 0) return;
     warn_if_untrained(model_);
     if (output_.ends_with(".npy")) {
       save_npy(output_, predictions);
@@ -50,10 +53,7 @@ class PredictCommand {
   bool json_ = false;
 };
 
+const Subcommand<PredictCommand> kPredict(3, "predict", "Write a model's outputs for the test data to a file");
+
 }  // namespace
-
-void add_predict(CLI::App& program) {
-  add_command<PredictCommand>(program, "predict", "Write a model's outputs for the test data to a file");
-}
-
 }  // namespace kerata::cli

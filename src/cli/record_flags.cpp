@@ -4,6 +4,7 @@
 
 #include <cctype>
 
+#include "cli/data_names.h"
 #include "cli/output.h"
 
 namespace kerata::cli {
@@ -131,7 +132,7 @@ void RecordFlags::declare(CLI::App& parser) {
 
 bool RecordFlags::applies_to(const std::string& data) const {
   if (!input_.empty() || !label_.empty()) return true;
-  if (data == "mnist" || data == "fashion-mnist" || data == "mnist-5k") return false;
+  if (is_data_set_name(data)) return false;
   std::error_code ignored;
   if (std::filesystem::is_directory(data, ignored)) return !records_in(data).empty();
   const bool is_pattern = !std::filesystem::exists(data, ignored) && data.find_first_of("*?[") != std::string::npos;

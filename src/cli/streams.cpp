@@ -13,7 +13,7 @@ std::int64_t count_rows(const Dataset& rows) { return rows.iterate(0, 0).skip(IN
 
 Dataset model_batches(const DataFlags& data, const Model& model, const Dataset& rows, std::int64_t size,
                       const std::string& part) {
-  return rows.batch(size).prefetch(kBatchesAhead).map(data.batch_adapter(model, part));
+  return rows.batch(size).prefetch(kBatchesAhead).map(data.batch_adapter(model, part), {.row_wise = true});
 }
 
 }  // namespace

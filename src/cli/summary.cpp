@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/model_argument.h"
 #include "cli/output.h"
 
 namespace kerata::cli {
@@ -55,10 +56,7 @@ class SummaryCommand {
   bool json_ = false;
 };
 
+const Subcommand<SummaryCommand> kSummary(4, "summary", "List a model's layers, shapes and weight counts");
+
 }  // namespace
-
-void add_summary(CLI::App& program) {
-  add_command<SummaryCommand>(program, "summary", "List a model's layers, shapes and weight counts");
-}
-
 }  // namespace kerata::cli

@@ -12,25 +12,6 @@
 namespace kerata::cli {
 namespace {
 
-constexpr std::string_view kDensePrefix = "dense:";
-
-std::vector<std::int64_t> hidden_units_in(const std::string& name) {
-  std::vector<std::int64_t> units;
-  for (const auto part : std::views::split(std::string_view(name).substr(kDensePrefix.size()), ',')) {
-    std::string text(part.begin(), part.end());
-    if (const std::string error = whole_number(1)(text); !error.empty()) {
-      reject("{}: for the width of each hidden layer, as in dense:64,32, {}", name, error);
-    }
-    units.push_back(std::stoll(text));
-  }
-  return units;
-}
-
-// About 1,500 steps, so that a small table is not left half learned.
-std::int64_t default_epochs(std::int64_t rows, std::int64_t batch_size) {
-  return std::clamp<std::int64_t>(1500 / ((rows + batch_size - 1) / batch_size), 10, 300);
-}
-
 bool has_table_extension(std::filesystem::path path) {
   if (path.extension() == ".gz") path.replace_extension();
   const std::string extension = CLI::detail::to_lower(path.extension().string());
@@ -70,8 +51,6 @@ datasets::Examples shaped_for(const Model& model, const datasets::Examples& exam
 }
 
 }  // namespace
-
-bool is_dense_name(const std::string& model) { return model.starts_with(kDensePrefix); }
 
 void TableFlags::declare(CLI::App& parser) {
   CLI::App* group = parser.add_option_group("Tables", "How a table was saved is worked out unless these say it");
@@ -203,17 +182,11 @@ datasets::Examples TableFlags::in_training_order(datasets::Examples examples) co
   return spread.value_or(std::move(examples));
 }
 
-ReferenceModel TableFlags::make_dense(const std::string& name, const std::string& data) {
-  const std::vector<std::int64_t> hidden_units = hidden_units_in(name);
-  if (!applies_to(data)) reject("{} is made for a table, but {} is none; give a CSV file and --target", name, data);
+std::pair<TableEncoding, datasets::Examples> TableFlags::learn_for_new_model(const std::string& data) {
   const Table table = read(data, std::nullopt);
   const TableEncoding encoding = learn(table, nullptr, Use::Training);
   if (task_.empty()) note("The task is {} (--task changes that)", to_string(encoding.task));
-  const auto& [x, y] = dense_examples_.emplace(in_training_order(encoding.encode(table)));
-  const auto rows = std::max<std::int64_t>(1, std::floor(static_cast<double>(x.rows()) * (1 - validation_split_)));
-  ReferenceModel made{.model = dense_model(hidden_units, encoding, {x.slice(0, rows), y.slice(0, rows)})};
-  made.epochs = default_epochs(rows, made.batch_size);
-  return made;
+  return {encoding, dense_examples_.emplace(in_training_order(encoding.encode(table)))};
 }
 
 datasets::Examples TableFlags::load_for_training(const Model& model, const std::string& data) const {

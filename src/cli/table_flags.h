@@ -4,13 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "kerata/reference_models.h"
 #include "kerata/table_model.h"
 
 namespace kerata::cli {
-
-// Whether MODEL is one such as "dense:64,32", which is made for a table.
-bool is_dense_name(const std::string& model);
 
 // DATA that is a table. Whatever is loaded for a model leaves it carrying the table's encoding.
 class TableFlags {
@@ -25,7 +21,8 @@ class TableFlags {
     validation_split_ = share;
     may_reorder_ = may_reorder;
   }
-  ReferenceModel make_dense(const std::string& name, const std::string& data);
+  // The examples are kept for load_for_training.
+  std::pair<TableEncoding, datasets::Examples> learn_for_new_model(const std::string& data);
 
   datasets::Examples load_for_training(const Model& model, const std::string& data) const;
   datasets::Examples load_for_evaluation(const Model& model, const std::string& data) const;

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <random>
 #include <system_error>
 
+#include "core/environment.h"
 #include "core/format.h"
 #include "core/memory.h"
 
@@ -73,10 +73,7 @@ void write_file(const std::filesystem::path& path, std::string_view contents) {
 }
 
 std::filesystem::path cache_folder() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::filesystem::path(value != nullptr ? value : "");
-  };
+  const auto variable = [](const char* name) { return std::filesystem::path(environment_variable(name)); };
   if (auto folder = variable("KERATA_CACHE"); !folder.empty()) return folder;
   if (const auto folder = variable("XDG_CACHE_HOME"); !folder.empty()) return folder / "kerata";
   return variable("HOME") / ".cache" / "kerata";

@@ -1,14 +1,5 @@
-find_package(Crc32c REQUIRED)
-find_package(CURL REQUIRED)
-find_package(libjpeg-turbo 3 REQUIRED)
-find_package(libzip 1.10 REQUIRED)
-find_package(OpenSSL REQUIRED)
-find_package(PNG REQUIRED)
-find_package(ZLIB REQUIRED)
-find_library(ZIMG_LIBRARY zimg REQUIRED)  # It brings no CMake package.
-find_path(ZIMG_INCLUDE_DIR zimg.h REQUIRED)
 kerata_room(data LIBRARIES Crc32c::crc32c libjpeg-turbo::turbojpeg libzip::zip OpenSSL::Crypto PNG::PNG ZLIB::ZLIB
-                           ${ZIMG_LIBRARY} ${CMAKE_DL_LIBS})
+                           ${ZIMG_LIBRARY} Iconv::Iconv utf8proc::utf8proc)
 target_include_directories(kerata_data SYSTEM PRIVATE ${ZIMG_INCLUDE_DIR})
 
 # libcurl is loaded at run time, so only its header is needed here.
@@ -17,7 +8,3 @@ target_include_directories(kerata_data SYSTEM PRIVATE $<TARGET_PROPERTY:CURL::li
 set(mnist_5k ${CMAKE_CURRENT_SOURCE_DIR}/mnist_5k/mnist_5k.npz)
 set_source_files_properties(mnist_5k/mnist_5k.cpp PROPERTIES COMPILE_DEFINITIONS KERATA_MNIST_5K="${mnist_5k}"
                                                              OBJECT_DEPENDS ${mnist_5k})
-
-find_package(Iconv REQUIRED)
-find_package(utf8proc REQUIRED)
-target_link_libraries(kerata_data PRIVATE Iconv::Iconv utf8proc::utf8proc)

@@ -55,7 +55,7 @@ Dataset Dataset::map(std::function<Batch(Batch)> function, const MapOptions& opt
 }
 
 Dataset Dataset::map(std::function<Batch(Batch, std::uint64_t)> function, const MapOptions& options) const {
-  return Dataset(data::make_map_stage(stage_, std::move(function), options.num_parallel_calls));
+  return Dataset(data::make_map_stage(stage_, std::move(function), options));
 }
 
 Dataset Dataset::take(std::int64_t count) const {

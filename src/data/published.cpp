@@ -1,8 +1,8 @@
 #include "data/published.h"
 
-#include <cstdlib>
 #include <optional>
 
+#include "core/environment.h"
 #include "core/file.h"
 #include "core/format.h"
 #include "data/download.h"
@@ -13,18 +13,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string environment_or(const char* name, const std::string& fallback) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : fallback;
-}
-
 fs::path dataset_cache() { return cache_folder() / "datasets"; }
 
 std::vector<fs::path> dataset_folders() {
   std::vector<fs::path> folders;
-  if (const std::string own = environment_or("KERATA_DATA", ""); !own.empty()) folders.emplace_back(own);
+  if (const std::string own = environment_variable("KERATA_DATA"); !own.empty()) folders.emplace_back(own);
   folders.push_back(dataset_cache());
-  folders.push_back(fs::path(environment_or("KERAS_HOME", environment_or("HOME", "") + "/.keras")) / "datasets");
+  folders.push_back(fs::path(environment_variable("KERAS_HOME", environment_variable("HOME") + "/.keras")) /
+                    "datasets");
   return folders;
 }
 
@@ -40,7 +36,8 @@ std::optional<datasets::Split> load_copy_in(const fs::path& folder, const std::s
 }
 
 void download_to_cache(const PublishedDataset& dataset, const datasets::Progress& progress) {
-  std::string origin = environment_or("KERATA_DATA_URL", "https://storage.googleapis.com/tensorflow/tf-keras-datasets");
+  std::string origin =
+      environment_variable("KERATA_DATA_URL", "https://storage.googleapis.com/tensorflow/tf-keras-datasets");
   if (!origin.ends_with('/')) origin += '/';
   const fs::path folder = dataset.files.size() == 1 ? dataset_cache() : dataset_cache() / dataset.name;
   try {

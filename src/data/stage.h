@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "data/rows.h"
+#include "data/share.h"
 
 namespace kerata::data {
 
@@ -61,6 +62,8 @@ class Stage {
   virtual std::unique_ptr<Cursor> open(const Draw& draw) const = 0;
   // This stage with its input shuffled, where that comes to the same as shuffling its output and is cheaper.
   virtual std::shared_ptr<const Stage> with_shuffled_input(const Shuffling& /*shuffling*/) const { return nullptr; }
+  // This stage with just a share of each batch, where it can leave the rest unloaded.
+  virtual std::shared_ptr<const Stage> with_only(const std::shared_ptr<Share>& /*share*/) const { return nullptr; }
 
  private:
   Layout layout_;
@@ -75,7 +78,7 @@ StagePtr make_stream_stage(std::int64_t shards, OpenShard open);
 StagePtr make_shuffle_stage(StagePtr input, const Shuffling& shuffling);
 StagePtr make_repeat_stage(StagePtr input, std::optional<std::int64_t> count);
 StagePtr make_batch_stage(StagePtr input, std::int64_t size);
-StagePtr make_map_stage(StagePtr input, MapFunction function, std::int64_t threads);
+StagePtr make_map_stage(StagePtr input, MapFunction function, const MapOptions& options);
 // Every `stride`th element from number `first` on, and `most` of them at most.
 StagePtr make_slice_stage(StagePtr input, std::int64_t first, std::int64_t stride, std::int64_t most);
 StagePtr make_cache_stage(const Stage& input);

@@ -56,6 +56,10 @@ class BatchStage final : public Stage {
     return std::make_unique<BatchCursor>(std::move(rows), *layout().batch_size);
   }
 
+  StagePtr with_only(const std::shared_ptr<Share>& share) const override {
+    return make_share_stage(input_, *layout().batch_size, share);
+  }
+
  private:
   StagePtr input_;
 };

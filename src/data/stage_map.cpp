@@ -95,30 +95,36 @@ class ParallelMapCursor final : public Cursor {
 
 class MapStage final : public Stage {
  public:
-  MapStage(const Layout& layout, StagePtr input, MapFunction function, std::int64_t threads)
-      : Stage(layout), input_(std::move(input)), function_(std::move(function)), threads_(threads) {}
+  MapStage(const Layout& layout, StagePtr input, MapFunction function, const MapOptions& options)
+      : Stage(layout), input_(std::move(input)), function_(std::move(function)), options_(options) {}
 
   std::unique_ptr<Cursor> open(const Draw& draw) const override {
     const std::uint64_t key = hash_combine(hash_combine(draw.seed, draw.round), -layout().maps);
     const Mapping mapping{function_, input_->layout().source, key};
-    if (threads_ == 1) return std::make_unique<MapCursor>(input_->open(draw), mapping);
-    return std::make_unique<ParallelMapCursor>(input_->open(draw), mapping, threads_);
+    if (options_.num_parallel_calls == 1) return std::make_unique<MapCursor>(input_->open(draw), mapping);
+    return std::make_unique<ParallelMapCursor>(input_->open(draw), mapping, options_.num_parallel_calls);
   }
 
   // This way the shuffle holds row numbers, not mapped data.
   StagePtr with_shuffled_input(const Shuffling& shuffling) const override {
-    return make_map_stage(make_shuffle_stage(input_, shuffling), function_, threads_);
+    return make_map_stage(make_shuffle_stage(input_, shuffling), function_, options_);
+  }
+
+  StagePtr with_only(const std::shared_ptr<Share>& share) const override {
+    const StagePtr input = options_.row_wise ? input_->with_only(share) : nullptr;
+    return input ? make_map_stage(input, function_, options_) : nullptr;
   }
 
  private:
   StagePtr input_;
   MapFunction function_;
-  std::int64_t threads_;
+  MapOptions options_;
 };
 
 }  // namespace
 
-StagePtr make_map_stage(StagePtr input, MapFunction function, std::int64_t threads) {
+StagePtr make_map_stage(StagePtr input, MapFunction function, const MapOptions& options) {
+  const std::int64_t threads = options.num_parallel_calls;
   if (!function) reject("Dataset::map: the function is empty");
   if (threads < 1 || threads > kMostParallelCalls) {
     reject("Dataset::map: num_parallel_calls must be from 1 to {}, but is {}", kMostParallelCalls, threads);
@@ -126,7 +132,7 @@ StagePtr make_map_stage(StagePtr input, MapFunction function, std::int64_t threa
   Layout layout = input->layout();
   layout.source = nullptr;
   ++layout.maps;
-  return std::make_shared<MapStage>(layout, std::move(input), std::move(function), threads);
+  return std::make_shared<MapStage>(layout, std::move(input), std::move(function), options);
 }
 
 }  // namespace kerata::data

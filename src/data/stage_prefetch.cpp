@@ -66,6 +66,11 @@ class PrefetchStage final : public Stage {
     return make_prefetch_stage(make_shuffle_stage(input_, shuffling), depth_);
   }
 
+  StagePtr with_only(const std::shared_ptr<Share>& share) const override {
+    const StagePtr input = input_->with_only(share);
+    return input ? make_prefetch_stage(input, depth_) : nullptr;
+  }
+
  private:
   StagePtr input_;
   std::int64_t depth_;

@@ -6,20 +6,33 @@
 #include "distribute/shares.h"
 #include "kerata/ops.h"
 #include "kerata/seed.h"
+#include "tensor/ranks.h"
 #include "tensor/tensor_data.h"
 
 namespace kerata {
+namespace {
+
+Tensors of_all_replicas(const PerReplica& value, const Placement& placement) {
+  const tensor::Ranks ranks(placement);
+  if (!ranks.are_several()) return value.values;
+  if (value.values.size() != 1) reject("each rank has 1 replica, but {} values were given", value.values.size());
+  const Arrays all = ranks.gather("combining the replicas' values", value.values.front().to_array());
+  return {all.begin(), all.end()};
+}
+
+}  // namespace
 
 Strategy::Strategy(const ClusterResolver& resolver, int replicas)
     : placement_(Placement::of_type(resolver.type(), replicas)) {}
 
 std::vector<PerReplica> Strategy::run_flat(const FlatFunction& step, const std::vector<PerReplica>& arguments) const {
-  std::vector<Tensors> by_replica(num_replicas());
+  const int replicas = placement_.local_replicas();
+  std::vector<Tensors> by_replica(replicas);
   for (const auto& [values] : arguments) {
-    if (std::ssize(values) != num_replicas()) {
-      reject("there are {} replicas, but an argument has {} values", num_replicas(), values.size());
+    if (std::ssize(values) != replicas) {
+      reject("there are {} replicas, but an argument has {} values", replicas, values.size());
     }
-    for (int replica = 0; replica < num_replicas(); ++replica) by_replica[replica].push_back(values[replica]);
+    for (int replica = 0; replica < replicas; ++replica) by_replica[replica].push_back(values[replica]);
   }
   std::vector<PerReplica> results;
   for (const Tensors& outputs : step.run(placement_, by_replica)) {
@@ -32,13 +45,13 @@ std::vector<PerReplica> Strategy::run_flat(const FlatFunction& step, const std::
 // Both combine on the host, where their results are nearly always wanted and nothing need be compiled for a device.
 Tensor Strategy::reduce(ReduceOp op, const PerReplica& value) const {
   const DeviceScope host{Placement()};
-  const Tensor stacked = stack(value.values);
+  const Tensor stacked = stack(of_all_replicas(value, placement_));
   return op == ReduceOp::Sum ? sum(stacked, 0) : mean(stacked, 0);
 }
 
 Tensor Strategy::gather(const PerReplica& value, int axis) const {
   const DeviceScope host{Placement()};
-  return concatenate(value.values, axis);
+  return concatenate(of_all_replicas(value, placement_), axis);
 }
 
 Strategy::Batches Strategy::distribute(const Dataset& dataset, std::int64_t pass) const {
@@ -46,7 +59,7 @@ Strategy::Batches Strategy::distribute(const Dataset& dataset, std::int64_t pass
 }
 
 Strategy::Batches::Batches(const Dataset& dataset, std::int64_t pass, Placement placement)
-    : source_(dataset.iterate(next_seed(), pass)),
+    : source_(dataset.iterate(tensor::Ranks(placement).exchange("distributing data", next_seed()).front(), pass)),
       batch_size_(dataset.batch_size().value_or(0)),
       placement_(std::move(placement)) {
   if (batch_size_ == 0) reject("distribute needs a batched Dataset; call batch() on it");
@@ -63,9 +76,9 @@ void Strategy::Batches::advance() {
   const std::int64_t size = distribute::share_size(batch_size_, placement_.replicas());
 
   DistributedBatch shares{.x = std::vector<PerReplica>(batch->x.size()), .y = std::vector<PerReplica>(batch->y.size())};
-  for (int replica = 0; replica < placement_.replicas(); ++replica) {
+  for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
     std::vector<std::int32_t> rows;
-    distribute::append_share(rows, all_rows, replica, size);
+    distribute::append_share(rows, all_rows, placement_.rank() + replica, size);
     std::vector<bool> valid;
     for (std::int32_t& row : rows) {
       valid.push_back(!distribute::is_padding(row));

@@ -1,3 +1,1 @@
-enable_language(C)  # HDF5's package looks for itself with the C compiler.
-find_package(HighFive 3 REQUIRED)
-kerata_room(formats LIBRARIES HighFive::HighFive)
+kerata_room(formats LIBRARIES Crc32c::crc32c HighFive::HighFive)

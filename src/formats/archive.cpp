@@ -1,9 +1,9 @@
 #include "formats/archive.h"
 
-#include <cstdlib>
 #include <fstream>
 #include <vector>
 
+#include "core/environment.h"
 #include "core/file.h"
 #include "core/format.h"
 #include "formats/file_limits.h"
@@ -11,10 +11,7 @@
 namespace kerata::formats {
 namespace {
 
-std::filesystem::path scratch_folder() {
-  const char* folder = std::getenv("TMPDIR");
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
+std::filesystem::path scratch_folder() { return environment_variable("TMPDIR", "/tmp"); }
 
 void unpack(data::ByteSource& source, const std::filesystem::path& destination) {
   std::ofstream out(destination, std::ios::binary);

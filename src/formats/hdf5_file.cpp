@@ -10,6 +10,8 @@
 namespace kerata::formats {
 namespace {
 
+static_assert(H5_VERSION_GE(1, 12, 1), "Kerata needs HDF5 1.12.1 or later");
+
 // Held around every use of HDF5, which is not thread-safe in most builds and prints its errors unless told not to.
 class Hdf5Turn {
   static std::recursive_mutex& mutex() {

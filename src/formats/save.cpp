@@ -63,6 +63,7 @@ bool saves_optimizer(const Model& model, const Config& config) {
 void Model::save(const std::filesystem::path& path) const {
   using namespace formats;
   expect_suffix(path, ".keras");
+  if (placement().rank() != 0) return;
   const Config config = with_context("cannot write " + path.string(), [&] { return write_model_config(*this); });
   StoredVariables stored = weight_paths(*this);
   if (saves_optimizer(*this, config)) {
@@ -93,6 +94,7 @@ void Model::save(const std::filesystem::path& path) const {
 void Model::save_weights(const std::filesystem::path& path) const {
   formats::expect_suffix(path, ".weights.h5");
   if (inputs().empty()) reject("the model \"{}\" has no weights yet: give it an Input, or fit it first", name());
+  if (placement().rank() != 0) return;
   AtomicFile file(path);
   formats::write_variables(file.temporary(), formats::weight_paths(*this), path);
   file.commit();

@@ -79,9 +79,48 @@ Value compute_before_broadcast(const Value& value) {
   return fold(broadcast(fold(computed), value->shape(), widest->get<Axes>()));
 }
 
+// The one axis that a Pad lengthens, if it does so only at the ends.
+std::optional<int> padded_axis(const Value& value) {
+  if (value->op != Op::Pad) return std::nullopt;
+  const auto& spec = value->get<PadSpec>();
+  std::optional<int> found;
+  for (int axis = 0; axis < value->shape().rank(); ++axis) {
+    const bool padded = spec.low[axis] + spec.high[axis] > 0;
+    if (spec.interior[axis] > 0 || (padded && found)) return std::nullopt;
+    if (padded) found = axis;
+  }
+  return found;
+}
+
+// Collects the terms of a sum of at most a few Pads. False if it is anything else.
+bool collect_pads(const Value& value, Values& pads, int depth = 8) {
+  if (value->op == Op::Add && depth > 0) {
+    return collect_pads(value->operands[0], pads, depth - 1) && collect_pads(value->operands[1], pads, depth - 1);
+  }
+  pads.push_back(value);
+  return padded_axis(value) && padded_axis(value) == padded_axis(pads.front());
+}
+
+// The gradient of a split is the sum of its parts, each padded to the whole. They are joined instead.
+Value join_padded_parts(const Value& sum) {
+  Values pads;
+  if (!collect_pads(sum, pads)) return nullptr;
+  const int axis = padded_axis(pads.front()).value_or(0);
+  const auto start = [&](const Value& pad) { return pad->get<PadSpec>().low[axis]; };
+  std::ranges::sort(pads, {}, start);
+  Values parts;
+  std::int64_t filled = 0;
+  for (const Value& pad : pads) {
+    if (start(pad) != filled) return nullptr;
+    filled += parts.emplace_back(pad->operands[0])->shape()[axis];
+  }
+  return filled == sum->shape()[axis] ? concatenate(parts, axis) : nullptr;
+}
+
 Value fold_elementwise(const Value& value) {
   if (const auto number = evaluate_on_splats(value)) return splat(*number, value->type);
   if (Value operand = passed_through(value)) return operand;
+  if (Value joined = value->op == Op::Add ? join_padded_parts(value) : nullptr) return joined;
   return compute_before_broadcast(value);
 }
 

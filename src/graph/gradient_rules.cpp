@@ -3,19 +3,12 @@
 #include <algorithm>
 #include <numbers>
 
+#include "core/axes.h"
 #include "core/format.h"
 #include "graph/ops.h"
 
 namespace kerata::graph {
 namespace {
-
-Axes other_axes(const Axes& axes, int rank) {
-  Axes others;
-  for (int axis = 0; axis < rank; ++axis) {
-    if (std::ranges::find(axes, axis) == axes.end()) others.push_back(axis);
-  }
-  return others;
-}
 
 Value unary_gradient(const Value& y, const Value& g) {
   const Value& x = y->operands[0];
@@ -68,7 +61,7 @@ Value reduce_gradient(const Value& y, const Value& g) {
   const Value& x = y->operands[0];
   const auto& [reduction, axes] = y->get<ReduceSpec>();
   const auto spread = [&](const Value& reduced) {
-    return broadcast(reduced, x->shape(), other_axes(axes, x->shape().rank()));
+    return broadcast(reduced, x->shape(), other_axes(x->shape(), axes));
   };
   if (reduction == Reduction::Sum) return spread(g);
   const Value is_extreme = convert(binary(Op::Equal, x, spread(y)), DType::Float32);
@@ -159,7 +152,7 @@ Value operand_gradient(const Value& y, const Value& g, std::size_t index) {
   const auto starts_after = [&](int arrays) { return Values(in.begin() + arrays, in.end()); };
   switch (y->op) {
     case Op::Select: return index == 1 ? select(in[0], g, splat(0, g->type)) : select(in[0], splat(0, g->type), g);
-    case Op::Broadcast: return reduce(g, Reduction::Sum, other_axes(y->get<Axes>(), y->shape().rank()));
+    case Op::Broadcast: return reduce(g, Reduction::Sum, other_axes(y->shape(), y->get<Axes>()));
     case Op::Reshape: return reshape(g, x->shape());
     case Op::Transpose: return transpose_gradient(y, g);
     case Op::Reverse: return reverse(g, y->get<Axes>());

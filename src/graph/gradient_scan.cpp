@@ -141,7 +141,9 @@ class ReversedScan {
   Values read_forward_values(const Values& backward) {
     std::unordered_set<Value> keepable(body_.parameters.begin(), body_.parameters.begin() + spec_.carries);
     for (const Value& value : topological_order(body_.results)) {
-      if (is_costly(value)) keepable.insert(value);
+      // Keeping a product's sum with its input spares the reversed scan from reading both.
+      if (is_costly(value) || (value->op == Op::Add && std::ranges::any_of(value->operands, is_costly)))
+        keepable.insert(value);
     }
     std::unordered_set<Value> needed(backward.begin(), backward.end());
     const Values order = topological_order(backward);

@@ -1,3 +1,4 @@
+#include "core/axes.h"
 #include "graph/make_node.h"
 #include "graph/ops.h"
 
@@ -53,9 +54,7 @@ Value reduce(const Value& x, Reduction reduction, Axes axes) {
   expect_ascending_axes(Op::Reduce, axes, x->shape());
   if (axes.empty()) return x;
   Sizes kept;
-  for (int axis = 0; axis < x->shape().rank(); ++axis) {
-    if (!std::ranges::binary_search(axes, axis)) kept.push_back(x->shape()[axis]);
-  }
+  for (const int axis : other_axes(x->shape(), axes)) kept.push_back(x->shape()[axis]);
   return make_node(Op::Reduce, {x->dtype(), Shape(kept)}, {x}, ReduceSpec{reduction, std::move(axes)});
 }
 

@@ -7,6 +7,7 @@
 #include "graph/gradient.h"
 #include "graph/ops.h"
 #include "tensor/program.h"
+#include "tensor/ranks.h"
 
 namespace kerata {
 
@@ -21,7 +22,10 @@ struct FlatFunction::Cache {
     for (Compiled& known : compiled) {
       if (known.placement == placement && known.types == types) return known.program;
     }
-    tensor::Program program(tensor::trace(body, types, placement.replicas()), placement, {.precision = precision});
+    tensor::TracedFunction traced = tensor::trace(body, types, placement.replicas());
+    tensor::Ranks(placement).synchronize(traced.assigned);
+    tensor::Ranks(placement).synchronize(traced.read);
+    tensor::Program program(std::move(traced), placement, {.precision = precision});
     compiled.push_back({placement, types, std::move(program)});
     return compiled.back().program;
   }
@@ -44,8 +48,8 @@ Tensors FlatFunction::operator()(const Tensors& arguments) const {
 
 std::vector<Tensors> FlatFunction::run(const Placement& placement, const std::vector<Tensors>& arguments) const {
   if (tensor::Trace::current() != nullptr) reject("a function cannot be run on replicas from inside another");
-  if (std::ssize(arguments) != placement.replicas()) {
-    reject("there are {} replicas, but arguments for {}", placement.replicas(), arguments.size());
+  if (std::ssize(arguments) != placement.local_replicas()) {
+    reject("there are {} replicas, but arguments for {}", placement.local_replicas(), arguments.size());
   }
   const std::vector<graph::Type> types = tensor::types_of(arguments.front());
   for (std::size_t replica = 1; replica < arguments.size(); ++replica) {

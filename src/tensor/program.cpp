@@ -8,6 +8,8 @@
 namespace kerata::tensor {
 namespace {
 
+constexpr std::size_t kMostRunsInFlight = 256;
+
 // Operations outside a trace repeat a few small graphs, so each thread keeps their executables.
 std::shared_ptr<backends::Executable> compile_or_reuse(const graph::Graph& function, const Placement& placement,
                                                        const backends::CompileOptions& options) {
@@ -43,14 +45,15 @@ Program::Program(TracedFunction traced, Placement placement, const ProgramOption
   const backends::CompileOptions target{.devices = placement_.devices(),
                                         .state = static_cast<int>(traced_.assigned.size()),
                                         .repeatable = options.repeatable,
-                                        .precision = options.precision};
+                                        .precision = options.precision,
+                                        .collectives = placement_.collectives()};
   executable_ = options.reuse_executable ? compile_or_reuse(traced_.graph, placement_, target)
                                          : placement_.backend().compile(traced_.graph, target);
   for (Tensor& captured : traced_.captured) captured = place(captured, placement_);
 }
 
 std::vector<backends::Buffers> Program::take_buffers(const std::vector<Tensors>& arguments) {
-  std::vector<backends::Buffers> buffers(placement_.replicas());
+  std::vector<backends::Buffers> buffers(placement_.local_replicas());
   const auto give_to_all = [&](const Tensor& x) {
     backends::Buffers copies = buffers_on(x, placement_);
     for (std::size_t replica = 0; replica < copies.size(); ++replica) {
@@ -65,7 +68,7 @@ std::vector<backends::Buffers> Program::take_buffers(const std::vector<Tensors>&
     }
   }
   for (const Tensor& captured : traced_.captured) give_to_all(captured);
-  for (int replica = 0; replica < placement_.replicas(); ++replica) {
+  for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
     const Placement device = placement_.replica(replica);
     for (const Tensor& argument : arguments.at(replica)) buffers[replica].push_back(buffers_on(argument, device)[0]);
   }
@@ -76,7 +79,7 @@ std::vector<backends::Buffers> Program::take_buffers(const std::vector<Tensors>&
 
 std::vector<Tensors> Program::run(const std::vector<Tensors>& arguments, std::int64_t repeats) {
   backends::Launch launch = executable_->run(take_buffers(arguments), repeats);
-  std::vector<Tensors> outputs(placement_.replicas());
+  std::vector<Tensors> outputs(placement_.local_replicas());
   for (std::size_t i = 0; i < traced_.graph.results.size(); ++i) {
     const graph::Type& type = traced_.graph.results[i]->type;
     backends::Buffers copies;
@@ -85,16 +88,28 @@ std::vector<Tensors> Program::run(const std::vector<Tensors>& arguments, std::in
       traced_.assigned[i].state().value = from_buffers(type, placement_, std::move(copies));
       continue;
     }
-    for (int replica = 0; replica < placement_.replicas(); ++replica) {
+    for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
       outputs[replica].push_back(from_buffers(type, placement_.replica(replica), {copies[replica]}));
     }
   }
-  if (std::future<void> previous = std::exchange(last_run_, std::move(launch.done)); previous.valid()) previous.get();
+  in_flight_.push_back({std::move(launch.done), repeats});
+  repeats_in_flight_ += repeats;
+  while (in_flight_.size() > kMostRunsInFlight ||
+         repeats_in_flight_ - in_flight_.front().repeats >= executable_->repeats_ahead()) {
+    wait_for_oldest();
+  }
   return outputs;
 }
 
 void Program::wait() {
-  if (last_run_.valid()) last_run_.get();
+  while (!in_flight_.empty()) wait_for_oldest();
+}
+
+void Program::wait_for_oldest() {
+  Run oldest = std::move(in_flight_.front());
+  in_flight_.pop_front();
+  repeats_in_flight_ -= oldest.repeats;
+  oldest.done.get();
 }
 
 Placement placement_for(const Tensors& arguments) {

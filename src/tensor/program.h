@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <future>
 #include <memory>
 #include <vector>
@@ -22,20 +23,28 @@ class Program {
  public:
   Program(TracedFunction traced, Placement placement, const ProgramOptions& options = {});
 
-  // Arguments and outputs are by replica. It may return before the run ends, but not before the one before it has.
+  // Arguments and outputs are by replica. It may return before the run ends, with enough queued to keep the device
+  // busy.
   std::vector<Tensors> run(const std::vector<Tensors>& arguments, std::int64_t repeats = 1);
-  // Waits for the last run, and throws if it failed.
+  // Waits for every run, and throws if one failed.
   void wait();
 
   const backends::Statistics& statistics() const { return executable_->statistics(); }
 
  private:
+  struct Run {
+    std::future<void> done;
+    std::int64_t repeats;
+  };
+
+  void wait_for_oldest();
   std::vector<backends::Buffers> take_buffers(const std::vector<Tensors>& arguments);
 
   TracedFunction traced_;
   Placement placement_;
   std::shared_ptr<backends::Executable> executable_;
-  std::future<void> last_run_;
+  std::deque<Run> in_flight_;
+  std::int64_t repeats_in_flight_ = 0;
 };
 
 // Where a call on `arguments` runs: the scope's first device, else that of the first one that is on a device.

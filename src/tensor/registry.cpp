@@ -41,6 +41,8 @@ std::span<const DeviceType> device_types() {
   return types;
 }
 
+void share_cores_among(int processes) { backends::cpu::share_cores_among(processes); }
+
 backends::Backend& backend_of(const DeviceType& type) {
   static std::mutex mutex;
   static auto& opened = *new std::map<std::string_view, std::shared_ptr<backends::Backend>>;

@@ -21,6 +21,9 @@ struct DeviceType {
 // The CPU comes first.
 std::span<const DeviceType> device_types();
 
+// Divides the CPU's default number of threads among processes that run on the same cores.
+void share_cores_among(int processes);
+
 // The backend, which is opened once and never closed: tensors in static storage may outlive anything else.
 backends::Backend& backend_of(const DeviceType& type);
 

@@ -1,1 +1,1 @@
-kerata_room(train)
+kerata_room(train LIBRARIES Crc32c::crc32c)

@@ -5,52 +5,18 @@
 #include <set>
 
 #include "core/format.h"
+#include "core/value_checks.h"
+#include "kerata/data_check.h"
 #include "train/model_impl.h"
 
-namespace kerata::train {
+namespace kerata {
+namespace train {
 namespace {
-
-struct Fault {
-  std::int64_t row;
-  double value;
-};
-
-// The first element that is not `allowed`.
-template <class Allowed>
-std::optional<Fault> find_fault(const Array& array, std::int64_t first_row, Allowed allowed) {
-  return visit_dtype(array.dtype(), [&]<class T>(T) -> std::optional<Fault> {
-    const std::span<const T> values = array.values<T>();
-    const auto found = std::ranges::find_if_not(values, [&](T value) { return allowed(static_cast<double>(value)); });
-    if (found == values.end()) return std::nullopt;
-    return Fault{first_row + (found - values.begin()) / (array.size() / array.rows()), static_cast<double>(*found)};
-  });
-}
-
-void check_finite(const Array& array, std::string_view what, std::int64_t first_row) {
-  if (array.stored().dtype() != DType::Float32) return;
-  if (const auto fault = find_fault(array, first_row, [](double value) { return std::isfinite(value); })) {
-    reject("row {} of {} holds {}; remove the row or fill in the value", fault->row, what,
-           std::isnan(fault->value) ? "NaN" : "infinity");
-  }
-}
-
-void check_indices(const Array& array, std::int64_t count, std::string_view what, std::string_view noun,
-                   std::int64_t first_row) {
-  const auto in_range = [&](double value) { return value >= 0 && value < count && value == std::floor(value); };
-  if (const auto fault = find_fault(array, first_row, in_range)) {
-    reject("row {} of {} has the {} {}, but the model takes whole numbers from 0 to {}", fault->row, what, noun,
-           fault->value, count - 1);
-  }
-}
 
 void check_targets(const Array& y, const TargetRule& rule, std::string_view what, std::int64_t first_row) {
   check_finite(y, what, first_row);
   if (rule.targets == Targets::ClassNumbers) check_indices(y, rule.classes, what, "label", first_row);
-  if (rule.targets != Targets::Binary && rule.targets != Targets::OneHot) return;
-  if (y.stored().dtype() == DType::UInt8 && y.divisor() >= 255) return;  // In range, and not worth making floats of.
-  if (const auto fault = find_fault(y, first_row, [](double value) { return value >= 0 && value <= 1; })) {
-    reject("row {} of {} has the label {}, but the loss takes values from 0 to 1", fault->row, what, fault->value);
-  }
+  if (rule.targets == Targets::Binary || rule.targets == Targets::OneHot) check_probabilities(y, what, first_row);
 }
 
 std::string numbered(std::string_view what, std::size_t index, std::size_t count) {
@@ -97,4 +63,21 @@ void warn_of_missing_classes(const TargetRule& rule, const Array& training, cons
       join(missing));
 }
 
-}  // namespace kerata::train
+}  // namespace train
+
+void check_data(const Model& model, const Arrays& x, const Arrays& y) {
+  if (!model.compile_options()) reject("the model must be compiled before its data can be checked");
+  if (model.inputs().empty()) reject("the model must know its input's shape before its data can be checked");
+  if (x.size() != model.inputs().size()) {
+    reject("the model takes {} input(s), but the data has {}", model.inputs().size(), x.size());
+  }
+  Shapes outputs;
+  for (const Symbol& output : model.outputs()) outputs.push_back(output.shape());
+  std::vector<train::TargetRule> rules = train::target_rules_for(*model.compile_options(), outputs, y.size());
+  for (train::TargetRule& rule : rules) {
+    if (rule.classes == kAnySize) rule = {};
+  }
+  train::check_rows(model, rules, {x, y}, 0);
+}
+
+}  // namespace kerata

@@ -21,7 +21,8 @@ std::int64_t steps_until_next_stop(const Progress& progress, const Callbacks& ca
 
 }  // namespace
 
-void run_steps(Runner& runner, Progress& progress, const Callbacks& callbacks, std::optional<std::int64_t> last_step) {
+void run_steps(Runner& runner, Progress& progress, const Callbacks& callbacks, std::optional<std::int64_t> last_step,
+               bool wait) {
   const Stopwatch stopwatch;
   double offset = progress.seconds;  // Less the time spent compiling.
   while (progress.step != last_step && !progress.stop_training && !runner.at_end()) {
@@ -42,7 +43,7 @@ void run_steps(Runner& runner, Progress& progress, const Callbacks& callbacks, s
       callback->on_progress(progress);
     }
   }
-  runner.wait();
+  if (wait) runner.wait();
   progress.seconds = offset + stopwatch.seconds();
 }
 

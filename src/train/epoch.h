@@ -10,8 +10,10 @@ namespace kerata::train {
 
 using Callbacks = std::vector<CallbackRef>;
 
-// Runs steps until `progress.step` is `last_step`, the pass ends, or a callback stops the run.
-void run_steps(Runner& runner, Progress& progress, const Callbacks& callbacks, std::optional<std::int64_t> last_step);
+// Runs steps until `progress.step` is `last_step`, the pass ends, or a callback stops the run. Without `wait`, the
+// last of them may still be running.
+void run_steps(Runner& runner, Progress& progress, const Callbacks& callbacks, std::optional<std::int64_t> last_step,
+               bool wait = true);
 
 // The logs of one pass over the data, or of its first `steps`.
 Logs evaluate_pass(Runner& runner, Progress& progress, const Callbacks& callbacks, std::optional<std::int64_t> steps);

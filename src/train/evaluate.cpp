@@ -16,7 +16,7 @@ Logs Model::evaluate(const Dataset& data, const EvaluateOptions& options) {
   const Dataset batches = data.batch_size() && !options.batch_size ? data : train::in_batches(data, options.batch_size);
 
   train::Callbacks callbacks;
-  if (options.verbose > 0) {
+  if (options.verbose > 0 && placement().rank() == 0) {
     callbacks.emplace_back(train::ProgressBar(train::ProgressBar::Screen::standard_error(options.verbose), false));
   }
   train::Runner runner(*this, train::Mode::Evaluate, batches);

@@ -20,7 +20,7 @@ constexpr std::int64_t kMostStreamedSteps = 256;
 
 // Most of an accelerator's memory is left to the model.
 bool fits_beside_model(const Batch& source, const Placement& placement) {
-  return placement == Placement() || data::stored_bytes(source) <= placement.memory_bytes() / 8;
+  return placement.local() == Placement() || data::stored_bytes(source) <= placement.memory_bytes() / 8;
 }
 
 Array order_array(std::vector<std::int32_t> entries, const Layout& layout) {
@@ -75,30 +75,41 @@ Feed::Feed(Dataset batches, Placement placement, bool one_batch_a_call)
     : batches_(std::move(batches)), placement_(std::move(placement)), one_batch_a_call_(one_batch_a_call) {
   if (!batches_.batch_size()) reject("the Dataset is not batched; call batch() on it");
   resident_ = !one_batch_a_call_ && batches_.source() != nullptr && fits_beside_model(*batches_.source(), placement_);
+  // A batch is never larger than the data, whatever size was asked for.
+  const std::int64_t asked = *batches_.batch_size();
+  const std::int64_t size = one_batch_a_call_ ? asked : std::min(asked, batches_.rows().value_or(asked));
+  share_ = distribute::share_size(size, placement_.replicas());
 }
 
-void Feed::start_pass(std::uint64_t seed, std::int64_t pass) {
-  iterator_ = batches_.iterate(seed, pass);
+void Feed::start_pass(std::uint64_t seed, std::int64_t pass) { resume({seed, pass, 0}); }
+
+Dataset::Position Feed::position() const {
+  Dataset::Position position = reader_->position();
+  if (next_rows_ || next_batch_) --position.elements;
+  return position;
+}
+
+void Feed::resume(const Dataset::Position& position) {
+  // A step gathers its own rows from resident tables, so only a stream is cut.
+  const bool is_cut = !resident_ && placement_.collectives() != nullptr;
+  reader_.emplace(batches_, is_cut ? placement_.rank() * share_ : 0, is_cut ? share_ : *batches_.batch_size(),
+                  position);
   next_rows_.reset();
   next_batch_.reset();
-  rows_fed_ = 0;
+  rows_fed_ = position.elements * *batches_.batch_size();
 }
 
 bool Feed::fetch() {
-  if (resident_ && !next_rows_) next_rows_ = iterator_->next_rows();
-  if (!resident_ && !next_batch_) next_batch_ = iterator_->next();
+  if (resident_ && !next_rows_) next_rows_ = reader_->iterator().next_rows();
+  if (!resident_ && !next_batch_) next_batch_ = reader_->next();
   return next_rows_ || next_batch_;
 }
 
 Layout Feed::layout_of(const Batch& batch) const {
-  Layout layout{.inputs = batch.x.size(), .targets = batch.y.size()};
-  // A batch is never larger than the data, whatever size was asked for.
-  const std::int64_t asked = *batches_.batch_size();
-  const std::int64_t size = one_batch_a_call_ ? asked : std::min(asked, batches_.rows().value_or(asked));
-  layout.share = distribute::share_size(size, placement_.replicas());
+  Layout layout{.inputs = batch.x.size(), .targets = batch.y.size(), .share = share_};
   const std::int64_t row_bytes = static_cast<std::int64_t>(data::stored_bytes(batch)) / batch.rows();
   const std::int64_t share_bytes = std::max<std::int64_t>(row_bytes * layout.share, 1);
-  const std::int64_t most_bytes = placement_ == Placement() ? kMostStreamedBytesOnCpu : kMostStreamedBytes;
+  const std::int64_t most_bytes = placement_.local() == Placement() ? kMostStreamedBytesOnCpu : kMostStreamedBytes;
   const std::int64_t fitting =
       resident_ ? kMostOrderEntries / layout.share : std::min(most_bytes / share_bytes, kMostStreamedSteps);
   layout.capacity = one_batch_a_call_ ? 1 : std::max<std::int64_t>(fitting, 1);
@@ -112,12 +123,12 @@ Layout Feed::layout_of(const Batch& batch) const {
 
 std::optional<Layout> Feed::next_layout() {
   if (!fetch()) return std::nullopt;
-  return layout_of(resident_ ? *batches_.source() : *next_batch_);
+  return layout_of(resident_ ? *batches_.source() : next_batch_->rows);
 }
 
 void Feed::check_ahead(const Check& check) {
   if (batches_.source() == nullptr) {
-    if (fetch()) check(*next_batch_, rows_fed_);
+    if (fetch()) check(next_batch_->rows, rows_fed_ + placement_.rank() * share_);
   } else if (!source_checked_) {
     check(*batches_.source(), 0);
     source_checked_ = true;
@@ -139,10 +150,10 @@ Window Feed::next_from_resident(const Layout& layout, std::int64_t most_steps) {
     }
   }
   Window window;
-  std::vector<std::vector<std::int32_t>> orders(placement_.replicas());
+  std::vector<std::vector<std::int32_t>> orders(placement_.local_replicas());
   for (; window.steps < most_steps && fetch(); ++window.steps, next_rows_.reset()) {
-    for (int replica = 0; replica < placement_.replicas(); ++replica) {
-      distribute::append_share(orders[replica], *next_rows_, replica, layout.share);
+    for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
+      distribute::append_share(orders[replica], *next_rows_, placement_.rank() + replica, layout.share);
     }
     window.rows += std::ssize(*next_rows_);
   }
@@ -156,21 +167,23 @@ Window Feed::next_from_resident(const Layout& layout, std::int64_t most_steps) {
 Window Feed::next_from_stream(const Layout& layout, std::int64_t most_steps, const Check& check) {
   Window window;
   std::vector<Arrays> batches;
+  std::vector<std::int64_t> batch_rows;
   for (; window.steps < most_steps && next_layout() == layout; ++window.steps, next_batch_.reset()) {
     check_ahead(check);
-    batches.push_back(data::columns_of(*next_batch_));
-    window.rows += next_batch_->rows();
-    rows_fed_ += next_batch_->rows();
+    batches.push_back(data::columns_of(next_batch_->rows));
+    batch_rows.push_back(next_batch_->batch_rows);
+    window.rows += next_batch_->batch_rows;
+    rows_fed_ += next_batch_->batch_rows;
   }
-  for (int replica = 0; replica < placement_.replicas(); ++replica) {
+  for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
     Tensors& arguments = window.arguments.emplace_back();
     for (std::size_t column = 0; column < layout.tables.size(); ++column) {
       arguments.emplace_back(streamed_table(layout, column, batches, replica));
     }
     std::vector<std::int32_t> order;
-    for (const Arrays& batch : batches) {
+    for (const std::int64_t rows : batch_rows) {
       const auto first = static_cast<std::int32_t>(order.size());
-      const std::int64_t real = batch[0].rows() - replica * layout.share;
+      const std::int64_t real = rows - (placement_.rank() + replica) * layout.share;
       for (std::int32_t i = 0; i < layout.share; ++i)
         order.push_back(i < real ? first + i : distribute::padding_for(first));
     }

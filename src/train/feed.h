@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "data/share.h"
 #include "graph/node.h"
 #include "kerata/dataset.h"
 #include "kerata/device.h"
@@ -29,9 +30,9 @@ struct Layout {
 
 // The batches of one call.
 struct Window {
-  std::vector<Tensors> arguments;  // By replica.
+  std::vector<Tensors> arguments;  // By replica of this process.
   std::int64_t steps = 0;
-  std::int64_t rows = 0;
+  std::int64_t rows = 0;  // Of all replicas.
 };
 
 // Turns a batched Dataset into windows.
@@ -43,7 +44,12 @@ class Feed {
   // With `one_batch_a_call`, the layout does not depend on the number of rows.
   Feed(Dataset batches, Placement placement, bool one_batch_a_call);
 
+  const Dataset& batches() const { return batches_; }
+
   void start_pass(std::uint64_t seed, std::int64_t pass);
+  // The place after the last batch that next() gave.
+  Dataset::Position position() const;
+  void resume(const Dataset::Position& position);
   // That of the next window. Empty at the end of the pass.
   std::optional<Layout> next_layout();
   // Checks all of the data if it is in memory, and else the next batch.
@@ -63,11 +69,12 @@ class Feed {
   bool resident_ = false;
   bool source_checked_ = false;
   Tensors resident_tables_;
-  std::optional<Dataset::Iterator> iterator_;
+  std::int64_t share_ = 0;  // Rows of one batch on one replica.
+  std::optional<data::ShareReader> reader_;
   std::int64_t rows_fed_ = 0;
-  // The next batch, once fetched: as rows of the resident tables, or whole.
+  // The next batch, once fetched: as rows of the resident tables, or as this process's part of it.
   std::optional<std::vector<std::int32_t>> next_rows_;
-  std::optional<Batch> next_batch_;
+  std::optional<data::ShareReader::Part> next_batch_;
 };
 
 }  // namespace kerata::train

@@ -69,8 +69,11 @@ Tensor conform(const Tensor& given, const Symbol& input) {
   if (x.rank() == declared.rank() + 1 && x.shape()[-1] == 1) x = squeeze(x, -1);
   if (x.rank() == declared.rank() - 1 && declared[-1] == 1) x = expand_dims(x, -1);
   if (!fits_declared(x.shape(), declared)) {
-    reject("the input \"{}\" expects shape {}, found {}", input.source().layer.name(), declared,
-           given.rank() > 0 ? given.shape().with(0, kAnySize) : given.shape());
+    const bool may_be_one_sample = given.rank() > 0 && given.rank() + 1 == declared.rank() &&
+                                   fits_declared(given.shape().slice(1), declared.slice(2));
+    reject("the input \"{}\" expects shape {}, found {}{}", input.source().layer.name(), declared,
+           given.rank() > 0 ? given.shape().with(0, kAnySize) : given.shape(),
+           may_be_one_sample ? "; the first axis counts the samples, so a single sample needs one of size 1" : "");
   }
   if (input.dtype() != DType::Float32 || x.dtype() == DType::Bool) x = cast(x, input.dtype());
   return x.with_mask(given.mask());

@@ -49,6 +49,16 @@ Tensor multiply_leading(Tensor a, Tensor b) {
 
 }  // namespace
 
+std::vector<TargetRule> target_rules_for(const CompileOptions& options, const Shapes& outputs, std::size_t targets) {
+  std::vector<TargetRule> rules;
+  for (const int output : targeted_outputs(options, outputs.size(), targets)) {
+    const Loss loss = loss_of(options, output);
+    const Shape& shape = outputs[output];
+    rules.push_back({loss ? loss.impl().targets() : Targets::Any, shape.rank() > 1 ? shape[-1] : 1});
+  }
+  return rules;
+}
+
 void Objective::train(const Model& model, const BatchTensors& batch) {
   const Weights weights = model.trainable_weights();
   if (weights.empty()) warn("the model \"{}\" has no trainable weights", model.name());
@@ -67,6 +77,9 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, bool trai
   ForwardPass pass{.valid = batch.valid};
   const Tensors predictions = model.compute(batch.x, {.training = training}, pass);
   const std::vector<int> outputs = targeted_outputs(options, predictions.size(), batch.y.size());
+  Shapes shapes;
+  for (const Tensor& prediction : predictions) shapes.push_back(prediction.shape());
+  rules_ = target_rules_for(options, shapes, batch.y.size());
   if (!class_weight_.empty() && (batch.y.size() > 1 || batch.sample_weight.defined())) {
     reject("class_weight needs a model with one output, and data with no sample_weight");
   }
@@ -82,7 +95,6 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, bool trai
     const std::string& name = model.outputs()[output].source().layer.name();
     const std::string prefix = predictions.size() > 1 ? name + "_" : "";
     const Loss loss = loss_of(options, output);
-    rules_.push_back({loss ? loss.impl().targets() : Targets::Any, y_pred.rank() > 1 ? y_pred.shape()[-1] : 1});
     with_context(fmt::format("the output of \"{}\"", name), [&] {
       if (loss) {
         if (loss.impl().from_logits() && y_pred.logits().defined()) {
@@ -150,8 +162,8 @@ void Objective::accumulate(const Tensor& loss, const Tensor& valid) {
   sums_.assign(concatenate({finite_steps, totals}, 0));
 }
 
-Objective::Reading Objective::read() const {
-  const Array sums = sums_.to_array();
+Objective::Reading Objective::read(const Tensor& earlier_sums) const {
+  const Array sums = earlier_sums.to_array();
   const double rows = std::max(sums.at(kRowCount), 1.0);
   Reading reading;
   reading.logs.set("loss", sums.at(kLossSum) / rows);

@@ -21,6 +21,9 @@ struct TargetRule {
   std::int64_t classes = 0;
 };
 
+// One for each of so many arrays of targets.
+std::vector<TargetRule> target_rules_for(const CompileOptions& options, const Shapes& outputs, std::size_t targets);
+
 // A compiled model's losses and metrics. It traces what a step does with one batch, and keeps their sums.
 class Objective {
  public:
@@ -40,7 +43,9 @@ class Objective {
     Logs logs;
     std::optional<std::int64_t> invalid_step;  // The first since reset(), from 1, whose loss was not finite.
   };
-  Reading read() const;
+  Reading read() const { return read(sums_); }
+  // Of a value that sums() had earlier.
+  Reading read(const Tensor& earlier_sums) const;
 
  private:
   // A logged value. With no metric, it is its one sum over the number of rows.

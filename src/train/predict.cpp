@@ -3,15 +3,28 @@
 #include <utility>
 
 #include "core/format.h"
+#include "tensor/ranks.h"
 #include "train/epoch.h"
 
 namespace kerata {
 namespace {
 
+// By replica. Under MPI each rank holds one, and gets all.
+std::vector<Tensors> of_all_ranks(const tensor::Ranks& ranks, const std::vector<Tensors>& own) {
+  if (!ranks.are_several()) return own;
+  std::vector<Tensors> all;
+  for (const Tensor& output : own.front()) {
+    const Arrays shares = ranks.gather("collecting predictions", output.to_array());
+    all.resize(shares.size());
+    for (std::size_t rank = 0; rank < shares.size(); ++rank) all[rank].emplace_back(shares[rank]);
+  }
+  return all;
+}
+
 // Downloads one call's outputs, without the padding, and appends each to its list.
-void collect_outputs(const train::Runner::Advance& call, std::vector<Arrays>& parts) {
+void collect_outputs(const tensor::Ranks& ranks, const train::Runner::Advance& call, std::vector<Arrays>& parts) {
   std::int64_t left = call.rows;
-  for (const Tensors& outputs : call.outputs) {
+  for (const Tensors& outputs : of_all_ranks(ranks, call.outputs)) {
     if (left == 0) break;
     const std::int64_t rows = std::min(left, outputs.front().shape()[0]);
     parts.resize(outputs.size());
@@ -31,12 +44,13 @@ Arrays Model::predict_all(const Dataset& data) {
   if (data.is_endless()) reject("the Dataset repeats without end, so it cannot be predicted");
   train::Runner runner(*this, train::Mode::Predict, data.batch_size() ? data : train::in_batches(data, std::nullopt));
   runner.start_pass(0);
+  const tensor::Ranks ranks(placement());
   std::vector<Arrays> parts;
   // Each call's outputs are read while the next call runs.
   train::Runner::Advance last = runner.advance(1);
-  while (!runner.at_end()) collect_outputs(std::exchange(last, runner.advance(1)), parts);
+  while (!runner.at_end()) collect_outputs(ranks, std::exchange(last, runner.advance(1)), parts);
   runner.wait();
-  collect_outputs(last, parts);
+  collect_outputs(ranks, last, parts);
 
   Arrays outputs;
   for (const Arrays& batches : parts) outputs.push_back(concatenate(batches));

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "backends/backend.h"
 #include "core/format.h"
 #include "kerata/model.h"
 
@@ -42,6 +43,17 @@ std::string bar(double share, std::int64_t width = kBarWidth) {
   return drawn + "\033[0m";
 }
 
+// 0 where the number of steps is unknown.
+double share_done(const Progress& progress) {
+  return progress.steps ? static_cast<double>(progress.step) / static_cast<double>(*progress.steps) : 0;
+}
+
+std::string time_left_or_spent(const Progress& progress) {
+  const double share = share_done(progress);
+  return share > 0 ? clock_time(progress.seconds * (1 - share) / share) + " left"
+                   : clock_time(progress.seconds) + " so far";
+}
+
 // With `brief`, a name is cut to its last word, such as "accuracy".
 std::string pace_and_logs(const Progress& progress, const Logs& logs, bool brief = false) {
   std::string text =
@@ -63,10 +75,13 @@ ProgressBar::Screen ProgressBar::Screen::standard_error(int verbose) {
     winsize size{};
     screen.columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
   }
+  if (const char* seconds = std::getenv("KERATA_PROGRESS_SECONDS"))
+    screen.seconds_a_line = std::strtod(seconds, nullptr);
   return screen;
 }
 
 void ProgressBar::on_epoch_begin(Progress& progress) {
+  shown_.reset();
   if (screen_.columns > 0 && names_epochs_)
     screen_.write(fmt::format("Epoch {}/{}\n", progress.epoch + 1, progress.epochs));
 }
@@ -77,19 +92,26 @@ void ProgressBar::on_compile_begin(Progress& progress) {
   if (screen_.columns > 0) {
     screen_.write(std::string(kClearLine) + text);
     since_drawn_.emplace();
-  } else if (placement != Placement()) {  // The CPU backend is done before anyone would wonder.
+  } else if (placement.local() != Placement()) {  // The CPU backend is done before anyone would wonder.
     screen_.write(text + "\n");
   }
 }
 
 void ProgressBar::on_progress(Progress& progress) {
   constexpr double kSecondsAFrame = 0.1;
-  if (screen_.columns == 0 || (since_drawn_ && since_drawn_->seconds() < kSecondsAFrame && progress.step > 1)) return;
+  if (screen_.columns == 0) return add_line(progress);
+  if (since_drawn_ && since_drawn_->seconds() < kSecondsAFrame && progress.step > 1) return;
   const std::string count = step_count(progress.step, progress.steps);
-  const double share = progress.steps ? static_cast<double>(progress.step) / static_cast<double>(*progress.steps) : 0;
-  const double shown_seconds = share > 0 ? progress.seconds * (1 - share) / share : progress.seconds;
-  const std::string time = clock_time(shown_seconds) + (share > 0 ? " left " : " ");
-  const Logs logs = progress.logs();
+  const double share = share_done(progress);
+  const std::string time = time_left_or_spent(progress) + " ";
+  // Reading the logs idles a remote device for a round trip.
+  constexpr double kRoundTripsARead = 50;
+  if (!shown_ ||
+      since_read_.seconds() >= kRoundTripsARead * progress.model.placement().backend().round_trip_seconds()) {
+    shown_ = progress.logs();
+    since_read_ = {};
+  }
+  const Logs& logs = *shown_;
 
   // A line that wraps could not be redrawn, so first the names, then the bar and last the text give way.
   const std::int64_t room = screen_.columns - std::ssize(count) - 3;
@@ -99,6 +121,14 @@ void ProgressBar::on_progress(Progress& progress) {
   text.resize(std::clamp<std::int64_t>(room - width, 0, std::ssize(text)));
   screen_.write(fmt::format("{}{} {} {}", kClearLine, count, bar(share, width), text));
   since_drawn_.emplace();
+}
+
+void ProgressBar::add_line(const Progress& progress) {
+  if (!names_epochs_ || !(screen_.seconds_a_line > 0) || since_line_.seconds() < screen_.seconds_a_line) return;
+  screen_.write(fmt::format("Epoch {}/{} - {} - {} - {}\n", progress.epoch + 1, progress.epochs,
+                            step_count(progress.step, progress.steps), time_left_or_spent(progress),
+                            pace_and_logs(progress, progress.logs())));
+  since_line_ = {};
 }
 
 void ProgressBar::on_epoch_end(Progress& progress, Logs& logs) {

@@ -13,7 +13,8 @@ class ProgressBar : public Callback {
  public:
   struct Screen {
     std::function<void(const std::string&)> write;
-    int columns = 0;  // 0 where lines cannot be redrawn.
+    int columns = 0;            // 0 where lines cannot be redrawn.
+    double seconds_a_line = 0;  // There, how often to add a line within an epoch. 0 is never.
 
     static Screen standard_error(int verbose);
   };
@@ -28,8 +29,12 @@ class ProgressBar : public Callback {
   void on_train_end(Progress& progress) override;
 
  private:
+  void add_line(const Progress& progress);
+
   Screen screen_;
   bool names_epochs_;
+  Stopwatch since_line_, since_read_;
+  std::optional<Logs> shown_;
   std::optional<Stopwatch> since_drawn_;  // Set while the cursor is on a line that will be redrawn.
 };
 

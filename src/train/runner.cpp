@@ -1,18 +1,31 @@
 #include "train/runner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/format.h"
+#include "core/random.h"
 #include "core/stopwatch.h"
 #include "train/data_check.h"
+#include "train/identity.h"
 
 namespace kerata::train {
+namespace {
+
+// Every rank takes the data in the order of rank 0's seed.
+std::uint64_t shared_seed(const Model& model, const tensor::Ranks& ranks) {
+  ranks.synchronize(model.random_state());
+  return static_cast<std::uint64_t>(model.random_state()[0].to_array().item());
+}
+
+}  // namespace
 
 Runner::Runner(const Model& model, Mode mode, Dataset batches, std::map<std::int64_t, double> class_weight)
     : model_(model),
+      ranks_(model.placement()),
       mode_(mode),
       class_weight_(std::move(class_weight)),
-      seed_(static_cast<std::uint64_t>(model.random_state()[0].to_array().item())),
+      seed_(shared_seed(model, ranks_)),
       feed_(std::move(batches), model.placement(), mode == Mode::Predict) {}
 
 Feed::Check Runner::checker() const {
@@ -26,6 +39,20 @@ void Runner::start_pass(std::int64_t pass) {
   if (at_end()) reject("the Dataset is empty");
   choose_step();
   feed_.check_ahead(checker());
+  if (ranks_.are_several() && !std::exchange(has_met_ranks_, true)) meet_other_ranks();
+}
+
+// Comes after the first trace, which builds the model.
+void Runner::meet_other_ranks() {
+  expect_same_on_all_ranks(ranks_, Config::Object{{"model", identity_of(model_)}, {"data", identity_of(batches())}});
+  const Weights weights = model_.weights();
+  ranks_.synchronize({weights.begin(), weights.end()});
+  if (mode_ == Mode::Train) ranks_.synchronize(model_.optimizer().variables(model_.trainable_weights()));
+}
+
+std::string_view Runner::activity() const {
+  if (mode_ == Mode::Predict) return "predicting";
+  return mode_ == Mode::Train ? "training" : "evaluating";
 }
 
 // Batches of another shape, such as longer sequences, need another step, which takes over the running sums.
@@ -54,7 +81,11 @@ Runner::Advance Runner::advance(std::int64_t most_steps) {
   constexpr double kSecondsACall = 0.1;
   compile();
   const Stopwatch stopwatch;
-  const Window window = feed_.next(std::min(most_steps, steps_a_call_), checker());
+  // The ranks confer between calls, so their calls must end at the same steps, whatever their clocks say.
+  const Window window = feed_.next(ranks_.least(activity(), std::min(most_steps, steps_a_call_)), checker());
+  if (!ranks_.all_equal(activity(), static_cast<std::int64_t>(hash_combine(window.steps, window.rows)))) {
+    reject("the ranks disagree on the data: it ends sooner on one than on another");
+  }
   Advance advanced{window.steps, window.rows, step_->run(window)};
   // On an asynchronous device this times the call before, so the count changes by small factors.
   const double seconds = stopwatch.seconds();

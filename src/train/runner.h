@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "tensor/ranks.h"
 #include "train/feed.h"
 #include "train/step.h"
 
@@ -20,6 +21,13 @@ class Runner {
 
   // Also traces the step and checks the data, so bad input is refused before anything is compiled or updated.
   void start_pass(std::int64_t pass);
+  Dataset::Position position() const { return feed_.position(); }
+  // Comes after start_pass(). Later passes take the position's seed too.
+  void resume(const Dataset::Position& position) {
+    seed_ = position.seed;
+    feed_.resume(position);
+  }
+  void take_seed_from(const Runner& other) { seed_ = other.seed_; }
   bool at_end() { return !feed_.next_layout(); }
 
   // Whether advance() would compile first.
@@ -34,13 +42,18 @@ class Runner {
   Advance advance(std::int64_t most_steps);
   void wait() { step_->wait(); }
 
+  const Dataset& batches() const { return feed_.batches(); }
   const Objective& objective() const { return step_->objective(); }
 
  private:
   void choose_step();
+  void meet_other_ranks();
+  std::string_view activity() const;
   Feed::Check checker() const;
 
   const Model& model_;
+  tensor::Ranks ranks_;
+  bool has_met_ranks_ = false;
   Mode mode_;
   std::map<std::int64_t, double> class_weight_;
   std::uint64_t seed_;

@@ -39,7 +39,9 @@ SummaryRow summary_row(const Layer& layer, const std::vector<const Connection*>&
 
 }  // namespace
 
-void Model::summary() const { summary(std::cout); }
+void Model::summary() const {
+  if (placement().rank() == 0) summary(std::cout);
+}
 
 void Model::summary(std::ostream& out) const {
   const std::vector<const Connection*> all = connections();

@@ -32,6 +32,22 @@ TEST_F(BadInput, Usage) {
   }
 }
 
+TEST_F(BadInput, AnUnknownFlagGetsAGuessAndTheHelpOfItsOwnCommand) {
+  EXPECT_TRUE(refuses("train mlp --data d.npz --lr=0.1", {"meant to be --learning-rate?"}));
+  EXPECT_TRUE(refuses("train mlp --data d.npz --batch_size 2", {"meant to be --batch-size?"}));
+  EXPECT_TRUE(refuses("train mlp --data d.npz --target y --sep ,", {"--separator", "kerata train --help"}));
+  EXPECT_FALSE(contains(run("train mlp --data d.npz --wings").err, "meant"));
+  EXPECT_TRUE(refuses("job list --jsn", {"meant to be --json?", "kerata job list --help"}));
+  EXPECT_TRUE(refuses("job lst", {"\"lst\"", "submit", "kerata job --help"}));
+}
+
+TEST_F(BadInput, UnknownModelsAndDataListEveryKind) {
+  EXPECT_TRUE(refuses("summary resnet", {"dense:64,32", "conv:32,64"}));
+  EXPECT_TRUE(refuses("train mlp --data pets", {"no data set or file", "a table", "TFRecord", "images"}));
+  save_text(folder_ / "rows.out", "1,2\n");
+  EXPECT_TRUE(refuses("train mlp --data rows.out", {"\"rows.out\"", "--target"}));
+}
+
 TEST_F(BadInput, UnknownNames) {
   EXPECT_TRUE(refuses("summary resnet", {"\"resnet\"", "wide-conv"}));
   EXPECT_TRUE(refuses("bench mlp resnet --data absent.npz", {"\"resnet\""}));
@@ -58,6 +74,13 @@ TEST_F(BadInput, DataThatDoesNotFitTheModel) {
   }
   save_npz(folder_ / "inputs.npz", {{"x", Array::zeros({2, 784})}});
   EXPECT_TRUE(refuses("evaluate mlp --data inputs.npz", {"no labels"}));
+}
+
+TEST_F(BadInput, TestTargetsAreCheckedBeforeTraining) {
+  auto arrays = load_npz(folder_ / "d.npz");
+  arrays["y_test"] = Array::full({10, 10}, 2);
+  save_npz(folder_ / "bad.npz", arrays);
+  EXPECT_TRUE(refuses("train mlp --data bad.npz --loss categorical_crossentropy", {"test part", "row 0", "0 to 1"}));
 }
 
 TEST_F(BadInput, DamagedOrMissingData) {

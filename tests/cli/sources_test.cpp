@@ -58,7 +58,7 @@ TEST_F(Sources, AReferenceModelGetsImagesAtItsOwnSize) {
   EXPECT_TRUE(refuses("train nonneg --data pictures", {"(57,)", "not that of an image"}));
   EXPECT_TRUE(refuses("train mlp --data pictures --image-size 32", {"32x32", "(28, 28)"}));
   EXPECT_TRUE(refuses("train conv:8,x --data pictures", {"conv:8,x", "whole number"}));
-  EXPECT_TRUE(refuses("train conv:8 --data mnist-5k", {"folder of images"}));
+  EXPECT_EQ(json("train dense:8 --data pictures --image-size 6 --epochs 1").at("test").at("samples").as_number(), 12);
   write_file(folder_ / "pictures/val/colour/bad.png", "text");
   EXPECT_TRUE(refuses("train mlp --data pictures", {"bad.png", "neither a PNG nor a JPEG"}));
 }
@@ -67,7 +67,9 @@ TEST_F(Sources, TFRecordsAreStreamed) {
   write_records();
   const Config trained = json("train mlp --data records --epochs 2 --output m.keras");
   EXPECT_EQ(trained.at("test").at("samples").as_number(), 5);
-  EXPECT_EQ(json("evaluate m.keras --data records/test.tfrecord.gz").at("loss"), trained.at("test").at("loss"));
+  // In mlp's own batches, for another size would sum in another order.
+  EXPECT_EQ(json("evaluate m.keras --data records/test.tfrecord.gz --batch-size 1024").at("loss"),
+            trained.at("test").at("loss"));
   EXPECT_EQ(json("predict m.keras --data 'records/*' --output p.npy").at("samples").as_number(), 12);
   EXPECT_NE(json("train mlp --data records --epochs 1 --validation-split 0.3").at("history").find("val_loss"), nullptr);
 }

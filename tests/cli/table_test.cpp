@@ -122,7 +122,7 @@ TEST_F(Tables, BadUseIsRefusedWithItsFix) {
   EXPECT_TRUE(refuses("train dense:8,x --data pets.csv --target kind", {"dense:64,32", "\"x\""}));
   EXPECT_TRUE(refuses("train dense:8 --data pets.csv --target kind --task ranking", {"multiclass", "ranking"}));
   EXPECT_TRUE(refuses("train dense:8 --data short.csv --target c --output m.keras", {"short.csv", "line 3 has 2"}));
-  EXPECT_TRUE(refuses("train dense:8 --data mnist-5k", {"table"}));
+  EXPECT_TRUE(refuses("train conv:8 --data pets.csv --target kind", {"is a table", "dense:"}));
   EXPECT_TRUE(refuses("train mlp --data mnist-5k --target 1", {"--target is for a table"}));
   EXPECT_TRUE(refuses("predict dense:8 --data pets.csv --output p.csv", {"train it"}));
 }

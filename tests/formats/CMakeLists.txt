@@ -1,3 +1,2 @@
-find_package(HighFive 3 REQUIRED)
 kerata_test(formats LIBRARIES HighFive::HighFive)
 target_compile_definitions(formats_test PRIVATE KERATA_OLD_FILES="${PROJECT_SOURCE_DIR}/tests/keras/old_files")

@@ -3,7 +3,11 @@
 
 common := core/array core/cgroup core/dtype core/file core/format core/log core/memory core/reshape core/shape \
   data/byte_source
+checkpoint := core/config core/config_json formats/checkpoints/checkpoint_file
 example := data/tfrecord/example
+graph := $(addprefix backends/remote/protocol/,decode_graph encode_graph messages) \
+  backends/remote/server/depth_limits core/random \
+  $(addprefix graph/,fingerprint fold node ops_elementwise ops_movement ops_structure ops_sums simplify transform)
 idx := data/elements data/idx
 npy := data/elements data/mapped_file data/npy data/npy_header
 table := core/config core/config_json $(patsubst src/%.cpp,%,$(wildcard src/data/table/*.cpp))
@@ -19,9 +23,11 @@ COMPILER := $(CLANG)/bin/clang --driver-mode=g++ -std=c++20 -O1 -gline-tables-on
 .SECONDEXPANSION:
 
 # What each run learns stays in OUT for the next, and so does an input that fails.
+# Only protobuf marks its containers for ASan, and its library, built without it, leaves those marks wrong.
 run: programs
 	@for name in $(NAMES); do \
 	  echo "fuzzing $$name"; mkdir -p $(OUT)/corpus/$$name; \
+	  ASAN_OPTIONS=detect_container_overflow=0 \
 	  $(OUT)/bin/$$name -max_total_time=$(SECONDS_EACH) -timeout=10 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 	    -artifact_prefix=$(OUT)/$$name- $(OUT)/corpus/$$name tests/fuzz/seeds/$$name || exit; \
 	done
@@ -31,10 +37,25 @@ programs: $(NAMES:%=$(OUT)/bin/%)
 objects = $(patsubst %,$(OUT)/src/%.o,$(common) $($1))
 $(OUT)/bin/%: $(OUT)/tests/fuzz/targets/%.o $(OUT)/tests/fuzz/drivers/libfuzzer.o $$(call objects,$$*)
 	@mkdir -p $(@D)
-	$(COMPILER) $^ -L$(LIBRARIES)/lib -Wl,-rpath,$(LIBRARIES)/lib -lcrc32c -lfmt -liconv -lutf8proc -lz -o $@
+	$(COMPILER) $^ -L$(LIBRARIES)/lib -Wl,-rpath,$(LIBRARIES)/lib -lcrc32c -lfmt -liconv -lutf8proc -lz $(LINKED) -o $@
 
+COMPILE = $(COMPILER) $(FLAGS) -Iinclude -Isrc -Itests -isystem $(LIBRARIES)/include -MMD -MP -c $< -o $@
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)
-	$(COMPILER) -Iinclude -Isrc -Itests -isystem $(LIBRARIES)/include -MMD -MP -c $< -o $@
+	$(COMPILE)
+
+# The worker's messages, without gRPC.
+$(OUT)/bin/graph: $(OUT)/worker.pb.o
+$(OUT)/bin/graph: LINKED := -lprotobuf-lite -labsl_log_internal_check_op -labsl_log_internal_message
+wire_users := $(OUT)/worker.pb.o $(OUT)/tests/fuzz/targets/graph.o $(filter $(OUT)/src/backends/%,$(call objects,graph))
+$(wire_users): $(OUT)/worker.pb.cc
+$(wire_users): FLAGS := -isystem $(OUT) -DNDEBUG -fclang-abi-compat=17
+
+$(OUT)/worker.pb.o:
+	$(COMPILE)
+
+$(OUT)/worker.pb.cc: src/backends/remote/protocol/worker.proto
+	@mkdir -p $(@D)
+	$(LIBRARIES)/bin/protoc --proto_path=$(<D) --cpp_out=$(@D) $(<F)
 
 -include $(shell find $(OUT) -name '*.d' 2> /dev/null)

@@ -41,6 +41,18 @@ TEST(Simplify, KeepsAProductWithZeroSinceTheOtherFactorMayBeNaN) {
   EXPECT_EQ(simplify({{x}, {x * splat(0, kMatrix)}}).results[0]->op, Op::Multiply);
 }
 
+TEST(Simplify, JoinsPaddedPartsOnlyIfTheyMakeUpTheWhole) {
+  const Type column{DType::Float32, {4, 1}};
+  const Values parts{parameter(column), parameter(column), parameter(column), parameter(column)};
+  const auto at = [&](std::int64_t place) { return pad(parts[place], {{0, place}, {0, 3 - place}, {0, 0}}); };
+  const Values results =
+      simplify({parts, {at(2) + at(0) + at(3) + at(1), at(0) + at(1), at(0) + at(1) + at(1) + at(3)}}).results;
+  EXPECT_EQ(results[0]->op, Op::Concatenate);
+  EXPECT_EQ(results[0]->operands, parts);
+  EXPECT_EQ(results[1]->op, Op::Add);
+  EXPECT_EQ(results[2]->op, Op::Add);
+}
+
 TEST(Simplify, ComputesOnScalarsBeforeBroadcasting) {
   const Value rate = parameter({});
   const Graph graph = simplify({{rate}, {unary(Op::Exp, broadcast(rate, {4, 4}, {}))}});

@@ -23,6 +23,7 @@ PUBLIC_HEADERS = {
     "distribute": "strategy",
     "nn": "activation call component fields layer layers loss metric optimizer weight",
     "train": "callback callbacks logs model",
+    "jobs": "jobs",
     "cli": "kerata",  # It includes everything.
 }
 

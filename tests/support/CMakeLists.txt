@@ -1,6 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(kerata_test_support STATIC ${sources})
 kerata_defaults(kerata_test_support)
-target_compile_options(kerata_test_support PRIVATE -O1)
+if(NOT KERATA_SANITIZE)
+  target_compile_options(kerata_test_support PRIVATE -O1)
+endif()
 target_include_directories(kerata_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(kerata_test_support PUBLIC kerata fmt::fmt GTest::gtest)
+target_link_libraries(kerata_test_support PUBLIC kerata_internal fmt::fmt GTest::gtest)
+
+kerata_script_test(hosts hosts_test.py)

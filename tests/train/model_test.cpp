@@ -49,6 +49,13 @@ TEST(Model, RefusesABrokenGraph) {
   EXPECT_TRUE(test::rejects([] { Dense(1, {.activation = "rleu"}); }, {"rleu", "relu"}));
 }
 
+TEST(Model, SaysWhichAxisIsMissing) {
+  EXPECT_TRUE(test::rejects([] { Sequential{Input({8, 8}), Conv2D(1, 3)}; }, {"(None, 8, 8)", "last axis of size 1"}));
+  EXPECT_TRUE(test::rejects([] { Sequential{Input({2, 2, 1}), Conv2D(1, 3)}; }, {"3x3", "(None, 2, 2, 1)"}));
+  Sequential model{Input({3, 2}), Flatten()};
+  EXPECT_TRUE(test::rejects([&] { model.predict(Array::zeros({3, 2})); }, {"(None, 3, 2)", "a single sample"}));
+}
+
 TEST(Model, SetsAllWeightsOrNone) {
   Sequential model{Input({2}), Dense(1, {.name = "only"})};
   const Arrays weights{Array({2, 1}, {2, 3}), Array({1}, {1})};

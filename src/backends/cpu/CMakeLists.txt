@@ -1,5 +1,3 @@
-find_package(dnnl REQUIRED)
-find_package(hwy REQUIRED)
 kerata_room(cpu LIBRARIES DNNL::dnnl hwy::hwy)
 
 # Unoptimized kernels are too slow even for tests. Fused multiply-adds are asked for by name, so that an elementwise op

@@ -5,9 +5,11 @@
 #include "backends/cpu/compiler/program.h"
 #include "backends/cpu/runtime/cores.h"
 #include "backends/cpu/runtime/denormals.h"
+#include "backends/cpu/simd/bf16.h"
 #include "backends/cpu/simd/elementwise.h"
 #include "core/format.h"
 #include "core/memory.h"
+#include "graph/state.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -26,8 +28,12 @@ Array& array_in(const Buffer& buffer) {
 // The pool that the next executable gets. It is never destroyed: its threads may outlive main().
 struct PoolSetting {
   std::mutex mutex;
+  int asked = 0;
+  int sharers = 1;
   int count = usable_cores();
   std::shared_ptr<ThreadPool> pool;
+
+  void recount() { count = asked > 0 ? asked : std::max(usable_cores() / sharers, 1); }
 };
 
 PoolSetting& pool_setting() {
@@ -46,8 +52,11 @@ std::shared_ptr<ThreadPool> current_pool() {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(const graph::Graph& graph, int state)
-      : pool_(current_pool()), program_(graph, state, pool_->size()), state_(state) {
+  CpuExecutable(const graph::Graph& graph, const CompileOptions& options)
+      : pool_(current_pool()),
+        program_(graph, options.state,
+                 {.threads = pool_->size(), .precision = options.precision, .collectives = options.collectives}),
+        state_(options.state) {
     for (const graph::Value& parameter : graph.parameters) parameters_.push_back(parameter->type);
     for (const graph::Value& result : graph.results) results_.push_back(result->type);
 
@@ -143,29 +152,16 @@ class CpuBackend final : public Backend {
       reject("the CPU runs 1 replica, on all its cores, but {} were asked for", options.devices.size());
     }
     check_device(options.devices.front());
-    check_state(graph, options.state);
-    if (options.precision == Precision::BF16) {
+    graph::check_state(graph, options.state);
+    if (options.precision == Precision::BF16 && !simd::has_bf16_products()) {
       std::call_once(warned_of_bf16_, [] { warn("bf16 is not available on this CPU device; using f32"); });
     }
-    return std::make_unique<CpuExecutable>(graph, options.state);
+    return std::make_unique<CpuExecutable>(graph, options);
   }
 
  private:
   static void check_device(int device) {
     if (device != 0) reject("there is no CPU device {}: the only one is 0", device);
-  }
-
-  static void check_state(const graph::Graph& graph, int state) {
-    if (state < 0 || state > std::ssize(graph.parameters) || state > std::ssize(graph.results)) {
-      reject("a state of {} arrays does not fit {} parameters and {} results", state, graph.parameters.size(),
-             graph.results.size());
-    }
-    for (int i = 0; i < state; ++i) {
-      if (graph.parameters[i]->type != graph.results[i]->type) {
-        reject("state array {} goes in as {} but comes out as {}", i, graph.parameters[i]->type,
-               graph.results[i]->type);
-      }
-    }
   }
 
   std::once_flag warned_of_bf16_;
@@ -181,7 +177,14 @@ void set_thread_count(int count) {
     reject("the thread count must be from 1 to {}, or 0 for all cores, but is {}", kMostThreads, count);
   }
   const std::scoped_lock lock(pool_setting().mutex);
-  pool_setting().count = count == 0 ? usable_cores() : count;
+  pool_setting().asked = count;
+  pool_setting().recount();
+}
+
+void share_cores_among(int processes) {
+  const std::scoped_lock lock(pool_setting().mutex);
+  pool_setting().sharers = processes;
+  pool_setting().recount();
 }
 
 int thread_count() {

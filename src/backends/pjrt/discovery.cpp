@@ -1,14 +1,13 @@
 #include "backends/pjrt/discovery.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
+#include "core/environment.h"
 #include "core/format.h"
+#include "core/module.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -68,12 +67,7 @@ Paths path_list(const char* variable) {
   return paths;
 }
 
-fs::path own_plugin_folder() {
-  Dl_info library{};
-  if (dladdr(&kPluginFiles, &library) == 0) return {};
-  std::error_code ignored;
-  return fs::canonical(library.dli_fname, ignored).parent_path().parent_path() / "share/kerata/plugins";
-}
+fs::path own_plugin_folder() { return library_folder().parent_path() / "share/kerata/plugins"; }
 
 // The folders that may hold pip's packages, the likeliest first.
 Paths package_folders() {
@@ -117,11 +111,6 @@ std::optional<fs::path> plugin_in(const fs::path& folder, Platform platform) {
 }
 
 }  // namespace
-
-std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 bool hardware_present(Platform platform) { return hardware_present(platform, "/"); }
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 #include <optional>
-#include <string>
+#include <string_view>
 
 #include "backends/pjrt/pjrt_backend.h"
 
@@ -21,8 +21,5 @@ std::filesystem::path require_plugin(Platform platform);
 
 // What to give `pip install` for the platform.
 std::string_view plugin_package(Platform platform);
-
-// Empty if it is not set.
-std::string environment_variable(const char* name);
 
 }  // namespace kerata::backends::pjrt

@@ -4,6 +4,7 @@
 #include "backends/pjrt/stablehlo_ops.h"
 #include "backends/pjrt/topology.h"
 #include "core/format.h"
+#include "graph/state.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -99,6 +100,7 @@ std::string emit_stablehlo(const graph::Graph& graph, const CompileOptions& opti
 }
 
 std::string write_module(const graph::Graph& graph, const CompileOptions& options, Platform platform) {
+  graph::check_state(graph, options.state);
   const Target target{replica_count(options), options.precision, platform};
   MlirWriter out;
   std::vector<std::string> declarations;

@@ -1,10 +1,11 @@
 #include <algorithm>
-#include <fstream>
+#include <sstream>
 
 #include "core/file.h"
 #include "core/format.h"
 #include "formats/callbacks/log_file.h"
 #include "kerata/callbacks.h"
+#include "kerata/model.h"
 
 namespace kerata {
 namespace {
@@ -27,9 +28,9 @@ std::string csv_line(const std::vector<std::string>& cells, char separator) {
   return join(written, std::string(1, separator)) + "\r\n";
 }
 
-// Empty if the file is, or is not there.
-std::vector<std::string> read_csv_header(const std::filesystem::path& path, char separator) {
-  std::ifstream in(path, std::ios::binary);
+// Empty if the file is.
+std::vector<std::string> read_csv_header(const std::string& contents, char separator) {
+  std::istringstream in(contents);
   std::vector<std::string> cells;
   bool quoted = false;
   for (char letter = 0; in.get(letter) && (quoted || (letter != '\r' && letter != '\n'));) {
@@ -56,14 +57,17 @@ CSVLogger::CSVLogger(std::filesystem::path filename, const CSVLoggerOptions& opt
   }
 }
 
-void CSVLogger::on_train_begin(Progress& /*progress*/) {
+void CSVLogger::on_train_begin(Progress& progress) {
+  writes_ = progress.model.placement().rank() == 0;
+  if (!writes_) return;
   formats::make_folders_for(filename_);
   if (options_.append) {
     formats::append_to_file(filename_, "");
   } else {
     write_file(filename_, "");
   }
-  header_ = read_csv_header(filename_, options_.separator);
+  contents_ = read_file(filename_);
+  header_ = read_csv_header(contents_, options_.separator);
   if (!header_.empty() && header_.front() != "epoch") {
     reject("cannot append to {}: expected its first column to be \"epoch\", found \"{:.40}\"", filename_.string(),
            header_.front());
@@ -71,6 +75,7 @@ void CSVLogger::on_train_begin(Progress& /*progress*/) {
 }
 
 void CSVLogger::on_epoch_end(Progress& progress, Logs& logs) {
+  if (!writes_) return;
   std::string text;
   if (header_.empty()) {
     std::vector<std::string> names = logs.names();
@@ -89,7 +94,22 @@ void CSVLogger::on_epoch_end(Progress& progress, Logs& logs) {
       cells[column - header_.begin()] = fmt::format("{}", value);
     }
   }
-  formats::append_to_file(filename_, text + csv_line(cells, options_.separator));
+  text += csv_line(cells, options_.separator);
+  formats::append_to_file(filename_, text);
+  contents_ += text;
+}
+
+// As bytes, since a file that is appended to may be in any encoding.
+CallbackState CSVLogger::save_state() const {
+  return {.arrays = Array({std::ssize(contents_)}, std::vector<std::uint8_t>(contents_.begin(), contents_.end()))};
+}
+
+void CSVLogger::restore_state(const CallbackState& state) {
+  if (!writes_) return;
+  const std::span<const std::uint8_t> bytes = state.arrays.at(0).values<std::uint8_t>();
+  contents_.assign(bytes.begin(), bytes.end());
+  write_file(filename_, contents_);
+  header_ = read_csv_header(contents_, options_.separator);
 }
 
 }  // namespace kerata

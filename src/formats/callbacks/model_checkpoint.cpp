@@ -60,7 +60,7 @@ void ModelCheckpoint::save(const Progress& progress, const Logs& logs) {
   // The weights go wrong a step before the loss does. Leave it to `fit` to end the run, and to say at which step.
   if (!has_finite_weights(model)) return warn("not saving {}: the weights hold NaN or infinity", path.string());
 
-  formats::make_folders_for(path);
+  if (model.placement().rank() == 0) formats::make_folders_for(path);
   if (options_.save_weights_only) {
     model.save_weights(path);
   } else {
@@ -69,5 +69,9 @@ void ModelCheckpoint::save(const Progress& progress, const Logs& logs) {
   if (value) monitor_.reset(value);
   if (options_.verbose > 0) log(LogLevel::Info, fmt::format("Epoch {}: saved {}", progress.epoch + 1, path.string()));
 }
+
+CallbackState ModelCheckpoint::save_state() const { return {Config::Object{{"best", monitor_.save()}}}; }
+
+void ModelCheckpoint::restore_state(const CallbackState& state) { monitor_.restore(state.values.at("best")); }
 
 }  // namespace kerata

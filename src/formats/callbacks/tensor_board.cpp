@@ -11,13 +11,15 @@ TensorBoard::TensorBoard(std::filesystem::path log_dir, const TensorBoardOptions
   set_batch_interval(options.update_freq.value_or(0));
 }
 
-void TensorBoard::on_train_begin(Progress& /*progress*/) {
+void TensorBoard::on_train_begin(Progress& progress) {
+  if (progress.model.placement().rank() != 0) return;
   train_events_ = formats::start_event_file(log_dir_ / "train");
   validation_events_.clear();
 }
 
 // The optimizer's count goes on from one `fit` to the next, and so do the curves.
 void TensorBoard::on_train_batch_end(Progress& progress) {
+  if (progress.model.placement().rank() != 0) return;
   Logs scalars;
   for (const auto& [name, value] : progress.logs()) scalars.set("batch_" + name, value);
   const double step = progress.model.optimizer().iterations().to_array().item();
@@ -25,6 +27,7 @@ void TensorBoard::on_train_batch_end(Progress& progress) {
 }
 
 void TensorBoard::on_epoch_end(Progress& progress, Logs& logs) {
+  if (progress.model.placement().rank() != 0) return;
   constexpr std::string_view kValidation = "val_";
   Logs training, validation;
   training.set("epoch_learning_rate", progress.model.optimizer().learning_rate());

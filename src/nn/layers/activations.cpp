@@ -1,7 +1,8 @@
 #include "kerata/layers/activations.h"
 
+#include "nn/layers/checks.h"
+#include "nn/layers/computations.h"
 #include "nn/layers/numbers.h"
-#include "nn/layers/support.h"
 
 namespace kerata {
 namespace {

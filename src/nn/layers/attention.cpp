@@ -2,7 +2,9 @@
 
 #include <cmath>
 
-#include "nn/layers/support.h"
+#include "core/axes.h"
+#include "nn/layers/checks.h"
+#include "nn/layers/computations.h"
 
 namespace kerata {
 

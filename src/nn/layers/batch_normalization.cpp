@@ -1,6 +1,8 @@
 #include "kerata/layers/batch_normalization.h"
 
-#include "nn/layers/support.h"
+#include "core/axes.h"
+#include "nn/layers/checks.h"
+#include "nn/layers/computations.h"
 
 namespace kerata {
 namespace {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
+#include "nn/layers/computations.h"
 
 namespace kerata {
 namespace {

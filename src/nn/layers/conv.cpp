@@ -1,6 +1,7 @@
 #include "kerata/layers/conv.h"
 
 #include "nn/layers/convolution.h"
+#include "nn/layers/shared_fields.h"
 
 namespace kerata {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nn/layers/convolution.h"
+#include "nn/layers/shared_fields.h"
 
 namespace kerata {
 namespace {

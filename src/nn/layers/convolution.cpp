@@ -1,5 +1,7 @@
 #include "nn/layers/convolution.h"
 
+#include "nn/layers/shared_fields.h"
+
 namespace kerata {
 
 void ConvolutionLayer::describe_options(Fields& fields) {

@@ -1,6 +1,6 @@
 #include "kerata/layers/gaussian_noise.h"
 
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
 
 namespace kerata {
 namespace {

@@ -1,6 +1,8 @@
 #include "kerata/layers/global_pooling.h"
 
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
+#include "nn/layers/computations.h"
+#include "nn/layers/shared_fields.h"
 
 namespace kerata {
 namespace {

@@ -1,6 +1,6 @@
 #include "kerata/layers/layer_normalization.h"
 
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
 
 namespace kerata {
 namespace {

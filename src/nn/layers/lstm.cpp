@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nn/layers/computations.h"
 #include "nn/layers/recurrent.h"
 
 namespace kerata {

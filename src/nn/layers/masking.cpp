@@ -1,7 +1,7 @@
 #include "kerata/layers/masking.h"
 
+#include "nn/layers/checks.h"
 #include "nn/layers/numbers.h"
-#include "nn/layers/support.h"
 
 namespace kerata {
 namespace {

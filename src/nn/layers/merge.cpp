@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
+#include "nn/layers/computations.h"
 
 namespace kerata {
 namespace {

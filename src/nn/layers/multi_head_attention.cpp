@@ -1,7 +1,9 @@
 #include "kerata/layers/multi_head_attention.h"
 
+#include "core/axes.h"
 #include "nn/layers/attention.h"
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
+#include "nn/layers/computations.h"
 
 namespace kerata {
 namespace {

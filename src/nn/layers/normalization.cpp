@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "kerata/dataset.h"
+#include "nn/layers/checks.h"
 #include "nn/layers/numbers.h"
-#include "nn/layers/support.h"
 
 namespace kerata {
 namespace {

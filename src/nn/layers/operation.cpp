@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "nn/layers/checks.h"
 #include "nn/layers/numbers.h"
 #include "nn/layers/operation_table.h"
-#include "nn/layers/support.h"
 
 namespace kerata {
 namespace {

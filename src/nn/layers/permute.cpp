@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
 
 namespace kerata {
 namespace {

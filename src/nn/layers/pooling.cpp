@@ -1,5 +1,6 @@
 #include "kerata/layers/pooling.h"
 
+#include "nn/layers/shared_fields.h"
 #include "nn/layers/window.h"
 
 namespace kerata {

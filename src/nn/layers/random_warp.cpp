@@ -2,8 +2,9 @@
 
 #include <numbers>
 
+#include "nn/layers/checks.h"
 #include "nn/layers/resample.h"
-#include "nn/layers/support.h"
+#include "nn/layers/shared_fields.h"
 
 namespace kerata {
 namespace {

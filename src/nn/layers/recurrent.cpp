@@ -1,5 +1,8 @@
 #include "nn/layers/recurrent.h"
 
+#include "nn/layers/computations.h"
+#include "nn/layers/shared_fields.h"
+
 namespace kerata {
 
 void RecurrentLayer::describe_options(Fields& fields) {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
 
 namespace kerata {
 

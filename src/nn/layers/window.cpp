@@ -24,7 +24,8 @@ void SlidingWindow::expect_fits(const Shape& input) const {
   const auto too_small = [](std::int64_t found, std::int64_t needed) { return found != kAnySize && found < needed; };
   if (too_small(input[-2], least.width) || (rank == 2 && too_small(input[1], least.height))) {
     reject("expected an input of at least {}, found {}; use a smaller window or padding \"same\"",
-           rank == 1 ? fmt::format("{} steps", least.width) : fmt::format("{}x{}", least.height, least.width), input);
+           rank == 1 ? fmt::format("{} steps", least.width) : fmt::format("{}x{}", least.height, least.width),
+           input.with(0, kAnySize));  // While a model is built, the batch's size is made up.
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
 
 namespace kerata {
 

@@ -1,6 +1,7 @@
 #include "kerata/layers/zero_padding.h"
 
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
+#include "nn/layers/shared_fields.h"
 
 namespace kerata {
 namespace {

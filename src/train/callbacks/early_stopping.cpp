@@ -40,4 +40,20 @@ void EarlyStopping::on_train_end(Progress& progress) {
   best_weights_.clear();
 }
 
+CallbackState EarlyStopping::save_state() const {
+  return {Config::Object{{"best", monitor_.save()},
+                         {"waited", waited_},
+                         {"best_epoch", best_epoch_},
+                         {"stopped_epoch", to_config(stopped_epoch_)}},
+          best_weights_};
+}
+
+void EarlyStopping::restore_state(const CallbackState& state) {
+  monitor_.restore(state.values.at("best"));
+  from_config(state.values.at("waited"), waited_);
+  from_config(state.values.at("best_epoch"), best_epoch_);
+  from_config(state.values.at("stopped_epoch"), stopped_epoch_);
+  if (options_.restore_best_weights) best_weights_ = state.arrays;
+}
+
 }  // namespace kerata

@@ -43,4 +43,14 @@ void ReduceLROnPlateau::on_epoch_end(Progress& progress, Logs& logs) {
   }
 }
 
+CallbackState ReduceLROnPlateau::save_state() const {
+  return {Config::Object{{"best", monitor_.save()}, {"waited", waited_}, {"cooldown_left", cooldown_left_}}};
+}
+
+void ReduceLROnPlateau::restore_state(const CallbackState& state) {
+  monitor_.restore(state.values.at("best"));
+  from_config(state.values.at("waited"), waited_);
+  from_config(state.values.at("cooldown_left"), cooldown_left_);
+}
+
 }  // namespace kerata

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/pjrt/pjrt_backend.h"
+#include "backends/remote/remote.h"
 #include "core/format.h"
 #include "graph/transform.h"
 #include "support/reference_evaluator.h"
@@ -20,7 +21,8 @@ std::shared_ptr<backends::Backend> make_named_backend(const std::string& name) {
   if (name == "xla-cpu") return make_pjrt_backend(backends::pjrt::Platform::XlaCpu);
   if (name == "gpu") return make_pjrt_backend(backends::pjrt::Platform::Gpu);
   if (name == "tpu") return make_pjrt_backend(backends::pjrt::Platform::Tpu);
-  reject("KERATA_TEST_DEVICE must be gpu or tpu, not \"{}\"", name);
+  if (name.starts_with(backends::remote::kScheme)) return backends::remote::load_module().connect(name);
+  reject("KERATA_TEST_DEVICE must be gpu, tpu or grpc://HOST:PORT, not \"{}\"", name);
 }
 
 // A sum's rounding error follows the size of its terms, however small the sum is. Cases' inputs are of size 1.
@@ -40,6 +42,7 @@ backends::Backend& backend_named(const std::string& name) {
 }
 
 std::string test_name(std::string name) {
+  if (name.starts_with(backends::remote::kScheme)) return "remote";
   std::ranges::replace(name, '-', '_');
   return name;
 }

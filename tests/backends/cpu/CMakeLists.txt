@@ -1,2 +1,1 @@
-find_package(hwy REQUIRED)
 kerata_test(cpu LIBRARIES hwy::hwy)

@@ -2,6 +2,7 @@
 
 #include <hwy/targets.h>
 
+#include <bit>
 #include <cmath>
 #include <set>
 
@@ -10,9 +11,7 @@
 #include "support/testing.h"
 
 namespace kerata::test {
-namespace {
 
-// A sum's rounding error follows the size of its terms, so each element is judged against the largest of its array.
 ::testing::AssertionResult close_to(const Array& actual, const Array& expected) {
   if (actual.dtype() != DType::Float32 || actual.shape() != expected.shape()) {
     return ::testing::AssertionResult(actual == expected) << "the arrays differ";
@@ -28,8 +27,6 @@ namespace {
   }
   return ::testing::AssertionSuccess();
 }
-
-}  // namespace
 
 std::int64_t RandomInputs::between(std::int64_t low, std::int64_t high) {
   return low + static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(high - low + 1));
@@ -48,6 +45,16 @@ graph::Value RandomInputs::floats(const Shape& shape, double zeros) {
   return of(array);
 }
 
+void RandomInputs::use_bf16() {
+  precision = Precision::BF16;
+  for (Array& argument : arguments) {
+    if (argument.dtype() != DType::Float32) continue;
+    for (float& value : argument.mutable_values()) {
+      value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & 0xFFFF'0000);
+    }
+  }
+}
+
 backends::Backend& cpu_backend() {
   static const auto backend = backends::cpu::make_cpu_backend();
   return *backend;
@@ -59,8 +66,9 @@ backends::Buffers upload_to_cpu(const Arrays& arrays) {
   return buffers;
 }
 
-Arrays run_on_cpu(const graph::Graph& graph, const Arrays& arguments, int state, std::int64_t repeats) {
-  const auto executable = cpu_backend().compile(graph, {.state = state, .repeatable = true});
+Arrays run_on_cpu(const graph::Graph& graph, const Arrays& arguments, int state, std::int64_t repeats,
+                  Precision precision) {
+  const auto executable = cpu_backend().compile(graph, {.state = state, .repeatable = true, .precision = precision});
   const backends::Launch launch = executable->run({upload_to_cpu(arguments)}, repeats);
   Arrays results;
   for (const backends::Buffer& buffer : launch.results[0]) results.push_back(cpu_backend().download(buffer).get());
@@ -83,7 +91,7 @@ void expect_reference_results(const RandomInputs& inputs, const graph::Values& r
     if (!tried.insert(name).second) continue;
     for (const int threads : {1, 3}) {
       const WithThreads scope(threads);
-      const Arrays actual = run_on_cpu(graph, inputs.arguments, state, repeats);
+      const Arrays actual = run_on_cpu(graph, inputs.arguments, state, repeats, inputs.precision);
       for (std::size_t i = 0; i < expected.size(); ++i) {
         EXPECT_TRUE(close_to(actual[i], expected[i]))
             << "result " << i << ", " << name << ", " << threads << " threads";

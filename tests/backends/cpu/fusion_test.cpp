@@ -38,6 +38,62 @@ Value random_op(RandomInputs& in, const Values& earlier) {
   }
 }
 
+TEST(CpuFusion, OpsFollowAGather) {
+  for (const std::int64_t width : {1, 57, 784, 5000}) {
+    for (const DType dtype : {DType::UInt8, DType::Float32}) {
+      RandomInputs in(width);
+      Array table = Array::uninitialized({30, width}), rows = Array::uninitialized({150});
+      for (float& value : table.mutable_values()) value = static_cast<float>(in.between(0, 255));
+      for (float& row : rows.mutable_values()) row = static_cast<float>(in.between(-2, 31));
+      const Value batch = gather(in.of(table.astype(dtype)), in.of(rows.astype(DType::Int32)));
+      const Value floats = convert(batch, DType::Float32), scaled = floats / splat(255, floats->type);
+      expect_reference_results(in, {scaled});
+      expect_reference_results(in, {scaled, batch});
+    }
+  }
+}
+
+TEST(CpuFusion, SumsOverRowsJoinTheStepThatMakesTheirTerms) {
+  for (int seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const std::int64_t columns = seed == 3 ? 190 : in.between(12, 40), side = seed == 3 ? 11 : 37;
+    const Shape shape{4, side, side, columns};
+    const auto made_by = [&]() -> Value {
+      const ConvSpec same{.pad_low = {1, 1}, .pad_high = {1, 1}};
+      switch (seed) {
+        case 0: return -in.floats(shape);
+        case 1: return conv(in.floats(shape.with(3, 12)), in.floats({3, 3, 12, columns}), same);
+        case 2: return conv(in.floats(shape.with(3, 1)), in.floats({3, 3, 1, columns}), same);
+        case 3: return reshape(dot(in.floats({4 * side * side, 100}), in.floats({100, columns})), shape);
+        case 4: return reduce_window(in.floats({4, 2 * side, side, columns}), {.window = {2, 1}, .stride = {2, 1}});
+        default: return gather(in.floats(shape), in.of(Array::zeros({4}, DType::Int32)));
+      }
+    };
+    const Value x = made_by();
+    const auto sum = [](const Value& terms) { return reduce(terms, Reduction::Sum, {0, 1, 2}); };
+    const Value mean = sum(x) / splat(static_cast<double>(4 * side * side), {DType::Float32, {columns}});
+    const Value centred = x - broadcast(mean, shape, {3});
+    // The last two need more than their own elements of x, so they must stay apart from it.
+    expect_reference_results(in, {centred, sum(centred * centred), sum(x * in.floats(shape)), sum(x * reverse(x, {1})),
+                                  sum(x * broadcast(sum(x), shape, {3}))});
+  }
+}
+
+TEST(CpuFusion, OpsFollowPoolingAndItsGradient) {
+  for (int seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const std::int64_t window = seed % 3 == 0 ? 3 : 2;
+    const PoolSpec spec{.window = {window, window}, .stride = {2, 2}};
+    const Value x = in.floats({3, in.between(3, 9), in.between(3, 9), in.between(1, 40)}, 0.6),
+                zero = splat(0, x->type);
+    const Value pooled = reduce_window(x, spec), gradient = max_pool_grad(x, in.floats(pooled->shape()), spec);
+    expect_reference_results(in,
+                             {-pooled, seed % 2 == 0 ? select(binary(Op::Less, zero, x), gradient, zero) : gradient});
+  }
+}
+
 TEST(CpuFusion, RandomGraphsWithState) {
   for (int seed = 0; seed < 150; ++seed) {
     SCOPED_TRACE(seed);
@@ -69,6 +125,17 @@ TEST(CpuFusion, ViewsOfViews) {
       }
     }
     expect_reference_results(in, {convert(x, DType::Int32), x});
+  }
+}
+
+TEST(CpuFusion, SlicesOfColumns) {
+  for (const std::int64_t width : {32, 128, 160, 256, 512, 1000}) {
+    SCOPED_TRACE(width);
+    RandomInputs in(width);
+    const Value matrix = in.floats({67, 3 * width + 5}), state = in.floats({67, width});
+    const auto columns = [&](std::int64_t first) { return slice(matrix, {{0, first}, {67, first + width}, {1, 1}}); };
+    const Value mixed = columns(0) * state + columns(width + 5) * reverse(columns(2 * width), {0});
+    expect_reference_results(in, {mixed, reduce(columns(1) * columns(2), Reduction::Sum, {1})});
   }
 }
 

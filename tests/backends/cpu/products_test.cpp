@@ -1,26 +1,11 @@
 #include <limits>
 
-#include "backends/cpu/cpu_check.h"
+#include "backends/cpu/product_cases.h"
+#include "graph/transform.h"
 #include "support/testing.h"
 
 namespace kerata::graph {
 namespace {
-
-using test::expect_reference_results, test::RandomInputs;
-
-constexpr std::array kSharesOfZeros{0.0, 0.3, 0.6, 0.85, 0.98, 1.0};
-
-Value random_dot(RandomInputs& in, const Shape& batch, std::int64_t m, std::int64_t k, std::int64_t n, double lhs_zeros,
-                 double rhs_zeros = 0) {
-  const DotSpec spec{in.between(0, 1) == 1, in.between(0, 1) == 1};
-  const Value lhs = in.floats(batch + (spec.transpose_lhs ? Shape{k, m} : Shape{m, k}), lhs_zeros);
-  return dot(lhs, in.floats(batch + (spec.transpose_rhs ? Shape{n, k} : Shape{k, n}), rhs_zeros), spec);
-}
-
-Value with_bias_and_relu(RandomInputs& in, const Value& x) {
-  const Value bias = broadcast(in.floats({x->shape()[-1]}), x->shape(), {x->shape().rank() - 1});
-  return binary(Op::Maximum, x + bias, splat(0, x->type));
-}
 
 TEST(CpuDot, SmallOddShapes) {
   for (int seed = 0; seed < 60; ++seed) {
@@ -30,6 +15,50 @@ TEST(CpuDot, SmallOddShapes) {
     const std::int64_t m = in.between(1, 20), k = in.between(1, 40), n = in.between(1, 70);
     const Value product = random_dot(in, batch, m, k, n, 0.2);
     expect_reference_results(in, {seed % 2 == 0 ? product : with_bias_and_relu(in, product)});
+  }
+}
+
+TEST(CpuDot, ShallowNarrowOrWithFewRows) {
+  using Sizes3 = std::array<std::int64_t, 3>;
+  int seed = 0;
+  for (const auto& [m, k, n] : {Sizes3{1, 300, 1100},
+                                {3, 50, 2100},
+                                {700, 9, 130},
+                                {300, 1500, 10},
+                                {9, 9000, 33},
+                                {27, 4000, 200},
+                                {25, 1, 1},
+                                {1, 70000, 1}}) {
+    for (const Shape& batch : {Shape{}, Shape{2}}) {
+      SCOPED_TRACE(++seed);
+      RandomInputs in(seed);
+      const Value product = random_dot(in, batch, m, k, n, 0.5);
+      expect_reference_results(in, {seed % 4 < 2 ? product : with_bias_and_relu(in, product)});
+    }
+  }
+}
+
+TEST(CpuDot, ManyRowsOrManyMatrices) {
+  for (int seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const Value tall = seed < 4 ? random_dot(in, {}, in.between(200, 600), in.between(100, 400), in.between(70, 330), 0)
+                                : random_dot(in, {37}, 61, 67, 70, 0);
+    expect_reference_results(in, {seed % 2 == 0 ? tall : with_bias_and_relu(in, tall)});
+  }
+}
+
+TEST(CpuDot, InALoopSeesEachRunsWeights) {
+  for (int seed = 0; seed < 4; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const std::int64_t size = in.between(140, 200);
+    const Value weights = in.floats({size, size}), start = in.floats({40, size}, seed < 2 ? 0 : 0.95);
+    const Value state = parameter(start->type), fixed = parameter(weights->type);
+    const Value next = dot(state, fixed, {.transpose_rhs = seed % 2 == 1}) * splat(0.125, state->type);
+    const auto body = std::make_shared<Graph>(Graph{{state, fixed}, {next}});
+    const Values last = scan({start, weights}, {.body = body, .length = 3, .carries = 1});
+    expect_reference_results(in, {-weights, last[0]}, 1, 2);
   }
 }
 
@@ -61,6 +90,28 @@ TEST(CpuDot, DeepWithZerosOnEitherSide) {
   }
 }
 
+TEST(CpuDot, AWeightsGradientOverManyRows) {
+  using Sizes3 = std::array<std::int64_t, 3>;
+  for (const auto& [m, k, n] : {Sizes3{49, 1025, 350}, {270, 1030, 67}, {48, 1101, 530}, {130, 2049, 129}}) {
+    SCOPED_TRACE(k);
+    RandomInputs in(k);
+    const Value inputs = slice(in.floats({k, m + 3}), {{0, 2}, {k, m + 2}, {1, 1}});
+    const Value gradient = dot(inputs, in.floats({k, n}), {.transpose_lhs = true});
+    expect_reference_results(in, {k % 2 == 0 ? gradient : with_bias_and_relu(in, gradient)});
+  }
+}
+
+TEST(CpuDot, InALoopOverArraysTooLargeForTheCache) {
+  for (const bool reverse : {false, true}) {
+    RandomInputs in(reverse ? 1 : 0);
+    const Value start = in.floats({30, 16}), weights = in.floats({16, 256}), inputs = in.floats({36, 30, 256});
+    const Value state = parameter(start->type), input = parameter({DType::Float32, {30, 256}});
+    const Value gates = input + dot(state, weights);
+    const Value next = slice(gates, {{0, 7}, {30, 23}, {1, 1}}) * splat(0.125, state->type);
+    expect_reference_results(in, close_scan({start}, {inputs}, {state}, {input}, {next, gates}, 36, reverse));
+  }
+}
+
 TEST(CpuDot, BehindTheGradientOfARelu) {
   for (int seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(seed);
@@ -89,6 +140,18 @@ TEST(CpuDot, ReadsThroughViews) {
                                 dot(heads, iota({DType::Float32, {3, 20, 2}}, 1))});
 }
 
+TEST(CpuDot, ReadsABatchOfTwoAxesInPlace) {
+  for (const std::int64_t length : {7, 60, 200}) {
+    RandomInputs in(length);
+    const auto heads = [&](const Axes& order) {
+      const Value split = transpose(in.floats({2, length, 3, 70}), order);
+      return reshape(split, Shape{6} + split->shape().slice(2));
+    };
+    const Value scores = dot(heads({0, 2, 1, 3}), heads({0, 2, 3, 1}));
+    expect_reference_results(in, {scores, dot(scores, heads({0, 2, 1, 3}))});
+  }
+}
+
 TEST(CpuDot, SkippingZerosHidesNoInfinityOrNan) {
   RandomInputs in(3);
   const Value product = dot(in.floats({120, 300}, 0.95), in.floats({300, 150}));
@@ -103,14 +166,6 @@ TEST(CpuDot, UpdatesAWeightThatItAlsoReads) {
   RandomInputs in(4);
   const Value w = in.floats({150, 150});
   expect_reference_results(in, {w + dot(w, w) * splat(0.01, w->type)}, 1, 2);
-}
-
-Values convolution_and_gradients(RandomInputs& in, const Shape& input, const Shape& kernel, const ConvSpec& spec,
-                                 double input_zeros, double gradient_zeros) {
-  const Value x = in.floats(input, input_zeros), w = in.floats(kernel);
-  const Value y = conv(x, w, spec), gradient = in.floats(y->shape(), gradient_zeros);
-  return {with_bias_and_relu(in, y), conv_input_grad(gradient, w, input, spec),
-          conv_kernel_grad(x, gradient, kernel, spec)};
 }
 
 TEST(CpuConv, RandomWindows) {

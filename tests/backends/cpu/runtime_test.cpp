@@ -7,32 +7,11 @@
 #include "backends/cpu/cpu_check.h"
 #include "backends/cpu/runtime/cores.h"
 #include "backends/cpu/runtime/thread_pool.h"
+#include "backends/cpu/simd/bf16.h"
 #include "graph/gradient.h"
 #include "graph/transform.h"
+#include "support/allocations.h"
 #include "support/testing.h"
-
-#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#define KERATA_COUNTS_ALLOCATIONS
-namespace {
-std::atomic<std::int64_t> allocations = 0;
-}
-
-// NOLINTBEGIN(bugprone-reserved-identifier): glibc's own names for what these replace.
-extern "C" void* __libc_malloc(std::size_t bytes);
-extern "C" void* __libc_memalign(std::size_t alignment, std::size_t bytes);
-// NOLINTEND(bugprone-reserved-identifier)
-
-extern "C" void* malloc(std::size_t bytes) noexcept {
-  ++allocations;
-  return __libc_malloc(bytes);
-}
-
-extern "C" int posix_memalign(void** memory, std::size_t alignment, std::size_t bytes) noexcept {
-  ++allocations;
-  *memory = __libc_memalign(alignment, bytes);
-  return *memory == nullptr ? ENOMEM : 0;
-}
-#endif
 
 namespace kerata::graph {
 namespace {
@@ -65,21 +44,18 @@ struct TrainingStep {
 };
 
 TEST(CpuStep, AllocatesNothing) {
-#ifdef KERATA_COUNTS_ALLOCATIONS
+  if (!test::allocations()) GTEST_SKIP() << "allocations cannot be counted in this build";
   const TrainingStep step;
   const auto executable = test::cpu_backend().compile(step.graph, {.state = step.kState, .repeatable = true});
   const auto count = [&](std::int64_t repeats) {
-    const std::int64_t before = allocations;
+    const std::int64_t before = test::allocations().value_or(0);
     executable->run({test::upload_to_cpu(step.in.arguments)}, repeats);
-    return allocations - before;
+    return test::allocations().value_or(0) - before;
   };
   count(1);
   const std::int64_t once = count(1);
   EXPECT_GT(once, 0);  // A run's handles: the count works.
   EXPECT_EQ(count(6), once);
-#else
-  GTEST_SKIP() << "allocations cannot be counted in this build";
-#endif
 }
 
 TEST(CpuStep, UpdatesInPlaceAndNeverStoresALargeGradient) {
@@ -127,13 +103,13 @@ TEST(CpuBackend, RefusesWhatItCannotRun) {
   EXPECT_TRUE(test::rejects([] { backends::cpu::set_thread_count(-1); }, {"thread count", "-1"}));
 }
 
-TEST(CpuBackend, WarnsOnceThatItUsesF32) {
+TEST(CpuBackend, WarnsOnceIfItMustUseF32) {
   const test::CapturedLog log;
   const auto backend = backends::cpu::make_cpu_backend();
   backend->compile({}, {.precision = Precision::BF16});
   const std::size_t once = log.text().size();
   backend->compile({}, {.precision = Precision::BF16});
-  EXPECT_TRUE(log.has("using f32"));
+  EXPECT_NE(log.has("using f32"), backends::cpu::simd::has_bf16_products());
   EXPECT_EQ(log.text().size(), once);
 }
 

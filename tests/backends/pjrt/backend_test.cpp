@@ -1,5 +1,7 @@
 #include <gmock/gmock-matchers.h>
 
+#include <thread>
+
 #include "backends/pjrt/executable_cache.h"
 #include "backends/pjrt/pjrt_backend.h"
 #include "core/file.h"
@@ -65,6 +67,21 @@ TEST(XlaCpu, GivesStatisticsAndRefusesMisuse) {
   EXPECT_TRUE(rejects([&] { executable->run({{x, x}}, 1); }, {"takes 1 arguments"}));
   EXPECT_TRUE(rejects([&] { executable->run({{x}}, 2); }, {"not 2"}));
   EXPECT_TRUE(rejects([&] { backend->compile(matrix_square(2), {.devices{0, 8}}); }, {"no device 8"}));
+  EXPECT_TRUE(rejects([&] { backend->compile(matrix_square(2), {.state = 2}); }, {"a state of 2 arrays"}));
+}
+
+TEST(XlaCpu, TwoThreadsCanRunReplicasOnTheSameDevices) {
+  const auto backend = make_pjrt_backend(Platform::XlaCpu);
+  const auto sum_squares = [&](double value) {
+    const auto executable = backend->compile(matrix_square(1), {.devices{0, 1}});
+    const Array x = Array::full({1, 1}, value);
+    for (int run = 0; run < 50; ++run) {
+      const Launch launch = executable->run({{backend->upload(x, 0)}, {backend->upload(x, 1)}}, 1);
+      EXPECT_EQ(backend->download(launch.results[1][0]).get().item(), 2 * value * value);
+    }
+  };
+  const std::jthread other(sum_squares, 3);
+  sum_squares(5);
 }
 
 class ProgramCache : public ::testing::Test {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "backends/cpu/compiler/column_sums.h"
 #include "backends/cpu/compiler/view.h"
 #include "backends/cpu/steps/steps.h"
 
@@ -29,12 +30,6 @@ struct Uses {
   bool shared = false;                // With another group, or with the caller.
 };
 
-const graph::Node* under_views(const graph::Value& value) {
-  const graph::Node* node = value.get();
-  while (is_view(*node) || node->op == Op::Result) node = node->operands[0].get();
-  return node;
-}
-
 bool needs_step(const graph::Node& node) { return node.op > Op::ReplicaId && node.op != Op::Result && !is_view(node); }
 
 bool can_join(const graph::Node& node, const Uses& uses, const Group& group) {
@@ -46,8 +41,17 @@ bool can_join(const graph::Node& node, const Uses& uses, const Group& group) {
 
 }  // namespace
 
+const graph::Node* under_views(const graph::Value& value) {
+  const graph::Node* node = value.get();
+  while (is_view(*node) || node->op == Op::Result) node = node->operands[0].get();
+  return node;
+}
+
 graph::Value only_user(const Group& group, const graph::Value& value) {
   if (std::ranges::count(group.outputs, value) > 0) return nullptr;
+  for (const graph::Value& sum : group.column_sums) {
+    if (without_reshapes(sum->operands[0]) == value) return nullptr;
+  }
   graph::Value user;
   for (const graph::Value& member : group.elementwise) {
     for (const graph::Value& operand : member->operands) {
@@ -90,6 +94,7 @@ std::vector<Group> fuse(const graph::Values& results) {
 
   std::ranges::reverse(groups);
   for (Group& group : groups) std::ranges::reverse(group.elementwise);
+  merge_column_sums(groups);
   return groups;
 }
 

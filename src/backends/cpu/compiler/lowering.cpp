@@ -7,7 +7,7 @@ namespace kerata::backends::cpu {
 
 using graph::Op;
 
-Lowering::Lowering(const graph::Graph& graph, int state, int threads) : threads_(threads) {
+Lowering::Lowering(const graph::Graph& graph, int state, const Settings& settings) : settings_(settings) {
   for (const graph::Value& parameter : graph.parameters) slots[define(parameter)].external = true;
   for (int i = 0; i < state; ++i) replaced_state_.emplace(without_reshapes(graph.results[i]), i);
 }
@@ -21,6 +21,11 @@ Slot Lowering::define(const graph::Value& value) {
   const Slot slot = add_slot({value->type.bytes()});
   views_[value] = View::row_major(slot, value->shape().sizes());
   return slot;
+}
+
+void Lowering::define_within(const graph::Value& value, Slot slot, std::int64_t offset) {
+  View& view = views_[value] = View::row_major(slot, value->shape().sizes());
+  view.offset = offset;
 }
 
 void Lowering::define_results(const graph::Value& scan, std::vector<Slot> results) {
@@ -38,7 +43,10 @@ View Lowering::find_view(const graph::Value& value) {
   switch (value->op) {
     case Op::Parameter: reject("a result depends on a parameter, {}, that is not the graph's", value->type);
     case Op::Constant: return View::row_major(add_slot({value->type.bytes(), true, value->get<Array>()}), sizes);
-    case Op::ReplicaId: return View::row_major(add_slot({4, true, Array::scalar(0, DType::UInt32)}), sizes);
+    case Op::ReplicaId: {
+      const int rank = settings_.collectives != nullptr ? settings_.collectives->rank() : 0;
+      return View::row_major(add_slot({4, true, Array::scalar(rank, DType::UInt32)}), sizes);
+    }
     case Op::Result: return View::row_major(scan_results_.at(value->operands[0])[value->get<int>()], sizes);
     case Op::Iota: {
       View iota{kIndices, 0, sizes, graph::Sizes(sizes.size())};

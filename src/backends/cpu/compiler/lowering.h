@@ -4,7 +4,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "backends/collectives.h"
 #include "backends/cpu/compiler/view.h"
+#include "kerata/precision.h"
 
 namespace kerata::backends::cpu {
 
@@ -13,19 +15,36 @@ struct SlotInfo {
   bool external = false;  // Its memory is the caller's or a constant's. The rest are the planner's to place.
   Array constant;
   std::optional<Slot> destination;  // The external slot that it must end up in.
+  bool in_flight = false;           // It is being summed over the ranks, so a step that reads it waits.
+};
+
+// Whether the CPU has AMX, and oneDNN may use it.
+bool has_matrix_unit();
+
+// What a program is compiled for.
+struct Settings {
+  int threads = 1;
+  Precision precision = Precision::F32;
+  bool matrix_unit = has_matrix_unit();
+  // Parameters that tend to keep their values from one run to the next, as the weights in a loop do.
+  std::vector<Slot> fixed;
+  Collectives* collectives = nullptr;  // Null where this process is the only replica.
 };
 
 // A graph on its way to a list of steps: which slots there are, and which value is in which.
 class Lowering {
  public:
   // Parameter i gets slot i.
-  Lowering(const graph::Graph& graph, int state, int threads);
+  Lowering(const graph::Graph& graph, int state, const Settings& settings);
 
-  int threads() const { return threads_; }
+  const Settings& settings() const { return settings_; }
+  int threads() const { return settings_.threads; }
 
   Slot add_slot(SlotInfo info);
   // Gives `value` a new slot.
   Slot define(const graph::Value& value);
+  // Gives it a part of a slot, from element `offset` on.
+  void define_within(const graph::Value& value, Slot slot, std::int64_t offset);
   void alias(const graph::Value& value, const graph::Value& equal) { views_[value] = View(view(equal)); }
   void define_results(const graph::Value& scan, std::vector<Slot> results);
 
@@ -45,7 +64,7 @@ class Lowering {
  private:
   View find_view(const graph::Value& value);
 
-  int threads_;
+  Settings settings_;
   std::unordered_map<graph::Value, View> views_;
   std::unordered_map<graph::Value, Slot> replaced_state_;
   std::unordered_map<graph::Value, std::vector<Slot>> scan_results_;

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "backends/cpu/compiler/memory_plan.h"
-#include "backends/cpu/runtime/profile.h"
 
 namespace kerata::backends::cpu {
 
@@ -11,7 +10,7 @@ namespace kerata::backends::cpu {
 class Program {
  public:
   // The first `state` results are written over the first `state` parameters.
-  Program(const graph::Graph& graph, int state, int threads);
+  Program(const graph::Graph& graph, int state, const Settings& settings);
 
   std::int64_t arena_bytes() const { return plan_.arena_bytes; }
   std::size_t scratch_bytes() const { return scratch_bytes_; }
@@ -23,7 +22,7 @@ class Program {
   // Only for a result that is not state.
   void bind_result(std::size_t index, std::byte* data) { addresses_[result_slots_[index]] = data; }
 
-  void run(const Workers& workers);
+  void run(const Workers& workers, bool fixed_changed = true);
 
  private:
   std::vector<Step> steps_;
@@ -31,7 +30,6 @@ class Program {
   std::vector<Slot> result_slots_;
   std::vector<Array> constants_;
   std::vector<std::byte*> addresses_;
-  std::unique_ptr<Profile> profile_;
   std::size_t scratch_bytes_ = 0;
   double flops_ = 0, bytes_accessed_ = 0;
 };

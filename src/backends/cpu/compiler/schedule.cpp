@@ -5,10 +5,11 @@
 namespace kerata::backends::cpu {
 namespace {
 
-enum class Urgency { FreesMemory, TakesMemory, WouldNeedCopy };
+enum class Urgency { FreesMemory, TakesMemory, Waits, WouldNeedCopy };
 
 Urgency urgency_of(const Step& step, const std::vector<SlotInfo>& slots, const std::vector<int>& readers_left) {
   constexpr std::int64_t kNegligibleBytes = 4096;
+  if (std::ranges::any_of(step.reads, [&](Slot slot) { return slots[slot].in_flight; })) return Urgency::Waits;
   std::int64_t growth = 0;
   for (const Slot slot : step.writes) {
     if (const std::optional<Slot> destination = slots[slot].destination) {

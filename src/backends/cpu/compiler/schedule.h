@@ -7,6 +7,7 @@
 namespace kerata::backends::cpu {
 
 // Reorders steps so that memory is freed early, and so that a state array's update comes after all that read it.
+// A step that waits for other ranks comes only when nothing else is left to do.
 std::vector<Step> schedule(std::vector<Step> steps, const std::vector<SlotInfo>& slots);
 
 }  // namespace kerata::backends::cpu

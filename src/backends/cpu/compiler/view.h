@@ -23,7 +23,7 @@ struct View {
   bool is_contiguous() const;
 };
 
-// Broadcast, Reshape, Transpose, Reverse, Slice, and the ops that change nothing on one replica.
+// Broadcast, Reshape, Transpose, Reverse, Slice, and StopGradient.
 bool is_view(const graph::Node& node);
 
 // The value under any views that leave each element at its row-major position.

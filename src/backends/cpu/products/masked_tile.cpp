@@ -21,8 +21,8 @@ void Tile::compute_masked(const float* mask) {
   std::fill(sums(0), sums(round_up(block.columns, width)), 0.0F);
   for (std::int64_t column = block.column; column < end; column += span) {
     for (std::int64_t i = 0; i < block.rows; ++i) rows[i] = mask + (block.row + i) * wanted.stride + column;
-    sparse_rows().ends[0] = 0;
-    plan_->packing.compress(rows, block.rows, std::min(span, end - column), sparse_rows(), 0);
+    const std::int64_t columns = std::min(span, end - column);
+    plan_->packing.mark_nonzeros(rows, block.rows, columns, simd::kFloatMagnitude, nonzeros(columns), 0);
 
     for (std::int64_t depth = 0; depth < lhs.columns; depth += width) {
       const simd::Block right = panel_at(column, depth), left{block.row, block.rows, depth, right.columns};
@@ -44,10 +44,11 @@ void Tile::compute_masked(const float* mask) {
       auto* listed = list_for_prefetch(by_column, data(by_column), next, upcoming);
       listed = list_for_prefetch(
           wanted, mask, {block.row + first, last - first, column + span, std::min(span, end - column - span)}, listed);
-      plan_->multiply.masked(rows, sparse_rows(),
+      plan_->multiply.masked(rows, nonzeros(columns),
                              {block.rows, width, right.rows, panel, partials, depth > 0, {upcoming, listed}});
     }
-    plan_->multiply.scatter(partials, sparse_rows(), block.rows, column - block.column, sums(0), sums(width) - sums(0));
+    plan_->multiply.scatter(partials, nonzeros(columns), block.rows, column - block.column, sums(0),
+                            sums(width) - sums(0));
   }
 }
 

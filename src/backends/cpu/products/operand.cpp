@@ -2,16 +2,22 @@
 
 #include <utility>
 
-#include "backends/cpu/steps/steps.h"
-
 namespace kerata::backends::cpu {
 
 using graph::Op;
 
 namespace {
 
+// The value before a reshape that only merged two axes into the batch. No view can do that if memory keeps them apart.
+graph::Value with_unmerged_batch(const graph::Value& value) {
+  if (value->op != Op::Reshape || value->shape().rank() != 3) return value;
+  const Shape& before = value->operands[0]->shape();
+  return before.rank() == 4 && before.slice(2) == value->shape().slice(1) ? value->operands[0] : value;
+}
+
 // A view is read where it lies if its rows or its columns are contiguous.
-Operand read_matrices(StepBuilder& step, const graph::Value& value) {
+Operand read_matrices(StepBuilder& step, const graph::Value& merged) {
+  const graph::Value value = with_unmerged_batch(merged);
   const auto is_contiguous = [](const View& view, int from_end) {
     return view.slot != kIndices && (view.sizes.end()[-from_end] == 1 || view.strides.end()[-from_end] == 1);
   };
@@ -19,13 +25,15 @@ Operand read_matrices(StepBuilder& step, const graph::Value& value) {
     step.lowering().copy(value);
   }
   const View view = step.read_view(value);
-  const bool transposed = !is_contiguous(view, 1);
+  const bool transposed = !is_contiguous(view, 1), unmerged = value != merged;
   return {.place = {view.slot, view.offset * 4},
           .rows = value->shape()[-2],
           .columns = value->shape()[-1],
           .transposed = transposed,
-          .batch_stride = view.strides.front(),
-          .stride = view.strides.end()[transposed ? -1 : -2]};
+          .batch_stride = view.strides[unmerged ? 1 : 0],
+          .stride = view.strides.end()[transposed ? -1 : -2],
+          .inner_batch = unmerged ? view.sizes[1] : INT64_MAX,
+          .outer_stride = view.strides.front()};
 }
 
 // All axes but the last make up the rows.
@@ -79,18 +87,6 @@ Operand Operand::transpose() const {
   std::swap(other.rows, other.columns);
   other.transposed = !transposed;
   return other;
-}
-
-bool takes_epilogue(const graph::Node& node) {
-  if (node.op < Op::Dot || node.op > Op::ConvKernelGrad) return false;
-  if (node.type.bytes() == 0 || node.operands[0]->type.bytes() == 0 || node.operands[1]->type.bytes() == 0)
-    return false;
-  if (node.op == Op::Dot) return true;
-  const auto& spec = node.get<graph::ConvSpec>();
-  // With few columns, finding the patches takes as long as multiplying them, and oneDNN's direct kernels are faster.
-  constexpr std::int64_t kLeastColumns = 32;
-  return spec.groups == 1 && node.shape()[-1] >= kLeastColumns &&
-         (node.op != Op::ConvInputGrad || spec.stride == graph::HeightWidth{1, 1});
 }
 
 Factors read_factors(StepBuilder& step, const graph::Node& node) {

@@ -13,9 +13,10 @@ std::int64_t padded_stride(std::int64_t width) { return round_up(width, 32) + 16
 
 }  // namespace
 
-ProductPlan::ProductPlan(const Factors& factors, int threads, bool has_mask)
+ProductPlan::ProductPlan(const Factors& factors, const Settings& settings, bool has_mask)
     : factors(factors),
-      tiling(factors, threads, multiply.panel_width),
+      bf16(settings.precision == Precision::BF16 ? simd::bf16() : std::nullopt),
+      tiling(factors, settings.threads, multiply.panel_width, bf16 ? 2 : 1),
       can_mask(has_mask && tiling.parts == 1 && !factors.lhs.patches && !factors.rhs.patches &&
                !factors.lhs.transposed && factors.rhs.transposed && factors.lhs.columns >= multiply.panel_width) {
   const auto reserve = [&](std::int64_t count, std::int64_t size = sizeof(float)) {
@@ -31,9 +32,8 @@ ProductPlan::ProductPlan(const Factors& factors, int threads, bool has_mask)
   layout.lhs_rows = reserve(rows, sizeof(float*));
   layout.found_rows = reserve(std::max(rows, longest), sizeof(float*));
   layout.spare = reserve(longest * padded_stride(longest));
-  layout.values = reserve(rows * padded_stride(depth));
-  layout.offsets = reserve(rows * padded_stride(depth));
-  layout.ends = reserve(rows);
+  layout.paired = reserve(bf16 ? longest * padded_stride(longest) : 0);
+  layout.nonzeros = reserve(rows * divide_up(depth, simd::Nonzeros::kMaskBits), sizeof(std::uint64_t));
   layout.partials = reserve(can_mask ? rows * masked_span() * multiply.panel_width / simd::kPanelVectors : 0);
   layout.upcoming = reserve(4 * std::max(rows, longest) * divide_up(longest, simd::kPrefetchedFloats), sizeof(float*));
 }
@@ -58,25 +58,32 @@ void Tile::compute(bool skip_zeros) {
 }
 
 bool Tile::try_compute(bool skip_zeros) {
-  const simd::Multiply& multiply = plan_->multiply;
-  auto* panel = buffer<float>(plan_->layout.panel);
+  const auto dense = plan_->bf16 ? plan_->bf16->dense : plan_->multiply.dense;
+  const auto sparse = plan_->bf16 ? plan_->bf16->sparse : plan_->multiply.sparse;
   for (std::int64_t depth = depth_begin_; depth < depth_end_; depth += plan_->tiling.panel_depth) {
-    skip_zeros ? prepare_sparse(lhs_block(depth)) : prepare_dense(lhs_block(depth));
-    for (std::int64_t column = 0; column < block.columns; column += multiply.panel_width) {
+    const simd::Rows rows = prepare_rows(lhs_block(depth), skip_zeros);
+    for (std::int64_t column = 0; column < block.columns; column += plan_->multiply.panel_width) {
       const simd::Block rhs = rhs_block(depth, column);
-      // What lies beyond a narrow panel must not look like an infinite weight.
-      if (skip_zeros && rhs.columns < multiply.panel_width) std::fill_n(panel, rhs.rows * multiply.panel_width, 0.0F);
-      pack(plan_->factors.rhs, rhs, panel, multiply.panel_width);
       const simd::PanelProduct product{
-          block.rows, rhs.rows, rhs.columns, panel, sums(column), depth > depth_begin_, upcoming(depth, column)};
+          block.rows,           plan_->words(rhs.rows), rhs.columns, prepare_panel(rhs), sums(column),
+          depth > depth_begin_, upcoming(depth, column)};
       if (!skip_zeros) {
-        multiply.dense(buffer<const float*>(plan_->layout.lhs_rows), product);
-      } else if (!multiply.sparse(sparse_rows(), product)) {
+        dense(rows, product);
+      } else if (!sparse(rows, nonzeros(product.depth), product)) {
         return false;
       }
     }
   }
   return true;
+}
+
+const float* Tile::prepare_panel(const simd::Block& rhs) const {
+  const std::int64_t width = plan_->multiply.panel_width;
+  auto* panel = buffer<float>(plan_->layout.panel);
+  // What lies beyond a narrow panel must not look like an infinite weight.
+  if (rhs.columns < width) std::fill_n(panel, plan_->words(rhs.rows) * width, 0.0F);
+  pack_words(plan_->factors.rhs, rhs, Depth::AlongRows, panel, width);
+  return panel;
 }
 
 simd::Block Tile::lhs_block(std::int64_t depth) const {
@@ -106,47 +113,51 @@ void Tile::pack(const Operand& operand, const simd::Block& block, float* out, st
   (operand.transposed ? plan_->packing.transpose : plan_->packing.copy)(rows, stored.rows, stored.columns, out, stride);
 }
 
-void Tile::prepare_dense(const simd::Block& lhs) const {
-  const Operand& operand = plan_->factors.lhs;
-  auto* rows = buffer<const float*>(plan_->layout.lhs_rows);
-  auto* packed = buffer<float>(plan_->layout.lhs);
-  const std::int64_t stride = padded_stride(lhs.columns);
-  // A copy pays only if several panels use it.
-  if (!operand.transposed && operand.patches) {
-    plan_->packing.locate(*operand.patches, data(operand), lhs, rows, packed, stride);
-  } else if (!operand.transposed && block.columns <= 2 * plan_->multiply.panel_width) {
-    locate(operand, lhs, rows);
-  } else {
-    for (std::int64_t row = 0; row < lhs.rows; row += kStripRows) {
-      pack(operand, {lhs.row + row, std::min(kStripRows, lhs.rows - row), lhs.column, lhs.columns},
-           packed + row * stride, stride);
-    }
-    for (std::int64_t row = 0; row < lhs.rows; ++row) rows[row] = packed + row * stride;
-  }
-  std::fill_n(rows + lhs.rows, simd::kSpareRows, rows[0]);
+// Pairs are made before a transposition, which then has half as many words to move.
+void Tile::pack_words(const Operand& operand, const simd::Block& block, Depth depth, float* out,
+                      std::int64_t stride) const {
+  if (!plan_->bf16) return pack(operand, block, out, stride);
+  const simd::Block stored = operand.stored(block);
+  auto* found = buffer<const float*>(plan_->layout.found_rows);
+  const simd::Rows rows = locate(operand, stored, found);
+  const bool by_rows = (depth == Depth::AlongRows) != operand.transposed;
+  const auto pair = by_rows ? plan_->bf16->pair_rows : plan_->bf16->pair_columns;
+  if (!operand.transposed) return pair(rows, stored.rows, stored.columns, out, stride);
+
+  const std::int64_t height = by_rows ? plan_->words(stored.rows) : stored.rows;
+  const std::int64_t width = by_rows ? stored.columns : plan_->words(stored.columns);
+  auto* paired = buffer<float>(plan_->layout.paired);
+  pair(rows, stored.rows, stored.columns, paired, round_up(width, 16));
+  for (std::int64_t row = 0; row < height; ++row) found[row] = paired + row * round_up(width, 16);
+  plan_->packing.transpose(found, height, width, out, stride);
 }
 
-void Tile::prepare_sparse(const simd::Block& lhs) const {
+simd::Rows Tile::prepare_rows(const simd::Block& lhs, bool mark_nonzeros) const {
   const Operand& operand = plan_->factors.lhs;
   auto* rows = buffer<const float*>(plan_->layout.lhs_rows);
-  auto* packed = buffer<float>(plan_->layout.lhs);
-  const std::int64_t stride = padded_stride(lhs.columns);
-  sparse_rows().ends[0] = 0;
+  const std::int64_t words = plan_->words(lhs.columns), stride = padded_stride(words);
+  const std::uint32_t magnitude = plan_->bf16 ? simd::kPairMagnitude : simd::kFloatMagnitude;
+  const bool usable_as_stored = !operand.transposed && !plan_->bf16;
   for (std::int64_t row = 0; row < lhs.rows; row += kStripRows) {
     const simd::Block strip{lhs.row + row, std::min(kStripRows, lhs.rows - row), lhs.column, lhs.columns};
-    if (operand.transposed) {
-      pack(operand, strip, packed, stride);
-      for (std::int64_t i = 0; i < strip.rows; ++i) rows[i] = packed + i * stride;
+    float* packed = buffer<float>(plan_->layout.lhs) + row * stride;
+    // A copy pays only if several panels use it.
+    if (usable_as_stored && operand.patches) {
+      plan_->packing.locate(*operand.patches, data(operand), strip, rows + row, packed, stride);
+    } else if (usable_as_stored && block.columns <= 2 * plan_->multiply.panel_width) {
+      locate(operand, strip, rows + row);
     } else {
-      locate(operand, strip, rows);
+      pack_words(operand, strip, Depth::AlongColumns, packed, stride);
+      for (std::int64_t i = 0; i < strip.rows; ++i) rows[row + i] = packed + i * stride;
     }
-    plan_->packing.compress(rows, strip.rows, strip.columns, sparse_rows(), row);
+    if (mark_nonzeros) plan_->packing.mark_nonzeros(rows + row, strip.rows, words, magnitude, nonzeros(words), row);
   }
+  std::fill_n(rows + lhs.rows, simd::kSpareRows, rows[0]);
+  return rows;
 }
 
-simd::SparseRows Tile::sparse_rows() const {
-  const ProductPlan::Layout& layout = plan_->layout;
-  return {buffer<float>(layout.values), buffer<std::uint32_t>(layout.offsets), buffer<std::uint32_t>(layout.ends)};
+simd::Nonzeros Tile::nonzeros(std::int64_t width) const {
+  return {buffer<std::uint64_t>(plan_->layout.nonzeros), divide_up(width, simd::Nonzeros::kMaskBits)};
 }
 
 // A block's rows are short and far apart, which the hardware does not prefetch.

@@ -1,28 +1,32 @@
 #pragma once
 
 #include "backends/cpu/products/tiling.h"
-#include "backends/cpu/simd/multiply.h"
+#include "backends/cpu/simd/bf16.h"
 
 namespace kerata::backends::cpu {
 
 // All that is known of a product before it runs.
 struct ProductPlan {
-  ProductPlan(const Factors& factors, int threads, bool has_mask = false);
+  ProductPlan(const Factors& factors, const Settings& settings, bool has_mask = false);
 
   std::int64_t tasks() const { return factors.batch * tiling.tiles() * tiling.parts; }
 
   // The columns of the result that Tile::compute_masked() takes at once.
   std::int64_t masked_span() const { return std::min<std::int64_t>(kPanelFloats / multiply.panel_width, 128); }
 
+  // How many words hold so many elements along the depth.
+  std::int64_t words(std::int64_t depth) const { return bf16 ? (depth + 1) / 2 : depth; }
+
   Factors factors;
   simd::Packing packing = simd::packing();
   simd::Multiply multiply = simd::multiply();
+  std::optional<simd::Bf16> bf16;  // Only if the product is to use it.
   Tiling tiling;
   bool can_mask;
 
   // Where a Tile's buffers are in its scratch.
   struct Layout {
-    std::int64_t sums, panel, lhs, spare, values, offsets, ends, lhs_rows, found_rows, upcoming, partials, bytes;
+    std::int64_t sums, panel, lhs, spare, paired, nonzeros, lhs_rows, found_rows, upcoming, partials, bytes;
   } layout{};
 };
 
@@ -48,9 +52,7 @@ class Tile {
     return reinterpret_cast<T*>(scratch_ + offset);
   }
 
-  const float* data(const Operand& operand) const {
-    return frame_->at<float>(operand.place) + batch * operand.batch_stride;
-  }
+  const float* data(const Operand& operand) const { return operand.matrix(*frame_, batch); }
   static const float** list_for_prefetch(const Operand& operand, const float* data, const simd::Block& stored,
                                          const float** list);
 
@@ -59,9 +61,11 @@ class Tile {
   simd::Block rhs_block(std::int64_t depth, std::int64_t column) const;
   simd::Rows locate(const Operand& operand, const simd::Block& stored, const float** rows) const;
   void pack(const Operand& operand, const simd::Block& block, float* out, std::int64_t stride) const;
-  void prepare_dense(const simd::Block& lhs) const;
-  void prepare_sparse(const simd::Block& lhs) const;
-  simd::SparseRows sparse_rows() const;
+  enum class Depth { AlongRows, AlongColumns };
+  void pack_words(const Operand& operand, const simd::Block& block, Depth depth, float* out, std::int64_t stride) const;
+  const float* prepare_panel(const simd::Block& rhs) const;
+  simd::Rows prepare_rows(const simd::Block& lhs, bool mark_nonzeros) const;
+  simd::Nonzeros nonzeros(std::int64_t width) const;
   std::span<const float* const> upcoming(std::int64_t depth, std::int64_t column) const;
   float* sums(std::int64_t column) const;
   simd::Rows sum_rows(std::int64_t column, std::int64_t first, std::int64_t rows) const;

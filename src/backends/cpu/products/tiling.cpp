@@ -3,14 +3,8 @@
 namespace kerata::backends::cpu {
 namespace {
 
-// The size of the fewest equal pieces of at most about `most`.
-std::int64_t even_piece(std::int64_t size, std::int64_t most, std::int64_t unit) {
-  return std::min(size, round_up(divide_up(size, divide_up(size, most)), unit));
-}
-
-std::int64_t choose_panel_depth(const Operand& lhs, std::int64_t panel_width) {
+std::int64_t choose_panel_depth(const Operand& lhs, std::int64_t most) {
   constexpr std::int64_t kLeastDepth = 48;
-  const std::int64_t most = std::min<std::int64_t>(kPanelFloats / panel_width, 256);
   if (lhs.patches && !lhs.transposed) {
     // A block that stays within one row of the window is contiguous in the image, and needs no copy.
     const std::int64_t run = lhs.patches->channels * (lhs.patches->dilation[1] == 1 ? lhs.patches->window[1] : 1);
@@ -25,7 +19,7 @@ std::int64_t choose_panel_depth(const Operand& lhs, std::int64_t panel_width) {
 
 // Each tile packs its share of both operands, so large tiles pack least. Their sums then overflow the second-level
 // cache, but are passed over in order, which the hardware prefetches well.
-Tiling::Tiling(const Factors& factors, int threads, std::int64_t panel_width) {
+Tiling::Tiling(const Factors& factors, int threads, std::int64_t panel_width, std::int64_t elements_per_word) {
   constexpr std::int64_t kMostRows = 512, kShallow = 64, kSumsPerDepth = 1024;
   constexpr std::int64_t kLeastRows = 48, kLeastPartDepth = 2048, kLeastTaskWork = 1 << 20;
   const std::int64_t rows = factors.lhs.rows, depth = factors.lhs.columns, columns = factors.rhs.columns;
@@ -34,7 +28,8 @@ Tiling::Tiling(const Factors& factors, int threads, std::int64_t panel_width) {
   const std::int64_t most_sums = (depth <= kShallow ? std::max<std::int64_t>(depth, 24) : 256) * kSumsPerDepth;
   tile_columns = even_piece(columns, depth <= kShallow ? 512 : 1024, panel_width);
   tile_rows = even_piece(rows, std::min(kMostRows, most_sums / tile_columns), 2);
-  panel_depth = choose_panel_depth(factors.lhs, panel_width);
+  panel_depth =
+      choose_panel_depth(factors.lhs, std::min<std::int64_t>(kPanelFloats / panel_width, 256) * elements_per_word);
 
   // A thread can make up for a slower one only if there are more tasks than threads.
   const double work = static_cast<double>(rows * columns) * static_cast<double>(depth * factors.batch);

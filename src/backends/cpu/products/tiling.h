@@ -9,7 +9,7 @@ inline constexpr std::int64_t kPanelFloats = 8192;
 
 // How a product is cut into tasks: its result into tiles, and its depth into parts whose sums are added at the end.
 struct Tiling {
-  Tiling(const Factors& factors, int threads, std::int64_t panel_width);
+  Tiling(const Factors& factors, int threads, std::int64_t panel_width, std::int64_t elements_per_word);
 
   std::int64_t tiles() const { return row_tiles * column_tiles; }
 

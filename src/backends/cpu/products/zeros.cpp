@@ -18,7 +18,7 @@ double sample_share_of_nonzeros(const Operand& operand, const ProductPlan& plan,
   std::int64_t nonzeros = 0;
   for (std::int64_t sample = 0; sample < kSamples; ++sample) {
     const simd::Block block{below(whole.rows), 1, below(whole.columns / width) * width, width};
-    const float* row = frame.at<float>(operand.place) + below(plan.factors.batch) * operand.batch_stride;
+    const float* row = operand.matrix(frame, below(plan.factors.batch));
     if (operand.patches) {
       plan.packing.locate(*operand.patches, row, block, &row, spare.data(), 0);
     } else {
@@ -32,36 +32,40 @@ double sample_share_of_nonzeros(const Operand& operand, const ProductPlan& plan,
 }  // namespace
 
 Method choose_method(const ProductPlan& plan, const Frame& frame, Place mask) {
-  // Estimated from timings with AVX2. The first three are for each vector packed.
-  constexpr double kCopy = 3, kTranspose = 5, kCompress = 8, kPerNonzero = 10.5, kPerWanted = 13, kPerSparseRow = 50;
+  // Estimated from timings. The first three are for each vector packed.
+  constexpr double kCopy = 3, kTranspose = 5, kMark = 4, kPerNonzero = 10.5, kPerWanted = 13, kPerSparseRow = 50;
+  const double saved_if_paired = plan.multiply.pairs_rows ? 0.2 : 0;
   constexpr double kLeastWorthSampling = 1 << 18;
   const Operand &lhs = plan.factors.lhs, &rhs = plan.factors.rhs;
   const auto real = [](std::int64_t value) { return static_cast<double>(value); };
   const std::int64_t width = plan.multiply.panel_width, lanes = width / simd::kPanelVectors, batch = plan.factors.batch;
-  const double lhs_size = real(batch * lhs.rows * lhs.columns), result_size = real(batch * lhs.rows * rhs.columns);
+  const double lhs_size = real(batch * lhs.rows * plan.words(lhs.columns)),
+               result_size = real(batch * lhs.rows * rhs.columns);
   const double lhs_vectors = lhs_size * real(plan.tiling.column_tiles) / real(lanes);
   const double rhs_vectors = real(batch * rhs.rows * rhs.columns) * real(plan.tiling.row_tiles) / real(lanes);
-  const double packing =
-      rhs_vectors * (rhs.transposed ? kTranspose : kCopy) + lhs_vectors * (lhs.transposed ? kTranspose : 0);
+  const double packing = rhs_vectors * (rhs.transposed ? kTranspose : kCopy) +
+                         lhs_vectors * ((lhs.transposed ? kTranspose : 0) + (plan.bf16 ? 2 * kCopy : 0));
 
   Method best{Skip::Nothing, packing + lhs_size * real(divide_up(rhs.columns, lanes))};
   if (best.cost < kLeastWorthSampling) return best;
   // A method costs `fixed`, and `variable` times the share of `operand` that is not zero.
   const auto consider = [&](Skip skip, const Operand& operand, double fixed, double variable) {
     if (fixed >= best.cost) return;
-    const double cost = fixed + variable * sample_share_of_nonzeros(operand, plan, frame);
+    double share = sample_share_of_nonzeros(operand, plan, frame);
+    if (plan.bf16 && skip == Skip::ZerosOfLhs) share *= 2 - share;  // A pair is skipped only if both are zero.
+    const double cost = fixed + variable * share * (1 - saved_if_paired * share);
     if (cost < best.cost) best = {skip, cost};
   };
 
   const double visits = lhs_size * real(divide_up(rhs.columns, width));
   consider(Skip::ZerosOfLhs, lhs,
-           packing + lhs_vectors * kCompress + visits * kPerSparseRow / real(plan.tiling.panel_depth),
+           packing + lhs_vectors * kMark + visits * kPerSparseRow / real(plan.words(plan.tiling.panel_depth)),
            visits * kPerNonzero);
   if (plan.can_mask) {
     const double passes = real(divide_up(lhs.columns, width));
     consider(Skip::ZerosOfMask, {mask, lhs.rows, rhs.columns, false, lhs.rows * rhs.columns, rhs.columns},
              rhs_vectors * kCopy +
-                 result_size * ((kCompress + kCopy) / real(lanes) + passes * kPerSparseRow / real(plan.masked_span())),
+                 result_size * ((kMark + kCopy) / real(lanes) + passes * kPerSparseRow / real(plan.masked_span())),
              result_size * (passes + 1) * kPerWanted);
   }
   return best;

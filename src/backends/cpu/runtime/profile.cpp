@@ -1,59 +1,62 @@
 #include "backends/cpu/runtime/profile.h"
 
-#include <chrono>
-#include <cstdlib>
+#include <deque>
+#include <unordered_map>
+#include <utility>
 
-#include "core/format.h"
+#include "core/stopwatch.h"
+#include "kerata/profile.h"
 
-namespace kerata::backends::cpu {
+namespace kerata {
 
-std::unique_ptr<Profile> Profile::if_requested(const std::vector<Step>& steps) {
-  const char* setting = std::getenv("KERATA_CPU_PROFILE");
-  return setting != nullptr && std::string_view(setting) == "1" ? std::make_unique<Profile>(steps) : nullptr;
+struct KernelProfile::Recording {
+  // A step's address may be reused after its program is gone, so the name must match too.
+  KernelTime& kernel_of(const backends::cpu::Step& step) {
+    KernelTime*& known = by_step[&step];
+    if (known == nullptr || known->name != step.name) known = &kernels.emplace_back(KernelTime{step.name, depth});
+    return *known;
+  }
+
+  void run(const backends::cpu::Step& step, const backends::cpu::Frame& frame) {
+    KernelTime& kernel = kernel_of(step);
+    ++depth;
+    const Stopwatch stopwatch;
+    step.run(frame);
+    kernel.seconds += stopwatch.seconds();
+    --depth;
+    ++kernel.calls;
+    kernel.flops += step.flops;
+    kernel.bytes += step.bytes_accessed;
+  }
+
+  static inline thread_local Recording* newest = nullptr;
+
+  Recording* older = nullptr;
+  std::deque<KernelTime> kernels;
+  std::unordered_map<const backends::cpu::Step*, KernelTime*> by_step;
+  int depth = 0;
+};
+
+KernelProfile::KernelProfile() : recording_(std::make_unique<Recording>()) {
+  recording_->older = std::exchange(Recording::newest, recording_.get());
 }
 
-Profile::Profile(const std::vector<Step>& steps) {
-  for (const Step& step : steps) lines_.push_back({step.name, step.flops, step.bytes_accessed});
+KernelProfile::~KernelProfile() {
+  Recording** link = &Recording::newest;
+  while (*link != nullptr && *link != recording_.get()) link = &(*link)->older;
+  if (*link != nullptr) *link = recording_->older;
 }
 
-Profile::~Profile() {
-  try {
-    if (runs_ > 0) log(LogLevel::Info, table());
-  } catch (...) {  // NOLINT(bugprone-empty-catch): a destructor has nowhere to report a logger that fails.
+std::vector<KernelTime> KernelProfile::kernels() const {
+  return {recording_->kernels.begin(), recording_->kernels.end()};
+}
+
+void backends::cpu::run_steps(const std::vector<Step>& steps, const Frame& frame) {
+  if (KernelProfile::Recording* recording = KernelProfile::Recording::newest) {
+    for (const Step& step : steps) recording->run(step, frame);
+  } else {
+    for (const Step& step : steps) step.run(frame);
   }
 }
 
-void Profile::run(const std::vector<Step>& steps, const Frame& frame) {
-  auto start = std::chrono::steady_clock::now();
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    steps[i].run(frame);
-    const auto end = std::chrono::steady_clock::now();
-    const double seconds = std::chrono::duration<double>(end - start).count();
-    lines_[i].seconds += seconds;
-    lines_[i].least_seconds = runs_ == 0 ? seconds : std::min(lines_[i].least_seconds, seconds);
-    start = end;
-  }
-  ++runs_;
-}
-
-std::string Profile::table() const {
-  std::string text =
-      fmt::format("{} kernels, run {} times\n   mean us   least us  GFLOP/s     GB/s  kernel", lines_.size(), runs_);
-  const auto add = [&](const Line& line) {
-    const double mean = line.seconds / static_cast<double>(runs_);
-    text += fmt::format("\n{:10.1f} {:10.1f} {:8.1f} {:8.1f}  {}", mean * 1e6, line.least_seconds * 1e6,
-                        line.flops / mean / 1e9, line.bytes / mean / 1e9, line.name);
-  };
-  Line total{"all"};
-  for (const Line& line : lines_) {
-    add(line);
-    total.flops += line.flops;
-    total.bytes += line.bytes;
-    total.seconds += line.seconds;
-    total.least_seconds += line.least_seconds;
-  }
-  add(total);
-  return text;
-}
-
-}  // namespace kerata::backends::cpu
+}  // namespace kerata

@@ -40,7 +40,7 @@ void leave_core(int core) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int size) {
+ThreadPool::ThreadPool(int size) : queues_(size) {
   try {
     for (int worker = 1; worker < size; ++worker) threads_.emplace_back([this, worker] { serve(worker); });
   } catch (const std::system_error& error) {
@@ -62,22 +62,35 @@ void ThreadPool::share(const Job& job) {
   job_ = job;
   callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
   unfinished_.store(static_cast<int>(job.tasks), std::memory_order_relaxed);
-  unclaimed_.store(job.tasks, std::memory_order_release);
+  const auto first_of = [&](int worker) {
+    return static_cast<std::int32_t>((job.tasks * worker + size() - 1) / size());
+  };
+  for (int worker = 0; worker < size(); ++worker) {
+    queues_[worker].tasks.store({first_of(worker), first_of(worker + 1)}, std::memory_order_release);
+  }
   ++jobs_posted_;
   jobs_posted_.notify_all();
   claim_tasks(0);
   while (const int unfinished = unfinished_.load(std::memory_order_acquire)) await_change(unfinished_, unfinished);
 }
 
-void ThreadPool::claim_tasks(int worker) {
-  std::int64_t unclaimed = unclaimed_.load(std::memory_order_relaxed);
-  while (unclaimed > 0) {
-    if (!unclaimed_.compare_exchange_weak(unclaimed, unclaimed - 1, std::memory_order_acquire)) continue;
-    // The job cannot end, and so cannot be replaced, before this task does.
-    job_.call(job_.work, job_.tasks - unclaimed, worker);
-    if (--unfinished_ == 0) unfinished_.notify_one();
-    unclaimed = unclaimed_.load(std::memory_order_relaxed);
+std::int32_t ThreadPool::Queue::claim(bool from_front) {
+  Stretch left = tasks.load(std::memory_order_relaxed);
+  while (left.begin < left.end) {
+    const Stretch rest = from_front ? Stretch{left.begin + 1, left.end} : Stretch{left.begin, left.end - 1};
+    if (tasks.compare_exchange_weak(left, rest, std::memory_order_acquire)) return from_front ? left.begin : rest.end;
   }
+  return -1;
+}
+
+// The job cannot end, and so cannot be replaced, before a claimed task is counted as finished.
+void ThreadPool::claim_tasks(int worker) {
+  int finished = 0;
+  for (std::size_t i = 0; i < queues_.size(); ++i) {
+    Queue& queue = queues_[(worker + i) % queues_.size()];
+    for (std::int32_t task = 0; (task = queue.claim(i == 0)) >= 0; ++finished) job_.call(job_.work, task, worker);
+  }
+  if (finished > 0 && unfinished_.fetch_sub(finished) == finished) unfinished_.notify_one();
 }
 
 void ThreadPool::serve(int worker) {

@@ -7,8 +7,9 @@
 
 namespace kerata::backends::cpu {
 
-// The calling thread is worker 0. Tasks are claimed one by one, so nobody waits for a worker that is asleep or has lost
-// its core, unless it holds a task. A task's result must not depend on which worker runs it.
+// The calling thread is worker 0. Each worker starts on its own stretch of the tasks, so it finds in its cache what the
+// last kernel left there. Then it takes others' from their ends, so nobody waits for a worker that is asleep or has
+// lost its core, unless it holds a task. A task's result must not depend on which worker runs it.
 class ThreadPool {
  public:
   explicit ThreadPool(int size);
@@ -39,15 +40,26 @@ class ThreadPool {
     void (*call)(const void* work, std::int64_t task, int worker) = nullptr;
   };
 
+  // The tasks of one worker that nobody has claimed.
+  struct alignas(8) Stretch {
+    std::int32_t begin = 0, end = 0;
+  };
+  struct alignas(128) Queue {
+    // Negative if there is none.
+    std::int32_t claim(bool from_front);
+
+    std::atomic<Stretch> tasks;
+  };
+
   void share(const Job& job);
   void claim_tasks(int worker);
   void serve(int worker);
   void stop();
 
+  std::vector<Queue> queues_;
   std::vector<std::thread> threads_;
   std::atomic<bool> taken_ = false, stopping_ = false;
   alignas(64) Job job_;
-  std::atomic<std::int64_t> unclaimed_ = 0;
   std::atomic<int> jobs_posted_ = 0, callers_core_ = -1;
   alignas(64) std::atomic<int> unfinished_ = 0;
 };

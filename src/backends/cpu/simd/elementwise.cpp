@@ -105,7 +105,7 @@ Function on_floats(Op op) {
     case Op::Expm1: return transcendental([](V x) HWY_ATTR { return exponential_minus_one(x); });
     case Op::Log: return transcendental([](V x) HWY_ATTR { return logarithm(x); });
     case Op::Log1p: return transcendental([](V x) HWY_ATTR { return logarithm_of_one_plus(x); });
-    case Op::Tanh: return transcendental([](V x) HWY_ATTR { return nan_where_nan(x, hn::Tanh(kTag<float>, x)); });
+    case Op::Tanh: return transcendental([](V x) HWY_ATTR { return hyperbolic_tangent(x); });
     case Op::Logistic:
       return transcendental([](V x) HWY_ATTR { return hn::Div(all(1), hn::Add(all(1), exponential(hn::Neg(x)))); });
     case Op::Erf: return transcendental([](V x) HWY_ATTR { return error_function(x); });
@@ -255,7 +255,7 @@ Function find_pair(Op first, Op second, int position) {
   }
 }
 
-const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
 
 }  // namespace
 }  // namespace kerata::backends::cpu::simd::HWY_NAMESPACE

@@ -35,8 +35,8 @@ Function operation_pair(graph::Op first, graph::Op second, int position);
 
 // A way through an array, which starts again after `period` elements.
 struct Walk {
-  // Whether a period is laid out in memory as it would be in a register.
-  bool is_plain() const { return !indices && size_of(dtype) == 4 && strides.size() == 1 && strides[0] == 1; }
+  // Whether it is a row or a matrix, and memory holds each row as a register would.
+  bool has_plain_rows() const { return !indices && size_of(dtype) == 4 && strides.size() <= 2 && strides.back() == 1; }
 
   DType dtype = DType::Float32;
   bool indices = false;  // There is no array: the elements are their offsets, as int32.

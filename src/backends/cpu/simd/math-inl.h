@@ -49,6 +49,14 @@ HWY_INLINE Floats polynomial(Floats x, float first, Coefficients... rest) {
   return sum;
 }
 
+// A ratio of polynomials, fitted for the least relative error up to where tanh rounds to 1. That error is 3e-7.
+HWY_INLINE Floats hyperbolic_tangent(Floats x) {
+  const Floats near = hn::Clamp(x, all(-9), all(9)), square = hn::Mul(near, near);
+  const Floats above = polynomial(square, 1.34198279e-08F, 2.06612676e-05F, 0.00349899638F, 0.133839801F, 1.0F);
+  const Floats below = polynomial(square, 7.80473215e-07F, 0.000329103874F, 0.0258902069F, 0.46717301F, 1.0F);
+  return nan_where_nan(x, hn::Clamp(hn::Div(hn::Mul(near, above), below), all(-1), all(1)));
+}
+
 // The Taylor series near zero, and formula 7.1.26 of Abramowitz and Stegun beyond.
 HWY_INLINE Floats error_function(Floats x) {
   constexpr float kTwoOverRootPi = 1.1283791671F;

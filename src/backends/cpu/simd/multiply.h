@@ -7,7 +7,7 @@
 
 namespace kerata::backends::cpu::simd {
 
-// The dense kernel may read and write up to this many rows beyond the last.
+// A kernel may read and write up to this many rows beyond the last.
 inline constexpr std::int64_t kSpareRows = 6;
 // The elements at each address of `upcoming`.
 inline constexpr std::int64_t kPrefetchedFloats = 64;
@@ -23,13 +23,14 @@ struct PanelProduct {
 
 struct Multiply {
   std::int64_t panel_width;
+  bool pairs_rows;  // The kernels that skip zeros share a load between two rows where neither has one.
   void (*dense)(Rows lhs, const PanelProduct& product);
   // Does nothing and returns false unless the whole panel is finite, for only then can zeros be skipped.
-  bool (*sparse)(const SparseRows& lhs, const PanelProduct& product);
+  bool (*sparse)(Rows lhs, const Nonzeros& nonzeros, const PanelProduct& product);
   // For each wanted element, multiplies its row of `lhs` with its row of the panel, and sums to one vector.
-  void (*masked)(Rows lhs, const SparseRows& wanted, const PanelProduct& product);
+  void (*masked)(Rows lhs, const Nonzeros& wanted, const PanelProduct& product);
   // Sums each of those vectors into its place among the panels of a tile.
-  void (*scatter)(const float* vectors, const SparseRows& wanted, std::int64_t height, std::int64_t first_column,
+  void (*scatter)(const float* vectors, const Nonzeros& wanted, std::int64_t height, std::int64_t first_column,
                   float* sums, std::int64_t panel_stride);
 };
 

@@ -161,30 +161,31 @@ void transpose(Rows rows, int64_t height, int64_t width, float* out, int64_t str
   }
 }
 
-void compress(Rows rows, int64_t height, int64_t width, const SparseRows& out, int64_t first_row) {
+void mark_nonzeros(Rows rows, int64_t height, int64_t width, std::uint32_t magnitude, const Nonzeros& out,
+                   int64_t first_row) {
   constexpr auto kWords = kTag<std::uint32_t>;
-  constexpr std::uint32_t kRowBytes = kPanelVectors * kLanes * sizeof(float);
-  float* values = out.values;
-  std::uint32_t *offsets = out.offsets, *ends = out.ends + first_row;
-  std::size_t count = ends[0];
+  const auto bits_of = [&](Floats vector) HWY_ATTR {
+    return hn::BitsFromMask(kWords,
+                            hn::Ne(hn::And(hn::BitCast(kWords, vector), hn::Set(kWords, magnitude)), hn::Zero(kWords)));
+  };
+  std::uint64_t* masks = out.of_row(first_row);
   for (int64_t row = 0; row < height; ++row) {
-    const float* source = rows[row];
-    auto offset = hn::Mul(hn::Iota(kWords, 0), hn::Set(kWords, kRowBytes));
-    const auto keep_nonzeros = [&](Floats vector) HWY_ATTR {
-      const auto keep = hn::RebindMask(kWords, hn::Not(hn::Eq(vector, all(0))));  // NaN is kept.
-      hn::StoreU(hn::BitCast(kFloats, hn::Compress(hn::BitCast(kWords, vector), keep)), kFloats, values + count);
-      hn::StoreU(hn::Compress(offset, keep), kWords, offsets + count);
-      count += hn::CountTrue(kWords, keep);
-      offset = hn::Add(offset, hn::Set(kWords, kRowBytes * kLanes));
-    };
-    int64_t i = 0;
-    for (; i + kLanes <= width; i += kLanes) keep_nonzeros(hn::LoadU(kFloats, source + i));
-    if (i < width) keep_nonzeros(load_up_to(source + i, width - i));
-    ends[row + 1] = static_cast<std::uint32_t>(count);
+    for (int64_t begin = 0; begin < width; begin += Nonzeros::kMaskBits) {
+      const float* source = rows[row] + begin;
+      std::uint64_t mask = 0;
+      if (const int64_t left = width - begin; left >= Nonzeros::kMaskBits) {
+        HWY_UNROLL(16)
+        for (int i = 0; i < Nonzeros::kMaskBits; i += kLanes) mask |= bits_of(hn::LoadU(kFloats, source + i)) << i;
+      } else {
+        for (int i = 0; i < left; i += kLanes) mask |= bits_of(load_up_to(source + i, left - i)) << i;
+      }
+      *masks++ = mask;
+    }
   }
+  std::fill_n(masks, out.masks_per_row, 0);
 }
 
-Packing find_packing() { return {locate, copy, transpose, compress}; }
+Packing find_packing() { return {locate, copy, transpose, mark_nonzeros}; }
 
 }  // namespace
 }  // namespace kerata::backends::cpu::simd::HWY_NAMESPACE

@@ -25,11 +25,17 @@ inline constexpr int kPanelVectors = 8;
 // A block is passed as the address of each of its rows.
 using Rows = const float* const*;
 
-// The elements that are not zero, row after row.
-struct SparseRows {
-  float* values;
-  std::uint32_t* offsets;  // Of the row of a panel that each value multiplies, in bytes.
-  std::uint32_t* ends;     // One a row, and a 0 before the first.
+// The bits of a word that are no signs, if it is a float and if it is two bfloat16.
+inline constexpr std::uint32_t kFloatMagnitude = 0x7FFF'FFFF, kPairMagnitude = 0x7FFF'7FFF;
+
+// A bit for each word of a block that is not zero. A row with no bits follows the last.
+struct Nonzeros {
+  static constexpr std::int64_t kMaskBits = 64;
+
+  std::uint64_t* of_row(std::int64_t row) const { return masks + row * masks_per_row; }
+
+  std::uint64_t* masks;
+  std::int64_t masks_per_row;
 };
 
 struct Packing {
@@ -39,8 +45,9 @@ struct Packing {
                  std::int64_t spare_stride);
   void (*copy)(Rows rows, std::int64_t height, std::int64_t width, float* out, std::int64_t stride);
   void (*transpose)(Rows rows, std::int64_t height, std::int64_t width, float* out, std::int64_t stride);
-  // Adds to `out`, which holds `first_row` rows and has a vector to spare.
-  void (*compress)(Rows rows, std::int64_t height, std::int64_t width, const SparseRows& out, std::int64_t first_row);
+  // Writes the rows of `out` from `first_row` on. A word is zero if it has no bit of `magnitude`.
+  void (*mark_nonzeros)(Rows rows, std::int64_t height, std::int64_t width, std::uint32_t magnitude,
+                        const Nonzeros& out, std::int64_t first_row);
 };
 
 Packing packing();

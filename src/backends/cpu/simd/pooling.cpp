@@ -72,7 +72,41 @@ void pool(const Pooling& pooling, const float* x, float* out) {
   }
 }
 
+// The first largest element of a window takes the gradient, and leaves none for the others.
+HWY_INLINE Floats take_if_best(Floats value, Floats best, Floats& unsent) {
+  const auto wins = hn::Or(hn::Eq(value, best), hn::IsNaN(value));
+  const Floats taken = hn::IfThenElseZero(wins, unsent);
+  unsent = hn::IfThenZeroElse(wins, unsent);
+  return taken;
+}
+
+// The usual pooling: each pixel is in one 2x2 window at most, so its gradient is written once and never read.
+void max_gradient_of_quads(const Pooling& pooling, const float* x, const float* gradient, float* out) {
+  const int64_t channels = pooling.channels, line = pooling.input[1] * channels;
+  const auto [height, width] = pooling.output;
+  const std::array<int64_t, 4> corners{0, channels, line, line + channels};
+  for (int64_t row = 0; row < height; ++row, x += 2 * line, out += 2 * line) {
+    for (int64_t column = 0; column < width; ++column, gradient += channels) {
+      for (int64_t c = 0; c < channels; c += kLanes) {
+        const int64_t lanes = channels - c, first = 2 * column * channels + c;
+        Floats values[4];
+        HWY_UNROLL(4)
+        for (int i = 0; i < 4; ++i) values[i] = load_up_to(x + first + corners[i], lanes);
+        const Floats best = maximum(maximum(values[0], values[1]), maximum(values[2], values[3]));
+        Floats unsent = load_up_to(gradient + c, lanes);
+        HWY_UNROLL(4)
+        for (int i = 0; i < 4; ++i) store_up_to(take_if_best(values[i], best, unsent), out + first + corners[i], lanes);
+      }
+    }
+    for (float* rest : {out, out + line}) std::fill(rest + 2 * width * channels, rest + line, 0.0F);
+  }
+  std::fill_n(out, (pooling.input[0] - 2 * height) * line, 0.0F);
+}
+
 void max_gradient(const Pooling& pooling, const float* x, const float* gradient, float* out) {
+  if (pooling.spec == graph::PoolSpec{.window = {2, 2}, .stride = {2, 2}}) {
+    return max_gradient_of_quads(pooling, x, gradient, out);
+  }
   const int64_t channels = pooling.channels;
   std::fill_n(out, pooling.input[0] * pooling.input[1] * channels, 0.0F);
   for (int64_t row = 0; row < pooling.output[0]; ++row) {
@@ -83,10 +117,8 @@ void max_gradient(const Pooling& pooling, const float* x, const float* gradient,
         const Floats best = window.largest(x + c, lanes);
         Floats unsent = load_up_to(gradient + c, lanes);
         window.for_each_pixel([&](int64_t at) HWY_ATTR {
-          const Floats value = load_up_to(x + at + c, lanes);
-          const auto wins = hn::Or(hn::Eq(value, best), hn::IsNaN(value));
-          store_up_to(hn::Add(load_up_to(out + at + c, lanes), hn::IfThenElseZero(wins, unsent)), out + at + c, lanes);
-          unsent = hn::IfThenZeroElse(wins, unsent);
+          const Floats taken = take_if_best(load_up_to(x + at + c, lanes), best, unsent);
+          store_up_to(hn::Add(load_up_to(out + at + c, lanes), taken), out + at + c, lanes);
         });
       }
     }

@@ -99,7 +99,10 @@ void lower_pad(Lowering& lowering, const graph::Value& node) {
   const Place from = step.read(operand), to = step.write(node);
   step.finish([=, bytes = node->type.bytes(),
                copy = BlockCopy(operand->type, byte_strides(operand->type), strides)](const Frame& frame) {
-    std::memset(frame.at(to), 0, bytes);
+    frame.for_each_range(
+        divide_up(bytes, kCacheLine), kCacheLine / 4, 1, [&](std::int64_t begin, std::int64_t end, std::byte*) {
+          std::memset(frame.at(to) + begin * kCacheLine, 0, std::min(end * kCacheLine, bytes) - begin * kCacheLine);
+        });
     copy(frame, frame.at(from), frame.at(to) + offset);
   });
 }

@@ -1,16 +1,14 @@
-#include <hwy/cache_control.h>
-
 #include <cstring>
 
 #include "backends/cpu/steps/expression.h"
 
 namespace kerata::backends::cpu {
 
-Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t lookahead)
+Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t range)
     : expression_(&expression),
       frame_(&frame),
       scratch_(scratch),
-      lookahead_(lookahead),
+      range_(range),
       addresses_(reinterpret_cast<std::byte**>(scratch + expression.tables_)),
       contents_(reinterpret_cast<Contents*>(addresses_ + expression.register_of_.size())) {
   for (int value = 0; value < std::ssize(expression.register_of_); ++value) addresses_[value] = register_of(value);
@@ -19,6 +17,9 @@ Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte
     const std::byte* source = scalar.walk.indices ? nullptr : frame.at(scalar.place);
     expression.transfers_->splat(scalar.walk, source, addresses_[scalar.value]);
   }
+  for (const Expression::Sum& sum : expression.sums_) {
+    std::fill_n(frame.at<float>(sum.by_range) + range * sum.columns, sum.columns, 0.0F);
+  }
 }
 
 void Evaluator::run(std::int64_t begin, std::int64_t count, const float* given) {
@@ -26,7 +27,7 @@ void Evaluator::run(std::int64_t begin, std::int64_t count, const float* given) 
   // for the last few elements.
   constexpr std::int64_t kLongBlock = 192;
   for (std::int64_t done = 0, block = 0; done < count; done += block) {
-    block = std::min(Expression::kBlock, count - done);
+    block = std::min(expression_->block_, count - done);
     if (block >= kLongBlock) block -= block % simd::kGranule;
     if (given != nullptr)
       addresses_[expression_->given_] = reinterpret_cast<std::byte*>(const_cast<float*>(given + done));
@@ -50,8 +51,15 @@ std::byte* Evaluator::load(const Expression::Load& load, Contents& contents, std
     source += (walk.offset + begin) * 4;
     return whole_granules ? source : static_cast<std::byte*>(std::memcpy(target, source, count * 4));
   }
-  const std::int64_t phase = begin % walk.period;
-  if (whole_granules && walk.is_plain() && phase + count <= walk.period) return source + (walk.offset + phase) * 4;
+  std::int64_t phase = begin % walk.period;
+  // Within a stretch of one repeated element, such as an image's flag, all blocks are alike.
+  if (walk.strides.back() == 0 && walk.sizes.back() > count) {
+    if (const std::int64_t within = phase % walk.sizes.back(); within + count <= walk.sizes.back()) phase -= within;
+  }
+  if (const std::int64_t width = walk.sizes.back(); whole_granules && count <= width && walk.has_plain_rows()) {
+    const std::int64_t row = phase / width, column = phase % width;
+    if (column + count <= width) return source + (walk.offset + row * walk.strides.front() + column) * 4;
+  }
   if (phase != contents.phase || count > contents.count) {
     expression_->transfers_->gather(walk, source, phase, count, target);
     contents = {phase, count};
@@ -59,10 +67,20 @@ std::byte* Evaluator::load(const Expression::Load& load, Contents& contents, std
   return target;
 }
 
+void Evaluator::add_rows(const Expression::Sum& sum, std::int64_t begin, std::int64_t count) const {
+  const auto* terms = reinterpret_cast<const float*>(addresses_[sum.value]);
+  float* totals = frame_->at<float>(sum.by_range) + range_ * sum.columns;
+  for (std::int64_t column = begin % sum.columns; count > 0; column = 0) {
+    const std::int64_t width = std::min(sum.columns - column, count), rows = column == 0 ? count / width : 1;
+    expression_->add_.columns(terms, rows, width, totals + column);
+    terms += rows * width;
+    count -= rows * width;
+  }
+}
+
 void Evaluator::prefetch(std::int64_t begin, std::int64_t end) const {
-  for (const Expression::Load& stream : expression_->streams_) {
-    const float* data = frame_->at<float>(stream.place) + stream.walk.offset;
-    for (std::int64_t i = begin; i < std::min(end, stream.walk.period); i += kCacheLine / 4) hwy::Prefetch(data + i);
+  for (const auto& [place, elements] : expression_->streams_) {
+    prefetch_floats(frame_->at<float>(place), begin, std::min(end, elements));
   }
 }
 
@@ -77,7 +95,7 @@ void Evaluator::run_block(std::int64_t begin, std::int64_t count) {
     addresses_[store.value] = whole_granules ? frame_->at(store.place) + begin * 4 : register_of(store.value);
   }
 
-  if (expression.streams_.empty() || expression.instructions_.empty()) {
+  if (expression.streams_.empty() || expression.instructions_.empty() || lookahead_ == 0) {
     for (const simd::Instruction& instruction : expression.instructions_)
       instruction.function(instruction, addresses_, count);
   } else {
@@ -91,6 +109,7 @@ void Evaluator::run_block(std::int64_t begin, std::int64_t count) {
     }
   }
 
+  for (const Expression::Sum& sum : expression.sums_) add_rows(sum, begin, count);
   for (const Expression::Store& store : expression.stores_) {
     std::byte* target = frame_->at(store.place);
     if (size_of(store.dtype) == 1) {

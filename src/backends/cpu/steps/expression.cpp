@@ -59,6 +59,16 @@ class Expression::Builder {
     for (std::size_t i = 0; i < outputs.size(); ++i) add_store(outputs[i], numbers[i]);
   }
 
+  // A store may overwrite what was loaded before it is added.
+  void add_sum(const graph::Value& sum) {
+    int number = block_of(sum->operands[0]);
+    if (values_[number].kind == Kind::Input && number != expression_->given_) number = copy_of(number);
+    keep(number);
+    const std::int64_t ranges = step_->lowering().threads() * Frame::kRangesPerThread;
+    expression_->sums_.push_back(
+        {number, sum->shape().elements(), step_->write(sum), step_->write_bytes(ranges * sum->type.bytes())});
+  }
+
   void keep(int number) { values_[number].kept = true; }
 
   void assign_registers() {
@@ -114,6 +124,10 @@ class Expression::Builder {
 
   int copy_of(int number) { return emit(simd::conversion(DType::UInt32, DType::UInt32), {number}); }
 
+  void add_stream(Place place, const graph::Value& value) {
+    if (value->type.bytes() > kCachedBytes) expression_->streams_.push_back({place, value->type.bytes() / 4});
+  }
+
   int add_load(const graph::Value& value) {
     const View view = step_->lowering().view(value).collapsed();
     const bool indices = view.slot == kIndices;
@@ -130,11 +144,16 @@ class Expression::Builder {
     }
     load.walk.period = Shape(load.walk.sizes).elements();
 
+    // The gates of a recurrent cell are such slices of a matrix.
+    if (const std::int64_t width = load.walk.sizes.back();
+        load.walk.has_plain_rows() && load.walk.sizes.size() == 2 && width >= kBlock / 4 && kBlock % width == 0) {
+      expression_->block_ = std::min(expression_->block_, width);
+    }
+
     const bool scalar = view.sizes.size() == 1 && (view.strides[0] == 0 || view.sizes[0] == 1);
     load.value = add_value(scalar ? Kind::Scalar : Kind::Input);
     (scalar ? expression_->scalars_ : expression_->loads_).push_back(load);
-    constexpr std::int64_t kCachedBytes = 1 << 20;
-    if (load.contiguous && value->type.bytes() > kCachedBytes) expression_->streams_.push_back(load);
+    if (load.contiguous) add_stream({view.slot, view.offset * 4}, value);
     if (view.is_contiguous()) in_order_.emplace_back(load.value, view.slot);
     return indices && value->dtype() != DType::Int32 && value->dtype() != DType::UInt32
                ? emit(simd::conversion(DType::Int32, value->dtype()), {load.value})
@@ -155,6 +174,7 @@ class Expression::Builder {
                         !(state && std::ranges::count(read_later, *state) > 0);
     const Place place = step_->write(output);
     expression_->stores_.push_back({number, place, output->dtype(), direct});
+    if (!state && size_of(output->dtype()) == 4) add_stream(place, output);
     for (const auto& [input, slot] : in_order_) {
       if (!direct || std::ranges::count(read_later, slot) == 0) step_->allow_overwrite(place, {slot});
     }
@@ -180,11 +200,19 @@ Expression::Expression(StepBuilder& step, const Group& group) {
     yielded_ = builder.block_of(group.anchor->operands[0]);
     builder.keep(yielded_);
   } else {
+    for (const graph::Value& sum : group.column_sums) builder.add_sum(sum);
     builder.add_stores(group.outputs);
   }
   builder.assign_registers();
   tables_ = step.reserve_scratch(static_cast<std::int64_t>(register_of_.size() * sizeof(std::byte*) +
                                                            loads_.size() * sizeof(Evaluator::Contents)));
+}
+
+void Expression::add_up_ranges(const Frame& frame, std::int64_t ranges) const {
+  for (const Sum& sum : sums_) {
+    std::fill_n(frame.at<float>(sum.total), sum.columns, 0.0F);
+    add_.columns(frame.at(sum.by_range), ranges, sum.columns, frame.at(sum.total));
+  }
 }
 
 }  // namespace kerata::backends::cpu

@@ -5,6 +5,7 @@
 #include "backends/cpu/compiler/fusion.h"
 #include "backends/cpu/compiler/lowering.h"
 #include "backends/cpu/simd/elementwise.h"
+#include "backends/cpu/simd/reduce.h"
 
 namespace kerata::backends::cpu {
 
@@ -22,8 +23,15 @@ class Expression {
   std::int64_t cost() const { return std::ssize(instructions_) + std::ssize(loads_); }
   // Where the given elements go, if storing them is all that the expression does.
   std::optional<Place> only_stores_to() const {
-    return instructions_.empty() && stores_.size() == 1 ? std::optional(stores_[0].place) : std::nullopt;
+    return instructions_.empty() && sums_.empty() && stores_.size() == 1 ? std::optional(stores_[0].place)
+                                                                         : std::nullopt;
   }
+
+  // As Frame::for_each_range(), but calls `work(evaluator, begin, end, scratch)`. Between them, the ranges' evaluators
+  // must run each element once.
+  template <class Work>
+  void for_each_range(const Frame& frame, std::int64_t count, std::int64_t cost, std::int64_t unit,
+                      const Work& work) const;
 
  private:
   friend class Evaluator;
@@ -43,22 +51,42 @@ class Expression {
     bool direct = false;  // Its instruction may write to memory itself.
   };
 
+  // An array that is read or written in order, and is too large to be in cache.
+  struct Stream {
+    Place place;
+    std::int64_t elements = 0;
+  };
+  // Each range adds up its own rows, so the total does not depend on which thread took which.
+  struct Sum {
+    int value = 0;
+    std::int64_t columns = 0;
+    Place total, by_range;
+  };
+
+  void add_up_ranges(const Frame& frame, std::int64_t ranges) const;
+
   std::vector<Load> scalars_, loads_;
-  std::vector<Load> streams_;  // The loads that are too large to be in cache.
+  std::vector<Stream> streams_;
   std::vector<simd::Instruction> instructions_;
   std::vector<Store> stores_;
+  std::vector<Sum> sums_;
   std::vector<std::int64_t> register_of_;  // By value, as offsets into the scratch.
   std::int64_t tables_ = 0;                // Where the evaluator's tables start in the scratch.
+  std::int64_t block_ = kBlock;            // Less, if blocks can then be read where they lie.
   int given_ = -1, yielded_ = -1;
   const simd::Transfers* transfers_ = &simd::transfers();
+  simd::Fold add_ = simd::fold(graph::Reduction::Sum, DType::Float32);
 };
 
 // An expression at work on one thread.
 class Evaluator {
  public:
-  // `lookahead` is how far beyond a block the elements start that will be wanted soon.
-  Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch,
-            std::int64_t lookahead = Expression::kBlock);
+  Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t range = 0);
+
+  // How far beyond a block the elements start that will be wanted next. With 0, the caller prefetches.
+  void set_lookahead(std::int64_t elements) { lookahead_ = elements; }
+  // Fetches what these elements will read and write, for a caller whose own arithmetic can hide the wait.
+  void prefetch(std::int64_t begin, std::int64_t end) const;
 
   // Computes `count` elements from the row-major position `begin`. `given` holds those of the anchor, and may be read
   // up to a granule beyond them.
@@ -73,7 +101,7 @@ class Evaluator {
   };
 
   void run_block(std::int64_t begin, std::int64_t count);
-  void prefetch(std::int64_t begin, std::int64_t end) const;
+  void add_rows(const Expression::Sum& sum, std::int64_t begin, std::int64_t count) const;
   std::byte* load(const Expression::Load& load, Contents& contents, std::int64_t begin, std::int64_t count) const;
   std::byte* register_of(int value) const { return scratch_ + expression_->register_of_[value]; }
 
@@ -81,9 +109,20 @@ class Evaluator {
   const Expression* expression_;
   const Frame* frame_;
   std::byte* scratch_;
-  std::int64_t lookahead_;
+  std::int64_t range_, lookahead_ = 4 * Expression::kBlock;
   std::byte** addresses_;  // By value.
   Contents* contents_;     // By load.
 };
+
+template <class Work>
+void Expression::for_each_range(const Frame& frame, std::int64_t count, std::int64_t cost, std::int64_t unit,
+                                const Work& work) const {
+  const std::int64_t length = frame.range_length(count, cost, unit);
+  frame.for_each_range(count, cost, unit, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
+    Evaluator evaluator(*this, frame, scratch, begin == 0 ? 0 : begin / length);
+    work(evaluator, begin, end, scratch);
+  });
+  if (!sums_.empty()) add_up_ranges(frame, divide_up(count, length));
+}
 
 }  // namespace kerata::backends::cpu

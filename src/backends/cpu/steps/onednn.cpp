@@ -57,6 +57,7 @@ class PrimitiveCalls {
       : pool_(step.lowering().threads()), stream_(dnnl::threadpool_interop::make_stream(cpu_engine(), &pool_)) {
     dnnl_threadpool_interop_set_max_concurrency(step.lowering().threads());
     attributes_.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    if (step.lowering().settings().precision == Precision::BF16) attributes_.set_fpmath_mode(dnnl::fpmath_mode::bf16);
   }
 
   const dnnl::primitive_attr& attributes() const { return attributes_; }
@@ -172,6 +173,11 @@ void add_convolution(StepBuilder& step, PrimitiveCalls& calls, const graph::Node
 }
 
 }  // namespace
+
+bool has_matrix_unit() {
+  constexpr auto kAmx = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_amx);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kAmx) == kAmx;
+}
 
 void lower_with_onednn(Lowering& lowering, const graph::Value& node) {
   StepBuilder step(lowering, *node);

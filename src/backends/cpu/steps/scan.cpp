@@ -4,16 +4,34 @@
 #include "backends/cpu/steps/steps.h"
 
 namespace kerata::backends::cpu {
+namespace {
+
+struct Argument {
+  Place place;
+  std::int64_t bytes = 0;  // Of what one iteration sees.
+};
+
+// Each worker is to fetch its own rows of these arrays' slices.
+void announce_slices(const Frame& frame, const Workers& workers, const std::vector<Argument>& arrays, std::int64_t at) {
+  const int count = workers.pool->size();
+  for (int worker = 0; worker < count; ++worker) {
+    Upcoming* upcoming = std::construct_at(workers.upcoming_in(workers.scratch + worker * workers.scratch_bytes));
+    for (const auto& [place, bytes] : arrays) {
+      upcoming->add_bytes(frame.at(place) + at * bytes + bytes / count * worker, bytes / count);
+    }
+  }
+}
+
+}  // namespace
 
 // The body is a program whose state is the carries. It reads its slices, and writes its outputs, where they lie.
 void lower_scan(Lowering& lowering, const graph::Value& node) {
-  struct Argument {
-    Place place;
-    std::int64_t bytes = 0;  // Of what one iteration sees.
-  };
   const auto& spec = node->get<graph::ScanSpec>();
-  const auto body = std::make_shared<Program>(*spec.body, spec.carries, lowering.threads());
   const std::size_t carries = spec.carries, first_invariant = spec.carries + spec.inputs;
+  Settings settings = lowering.settings();
+  settings.fixed.clear();
+  for (std::size_t i = first_invariant; i < node->operands.size(); ++i) settings.fixed.push_back(static_cast<Slot>(i));
+  const auto body = std::make_shared<Program>(*spec.body, spec.carries, settings);
   const std::int64_t length = spec.length;
 
   StepBuilder step(lowering, "scan");
@@ -30,6 +48,10 @@ void lower_scan(Lowering& lowering, const graph::Value& node) {
   lowering.define_results(node, std::move(result_slots));
   const Place arena = step.write_bytes(body->arena_bytes());
   step.reserve_scratch(static_cast<std::int64_t>(body->scratch_bytes()));
+  const std::int64_t upcoming = step.reserve_scratch(sizeof(Upcoming));
+  std::vector<Argument> uncached(operands.begin() + carries, operands.begin() + first_invariant);
+  uncached.insert(uncached.end(), results.begin() + carries, results.end());
+  std::erase_if(uncached, [&](const Argument& array) { return array.bytes * length <= kCachedBytes; });
   step.count_flops(body->flops() * static_cast<double>(length));
 
   step.finish([=, reverse = spec.reverse](const Frame& frame) {
@@ -40,6 +62,8 @@ void lower_scan(Lowering& lowering, const graph::Value& node) {
     }
     for (std::size_t i = first_invariant; i < operands.size(); ++i)
       body->bind_parameter(i, frame.at(operands[i].place));
+    Workers workers = frame.workers;
+    if (!uncached.empty()) workers.upcoming = upcoming;
     for (std::int64_t iteration = 0; iteration < length; ++iteration) {
       const std::int64_t at = reverse ? length - 1 - iteration : iteration;
       for (std::size_t i = carries; i < first_invariant; ++i) {
@@ -48,7 +72,10 @@ void lower_scan(Lowering& lowering, const graph::Value& node) {
       for (std::size_t i = carries; i < results.size(); ++i) {
         body->bind_result(i, frame.at(results[i].place) + at * results[i].bytes);
       }
-      body->run(frame.workers);
+      if (!uncached.empty()) {
+        announce_slices(frame, workers, uncached, std::clamp<std::int64_t>(reverse ? at - 1 : at + 1, 0, length - 1));
+      }
+      body->run(workers, iteration == 0);
     }
   });
 }

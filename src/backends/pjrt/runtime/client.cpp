@@ -3,7 +3,7 @@
 #include <charconv>
 #include <numeric>
 
-#include "backends/pjrt/discovery.h"
+#include "core/environment.h"
 #include "core/format.h"
 #include "core/memory.h"
 
@@ -89,15 +89,16 @@ int Client::device_id(int device) const {
 DeviceDescription Client::describe(int device, Platform platform) const {
   const auto kind = KERATA_PJRT_CALL(plugin_, DeviceDescription_Kind, .device_description = description_handle(device));
   DeviceDescription description{device_type(platform), std::string(kind.device_kind, kind.device_kind_size)};
-  try {
-    description.memory_bytes =
-        platform == Platform::XlaCpu
-            ? memory_limit()
-            : KERATA_PJRT_CALL(plugin_, Device_MemoryStats, .device = device_handle(device)).bytes_limit;
-  } catch (const Error&) {
-    description.memory_bytes = 0;  // A plugin need not tell.
-  }
+  description.memory_bytes = platform == Platform::XlaCpu ? memory_limit() : memory_of(device);
   return description;
+}
+
+// 0 if the plugin does not tell, which it need not.
+std::uint64_t Client::memory_of(int device) const try {
+  const auto memory = KERATA_PJRT_CALL(plugin_, Device_MemoryStats, .device = device_handle(device));
+  return memory.bytes_limit_is_set ? memory.bytes_limit : 0;
+} catch (const Error&) {
+  return 0;
 }
 
 Buffer Client::upload(const Array& array, int device) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <mutex>
 #include <vector>
 
 #include "backends/pjrt/runtime/plugin.h"
@@ -29,16 +30,22 @@ class Client {
   Buffer upload(const Array& array, int device) const;
   std::future<Array> download(const Buffer& buffer) const;
 
+  // Held while a program of several replicas is launched. Two that started in different orders on two devices would
+  // each wait in an all-reduce for the device that the other has.
+  std::unique_lock<std::mutex> take_turn_to_launch() const { return std::unique_lock(launching_); }
+
  private:
   void expect_platform(Platform platform) const;
   PJRT_Device* device_handle(int device) const;
   PJRT_DeviceDescription* description_handle(int device) const;
   DeviceDescription describe(int device, Platform platform) const;
+  std::uint64_t memory_of(int device) const;
 
   const Plugin& plugin_;
   Owned<PJRT_Client> handle_;
   std::span<PJRT_Device* const> devices_;
   std::vector<DeviceDescription> descriptions_;
+  mutable std::mutex launching_;
 };
 
 }  // namespace kerata::backends::pjrt

@@ -55,6 +55,7 @@ Launch LoadedExecutable::run(std::vector<Buffers> arguments, std::int64_t repeat
   HandleTable outputs(replicas, result_types_.size());
   std::vector<PJRT_Event*> events(replicas);
   const Plugin& plugin = client_.plugin();
+  const auto turn = replicas > 1 ? client_.take_turn_to_launch() : std::unique_lock<std::mutex>();
   KERATA_PJRT_CALL(plugin, LoadedExecutable_Execute, .executable = handle_.get(), .options = &settings,
                    .argument_lists = inputs.rows.data(), .num_devices = replicas, .num_args = width,
                    .output_lists = outputs.rows.data(), .device_complete_events = events.data());

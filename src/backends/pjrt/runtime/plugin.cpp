@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "backends/pjrt/discovery.h"
+#include "core/environment.h"
 #include "core/format.h"
 
 namespace kerata::backends::pjrt {
@@ -74,8 +75,11 @@ const Plugin& Plugin::load(Platform platform) {
   static auto& loaded = *new std::map<std::filesystem::path, Plugin>;  // Static objects may hold buffers to the end.
   const std::filesystem::path path = std::filesystem::absolute(require_plugin(platform));
   const std::scoped_lock lock(mutex);
-  const auto found = loaded.find(path);
-  return (found != loaded.end() ? found : loaded.emplace(path, Plugin(path, platform)).first)->second;
+  for (const auto& [known, plugin] : loaded) {
+    // A library may be initialized only once, under however many names it is found.
+    if (std::error_code ignored; known == path || std::filesystem::equivalent(known, path, ignored)) return plugin;
+  }
+  return loaded.emplace(path, Plugin(path, platform)).first->second;
 }
 
 Plugin::Plugin(std::filesystem::path path, Platform platform) : path_(std::move(path)) {

@@ -4,6 +4,7 @@
 #include "backends/pjrt/executable_cache.h"
 #include "backends/pjrt/runtime/loaded_executable.h"
 #include "backends/pjrt/runtime/program.h"
+#include "core/environment.h"
 #include "core/file.h"
 #include "core/format.h"
 

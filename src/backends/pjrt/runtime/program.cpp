@@ -75,6 +75,7 @@ Statistics read_statistics(const Plugin& plugin, PJRT_Executable* executable, in
         std::max(buffers, memory.peak_memory_in_bytes);  // Not every plugin gives the second.
     const auto costs = KERATA_PJRT_CALL(plugin, Executable_GetCostAnalysis, .executable = executable);
     for (const PJRT_NamedValue& cost : std::span(costs.properties, costs.num_properties)) {
+      if (cost.type != PJRT_NamedValue_kFloat) continue;
       const std::string_view name(cost.name, cost.name_size);
       if (name == "flops") statistics.flops = std::max(cost.float_value, 0.0F);
       if (name == "bytes accessed") statistics.bytes_accessed = std::max(cost.float_value, 0.0F);

@@ -1,22 +1,8 @@
-#include "nn/layers/support.h"
+#include "nn/layers/checks.h"
 
 #include <algorithm>
 
 namespace kerata {
-namespace {
-
-class DerivedInitializer : public InitializerImpl {
- public:
-  using Values = std::function<Array(const Shape&, std::uint32_t)>;
-
-  explicit DerivedInitializer(Values values) : values_(std::move(values)) {}
-  Array call(const Shape& shape, std::uint32_t seed) const override { return values_(shape, seed); }
-
- private:
-  Values values_;
-};
-
-}  // namespace
 
 void expect_size(std::string_view option, std::int64_t value) {
   // Sizes are multiplied with each other, and the products must not overflow.
@@ -31,7 +17,10 @@ void expect_size(std::string_view option, Size2D value) {
 }
 
 void expect_rank(const Shape& input, int rank) {
-  if (input.rank() != rank) reject("expected an input with {} axes, the batch's included, found {}", rank, input);
+  if (input.rank() == rank) return;
+  const bool may_lack_channels = input.rank() >= 2 && input.rank() + 1 == rank;
+  reject("expected an input with {} axes, the batch's included, found {}{}", rank, input,
+         may_lack_channels ? "; a single channel or feature needs a last axis of size 1, which Reshape can add" : "");
 }
 
 void expect_rank_at_least(const Shape& input, int rank) {
@@ -74,50 +63,6 @@ Shape broadcast_shape(const Shape& input, const Axes& axes, const Shape& weight)
   Shape shape(std::vector<std::int64_t>(input.rank(), 1));
   for (const int axis : axes) shape[axis] = input[axis];
   return shape;
-}
-
-Axes other_axes(const Shape& shape, const Axes& axes) {
-  Axes others;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (std::ranges::find(axes, axis) == axes.end()) others.push_back(axis);
-  }
-  return others;
-}
-
-void describe_weight(Fields& fields, const std::string& name, WeightOptions& options) {
-  fields(name + "_initializer", options.initializer);
-  fields(name + "_regularizer", options.regularizer);
-  fields(name + "_constraint", options.constraint);
-}
-
-void describe_data_format(Fields& fields) {
-  // Written out, since Keras would otherwise take it from the reader's keras.json.
-  std::optional<std::string> format = "channels_last";
-  fields("data_format", format);
-  if (format && *format != "channels_last") {
-    fields.refuse(fmt::format("data_format: only \"channels_last\" is supported, found \"{}\"", *format));
-  }
-}
-
-void describe_plain_weights(Fields& fields) {
-  fields.fixed("lora_rank", {});
-  fields.fixed("lora_alpha", {});
-  fields.fixed("quantization_config", {});
-}
-
-Tensor aligned_mask(const Tensor& x) {
-  Tensor mask = x.mask();
-  while (mask.defined() && mask.rank() < x.rank()) mask = expand_dims(mask, -1);
-  return mask;
-}
-
-Initializer derived_initializer(DerivedInitializer::Values values) {
-  return std::make_shared<DerivedInitializer>(std::move(values));
-}
-
-Tensor drop(const Tensor& x, const Tensor& noise, double rate) {
-  const double scale = rate < 1 ? 1 / (1 - rate) : 0;
-  return where(noise >= rate, x * scale, 0.0);
 }
 
 }  // namespace kerata

@@ -1,0 +1,54 @@
+# Finds what Kerata cannot be built without, and names all that is missing in one message. A module that may be left
+# out looks for its own libraries.
+set(missing)
+
+# kerata_find(CONDA_PACKAGE NAME [VERSION])
+macro(kerata_find conda_package name)
+  find_package(${name} ${ARGN} QUIET)
+  if(NOT ${name}_FOUND)
+    string(STRIP "${name} ${ARGN}" wanted)
+    list(APPEND missing "${wanted} (conda-forge: ${conda_package})")
+  endif()
+endmacro()
+
+enable_language(C)  # HDF5's package looks for itself with the C compiler.
+find_package(Threads REQUIRED)
+kerata_find(onednn dnnl 3.13)
+if(dnnl_FOUND AND NOT DNNL_CPU_RUNTIME STREQUAL "THREADPOOL")
+  list(APPEND missing "dnnl with DNNL_CPU_RUNTIME=THREADPOOL, not ${DNNL_CPU_RUNTIME} (conda-forge: onednn=*=threadpool*)")
+endif()
+kerata_find(fmt fmt)
+kerata_find(highfive HighFive 3)
+kerata_find(libcrc32c Crc32c)
+kerata_find(libcurl CURL)
+kerata_find(libhwy hwy 1.4)
+kerata_find(libiconv Iconv)
+kerata_find(libjpeg-turbo libjpeg-turbo 3)
+kerata_find(libpng PNG)
+kerata_find(libutf8proc utf8proc)
+kerata_find(libzip libzip 1.10)
+kerata_find(nlohmann_json nlohmann_json)
+kerata_find(openssl OpenSSL)
+kerata_find(zlib ZLIB)
+
+find_library(ZIMG_LIBRARY zimg)  # It brings no CMake package.
+find_path(ZIMG_INCLUDE_DIR zimg.h)
+if(NOT (ZIMG_LIBRARY AND ZIMG_INCLUDE_DIR))
+  list(APPEND missing "zimg (conda-forge: zimg)")
+endif()
+
+if(KERATA_BUILD_PROGRAM)
+  kerata_find(cli11 CLI11)
+  kerata_find(cpp-httplib httplib)
+  kerata_find(sqlitecpp SQLiteCpp)
+endif()
+if(KERATA_BUILD_TESTS)
+  kerata_find(gtest GTest)
+endif()
+
+if(missing)
+  list(JOIN missing "\n  " missing)
+  message(FATAL_ERROR "Kerata needs these packages, which were not found:\n  ${missing}\n"
+                      "Add their prefix to CMAKE_PREFIX_PATH. A conda environment made from "
+                      "${PROJECT_SOURCE_DIR}/environment.yml has them all.")
+endif()

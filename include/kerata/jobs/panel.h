@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "kerata/jobs/registry.h"
+
+namespace kerata::jobs {
+
+/// Serves a web page about the jobs on 127.0.0.1, from threads of its own, until it is destroyed.
+class Panel {
+ public:
+  /// Port 0 takes a free one. Throws an `InputError` if the port cannot be had.
+  Panel(const Registry& registry, int port);
+  /// Waits for the cancellations that the page has begun.
+  ~Panel();
+
+  int port() const;
+
+ private:
+  class Server;
+  std::unique_ptr<Server> server_;
+};
+
+}  // namespace kerata::jobs

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <ranges>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "kerata/model.h"
+
+namespace kerata {
+
+/// The caller's elements, of any type that an `Array` can hold. It is made from a vector, an array or a span.
+template <class Byte>
+struct ElementSpan {
+  template <std::ranges::contiguous_range Range,
+            class T = std::remove_reference_t<std::ranges::range_reference_t<Range>>>
+    requires Element<std::remove_const_t<T>> && (std::is_const_v<Byte> || !std::is_const_v<T>)
+  ElementSpan(Range&& elements)
+      : ElementSpan({reinterpret_cast<Byte*>(std::ranges::data(elements)), std::ranges::size(elements) * sizeof(T)},
+                    dtype_of<std::remove_const_t<T>>) {}
+  ElementSpan(std::span<Byte> bytes, DType dtype) : bytes(bytes), dtype(dtype) {}
+
+  std::span<Byte> bytes;
+  DType dtype;
+};
+
+using InputSpan = ElementSpan<const std::byte>;
+using OutputSpan = ElementSpan<std::byte>;
+
+struct PredictorOptions {
+  /// The most rows that are computed at once. A call may bring any number.
+  std::int64_t batch_size = 32;
+  /// How many calls at once to prepare for; by default one a thread of `num_threads()`, up to 8. A call that finds
+  /// all of those in progress prepares for one more, which allocates.
+  int callers = 0;
+  /// The shape of a row of each input. Needed only where the model leaves a size open.
+  Shapes input_shapes{};
+};
+
+/// A model's predictions on the CPU, for serving. It keeps the weights as they were when it was made.
+/// Any number of threads may call it at once, and each call computes on its caller's thread. Copies are cheap.
+class Predictor {
+ public:
+  /// What one row of an input or an output is.
+  struct Row {
+    Shape shape;
+    DType dtype = DType::Float32;
+  };
+
+  /// No other thread may use the model meanwhile.
+  explicit Predictor(const Model& model, const PredictorOptions& options = {});
+  /// Reads any file that `load_model` does.
+  explicit Predictor(const std::filesystem::path& path, const PredictorOptions& options = {});
+
+  /// One for each of the model's inputs or outputs, in order.
+  const std::vector<Row>& inputs() const;
+  const std::vector<Row>& outputs() const;
+
+  /// Writes to `y` one row for each row in `x`. Each must have the type that the model has, and they must not overlap.
+  /// It takes no lock, and allocates nothing outside oneDNN's kernels (docs/serving.md lists those).
+  void predict(InputSpan x, OutputSpan y) const { predict_all({&x, 1}, {&y, 1}); }
+  /// The same, for any number of inputs and outputs.
+  void predict_all(std::span<const InputSpan> x, std::span<const OutputSpan> y) const;
+  void predict_all(std::initializer_list<InputSpan> x, std::initializer_list<OutputSpan> y) const {
+    predict_all(std::span(x), std::span(y));
+  }
+
+  /// These convert the inputs to the model's types, and allocate the results.
+  Array predict(const Arrays& x) const;
+  Arrays predict_all(const Arrays& x) const;
+
+ private:
+  struct Impl;
+  std::shared_ptr<const Impl> impl_;
+};
+
+}  // namespace kerata

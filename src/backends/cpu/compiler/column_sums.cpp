@@ -1,0 +1,61 @@
+#include "backends/cpu/compiler/column_sums.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "backends/cpu/compiler/view.h"
+#include "backends/cpu/steps/steps.h"
+
+namespace kerata::backends::cpu {
+namespace {
+
+// Each range of a step has sums of its own, so they must be few beside their terms.
+bool is_large_column_sum(const graph::Value& node) {
+  constexpr std::int64_t kLeastColumns = 8, kMostColumns = 4096, kLeastRows = 256, kLeastElements = 65536;
+  if (!node || node->op != graph::Op::Reduce || node->dtype() != DType::Float32) return false;
+  const auto& [reduction, axes] = node->get<graph::ReduceSpec>();
+  const std::int64_t columns = node->shape().elements(), elements = node->operands[0]->shape().elements();
+  const bool over_rows = !axes.empty() && axes.back() + 1 == std::ssize(axes);
+  return reduction == graph::Reduction::Sum && over_rows && columns >= kLeastColumns && columns <= kMostColumns &&
+         elements >= std::max(columns * kLeastRows, kLeastElements);
+}
+
+graph::Values members_of(const Group& group) {
+  graph::Values members = group.elementwise;
+  if (group.anchor) members.push_back(group.anchor);
+  return members;
+}
+
+}  // namespace
+
+// A sum joins the last group that it needs. All else that it reads is ready by then, so the order of groups holds.
+void merge_column_sums(std::vector<Group>& groups) {
+  std::unordered_map<const graph::Node*, Group*> group_of;
+  const auto find_host = [&](const Group& sum) -> Group* {
+    Group* last = nullptr;
+    bool in_order = false;
+    for (const graph::Value& member : members_of(sum)) {
+      for (const graph::Value& operand : member->operands) {
+        const graph::Node* source = under_views(operand);
+        const auto maker = group_of.find(source);
+        if (maker == group_of.end() || (last != nullptr && maker->second < last)) continue;
+        in_order = (in_order || maker->second != last) && without_reshapes(operand).get() == source &&
+                   source->op != graph::Op::Reduce;
+        last = maker->second;
+      }
+    }
+    return in_order && (!last->anchor || takes_epilogue(*last->anchor)) ? last : nullptr;
+  };
+
+  for (Group& group : groups) {
+    Group* host = is_large_column_sum(group.anchor) ? find_host(group) : nullptr;
+    for (const graph::Value& member : members_of(group)) group_of[member.get()] = host != nullptr ? host : &group;
+    if (host == nullptr) continue;
+    host->elementwise.insert(host->elementwise.end(), group.elementwise.begin(), group.elementwise.end());
+    host->column_sums.push_back(group.anchor);
+    group = {};
+  }
+  std::erase_if(groups, [](const Group& group) { return group.outputs.empty(); });
+}
+
+}  // namespace kerata::backends::cpu

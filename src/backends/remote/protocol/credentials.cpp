@@ -1,0 +1,77 @@
+#include "backends/remote/protocol/credentials.h"
+
+#include <fcntl.h>
+#include <openssl/crypto.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "core/file.h"
+#include "core/format.h"
+
+namespace kerata::backends::remote {
+namespace {
+
+constexpr std::string_view kCredentialsHeader = "kerata-credentials 1\ntoken ";
+
+// Only its owner may read the file.
+void write_credentials(const std::filesystem::path& path, const Credentials& credentials) {
+  const std::string text =
+      fmt::format("{}{}\n{}{}", kCredentialsHeader, credentials.token, credentials.certificate, credentials.key);
+  AtomicFile file(path);
+  // It is made anew, because whoever had opened it before a chmod could still read it.
+  unlink(file.temporary().c_str());
+  const int descriptor = open(file.temporary().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  const ssize_t written = descriptor < 0 ? -1 : write(descriptor, text.data(), text.size());
+  const int cause = written < 0 ? errno : ENOSPC;
+  if (descriptor >= 0) close(descriptor);
+  if (written != std::ssize(text)) {
+    throw Error(fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(cause)));
+  }
+  file.commit();
+}
+
+std::string pem_block(const std::string& text, std::string_view label) {
+  const std::string last_line = fmt::format("-----END {}-----", label);
+  const std::size_t first = text.find(fmt::format("-----BEGIN {}-----", label));
+  const std::size_t last = text.find(last_line, first);
+  return last == std::string::npos ? "" : text.substr(first, last - first) + last_line + "\n";
+}
+
+}  // namespace
+
+bool Credentials::accepts(std::string_view given) const {
+  const std::string wanted = authorization();
+  return given.size() == wanted.size() && CRYPTO_memcmp(given.data(), wanted.data(), wanted.size()) == 0;
+}
+
+Credentials read_credentials(const std::filesystem::path& file) {
+  const std::string text = read_file(file);
+  const std::size_t start = kCredentialsHeader.size();
+  const std::string certificate = pem_block(text, "CERTIFICATE");
+  if (!text.starts_with(kCredentialsHeader) || certificate.empty() ||
+      text.find_first_not_of("0123456789abcdef", start) != start + 2 * kTokenBytes) {
+    reject("{} is damaged, or is not a file that `kerata serve --credentials FOLDER` writes", file.string());
+  }
+  return {text.substr(start, 2 * kTokenBytes), certificate, pem_block(text, "PRIVATE KEY")};
+}
+
+Credentials open_worker_credentials(const std::filesystem::path& folder) {
+  const std::filesystem::path own = folder / "worker.pem", clients = folder / "client.pem";
+  std::error_code ignored;  // Writing and reading say what is wrong.
+  const bool is_new = !std::filesystem::exists(own, ignored);
+  if (is_new) {
+    if (std::filesystem::create_directories(folder, ignored)) chmod(folder.c_str(), S_IRWXU);
+    write_credentials(own, make_credentials());
+  }
+  Credentials credentials = read_credentials(own);
+  if (credentials.key.empty()) reject("{} holds no private key; delete it to make new credentials", own.string());
+  if (is_new || !std::filesystem::exists(clients, ignored)) {
+    write_credentials(clients, {credentials.token, credentials.certificate, ""});
+  }
+  return credentials;
+}
+
+}  // namespace kerata::backends::remote

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace kerata::backends::remote {
+
+// A client trusts one certificate, whatever host shows it, so every worker's has this name.
+inline constexpr const char* kCertificateName = "kerata-worker";
+inline constexpr std::size_t kTokenBytes = 32;
+
+// The worker proves itself with the key, and a client with the token.
+struct Credentials {
+  std::string token;        // Hexadecimal.
+  std::string certificate;  // PEM.
+  std::string key;          // PEM. Only the worker has it.
+
+  // Takes the same time however much of the token is right.
+  bool accepts(std::string_view authorization) const;
+  std::string authorization() const { return "Bearer " + token; }
+};
+
+// A random token, and a new key with its self-signed certificate.
+Credentials make_credentials();
+
+Credentials read_credentials(const std::filesystem::path& file);
+
+// Reads worker.pem in `folder`, after making it if it is not there. Beside it lies client.pem, which lacks the key.
+Credentials open_worker_credentials(const std::filesystem::path& folder);
+
+}  // namespace kerata::backends::remote

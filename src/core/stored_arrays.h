@@ -1,0 +1,26 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "core/format.h"
+#include "kerata/array.h"
+
+// For readers of arrays that are stored, or sent, as the name of a type and their bytes. Both throw an InputError.
+namespace kerata {
+
+inline DType dtype_named(std::string_view name) {
+  for (const DType dtype : {DType::Bool, DType::UInt8, DType::Int32, DType::UInt32, DType::Float32}) {
+    if (to_string(dtype) == name) return dtype;
+  }
+  reject("there is no type of element \"{:.40}\"", name);
+}
+
+// Kernels rely on this.
+inline void check_elements(const Array& array) {
+  if (array.dtype() == DType::Bool && std::ranges::any_of(array.bytes(), [](auto b) { return b > std::byte{1}; })) {
+    reject("a bool must be 0 or 1");
+  }
+}
+
+}  // namespace kerata

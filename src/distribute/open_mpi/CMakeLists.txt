@@ -1,0 +1,1 @@
+kerata_module(mpi LIBRARIES MPI::MPI_CXX)

@@ -1,0 +1,104 @@
+#include "jobs/machine.h"
+
+#include <cmath>
+#include <sstream>
+
+#include "jobs/luggage.h"
+#include "jobs/mirror.h"
+
+namespace kerata::jobs {
+namespace {
+
+constexpr double kSecondsForACall = 120;
+constexpr int kSshFailed = 255;
+
+}  // namespace
+
+void Machine::greet() const { run(greeting(), after_seconds(kSecondsForACall)); }
+
+void Machine::start(const GiveUp& give_up) const {
+  forget_mirror_list(folder_);  // It is another machine's.
+  for (const Step& step : starting()) run(step, give_up);
+}
+
+Report Machine::poll(std::int64_t log_offset) const {
+  const std::string answer = run(polling(log_offset), after_seconds(kSecondsForACall));
+  const std::size_t line_end = answer.find('\n');
+  if (line_end == std::string::npos) throw Trouble(Trouble::Kind::Passing, "the machine's answer was cut short");
+  Report report{.log = answer.substr(line_end + 1)};
+  std::istringstream(answer.substr(0, line_end)) >> report.phase >> report.exit_code;
+  return report;
+}
+
+bool Machine::fetch(const GiveUp& give_up) const try {
+  if (!std::filesystem::exists(folder_.mirror_list())) forget_mirror_list(folder_);
+  std::filesystem::remove_all(folder_.incoming());
+  std::filesystem::create_directory(folder_.incoming());
+  for (const Step& step : fetching()) run(step, give_up);
+  std::filesystem::remove(folder_.parcel());
+  return update_mirror(folder_);
+} catch (const Trouble&) {
+  throw;
+} catch (const std::exception& error) {  // Such as a full disk, which may pass.
+  throw Trouble(Trouble::Kind::Passing, fmt::format("here: {}", error.what()));
+}
+
+void Machine::stop() const { run(call({"stop"}), after_seconds(kSecondsForACall)); }
+
+std::vector<Command> Machine::plan() const {
+  std::vector<Command> commands;
+  for (const auto& steps : {std::vector{greeting()}, starting(), std::vector{polling(0)}, fetching()}) {
+    for (const Step& step : steps) commands.push_back(step.command);
+  }
+  return commands;
+}
+
+Machine::Step Machine::call(const Words& arguments, const std::filesystem::path& input,
+                            const std::filesystem::path& output) const {
+  const Words script{"bash", provider_.folder_on(attempt().machine) + "/machine.sh"};
+  return {{provider_.on_machine(script + arguments), input, output}, true};
+}
+
+Machine::Step Machine::greeting() const {
+  // By renaming, because a supervisor may be reading the script.
+  const Words words{"sh", "-c", R"(mkdir -p "$1" && cd "$1" && cat > new.sh && mv new.sh machine.sh)", "sh",
+                    provider_.folder_on(attempt().machine)};
+  return {{provider_.on_machine(words), folder_.script()}, true};
+}
+
+std::vector<Machine::Step> Machine::starting() const {
+  const Request& request = job_.request;
+  std::vector<Step> steps{sends_kerata(request) ? call({"install"}, folder_.archive()) : call({"link", own_prefix()})};
+  if (!request.files.empty()) steps.push_back(call({"unpack", "work"}, folder_.inputs()));
+  if (!request.setup.empty()) steps.push_back(call({"setup"}, folder_.setup()));
+  if (attempt().number > 1) {
+    steps.push_back({{{"tar", "-cf", "-", "--no-unquote", "-C", folder_.mirror(), "."}, {}, folder_.parcel()}});
+    steps.push_back(call({"unpack", "restore"}, folder_.parcel()));
+  }
+  const std::string deadline = attempt().deadline ? fmt::format("{:.0f}", std::ceil(*attempt().deadline)) : "";
+  const std::string libtpu = is_rented(request) ? request.tpu.libtpu_version : "";
+  steps.push_back(call(Words{"start", attempt().machine, deadline, libtpu} + request.command));
+  return steps;
+}
+
+Machine::Step Machine::polling(std::int64_t log_offset) const {
+  return call({"poll", std::to_string(log_offset), std::to_string(Report::kLongestLog)});
+}
+
+std::vector<Machine::Step> Machine::fetching() const {
+  const Words unpack{"tar", "-xf", "-", "--no-same-owner", "--no-unquote", "-C", folder_.incoming()};
+  return {call(Words{"fetch"} + job_.request.exclude, folder_.mirror_list(), folder_.parcel()),
+          {{unpack, folder_.parcel()}}};
+}
+
+std::string Machine::run(const Step& step, const GiveUp& give_up) {
+  Finished done = run_program(step.command, step.is_remote ? give_up : GiveUp());
+  if (done.ok()) return std::move(done.output);
+  if (done.code == kSshFailed || done.code == Finished::kGivenUp) {
+    throw Trouble(Trouble::Kind::Disconnected, "the connection to the machine was lost");
+  }
+  throw Trouble(Trouble::Kind::Passing,
+                fmt::format("{}: {}", step.is_remote ? "on the machine" : "here", done.complaint()));
+}
+
+}  // namespace kerata::jobs

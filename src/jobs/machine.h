@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "jobs/job_folder.h"
+#include "jobs/provider.h"
+
+namespace kerata::jobs {
+
+// What a machine says of its command.
+struct Report {
+  static constexpr std::size_t kLongestLog = 1 << 20;
+
+  std::string phase;  // One of those that machine.sh prints.
+  std::int64_t exit_code = 0;
+  std::string log;
+
+  bool is_over() const { return phase != "new" && phase != "preparing" && phase != "running"; }
+  bool has_more_log() const { return log.size() == kLongestLog; }
+};
+
+// The runner's side of machine.sh. A call that fails there throws a Trouble, and any call may be made again.
+class Machine {
+ public:
+  Machine(const Provider& provider, const Job& job, const JobFolder& folder)
+      : provider_(provider), job_(job), folder_(folder) {}
+
+  // Comes first on each connection.
+  void greet() const;
+  // Sends Kerata, the inputs and the mirror, and starts the command.
+  void start(const GiveUp& give_up) const;
+  Report poll(std::int64_t log_offset) const;
+  // Updates the mirror. Returns whether any file came.
+  bool fetch(const GiveUp& give_up) const;
+  void stop() const;
+
+  // All of the above but stop(), for a dry run.
+  std::vector<Command> plan() const;
+
+ private:
+  // A command, and whether it runs on the machine.
+  struct Step {
+    Command command;
+    bool is_remote = false;
+  };
+
+  const Attempt& attempt() const { return job_.attempts.back(); }
+  Step call(const Words& arguments, const std::filesystem::path& input = {},
+            const std::filesystem::path& output = {}) const;
+  Step greeting() const;
+  std::vector<Step> starting() const;
+  Step polling(std::int64_t log_offset) const;
+  std::vector<Step> fetching() const;
+  static std::string run(const Step& step, const GiveUp& give_up);
+
+  const Provider& provider_;
+  const Job& job_;
+  const JobFolder& folder_;
+};
+
+}  // namespace kerata::jobs

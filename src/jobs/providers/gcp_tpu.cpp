@@ -1,0 +1,169 @@
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "core/format.h"
+#include "jobs/providers/gcloud.h"
+
+namespace kerata::jobs {
+namespace {
+
+constexpr const char* kLabel = "kerata-job";
+constexpr double kSecondsForAnOperation = 2400;  // gcloud itself gives up after 1800.
+constexpr double kSecondsToConnect = 600;
+
+// gcloud takes seconds to start, so it logs in only once, with the user's keys and settings, and leaves that connection
+// open. All else goes through plain ssh, which shares it by a socket.
+class TpuProvider : public Provider {
+ public:
+  explicit TpuProvider(const Job& job)
+      : options_(job.request.tpu),
+        token_(job.token),
+        // A socket's path must be short.
+        socket_(fmt::format("/tmp/kerata-{:08x}{:08x}/ssh", std::random_device{}(), std::random_device{}())) {}
+  TpuProvider(const TpuProvider&) = delete;
+  TpuProvider& operator=(const TpuProvider&) = delete;
+
+  ~TpuProvider() override {
+    try {
+      disconnect();
+    } catch (const std::exception& error) {
+      log(LogLevel::Warning, error.what());
+    }
+  }
+
+  void create(const Attempt& attempt) override {
+    const Finished done = run_program(creation(attempt), after_seconds(kSecondsForAnOperation));
+    if (!done.ok()) throw gcloud_trouble(done, "create the machine");
+    const Config node = parse_node(done);
+    if (const Config* hosts = node.find("networkEndpoints"); hosts != nullptr && hosts->as_list().size() > 1) {
+      throw Trouble(Trouble::Kind::Refused, fmt::format("a {} has {} hosts, but a job runs on one; take a smaller type",
+                                                        options_.accelerator_type, hosts->as_list().size()));
+    }
+  }
+
+  Presence inspect(const std::string& machine) override {
+    const Finished done = run_program(description(machine), after_seconds(kSecondsForAQuestion));
+    if (!done.ok() && gcloud_found_no_node(done)) return Presence::Absent;
+    if (!done.ok()) throw gcloud_trouble(done, "look at the machine");
+    const Config node = parse_node(done);
+    const Config* labels = node.find("labels");
+    const Config* label = labels != nullptr ? labels->find(kLabel) : nullptr;
+    if (label == nullptr || *label != Config(token_)) return Presence::Foreign;
+
+    const Config* state = node.find("state");
+    const auto is = [&](const char* name) { return state != nullptr && *state == Config(name); };
+    if (is("READY")) return Presence::Ready;
+    const bool lost = std::ranges::any_of(std::array{"PREEMPTED", "TERMINATED", "STOPPED", "HIDDEN"}, is);
+    return lost ? Presence::Lost : Presence::Changing;
+  }
+
+  void remove(const std::string& machine) override {
+    disconnect();
+    const Finished done = run_program(removal(machine), after_seconds(kSecondsForAnOperation));
+    if (!done.ok() && !gcloud_found_no_node(done)) throw gcloud_trouble(done, "delete the machine");
+  }
+
+  Plan plan(const Attempt& attempt) const override {
+    return {{creation(attempt), login(attempt.machine)},
+            {description(attempt.machine), logout(), removal(attempt.machine)}};
+  }
+
+  void connect(const std::string& machine, const GiveUp& give_up) override {
+    disconnect();
+    if (mkdir(socket_.parent_path().c_str(), 0700) != 0) {
+      throw Error(fmt::format("cannot make the folder {}", socket_.parent_path().string()));
+    }
+    has_socket_ = true;
+    const Finished done = run_program(login(machine), after_seconds(kSecondsToConnect, give_up));
+    if (done.ok()) return;
+    const Trouble trouble = gcloud_trouble(done, "log in to the machine");
+    if (trouble.kind == Trouble::Kind::Refused) throw Trouble(trouble);
+    throw Trouble(Trouble::Kind::Disconnected, trouble.what());
+  }
+
+  Words on_machine(const Words& words) const override { return shared_ssh() + Words{"tpu", "--", shell_line(words)}; }
+  std::string folder_on(const std::string& /*machine*/) const override { return "kerata-job"; }
+
+ private:
+  static Config parse_node(const Finished& done) {
+    try {
+      return Config::parse(done.output);
+    } catch (const InputError& error) {
+      throw Trouble(Trouble::Kind::Passing, fmt::format("cannot read what gcloud printed: {}", error.what()));
+    }
+  }
+
+  Words gcloud(const char* verb, const std::string& machine) const {
+    return {"gcloud",
+            "compute",
+            "tpus",
+            "tpu-vm",
+            verb,
+            machine,
+            "--project=" + options_.project,
+            "--zone=" + options_.zone,
+            "--quiet"};
+  }
+
+  Command description(const std::string& machine) const {
+    return {gcloud("describe", machine) + Words{"--format=json"}};
+  }
+  Command removal(const std::string& machine) const { return {gcloud("delete", machine)}; }
+
+  Command creation(const Attempt& attempt) const {
+    Words words = gcloud("create", attempt.machine) +
+                  Words{"--accelerator-type=" + options_.accelerator_type, "--version=" + options_.runtime_version};
+    if (options_.tier != "on-demand") words.push_back("--" + options_.tier);
+    if (!options_.service_account.empty()) words.push_back("--service-account=" + options_.service_account);
+    if (!options_.network.empty()) words.push_back("--network=" + options_.network);
+    if (!options_.subnetwork.empty()) words.push_back("--subnetwork=" + options_.subnetwork);
+    if (options_.internal_ip) words.emplace_back("--internal-ips");
+    return {words + Words{fmt::format("--labels={}={}", kLabel, token_),
+                          "--scopes=https://www.googleapis.com/auth/cloud-platform",
+                          "--metadata=startup-script=" + timer(attempt), "--format=json"}};
+  }
+
+  // The machine runs this as it boots, so it is there even if the runner dies before it logs in. It must hold no comma,
+  // at which gcloud would split it.
+  std::string timer(const Attempt& attempt) const {
+    const Words label = gcloud("describe", attempt.machine) + Words{fmt::format("--format=value(labels.{})", kLabel)};
+    return fmt::format(
+        "#!/bin/sh\n"
+        "export PATH=\"$PATH:/snap/bin\"\n"
+        "(while [ $(date +%s) -lt {:.0f} ]; do sleep 5; done\n"
+        "until [ \"$({})\" = {} ] && {}; do sleep 60; done) > /var/log/kerata-timer.log 2>&1 &",
+        std::ceil(attempt.deadline.value()), shell_line(label), token_, shell_line(removal(attempt.machine).words));
+  }
+
+  Command login(const std::string& machine) const {
+    Words words = gcloud("ssh", machine) + Words{"--command=true"};
+    if (options_.internal_ip) words.emplace_back("--internal-ip");
+    return {words + Words{"--", "-M", "-S", socket_, "-oControlPersist=120", "-oBatchMode=yes", "-oConnectTimeout=20",
+                          "-oServerAliveInterval=10", "-oServerAliveCountMax=6"}};
+  }
+
+  // Without the socket, ssh would look for a host of the name that it is given. The proxy makes it fail instead.
+  Words shared_ssh() const { return {"ssh", "-T", "-F", "/dev/null", "-S", socket_, "-oProxyCommand=false"}; }
+  Command logout() const { return {shared_ssh() + Words{"-O", "exit", "tpu"}}; }
+
+  void disconnect() {
+    if (!std::exchange(has_socket_, false)) return;
+    run_program(logout(), after_seconds(10));
+    std::error_code ignored;
+    std::filesystem::remove_all(socket_.parent_path(), ignored);
+  }
+
+  TpuOptions options_;
+  std::string token_;
+  std::filesystem::path socket_;
+  bool has_socket_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> make_tpu_provider(const Job& job) { return std::make_unique<TpuProvider>(job); }
+
+}  // namespace kerata::jobs

@@ -1,0 +1,151 @@
+#include "train/backup/backup.h"
+
+#include <cmath>
+
+#include "core/format.h"
+#include "train/identity.h"
+
+namespace kerata::train {
+namespace {
+
+// With no early exit, so that it is vectorized.
+bool holds_only_finite(const Array& array) {
+  if (array.dtype() != DType::Float32) return true;
+  unsigned faults = 0;
+  for (const float value : array.values()) faults |= static_cast<unsigned>(!std::isfinite(value));
+  return faults == 0;
+}
+
+std::string place_in_run(const Progress& progress) {
+  if (progress.step > 0) return fmt::format("epoch {}, step {}", progress.epoch + 1, progress.step);
+  return progress.epoch > 0 ? fmt::format("the end of epoch {}", progress.epoch) : "the start";
+}
+
+}  // namespace
+
+Backup::Backup(const BackupAndRestore& callback, const RunState& run, Config identity)
+    : folder_(callback.backup_dir_),
+      options_(callback.options_),
+      run_(run),
+      ranks_(run.progress.model.placement()),
+      identity_(std::move(identity)) {
+  identity_.set("settings", options_.settings);
+  ranks_.on_first("opening its checkpoints", [&] { read_latest(callback); });
+  if (ranks_.are_several()) share_latest();
+  if (options_.handle_signals) signals_.emplace();
+}
+
+void Backup::read_latest(const BackupAndRestore& callback) {
+  store_ = callback.open_store();
+  found_ = store_->latest();
+  if (!found_) return;
+  with_context("cannot resume from " + found_->name, [&] {
+    const Config& values = found_->checkpoint.values;
+    if (const auto difference = first_difference(values.at("identity"), identity_)) {
+      reject("it is of another run than this one ({}); to start afresh, name another folder or empty this one",
+             *difference);
+    }
+    const std::int64_t begun = values.at("epoch").as_integer() + (values.at("step").as_integer() > 0 ? 1 : 0);
+    if (begun > run_.progress.epochs) {
+      reject("it has reached epoch {}, but this run ends with epoch {}", begun, run_.progress.epochs);
+    }
+  });
+}
+
+// So the hosts need no file system in common.
+void Backup::share_latest() {
+  constexpr std::string_view kActivity = "sharing a checkpoint";
+  const std::string values = ranks_.broadcast(kActivity, found_ ? found_->checkpoint.values.dump() : std::string());
+  if (values.empty()) return;
+  if (!found_) found_ = {.checkpoint = {Config::parse(values), {}}, .name = "rank 0's checkpoint"};
+  Arrays& arrays = found_->checkpoint.arrays;
+  arrays.resize(ranks_.exchange(kActivity, std::ssize(arrays)).front());
+  for (Array& array : arrays) array = ranks_.broadcast(kActivity, array);
+}
+
+void Backup::restore() {
+  if (!found_) return;
+  with_context("cannot resume from " + found_->name, [&] { run_.restore(found_->checkpoint); });
+  log(LogLevel::Info, fmt::format("Resuming from {}: {}", found_->name, place_in_run(run_.progress)));
+  found_.reset();
+  saved_ = run_.moment();
+  since_saved_ = {};
+}
+
+void Backup::save_if_due() {
+  if (saving_.valid() && saving_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+    warn_if_saving_failed();
+  }
+  const Progress& progress = run_.progress;
+  const bool by_steps = options_.save_freq && progress.step > 0 && progress.total_steps % *options_.save_freq == 0;
+  // On a slow disk, a save by time waits for its turn and does not hold up the training.
+  const bool by_time = store_ && !saving_.valid() && since_saved_.seconds() >= options_.save_seconds;
+  const bool stops = must_stop();
+  if (!(by_steps || by_time || stops) || !loss_is_finite()) return;
+  if (stops) stop();
+  start_saving();
+}
+
+bool Backup::must_stop() const {
+  // A signal reaches the ranks at different steps, or only one of them.
+  return ranks_.any("asking about signals", signals_ && signals_->received());
+}
+
+void Backup::stop() {
+  start_saving();
+  const std::string place = place_in_run(run_.progress);
+  ranks_.on_first("saving after a signal", [&] {
+    if (const std::optional<std::string> error = await_saving()) {
+      throw Error(fmt::format("stopped by a signal at {}, with no new checkpoint: {}", place, *error));
+    }
+  });
+  throw Interrupted(fmt::format("stopped by a signal at {}; the run is saved in {}", place, folder_.string()));
+}
+
+void Backup::finish() {
+  if (!options_.delete_checkpoint && loss_is_finite()) start_saving();
+  warn_if_saving_failed();
+  if (must_stop() && loss_is_finite()) stop();
+  signals_.reset();
+  if (options_.delete_checkpoint && store_) store_->clear();
+}
+
+void Backup::start_saving() {
+  warn_if_saving_failed();
+  const Moment moment = run_.moment();
+  if (!store_ || saved_ == moment) return;
+  Checkpoint checkpoint = run_.capture();
+  checkpoint.values.set("identity", identity_);
+  std::vector<std::string> names;
+  for (const Variable& variable : run_.variables()) names.push_back(variable.name());
+  saving_ = std::async(
+      std::launch::async, [store = store_.get(), checkpoint = std::move(checkpoint), names, moment]() mutable {
+        const Checkpoint owned = std::move(checkpoint);  // So its memory is free as soon as it is written.
+        for (std::size_t i = 0; i < names.size(); ++i) {
+          if (!holds_only_finite(owned.arrays[i])) throw Error(fmt::format("{} holds NaN or infinity", names[i]));
+        }
+        store->add(owned, moment);
+      });
+  saved_ = moment;
+  since_saved_ = {};
+}
+
+std::optional<std::string> Backup::await_saving() {
+  try {
+    if (saving_.valid()) saving_.get();
+    return std::nullopt;
+  } catch (const Error& error) {
+    saved_.reset();
+    return error.what();
+  }
+}
+
+// The run is worth more than one checkpoint of it, so it goes on.
+void Backup::warn_if_saving_failed() {
+  if (const auto error = await_saving()) warn("a checkpoint was not saved, and the earlier ones are kept: {}", *error);
+}
+
+// If it is not, reading the logs also ends the run.
+bool Backup::loss_is_finite() const { return std::isfinite(run_.progress.logs()["loss"]); }
+
+}  // namespace kerata::train

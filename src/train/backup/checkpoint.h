@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "kerata/array.h"
+#include "kerata/config.h"
+
+namespace kerata::train {
+
+// All of a run at one moment. run_state.h gives it its meaning.
+struct Checkpoint {
+  Config values;
+  Arrays arrays;
+};
+
+// How far a run has come. Two checkpoints of one run at the same moment are the same.
+struct Moment {
+  std::int64_t steps = 0;
+  std::int64_t finished_epochs = 0;
+
+  bool operator==(const Moment&) const = default;
+};
+
+// Where one run keeps its checkpoints. No other run can open it meanwhile.
+class CheckpointStore {
+ public:
+  virtual ~CheckpointStore() = default;
+
+  struct Found {
+    Checkpoint checkpoint;
+    std::string name;
+  };
+  // The latest that is whole, or nothing if there are none. Throws an InputError if all are damaged.
+  virtual std::optional<Found> latest() = 0;
+  // Returns once it is safely stored. If this throws, the earlier ones are as they were.
+  virtual void add(const Checkpoint& checkpoint, Moment moment) = 0;
+  virtual void clear() = 0;
+};
+
+}  // namespace kerata::train

@@ -1,0 +1,57 @@
+#include "train/backup/stop_signals.h"
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <ctime>
+#include <mutex>
+
+namespace kerata::train {
+namespace {
+
+struct SignalWatch {
+  std::mutex mutex;
+  int watchers = 0;
+  struct sigaction previous_term{}, previous_int{};
+  std::atomic<std::int64_t> first_at_ms = 0;  // 0 until a signal comes.
+};
+static_assert(std::atomic<std::int64_t>::is_always_lock_free);
+
+constinit SignalWatch signal_watch;
+
+void note_stop_signal(int number) {
+  constexpr std::int64_t kEchoMs = 1000;  // Tools such as `timeout` send one signal twice.
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const std::int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1'000'000 + 1;
+  std::int64_t first_ms = 0;
+  if (signal_watch.first_at_ms.compare_exchange_strong(first_ms, now_ms)) return;
+  if (number == SIGINT && now_ms - first_ms >= kEchoMs) {
+    sigaction(SIGINT, &signal_watch.previous_int, nullptr);
+    raise(SIGINT);
+  }
+}
+
+}  // namespace
+
+StopSignals::StopSignals() {
+  const std::scoped_lock lock(signal_watch.mutex);
+  if (signal_watch.watchers++ > 0) return;
+  signal_watch.first_at_ms = 0;
+  struct sigaction action{};
+  action.sa_handler = note_stop_signal;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGTERM, &action, &signal_watch.previous_term);
+  sigaction(SIGINT, &action, &signal_watch.previous_int);
+}
+
+StopSignals::~StopSignals() {
+  const std::scoped_lock lock(signal_watch.mutex);
+  if (--signal_watch.watchers > 0) return;
+  sigaction(SIGTERM, &signal_watch.previous_term, nullptr);
+  sigaction(SIGINT, &signal_watch.previous_int, nullptr);
+}
+
+bool StopSignals::received() const { return signal_watch.first_at_ms != 0; }
+
+}  // namespace kerata::train

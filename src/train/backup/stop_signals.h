@@ -1,0 +1,17 @@
+#pragma once
+
+namespace kerata::train {
+
+// While any of these lives, SIGTERM and SIGINT are only noted. The last to go puts the program's own handlers back.
+// Ctrl-C pressed again, a second or more later, gets through to them.
+class StopSignals {
+ public:
+  StopSignals();
+  StopSignals(const StopSignals&) = delete;
+  StopSignals& operator=(const StopSignals&) = delete;
+  ~StopSignals();
+
+  bool received() const;
+};
+
+}  // namespace kerata::train

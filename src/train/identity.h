@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kerata/config.h"
+#include "kerata/model.h"
+#include "tensor/ranks.h"
+
+// Descriptions by which two processes tell whether they are at the same work. None depends on the device, the number
+// of replicas or the layers' names.
+namespace kerata::train {
+
+// The layers with their options and wiring, the weights' shapes, and what `compile` was given, less the learning rate.
+Config identity_of(const Model& model);
+
+// The sizes, a checksum of the arrays if the data is arrays, and one of the first batch, which shows its order.
+Config identity_of(const Dataset& batches);
+
+// Throws on every rank unless all have this `identity`.
+void expect_same_on_all_ranks(const tensor::Ranks& ranks, const Config& identity);
+
+// Such as "data/batch_size: 32 against 64". Empty if the two are equal.
+std::optional<std::string> first_difference(const Config& a, const Config& b);
+
+}  // namespace kerata::train

@@ -1,0 +1,179 @@
+#include "kerata/predictor.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "core/format.h"
+#include "tensor/frozen_function.h"
+#include "train/model_impl.h"
+
+namespace kerata {
+namespace {
+
+constexpr std::size_t kMostSpans = 256;  // Of inputs, and of outputs: a call keeps their addresses on its stack.
+
+std::vector<graph::Type> input_rows_of(const Model& model, const Shapes& given) {
+  const Symbols& inputs = model.inputs();
+  if (inputs.empty()) reject("its input's shape is not known yet; start it with an Input, or fit it first");
+  if (std::max(inputs.size(), model.outputs().size()) > kMostSpans) {
+    reject("it has more than {} inputs or outputs", kMostSpans);
+  }
+  if (!given.empty() && given.size() != inputs.size()) {
+    reject("it has {} input(s), but input_shapes has {}", inputs.size(), given.size());
+  }
+  std::vector<graph::Type> rows;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Shape declared = inputs[i].shape().slice(1), shape = given.empty() ? declared : given[i];
+    if (!shape.is_known()) reject("a row of input {} has the shape {}; fix its sizes with input_shapes", i, shape);
+    const auto fits = [](std::int64_t size, std::int64_t wanted) { return wanted == kAnySize || size == wanted; };
+    if (!std::ranges::equal(shape, declared, fits) || shape.elements() == 0) {
+      reject("a row of input {} has the shape {}, so it cannot be {}", i, declared, shape);
+    }
+    rows.push_back({inputs[i].dtype(), shape});
+  }
+  return rows;
+}
+
+tensor::FrozenFunction::Options freezing_options(const Model& model, const PredictorOptions& options) {
+  constexpr int kMostDefaultCallers = 8;
+  if (options.batch_size < 1) reject("batch_size must be 1 or more, but is {}", options.batch_size);
+  if (options.callers < 0) reject("callers must be 1 or more, or 0 for the default, but is {}", options.callers);
+  const int callers = options.callers > 0 ? options.callers : std::min(num_threads(), kMostDefaultCallers);
+  return {.most_rows = options.batch_size, .callers = callers, .precision = model.precision()};
+}
+
+bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
+  return std::less()(a.data(), b.data() + b.size()) && std::less()(b.data(), a.data() + a.size());
+}
+
+// Converting would hide a fraction, or a number that the type cannot hold.
+Array converted_exactly(const Array& x, DType dtype, std::size_t index) {
+  Array converted = x.astype(dtype);
+  if (dtype == DType::Float32 || dtype == x.dtype()) return converted;
+  for (std::int64_t i = 0; i < x.size(); ++i) {
+    if (converted.at(i) == x.at(i)) continue;
+    reject("row {} of input {} holds {}, but the model takes {}", i / (x.size() / x.rows()), index, x.at(i), dtype);
+  }
+  return converted;
+}
+
+}  // namespace
+
+struct Predictor::Impl {
+  // A row of an input or an output, and what its elements may be.
+  struct RowRule {
+    DType dtype;
+    std::size_t elements;
+    std::optional<std::int64_t> indices{};
+
+    template <class Byte>
+    void check_size(const ElementSpan<Byte>& span, std::size_t rows, std::string_view what, std::size_t index) const {
+      if (span.dtype != dtype) reject("{} {} must be {}, but is {}", what, index, dtype, span.dtype);
+      if (span.bytes.size() == rows * elements * size_of(dtype)) return;
+      reject("{} {} has {} elements, but {} row(s) of {} make {}", what, index, span.bytes.size() / size_of(dtype),
+             rows, elements, rows * elements);
+    }
+
+    // Refuses what Model::predict does.
+    void check_values(const InputSpan& span, std::size_t index) const {
+      if (span.dtype != DType::Float32 && !indices) return;
+      visit_dtype(span.dtype, [&]<class T>(T) {
+        const std::span values(reinterpret_cast<const T*>(span.bytes.data()), span.bytes.size() / sizeof(T));
+        const auto bad = std::ranges::find_if_not(values, [&](double value) {
+          return indices ? value >= 0 && value < *indices && value == std::floor(value) : std::isfinite(value);
+        });
+        if (bad == values.end()) return;
+        reject("row {} of input {} holds {}, but the model takes {}", (bad - values.begin()) / elements, index,
+               static_cast<double>(*bad),
+               indices ? fmt::format("whole numbers from 0 to {}", *indices - 1) : "finite numbers");
+      });
+    }
+  };
+
+  Impl(const Model& model, const std::vector<graph::Type>& input_rows, const PredictorOptions& options)
+      : function(
+            [&](const Tensors& x) {
+              ForwardPass pass;
+              return model.compute(x, {.training = false}, pass);
+            },
+            input_rows, freezing_options(model, options)) {
+    for (const graph::Type& row : input_rows) {
+      const std::optional<std::int64_t> indices = ModelImpl::of(model).index_range_of(inputs.size());
+      inputs.push_back({row.shape, row.dtype});
+      input_rules.push_back({row.dtype, static_cast<std::size_t>(row.shape.elements()), indices});
+    }
+    for (const graph::Type& row : function.output_rows()) {
+      outputs.push_back({row.shape, row.dtype});
+      output_rules.push_back({row.dtype, static_cast<std::size_t>(row.shape.elements())});
+    }
+  }
+
+  tensor::FrozenFunction function;
+  std::vector<Row> inputs, outputs;
+  std::vector<RowRule> input_rules, output_rules;
+};
+
+Predictor::Predictor(const Model& model, const PredictorOptions& options)
+    : impl_(with_context(fmt::format("cannot serve the model \"{}\"", model.name()), [&] {
+        return std::make_shared<Impl>(model, input_rows_of(model, options.input_shapes), options);
+      })) {}
+
+const std::vector<Predictor::Row>& Predictor::inputs() const { return impl_->inputs; }
+
+const std::vector<Predictor::Row>& Predictor::outputs() const { return impl_->outputs; }
+
+void Predictor::predict_all(std::span<const InputSpan> x, std::span<const OutputSpan> y) const {
+  if (x.size() != inputs().size() || y.size() != outputs().size()) {
+    reject("the model has {} input(s) and {} output(s), but {} and {} were given", inputs().size(), outputs().size(),
+           x.size(), y.size());
+  }
+  const std::size_t row_bytes = impl_->input_rules[0].elements * size_of(x[0].dtype);
+  const std::size_t rows = (x[0].bytes.size() + row_bytes - 1) / row_bytes;
+
+  std::array<const std::byte*, kMostSpans> sources;
+  std::array<std::byte*, kMostSpans> targets;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    impl_->input_rules[i].check_size(x[i], rows, "input", i);
+    impl_->input_rules[i].check_values(x[i], i);
+    sources[i] = x[i].bytes.data();
+  }
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    impl_->output_rules[i].check_size(y[i], rows, "output", i);
+    const auto overlaps = [&](const auto& other) { return overlap(y[i].bytes, other.bytes); };
+    if (std::ranges::any_of(x, overlaps) || std::ranges::any_of(y.first(i), overlaps)) {
+      reject("output {} overlaps an input or another output; give it memory of its own", i);
+    }
+    targets[i] = y[i].bytes.data();
+  }
+  impl_->function.run(static_cast<std::int64_t>(rows), std::span(sources).first(x.size()),
+                      std::span(targets).first(y.size()));
+}
+
+Arrays Predictor::predict_all(const Arrays& x) const {
+  if (x.size() != inputs().size()) reject("the model has {} input(s), but {} were given", inputs().size(), x.size());
+  Arrays converted, y;
+  std::vector<InputSpan> sources;
+  std::vector<OutputSpan> targets;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const Row& row = inputs()[i];
+    if (!x[i].defined() || x[i].shape().rank() == 0 || x[i].shape().slice(1) != row.shape) {
+      reject("input {} must have the shape {}, but has {}", i, Shape{kAnySize} + row.shape, x[i].shape());
+    }
+    sources.emplace_back(converted.emplace_back(converted_exactly(x[i], row.dtype, i)).bytes(), row.dtype);
+  }
+  for (const Row& row : outputs()) {
+    y.push_back(Array::uninitialized(Shape{x[0].rows()} + row.shape, row.dtype));
+    targets.emplace_back(y.back().mutable_bytes(), row.dtype);
+  }
+  predict_all(sources, targets);
+  return y;
+}
+
+Array Predictor::predict(const Arrays& x) const {
+  if (outputs().size() != 1) reject("the model has {} outputs; use predict_all()", outputs().size());
+  return predict_all(x).front();
+}
+
+}  // namespace kerata

@@ -1,0 +1,2 @@
+kerata_test(checkpoints)
+kerata_script_test(checkpoint_processes processes_test.py)

@@ -1,0 +1,7 @@
+kerata_script_test(jobs_local local_test.py)
+kerata_script_test(jobs_copying copying_test.py)
+kerata_script_test(jobs_outages outages_test.py)
+kerata_script_test(jobs_planning planning_test.py)
+kerata_script_test(jobs_panel panel_test.py)
+kerata_script_test(jobs_browser browser_test.py SLOW)
+kerata_script_test(jobs_cloud cloud_test.py SLOW)

@@ -1,0 +1,1 @@
+kerata_test(serving)
