@@ -114,6 +114,7 @@ class Dataset {
 
  private:
   friend class data::ShareReader;
+  friend class data::Stage;
 
   explicit Dataset(std::shared_ptr<const data::Stage> stage) : stage_(std::move(stage)) {}
 

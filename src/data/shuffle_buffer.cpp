@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint64_t kDefaultBufferBytes = 32 << 20;
 constexpr std::uint64_t kSlotOverhead = 64;
 
-// Keeps each element as it comes: for batches, and for row numbers.
+// Keeps each element as it comes: for batches, row numbers and ragged rows.
 class WholeElements {
  public:
   using Slot = Rows;
@@ -205,7 +205,7 @@ class BufferCursor final : public Cursor {
 
 std::unique_ptr<Cursor> buffered_shuffle(std::unique_ptr<Cursor> input, const Layout& layout,
                                          std::optional<std::int64_t> size, std::uint64_t key) {
-  if (layout.batch_size || layout.source != nullptr) {
+  if (layout.batch_size || layout.source != nullptr || layout.ragged) {
     return std::make_unique<BufferCursor<WholeElements>>(std::move(input), size, key);
   }
   return std::make_unique<BufferCursor<PackedRows>>(std::move(input), size, key);

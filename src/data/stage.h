@@ -12,6 +12,7 @@
 namespace kerata::data {
 
 inline constexpr std::int64_t kAllElements = std::numeric_limits<std::int64_t>::max();
+inline constexpr std::int64_t kMostParallelCalls = 1024;
 
 // All that the order of a pass depends on.
 struct Draw {
@@ -28,6 +29,7 @@ struct Layout {
   std::optional<std::int64_t> rows;      // Likewise.
   bool endless = false;
   bool streamed = false;                   // The elements come only in order, and may not fit in memory.
+  bool ragged = false;                     // Hardly two rows have one shape, as with files that a map will decode.
   std::optional<std::int64_t> batch_size;  // Without one, every element is one row.
   const Batch* source = nullptr;           // With one, rows travel as numbers.
   int shuffles = 0;                        // So far; it keeps two shuffles from drawing the same numbers.
@@ -58,6 +60,8 @@ class Stage {
   explicit Stage(const Layout& layout) : layout_(layout) {}
   virtual ~Stage() = default;
 
+  static Dataset as_dataset(std::shared_ptr<const Stage> stage) { return Dataset(std::move(stage)); }
+
   const Layout& layout() const { return layout_; }
   virtual std::unique_ptr<Cursor> open(const Draw& draw) const = 0;
   // This stage with its input shuffled, where that comes to the same as shuffling its output and is cheaper.
@@ -74,7 +78,7 @@ using MapFunction = std::function<Batch(Batch, std::uint64_t seed)>;
 using OpenShard = std::function<Dataset::Reader(std::int64_t shard)>;
 
 StagePtr make_array_stage(Batch arrays);
-StagePtr make_stream_stage(std::int64_t shards, OpenShard open);
+StagePtr make_stream_stage(std::int64_t shards, OpenShard open, bool ragged = false);
 StagePtr make_shuffle_stage(StagePtr input, const Shuffling& shuffling);
 StagePtr make_repeat_stage(StagePtr input, std::optional<std::int64_t> count);
 StagePtr make_batch_stage(StagePtr input, std::int64_t size);

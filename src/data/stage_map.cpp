@@ -6,8 +6,6 @@
 namespace kerata::data {
 namespace {
 
-constexpr std::int64_t kMostParallelCalls = 1024;
-
 // The function, as one pass applies it.
 struct Mapping {
   const MapFunction& function;
@@ -56,7 +54,13 @@ class ParallelMapCursor final : public Cursor {
 
   std::int64_t read(std::int64_t count, Rows& out) override {
     std::int64_t done = 0;
-    for (; done < count && start_more(); ++done, ahead_.pop_front()) out.loaded.push_back(ahead_.front().get());
+    while (done < count) {
+      const std::int64_t wanted = std::min(count - done, kWavesOfWork * most_ahead_);
+      if (!start_more(wanted - 1 + most_ahead_)) break;
+      const std::int64_t coming = std::min(wanted, std::ssize(ahead_));
+      ahead_[coming - 1].wait();  // Waking for each element would cost as much as decoding a small image.
+      for (std::int64_t i = 0; i < coming; ++i, ++done, ahead_.pop_front()) out.loaded.push_back(ahead_.front().get());
+    }
     return done;
   }
 
@@ -71,10 +75,12 @@ class ParallelMapCursor final : public Cursor {
   }
 
  private:
+  static constexpr std::int64_t kWavesOfWork = 16;
+
   // Returns whether an element is on its way. An error of the input waits for the elements before it.
-  bool start_more() {
+  bool start_more(std::int64_t most) {
     try {
-      for (Rows rows; !input_failure_ && std::ssize(ahead_) < most_ahead_ && input_->read(1, rows) == 1; rows = {}) {
+      for (Rows rows; !input_failure_ && std::ssize(ahead_) < most && input_->read(1, rows) == 1; rows = {}) {
         ahead_.push_back(workers_.submit([this, rows, element = next_++] { return mapping_(rows, element); }));
       }
     } catch (...) {
@@ -131,6 +137,7 @@ StagePtr make_map_stage(StagePtr input, MapFunction function, const MapOptions& 
   }
   Layout layout = input->layout();
   layout.source = nullptr;
+  layout.ragged = false;
   ++layout.maps;
   return std::make_shared<MapStage>(layout, std::move(input), std::move(function), options);
 }

@@ -1,6 +1,7 @@
 #include "kerata/tfrecord.h"
 
 #include <fstream>
+#include <set>
 
 #include "core/file.h"
 #include "data/tfrecord/records.h"
@@ -103,6 +104,48 @@ TEST_F(TFRecords, EveryChangedByteIsNoticed) {
     if (i % (whole.size() / 2) == 0) continue;
     EXPECT_TRUE(rejects([&] { read(put(whole.substr(0, i)), {"a"}); }, {"/file", place, "cut off"})) << i;
   }
+}
+
+TEST_F(TFRecords, AnImageIsDecodedOnlyIfItsRowIsWanted) {
+  const std::string png = read_file(KERATA_DATA_FIXTURES "/images/mode_l.png");
+  const auto holding = [](const std::string& image) { return record(example(field(1, field(1, image)))); };
+  const Paths files = put(holding(png) + holding(png.substr(0, 40)) + holding(png) + holding(png));
+  const Dataset rows = read_tfrecords(files, {.x = {{"a"}}});
+  EXPECT_TRUE(rejects([&] { read(files, {"a"}); }, {"/file", "record 1, at byte", "\"a\""}));
+
+  // Of four ranks with a row each, only one meets the damaged image.
+  int failures = 0;
+  for (const std::int64_t rank : {0, 1, 2, 3}) {
+    const auto read_own = [&] {
+      Dataset::Iterator iterator = rows.shuffle().iterate(1, 0);
+      ASSERT_EQ(iterator.skip(rank), rank);
+      EXPECT_EQ(iterator.next()->rows(), 1);
+      EXPECT_EQ(iterator.skip(4), 3 - rank);
+    };
+    failures += rejects(read_own, {"record 1"}) ? 1 : 0;
+  }
+  EXPECT_EQ(failures, 1);
+
+  // A checksum is verified all the same.
+  std::string damaged = holding(png) + holding(png);
+  damaged[damaged.size() - 10] ^= 1;
+  EXPECT_TRUE(rejects([&] { read_tfrecords(put(damaged), {.x = {{"a"}}}).iterate(0, 0).skip(2); },
+                      {"/file", "record 1", "wrong checksum"}));
+}
+
+TEST_F(TFRecords, ShuffledImagesKeepTheirLabels) {
+  const TFRecordOptions options{.x = {{"png"}}, .y = {{"floats"}}};
+  const auto all = [](const Dataset& rows) { return *rows.batch(100).iterate(3, 0).next(); };
+  const Batch plain = all(read_tfrecords(shards(), options)), mixed = all(read_tfrecords(shards(), options).shuffle(5));
+  std::vector<std::int32_t> order;
+  for (std::int32_t row = 0; row < mixed.rows(); ++row) {
+    for (std::int32_t source = 0; source < plain.rows(); ++source) {
+      if (mixed.y[0].slice(row, row + 1) == plain.y[0].slice(source, source + 1)) order.push_back(source);
+    }
+  }
+  EXPECT_EQ(mixed.x[0], plain.x[0].take(order));
+  EXPECT_FALSE(std::ranges::is_sorted(order));
+  EXPECT_EQ(std::set(order.begin(), order.end()).size(), 12U);
 }
 
 TEST_F(TFRecords, OtherFilesAreRefused) {

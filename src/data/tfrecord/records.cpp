@@ -63,7 +63,7 @@ std::optional<std::string_view> RecordReader::next() {
   return record;
 }
 
-std::string RecordReader::place() const { return fmt::format("record {}, at byte {}", number_, offset_); }
+std::string RecordPlace::describe() const { return fmt::format("record {}, at byte {}", number, offset); }
 
 bool RecordReader::have(std::size_t count) {
   if (unread_.size() >= count) return true;

@@ -8,6 +8,15 @@
 
 namespace kerata::data {
 
+// Both count from 0, in the unpacked data.
+struct RecordPlace {
+  std::int64_t number = 0;
+  std::uint64_t offset = 0;
+
+  // Such as "record 3, at byte 120".
+  std::string describe() const;
+};
+
 // A TFRecord file's framing: each record is a length, its checksum, the data and its checksum.
 class RecordReader {
  public:
@@ -15,8 +24,8 @@ class RecordReader {
 
   // The next record, verified. It is valid until the next call. Errors do not give the place.
   std::optional<std::string_view> next();
-  // That of the record last asked for, such as "record 3, at byte 120". Both count from 0, in the unpacked data.
-  std::string place() const;
+  // That of the record last asked for.
+  RecordPlace place() const { return {number_, offset_}; }
 
  private:
   // Returns whether `count` unread bytes are there.

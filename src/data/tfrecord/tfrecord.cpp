@@ -3,18 +3,21 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "core/format.h"
-#include "data/rows.h"
+#include "data/stage.h"
 #include "data/tfrecord/column.h"
 #include "data/tfrecord/records.h"
-#include "data/workers.h"
+#include "kerata/device.h"
 
 namespace kerata {
 namespace {
 
 using FileList = std::vector<std::filesystem::path>;
+
+std::string cannot_read(const std::filesystem::path& file) { return "cannot read " + file.string(); }
 
 // Like with_context, for places that are too many to put into words beforehand.
 template <class Describe, class Work>
@@ -38,7 +41,7 @@ void visit_first_record(const FileList& files,
   for (const std::filesystem::path& file : files) {
     const auto visit_file = [&] {
       data::RecordReader records = data::open_records(file);
-      return with_place([&] { return records.place(); },
+      return with_place([&] { return records.place().describe(); },
                         [&] {
                           const std::optional<std::string_view> record = records.next();
                           if (!record) return false;
@@ -48,7 +51,7 @@ void visit_first_record(const FileList& files,
                           return true;
                         });
     };
-    if (with_context("cannot read " + file.string(), visit_file)) return;
+    if (with_context(cannot_read(file), visit_file)) return;
   }
   reject("there are no records in {}{}", files[0].string(), files.size() > 1 ? " or the other files" : "");
 }
@@ -63,8 +66,7 @@ struct RecordSchema {
   std::int64_t block_rows() const {
     std::size_t row_bytes = 0;
     for (const data::FeatureColumn& column : columns) row_bytes += column.row_bytes();
-    const std::size_t budget = holds_images() ? 8 << 20 : 256 << 10;
-    return static_cast<std::int64_t>(std::clamp<std::size_t>(budget / row_bytes, 1, 256));
+    return static_cast<std::int64_t>(std::clamp<std::size_t>((256 << 10) / row_bytes, 1, 256));
   }
 };
 
@@ -85,7 +87,7 @@ RecordSchema settle_schema(const FileList& files, const TFRecordOptions& options
   return schema;
 }
 
-// Arrays that records are written into, a row each. Different rows may be written at once, with a Scratch each.
+// Arrays that records are written into, a row each.
 class RecordBlock {
  public:
   struct Scratch {
@@ -122,76 +124,97 @@ class RecordBlock {
   std::vector<std::byte*> starts_;
 };
 
+// A record that is yet to be parsed, as one row of bytes. It names its file by number: a shuffle's buffer counts bytes,
+// and the order must not depend on where the files lie.
+struct EncodedRow {
+  struct Origin {
+    std::int64_t shard = 0;
+    data::RecordPlace place;
+  } origin;
+  std::string_view record;
+
+  static EncodedRow of(const Batch& row) {
+    const std::span<const std::byte> bytes = row.x[0].bytes(), record = bytes.subspan(sizeof(Origin));
+    Origin origin;
+    std::memcpy(&origin, bytes.data(), sizeof(Origin));
+    return {origin, {reinterpret_cast<const char*>(record.data()), record.size()}};
+  }
+
+  Batch to_batch() const {
+    Array bytes = Array::uninitialized({1, std::int64_t{sizeof(Origin)} + std::ssize(record)}, DType::UInt8);
+    std::memcpy(bytes.mutable_bytes().data(), &origin, sizeof(Origin));
+    std::ranges::copy(std::as_bytes(std::span(record)), bytes.mutable_bytes().begin() + sizeof(Origin));
+    return {{bytes}, {}, {}};
+  }
+};
+
 class RecordFile {
  public:
-  RecordFile(std::shared_ptr<const RecordSchema> schema, const std::filesystem::path& path)
-      : schema_(std::move(schema)),
-        context_("cannot read " + path.string()),
-        records_(with_context(context_, [&] { return data::open_records(path); })) {}
+  explicit RecordFile(const std::filesystem::path& path)
+      : context_(cannot_read(path)), records_(with_context(context_, [&] { return data::open_records(path); })) {}
 
-  std::optional<Batch> next_block() {
-    const std::int64_t most = schema_->block_rows();
-    const RecordBlock block(*schema_, most);
-    const std::int64_t rows = with_context(
-        context_, [&] { return schema_->holds_images() ? fill_in_parallel(block, most) : fill(block, most); });
+  std::optional<Batch> next_block(const RecordSchema& schema) {
+    const std::int64_t most = schema.block_rows();
+    const RecordBlock block(schema, most);
+    std::int64_t rows = 0;
+    at_place([&] {
+      for (std::optional<std::string_view> record; rows < most && (record = records_.next()); ++rows) {
+        block.write(rows, *record, scratch_);
+      }
+    });
     return rows == 0 ? std::nullopt : std::optional(block.first_rows(rows));
   }
 
+  std::optional<Batch> next_encoded(std::int64_t shard) {
+    std::optional<std::string_view> record;
+    at_place([&] { record = records_.next(); });
+    return record ? std::optional(EncodedRow{{shard, records_.place()}, *record}.to_batch()) : std::nullopt;
+  }
+
  private:
-  // Hands `use` each record and its row, and returns their number.
-  template <class Use>
-  std::int64_t read_records(std::int64_t most, const Use& use) {
-    return with_place([&] { return records_.place(); },
-                      [&] {
-                        std::int64_t row = 0;
-                        for (std::optional<std::string_view> record; row < most && (record = records_.next()); ++row) {
-                          if (!use(row, *record)) return row + 1;
-                        }
-                        return row;
-                      });
+  template <class Work>
+  void at_place(const Work& work) {
+    with_context(context_, [&] { with_place([&] { return records_.place().describe(); }, work); });
   }
 
-  std::int64_t fill(const RecordBlock& block, std::int64_t most) {
-    return read_records(most, [&](std::int64_t row, std::string_view record) {
-      block.write(row, record, scratch_);
-      return true;
-    });
-  }
-
-  std::int64_t fill_in_parallel(const RecordBlock& block, std::int64_t most) {
-    constexpr std::size_t kMostBytesHeld = 32 << 20;
-    std::vector<std::string> records;
-    std::vector<std::string> places;
-    std::size_t bytes = 0;
-    const std::int64_t rows = read_records(most, [&](std::int64_t /*row*/, std::string_view record) {
-      bytes += records.emplace_back(record).size();
-      places.push_back(records_.place());
-      return bytes < kMostBytesHeld;
-    });
-    data::parallel_for(rows, [&](std::int64_t row) {
-      RecordBlock::Scratch scratch;
-      with_context(places[row], [&] { block.write(row, records[row], scratch); });
-    });
-    return rows;
-  }
-
-  std::shared_ptr<const RecordSchema> schema_;
   std::string context_;
   data::RecordReader records_;
   RecordBlock::Scratch scratch_;
 };
+
+Dataset parsed_in_blocks(const FileList& files, const std::shared_ptr<const RecordSchema>& schema) {
+  return Dataset::from_shards(std::ssize(files), [files, schema](std::int64_t shard) -> Dataset::Reader {
+    return [file = std::make_shared<RecordFile>(files[shard]), schema] { return file->next_block(*schema); };
+  });
+}
+
+// Decoding is a map, so a shuffle goes before it, and a row that is passed over is not decoded.
+Dataset decoded_on_demand(const FileList& files, const std::shared_ptr<const RecordSchema>& schema) {
+  const auto open = [files](std::int64_t shard) -> Dataset::Reader {
+    return [file = std::make_shared<RecordFile>(files[shard]), shard] { return file->next_encoded(shard); };
+  };
+  const auto decode = [files, schema](const Batch& row) {
+    const EncodedRow encoded = EncodedRow::of(row);
+    const EncodedRow::Origin& origin = encoded.origin;
+    const RecordBlock block(*schema, 1);
+    RecordBlock::Scratch scratch;
+    with_place([&] { return fmt::format("{}: {}", cannot_read(files[origin.shard]), origin.place.describe()); },
+               [&] { block.write(0, encoded.record, scratch); });
+    return block.first_rows(1);
+  };
+  return data::Stage::as_dataset(data::make_stream_stage(std::ssize(files), open, true))
+      .map(decode, {.num_parallel_calls = std::min<std::int64_t>(num_threads(), data::kMostParallelCalls)});
+}
 
 }  // namespace
 
 Dataset read_tfrecords(const FileList& files, const TFRecordOptions& options) {
   if (options.x.empty()) reject("read_tfrecords: x names no feature");
   for (const std::filesystem::path& file : files) {
-    with_context("cannot read " + file.string(), [&] { data::checked_file_size(file); });
+    with_context(cannot_read(file), [&] { data::checked_file_size(file); });
   }
   const auto schema = std::make_shared<const RecordSchema>(settle_schema(files, options));
-  return Dataset::from_shards(std::ssize(files), [files, schema](std::int64_t shard) -> Dataset::Reader {
-    return [file = std::make_shared<RecordFile>(schema, files[shard])] { return file->next_block(); };
-  });
+  return schema->holds_images() ? decoded_on_demand(files, schema) : parsed_in_blocks(files, schema);
 }
 
 std::vector<FeatureSummary> describe_tfrecords(const FileList& files) {
