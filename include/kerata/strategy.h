@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -109,15 +110,19 @@ class Strategy::Batches {
   };
 
   Batches(const Dataset& dataset, std::int64_t pass, Placement placement);
+  Batches(Batches&&) = default;
+  Batches& operator=(Batches&&) = default;
+  ~Batches() = default;
+
   Cursor begin() { return {this}; }
   static std::default_sentinel_t end() { return {}; }
 
  private:
   void advance();
 
-  Dataset::Iterator source_;
-  std::int64_t batch_size_;
   Placement placement_;
+  std::int64_t share_size_;
+  std::shared_ptr<data::ShareReader> source_;
   std::optional<DistributedBatch> current_;
 };
 

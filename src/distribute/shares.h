@@ -14,8 +14,6 @@ constexpr std::int64_t share_size(std::int64_t batch_size, int replicas) {
 
 // An entry of a share is a row's number or, for padding, stands for the row that it copies.
 constexpr std::int32_t padding_for(std::int32_t row) { return -1 - row; }
-constexpr bool is_padding(std::int32_t entry) { return entry < 0; }
-constexpr std::int32_t row_of(std::int32_t entry) { return is_padding(entry) ? -1 - entry : entry; }
 
 // Appends one replica's `size` entries for a batch made of `rows`. Past the batch's end they copy its first row.
 inline void append_share(std::vector<std::int32_t>& entries, std::span<const std::int32_t> rows, int replica,

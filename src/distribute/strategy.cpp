@@ -1,8 +1,7 @@
 #include "kerata/strategy.h"
 
-#include <numeric>
-
 #include "core/format.h"
+#include "data/share.h"
 #include "distribute/shares.h"
 #include "kerata/ops.h"
 #include "kerata/seed.h"
@@ -59,38 +58,39 @@ Strategy::Batches Strategy::distribute(const Dataset& dataset, std::int64_t pass
 }
 
 Strategy::Batches::Batches(const Dataset& dataset, std::int64_t pass, Placement placement)
-    : source_(dataset.iterate(tensor::Ranks(placement).exchange("distributing data", next_seed()).front(), pass)),
-      batch_size_(dataset.batch_size().value_or(0)),
-      placement_(std::move(placement)) {
-  if (batch_size_ == 0) reject("distribute needs a batched Dataset; call batch() on it");
+    : placement_(std::move(placement)),
+      share_size_(distribute::share_size(dataset.batch_size().value_or(0), placement_.replicas())) {
+  const std::uint64_t seed = tensor::Ranks(placement_).exchange("distributing data", next_seed()).front();
+  if (share_size_ == 0) reject("distribute needs a batched Dataset; call batch() on it");
+  source_ = std::make_shared<data::ShareReader>(dataset, placement_.rank() * share_size_,
+                                                placement_.local_replicas() * share_size_,
+                                                Dataset::Position{.seed = seed, .pass = pass});
   advance();
 }
 
 void Strategy::Batches::advance() {
   current_.reset();
-  const std::optional<Batch> batch = source_.next();
-  if (!batch) return;
-  std::vector<std::int32_t> all_rows(batch->rows());
-  std::iota(all_rows.begin(), all_rows.end(), 0);
-  const Array weights = batch->sample_weight.defined() ? batch->sample_weight : Array::full({batch->rows()}, 1);
-  const std::int64_t size = distribute::share_size(batch_size_, placement_.replicas());
+  const std::optional<data::ShareReader::Part> part = source_->next();
+  if (!part) return;
+  const Batch& batch = part->rows;
+  const Array weights = batch.sample_weight.defined() ? batch.sample_weight : Array::full({batch.rows()}, 1);
 
-  DistributedBatch shares{.x = std::vector<PerReplica>(batch->x.size()), .y = std::vector<PerReplica>(batch->y.size())};
+  DistributedBatch shares{.x = std::vector<PerReplica>(batch.x.size()), .y = std::vector<PerReplica>(batch.y.size())};
   for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
+    const std::int64_t real = part->batch_rows - (placement_.rank() + replica) * share_size_;
     std::vector<std::int32_t> rows;
-    distribute::append_share(rows, all_rows, placement_.rank() + replica, size);
     std::vector<bool> valid;
-    for (std::int32_t& row : rows) {
-      valid.push_back(!distribute::is_padding(row));
-      row = distribute::row_of(row);
+    for (std::int64_t i = 0; i < share_size_; ++i) {
+      valid.push_back(i < real);
+      rows.push_back(i < real ? static_cast<std::int32_t>(replica * share_size_ + i) : 0);
     }
     const auto send = [&](PerReplica& to, const Array& share) {
       to.values.push_back(tensor::place(share, placement_.replica(replica)));
     };
-    for (std::size_t i = 0; i < batch->x.size(); ++i) send(shares.x[i], batch->x[i].take(rows));
-    for (std::size_t i = 0; i < batch->y.size(); ++i) send(shares.y[i], batch->y[i].take(rows));
+    for (std::size_t i = 0; i < batch.x.size(); ++i) send(shares.x[i], batch.x[i].take(rows));
+    for (std::size_t i = 0; i < batch.y.size(); ++i) send(shares.y[i], batch.y[i].take(rows));
     send(shares.sample_weight, weights.take(rows));
-    send(shares.valid, Array({size}, valid));
+    send(shares.valid, Array({share_size_}, valid));
   }
   current_ = std::move(shares);
 }

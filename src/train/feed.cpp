@@ -58,7 +58,7 @@ std::vector<graph::Type> Layout::arguments() const {
 BatchTensors Layout::read_batch(const Tensors& arguments, const Tensor& cursor) const {
   const Tensor entries = dynamic_slice(arguments.back(), 0, cursor * share, share);
   BatchTensors batch{.valid = entries >= 0};
-  const Tensor rows = where(batch.valid, entries, -1 - entries);  // See distribute::row_of.
+  const Tensor rows = where(batch.valid, entries, -1 - entries);  // Undoes distribute::padding_for.
   for (std::size_t i = 0; i < tables.size(); ++i) {
     Tensor column = take(arguments[i], rows);
     if (divisors[i] != 1) column = column / divisors[i];

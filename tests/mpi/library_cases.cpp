@@ -71,6 +71,12 @@ TEST_F(Ranks, LoadOnlyTheirOwnRows) {
   count.loads = &loads;
   together().fit(data.shuffle().batch(12), {.epochs = 2, .verbose = 0, .callbacks = {count}});
   EXPECT_EQ(count.by_epoch.back(), mpi::rank() == 0 ? 16 : 17);  // And one row to pad with.
+
+  loads = 0;
+  int batches = 0;
+  for ([[maybe_unused]] const DistributedBatch& batch : strategy.distribute(data.shuffle().batch(12))) ++batches;
+  EXPECT_EQ(batches, 4);
+  EXPECT_EQ(loads, mpi::rank() == 0 ? 16 : 17);
 }
 
 TEST_F(Ranks, AllGetEveryPredictionInOrder) {
