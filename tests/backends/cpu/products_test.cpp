@@ -18,6 +18,14 @@ TEST(CpuDot, SmallOddShapes) {
   }
 }
 
+TEST(CpuDot, EveryWidthOfTheLastPass) {
+  for (int n = 1; n <= 82; ++n) {
+    SCOPED_TRACE(n);
+    RandomInputs in(n);
+    expect_reference_results(in, {random_dot(in, {}, 1, 7, n, 0), random_dot(in, {}, 11, 7, n, 0)});
+  }
+}
+
 TEST(CpuDot, ShallowNarrowOrWithFewRows) {
   using Sizes3 = std::array<std::int64_t, 3>;
   int seed = 0;

@@ -8,7 +8,7 @@ namespace {
 
 // So much of the right operand is read at once where it lies, and so much if it is packed.
 constexpr std::int64_t kResidentFloats = 16384, kPackedFloats = 96 * 1024;
-constexpr std::int64_t kMostDirectColumns = 1024, kShortStrip = 12;
+constexpr std::int64_t kMostDirectColumns = 1024, kWidestPanel = 256, kShortStrip = 12;
 // In multiply-adds. A result's element costs some even at no depth, for its store and its epilogue.
 constexpr std::int64_t kLeastSharedWork = 1 << 19, kLeastCountedDepth = 32;
 
@@ -42,13 +42,15 @@ DirectProduct::DirectProduct(StepBuilder& step, const Factors& factors, bool fix
       tiny_(factors.batch * rows_ * columns_ * std::max(depth_, kLeastCountedDepth) < kLeastSharedWork),
       part_depth_(depth_) {
   const int threads = step.lowering().threads();
-  const std::int64_t packed_bytes = depth_ * round_up(columns_, direct_.pass_width) * 4;
   if (is_unrivalled(factors)) {
     cut_small(threads);
     // Rows that are far apart would fall into the same few cache sets.
     const bool scattered =
         factors.rhs.stride >= 2 * columns_ && rows_ > 4 * kShortStrip && depth_ * columns_ <= kResidentFloats;
     if (factors.rhs.transposed || scattered) packed_ = Packed::InScratch;
+    // A last panel of one vector would be slow.
+    const bool ends_narrow = divide_up(columns_, direct_.lanes) % (direct_.pass_width / direct_.lanes) == 1;
+    if (ends_narrow && columns_ <= kWidestPanel) panel_width_ = round_up(columns_, direct_.lanes);
   } else {
     cut_large(threads);
     packed_ = fixed ? Packed::ForKeeps : Packed::InArena;
@@ -61,7 +63,8 @@ DirectProduct::DirectProduct(StepBuilder& step, const Factors& factors, bool fix
   if (parts_ > 1) partials_ = step.write_bytes(parts_ * factors.batch * rows_ * columns_ * 4);
   sums_ = step.reserve_scratch((strip_rows_ * tile_columns_ + simd::kGranule) * 4);
   if (packed_ == Packed::Nowhere) return;
-  stored_rows_ = step.reserve_scratch(std::max(depth_, direct_.pass_width) * std::int64_t{sizeof(float*)});
+  const std::int64_t packed_bytes = depth_ * round_up(columns_, panel_width_) * 4;
+  stored_rows_ = step.reserve_scratch(std::max(depth_, panel_width_) * std::int64_t{sizeof(float*)});
   if (packed_ == Packed::InScratch) own_panels_ = step.reserve_scratch(packed_bytes);
   if (packed_ == Packed::InArena) panels_ = step.write_bytes(packed_bytes);
   if (packed_ == Packed::ForKeeps) kept_panels_ = allocate(packed_bytes);
@@ -107,7 +110,7 @@ DirectProduct::Task DirectProduct::task_at(std::int64_t number) const {
 }
 
 void DirectProduct::run(const Frame& frame, const Epilogue& epilogue) const {
-  const std::int64_t width = direct_.pass_width;
+  const std::int64_t width = panel_width_;
   if (packed_ == Packed::InArena || (packed_ == Packed::ForKeeps && frame.fixed_changed)) {
     frame.for_each_range(columns_, depth_, width, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
       for (std::int64_t column = begin; column < end; column += width) pack_panel(frame, 0, column, scratch);
@@ -141,12 +144,12 @@ float* DirectProduct::panels(const Frame& frame, std::byte* scratch) const {
 
 void DirectProduct::pack_panel(const Frame& frame, std::int64_t batch, std::int64_t column, std::byte* scratch) const {
   const Operand& rhs = factors_.rhs;
-  const simd::Block stored = rhs.stored({0, depth_, column, std::min(direct_.pass_width, columns_ - column)});
+  const simd::Block stored = rhs.stored({0, depth_, column, std::min(panel_width_, columns_ - column)});
   const float* corner = rhs.matrix(frame, batch) + stored.row * rhs.stride + stored.column;
   auto* rows = reinterpret_cast<const float**>(scratch + stored_rows_);
   for (std::int64_t i = 0; i < stored.rows; ++i) rows[i] = corner + i * rhs.stride;
   (rhs.transposed ? packing_.transpose : packing_.copy)(rows, stored.rows, stored.columns,
-                                                        panels(frame, scratch) + column * depth_, direct_.pass_width);
+                                                        panels(frame, scratch) + column * depth_, panel_width_);
 }
 
 // A share of the rows: those that this strip's epilogue will touch, those of the next strip, and the next batch's.
@@ -183,7 +186,7 @@ void DirectProduct::run_task(const Frame& frame, const Task& task, std::optional
   float* out = home ? frame.at<float>(*home) + first : reinterpret_cast<float*>(scratch + sums_);
   const bool packed = packed_ != Packed::Nowhere, prefetches = streams_ && strip_rows_ <= kShortStrip && parts_ == 1;
   const float* right = packed ? panels(frame, scratch) : rhs.matrix(frame, task.batch);
-  const std::int64_t width = packed ? direct_.pass_width : block.columns;
+  const std::int64_t width = packed ? panel_width_ : block.columns;
   simd::DirectProduct product{.height = block.rows,
                               .lhs = lhs.matrix(frame, task.batch),
                               .row_offsets = row_offsets_.data() + block.row,

@@ -21,7 +21,7 @@ class DirectProduct {
   void run(const Frame& frame, const Epilogue& epilogue) const;
 
  private:
-  // Where the right operand is packed, if it is: into panels of one pass's width, each of them contiguous.
+  // Where the right operand is packed, if it is: into panels of `panel_width_` columns, each of them contiguous.
   enum class Packed { Nowhere, InScratch, InArena, ForKeeps };
 
   struct Task {
@@ -53,6 +53,7 @@ class DirectProduct {
   std::int64_t depth_at_once_ = 0, part_depth_ = 0, parts_ = 1;
 
   Packed packed_ = Packed::Nowhere;
+  std::int64_t panel_width_ = direct_.pass_width;
   std::shared_ptr<std::byte> kept_panels_;
   Place panels_, partials_;
   std::int64_t sums_ = 0, own_panels_ = 0, stored_rows_ = 0;  // In the scratch.

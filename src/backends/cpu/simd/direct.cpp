@@ -1,6 +1,7 @@
 #include "backends/cpu/simd/direct.h"
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "backends/cpu/simd/targets.h"
@@ -21,12 +22,41 @@ using std::int64_t;
 
 constexpr int kMostVectors = HWY_REGISTERS / 8;
 static_assert(kMostVectors * kLanes <= kWidestDirectPass);
+// One row leaves registers for more sums, and needs them to keep the multipliers busy.
+constexpr int kMostVectorsOfRow = std::min<int>(kWidestDirectPass / kLanes, 8);
+constexpr bool kHasCheapMasks = HWY_MEM_OPS_MIGHT_FAULT == 0;
+
+// How a pass reads and writes its last vector, which may have more lanes than there are columns left.
+struct MaskedTail {
+  MaskedTail(int64_t at, int64_t left) : at(at), left(left) {}
+
+  HWY_INLINE Floats load(const float* row) const { return load_up_to(row + at, left); }
+  HWY_INLINE void store(Floats sum, float* row, bool accumulate) const {
+    store_up_to(accumulate ? hn::Add(sum, load(row)) : sum, row + at, left);
+  }
+
+  int64_t at, left;
+};
+
+// The vector ends at the last column, and so computes some earlier ones again.
+struct OverlappingTail {
+  OverlappingTail(int64_t start, int64_t left) : repeated(std::max<int64_t>(kLanes - left, 0)), at(start - repeated) {}
+
+  HWY_INLINE Floats load(const float* row) const { return hn::LoadU(kFloats, row + at); }
+  HWY_INLINE void store(Floats sum, float* row, bool accumulate) const {
+    if (accumulate) sum = hn::IfThenElse(hn::FirstN(kFloats, repeated), load(row), hn::Add(sum, load(row)));
+    hn::StoreU(sum, kFloats, row + at);
+  }
+
+  int64_t repeated, at;
+};
 
 // The sums of `kRows` rows stay in registers. A row beyond the last repeats the last, and is not stored.
-template <int kRows, int kVectors, bool kFetches = false>
+template <class Tail, int kRows, int kVectors, bool kFetches = false>
 HWY_INLINE void multiply_block(const DirectProduct& product, int64_t row, int64_t column) {
+  constexpr int64_t kBeforeTail = int64_t{kVectors - 1} * kLanes;
   const int64_t height = std::min<int64_t>(kRows, product.height - row);
-  const int64_t last_lanes = product.width - column - (kVectors - 1) * kLanes;
+  const Tail tail(kBeforeTail, product.width - column - kBeforeTail);
   const float* rows[kRows];
   Floats sums[kRows][kVectors];
   HWY_UNROLL(8)
@@ -45,7 +75,7 @@ HWY_INLINE void multiply_block(const DirectProduct& product, int64_t row, int64_
     Floats right[kVectors];
     HWY_UNROLL(8)
     for (int v = 0; v < kVectors - 1; ++v) right[v] = hn::LoadU(kFloats, rhs + v * kLanes);
-    right[kVectors - 1] = load_up_to(rhs + (kVectors - 1) * kLanes, last_lanes);
+    right[kVectors - 1] = tail.load(rhs);
     rhs += rhs_stride;
     HWY_UNROLL(8)
     for (int r = 0; r < kRows; ++r) {
@@ -62,48 +92,57 @@ HWY_INLINE void multiply_block(const DirectProduct& product, int64_t row, int64_
   for (int r = 0; r < kRows; ++r, out += out_stride) {
     if (r == height) break;
     HWY_UNROLL(8)
-    for (int v = 0; v < kVectors; ++v) {
-      const int64_t lanes = v < kVectors - 1 ? kLanes : last_lanes;
+    for (int v = 0; v < kVectors - 1; ++v) {
       float* target = out + v * kLanes;
-      store_up_to(accumulate ? hn::Add(sums[r][v], load_up_to(target, lanes)) : sums[r][v], target, lanes);
+      hn::StoreU(accumulate ? hn::Add(sums[r][v], hn::LoadU(kFloats, target)) : sums[r][v], kFloats, target);
     }
+    tail.store(sums[r][kVectors - 1], out, accumulate);
   }
 }
 
-template <int kVectors>
+template <class Tail, int kVectors>
 HWY_NOINLINE void multiply_columns(const DirectProduct& product, int64_t column) {
   // It takes eight independent sums to keep the multipliers busy.
-  constexpr int kRows = kVectors == 1 ? 8 : 6;
-  for (int64_t row = 0; row < product.height;) {
-    const int64_t left = product.height - row;
-    if (left == 1) {
-      multiply_block<1, kVectors>(product, row++, column);
-    } else if (left <= 4 || (kVectors > 1 && (left == 7 || left == 8))) {
-      multiply_block<4, kVectors>(product, row, column);
-      row += 4;
-    } else if (kVectors == kMostVectors && product.upcoming != nullptr && !product.upcoming->empty()) {
-      multiply_block<kRows, kVectors, kVectors == kMostVectors>(product, row, column);
-      row += kRows;
-    } else {
-      multiply_block<kRows, kVectors>(product, row, column);
-      row += kRows;
+  constexpr int kRows = kVectors == 1 ? 8 : std::min(6, (HWY_REGISTERS - 1) / kVectors - 1);
+  if constexpr (kRows < 4) {
+    multiply_block<Tail, 1, kVectors>(product, 0, column);
+  } else {
+    for (int64_t row = 0; row < product.height;) {
+      const int64_t left = product.height - row;
+      if (left == 1) {
+        multiply_block<Tail, 1, kVectors>(product, row++, column);
+      } else if (kRows == 4 || left <= 4 || (kVectors > 1 && (left == 7 || left == 8))) {
+        multiply_block<Tail, 4, kVectors>(product, row, column);
+        row += 4;
+      } else if (kVectors == kMostVectors && product.upcoming != nullptr && !product.upcoming->empty()) {
+        multiply_block<Tail, kRows, kVectors, kVectors == kMostVectors>(product, row, column);
+        row += kRows;
+      } else {
+        multiply_block<Tail, kRows, kVectors>(product, row, column);
+        row += kRows;
+      }
     }
   }
 }
 
-template <int kVectors = kMostVectors>
+template <int kVectors = kMostVectorsOfRow>
 HWY_INLINE void multiply_vectors(const DirectProduct& product, int64_t column, int64_t vectors) {
   if constexpr (kVectors > 1) {
     if (vectors < kVectors) return multiply_vectors<kVectors - 1>(product, column, vectors);
   }
-  multiply_columns<kVectors>(product, column);
+  constexpr bool kOverlaps = !kHasCheapMasks && kVectors > 1;
+  multiply_columns<std::conditional_t<kOverlaps, OverlappingTail, MaskedTail>, kVectors>(product, column);
+}
+
+// One vector alone is slow. So the last two passes share what is left, or one takes three vectors of fewer rows.
+HWY_INLINE int64_t vectors_of_next_pass(int64_t height, int64_t left) {
+  const int64_t most = height == 1 ? kMostVectorsOfRow : kMostVectors;
+  return left <= std::max<int64_t>(most, 3) ? left : std::min((left + 1) / 2, most);
 }
 
 void multiply_directly(const DirectProduct& product) {
   for (int64_t column = 0; column < product.width;) {
-    // One vector alone is slow, so the last two passes share what is left.
-    const int64_t left = (product.width - column + kLanes - 1) / kLanes;
-    const int64_t vectors = left <= kMostVectors ? left : std::min<int64_t>((left + 1) / 2, kMostVectors);
+    const int64_t vectors = vectors_of_next_pass(product.height, (product.width - column + kLanes - 1) / kLanes);
     multiply_vectors(product, column, vectors);
     column += vectors * kLanes;
   }
