@@ -18,16 +18,18 @@ class DeepProduct {
 
  private:
   void run_task(const Frame& frame, std::int64_t part, const simd::Block& tile, std::byte* scratch) const;
-  void pack_panel(const float* corner, std::int64_t depth, std::int64_t width, std::byte* scratch) const;
+  simd::Rows rows_from(const float* corner, std::int64_t stride, std::int64_t depth, std::byte* scratch) const;
+  const float* prepare_left(const simd::Block& stored, const Frame& frame, std::byte* scratch) const;
 
   Operand lhs_, rhs_;
   simd::Direct direct_ = simd::direct();
   simd::Packing packing_ = simd::packing();
+  bool packs_left_;  // A narrow pass does too little arithmetic for each cache line of a strided operand.
   std::int64_t tile_rows_, tile_columns_, row_tiles_, column_tiles_;
   std::int64_t part_depth_ = 0, parts_ = 0;  // Each part of the depth has sums of its own.
   std::vector<std::int32_t> row_offsets_, depth_offsets_;
   Place partials_;
-  std::int64_t panel_, stored_rows_;  // In the scratch.
+  std::int64_t panel_, left_, stored_rows_;  // In the scratch.
 };
 
 }  // namespace kerata::backends::cpu
