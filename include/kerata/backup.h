@@ -16,8 +16,15 @@ class Backup;
 class CheckpointStore;
 }  // namespace train
 
-/// Thrown by `fit` when SIGTERM or SIGINT has stopped it and its checkpoint is on the disk.
+/// Thrown by `fit` when a signal has stopped it and its checkpoint is on the disk.
 class Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Thrown by `fit` when the run is done, and the last checkpoint that it was to leave cannot be written. The model is
+/// trained all the same, and may be saved elsewhere.
+class CheckpointNotSaved : public Error {
  public:
   using Error::Error;
 };
@@ -27,12 +34,21 @@ struct BackupAndRestoreOptions {
   std::optional<std::int64_t> save_freq{};
   /// Saves when this long has passed since the last save.
   double save_seconds = 300;
-  /// Whether a run that ends removes its checkpoints. If not, it leaves one from which `fit` returns at once.
+  /// A run that ends leaves a checkpoint from which `fit` returns at once. With this, that is removed once the model
+  /// has been saved, or the program has dropped the model with no error, or has begun another run in the folder.
   bool delete_checkpoint = true;
-  /// Whether SIGTERM and SIGINT, while `fit` runs, make it save and throw `Interrupted`.
+  /// Whether SIGTERM and SIGINT, while `fit` runs, make it save and throw `Interrupted`. So do SIGHUP and SIGPIPE,
+  /// where they would end the program.
   bool handle_signals = true;
   /// Whatever else a checkpoint must share with this run, such as `Config::Object{{"seed", 7}}`.
   Config settings{};
+};
+
+/// What a checkpoint says of how its run was started.
+struct SavedRun {
+  Config settings{};
+  /// If the first input was 8-bit data, what it had been divided by.
+  std::optional<double> byte_divisor{};
 };
 
 /// Saves all of a run in a folder, and makes `fit` go on from the latest checkpoint there, as if it had never stopped.
@@ -40,6 +56,9 @@ struct BackupAndRestoreOptions {
 class BackupAndRestore : public Callback {
  public:
   explicit BackupAndRestore(std::filesystem::path backup_dir, BackupAndRestoreOptions options = {});
+
+  /// The run that `model.fit` would go on with, if there is one. It changes nothing. Under MPI, every rank calls it.
+  std::optional<SavedRun> saved_run(const Model& model) const;
 
  private:
   friend class train::Backup;

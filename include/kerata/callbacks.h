@@ -20,8 +20,10 @@ class Monitor {
   /// `mode` is "min", "max", or "auto" to ask the metric. An improvement must exceed `min_delta`.
   Monitor(std::string name, std::string mode, double min_delta = 0);
 
-  /// The entry. Warns if there is none.
-  std::optional<double> read(const Logs& logs) const;
+  /// The entry. Throws an `InputError` that lists the others if there is none.
+  double read(const Logs& logs) const;
+  /// Throws what `read` and `improves` would for logs with these names.
+  void check(const Model& model, const Logs& logs) const;
   /// Anything but NaN improves on nothing.
   bool improves(const Model& model, double value, std::optional<double> reference) const;
   /// Whether `value` improves on the best, which it then becomes.
@@ -68,6 +70,7 @@ class EarlyStopping : public Callback {
   /// The epoch of `best()`, from 0.
   std::int64_t best_epoch() const { return best_epoch_; }
   std::optional<double> best() const { return monitor_.best(); }
+  const Monitor& monitor() const { return monitor_; }
 
  private:
   EarlyStoppingOptions options_;
@@ -97,6 +100,8 @@ class ReduceLROnPlateau : public Callback {
   void on_epoch_end(Progress& progress, Logs& logs) override;
   CallbackState save_state() const override;
   void restore_state(const CallbackState& state) override;
+
+  const Monitor& monitor() const { return monitor_; }
 
  private:
   ReduceLROnPlateauOptions options_;
@@ -155,6 +160,8 @@ class ModelCheckpoint : public Callback {
   void restore_state(const CallbackState& state) override;
 
   std::optional<double> best() const { return monitor_.best(); }
+  /// Throws what saving would for logs with these names: for one that the monitor or the filepath needs.
+  void check(const Progress& progress, const Logs& logs) const;
 
  private:
   void save(const Progress& progress, const Logs& logs);
@@ -166,7 +173,7 @@ class ModelCheckpoint : public Callback {
 
 struct CSVLoggerOptions {
   char separator = ',';
-  /// Adds to the file, in the columns that it has.
+  /// Adds to the file, in the order of the columns that it has.
   bool append = false;
 };
 

@@ -11,6 +11,7 @@
 #include "kerata/function.h"
 #include "kerata/images.h"
 #include "kerata/initializers.h"
+#include "kerata/input_scale.h"
 #include "kerata/io.h"
 #include "kerata/layers.h"
 #include "kerata/log.h"

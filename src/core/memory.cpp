@@ -45,12 +45,16 @@ std::shared_ptr<std::byte> allocate(std::size_t bytes) {
   require_memory(bytes, "an array");
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
   const bool huge = bytes >= kHugePage;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, huge ? kHugePage : 64, std::max<std::size_t>(bytes, 1)) != 0) {
-    reject("out of memory: {} more could not be had", format_bytes(bytes));
-  }
+  const std::size_t alignment = huge ? kHugePage : 64;
+  // posix_memalign hands a block's spare ends to small objects. Once freed, the block is then too short for the next
+  // request of its own size, and a heap that keeps a few bytes an epoch grows by the whole block.
+  std::size_t room = bytes + alignment;
+  const std::shared_ptr<void> block(std::malloc(room), [](void* start) { std::free(start); });
+  if (!block) reject("out of memory: {} more could not be had", format_bytes(bytes));
+  void* memory = block.get();
+  std::align(alignment, bytes, memory, room);
   if (huge) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // Only a hint: failure is harmless.
-  return {static_cast<std::byte*>(memory), [](std::byte* block) { std::free(block); }};
+  return {block, static_cast<std::byte*>(memory)};
 }
 
 }  // namespace kerata

@@ -1,11 +1,14 @@
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "core/format.h"
 #include "train/backup/backup.h"
+#include "train/callbacks/expect_logs.h"
 #include "train/data_check.h"
 #include "train/epoch.h"
 #include "train/identity.h"
+#include "train/input_scale.h"
 #include "train/model_impl.h"
 #include "train/progress_bar.h"
 
@@ -86,6 +89,7 @@ class FitLoop {
  private:
   History run_epochs() {
     objective().reset();
+    check_monitors();
     open_backup();
     // Last, so that what is saved includes all that the other callbacks do at that step.
     callbacks_.emplace_back(AfterEachCall([this] { confer(); }, backup_ ? backup_->step_interval() : 0));
@@ -104,7 +108,14 @@ class FitLoop {
     if (!history_.epochs.empty()) --progress_.epoch;  // As in Keras, the end of the run belongs to its last epoch.
     progress_.step = last_epoch_steps_;
     notify(&Callback::on_train_end);
+    if (backup_) backup_->close();
     return history_;
+  }
+
+  void check_monitors() const {
+    if (options_.callbacks.empty()) return;
+    train::expect_logs(options_.callbacks, progress_, objective().read().logs,
+                       validation_ ? validation_->objective().read().logs : Logs());
   }
 
   // Comes before any callback writes a file, so that a run that is refused changes nothing.
@@ -143,11 +154,24 @@ class FitLoop {
                           {"class_weight", class_weight()}};
   }
 
+  // The data's own divisors are a part of its identity. This is null unless the model's are applied to it.
+  Config scale_applied_here() const {
+    const std::vector<float> divisors = train::input_divisors(model_);
+    if (std::ranges::all_of(divisors, [](float divisor) { return divisor == 1; })) return {};
+    const Arrays x = training_.batches().iterate(0, 0).next().value().x;
+    Config applied;
+    for (std::size_t i = 0; i < divisors.size(); ++i) {
+      if (x[i].dtype() != DType::Float32 && divisors[i] != 1) applied.set(std::to_string(i), to_config(divisors[i]));
+    }
+    return applied;
+  }
+
   // What a checkpoint must share with this run.
   Config identity() const {
     return Config::Object{{"model", train::identity_of(model_)},
                           {"data", train::identity_of(training_.batches())},
                           {"validation_data", validation_ ? train::identity_of(validation_->batches()) : Config()},
+                          {"input_scale", scale_applied_here()},
                           {"class_weight", class_weight()},
                           {"steps_per_epoch", to_config(options_.steps_per_epoch)},
                           {"validation_steps", to_config(options_.validation_steps)}};

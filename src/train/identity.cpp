@@ -3,6 +3,7 @@
 #include <crc32c/crc32c.h>
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 
 #include "core/format.h"
@@ -136,6 +137,17 @@ Config identity_of(const Dataset& batches) {
                         {"batch_size", to_config(batches.batch_size())},
                         {"arrays", batches.source() != nullptr ? Config(batch_checksums(*batches.source())) : Config()},
                         {"first_batch", first_batch_checksums(batches)}};
+}
+
+std::optional<double> byte_divisor_in(const Config& identity) {
+  const Config& checksums = identity.at("first_batch");
+  if (!checksums.is_list() || checksums.as_list().empty()) return std::nullopt;
+  const std::string& first = checksums.as_list().front().as_string();
+  const std::size_t slash = first.find("/ ");
+  if (!first.starts_with(to_string(DType::UInt8)) || slash == std::string::npos) return std::nullopt;
+  double divisor = 1;
+  std::from_chars(first.data() + slash + 2, first.data() + first.size(), divisor);
+  return divisor;
 }
 
 void expect_same_on_all_ranks(const tensor::Ranks& ranks, const Config& identity) {

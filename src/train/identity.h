@@ -17,6 +17,9 @@ Config identity_of(const Model& model);
 // The sizes, a checksum of the arrays if the data is arrays, and one of the first batch, which shows its order.
 Config identity_of(const Dataset& batches);
 
+// Of such an identity of data: what its first input was divided by, if that is 8-bit.
+std::optional<double> byte_divisor_in(const Config& identity);
+
 // Throws on every rank unless all have this `identity`.
 void expect_same_on_all_ranks(const tensor::Ranks& ranks, const Config& identity);
 

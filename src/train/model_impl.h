@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kerata/model.h"
+#include "train/input_scale.h"
 #include "train/network.h"
 
 namespace kerata {
@@ -12,8 +13,9 @@ namespace kerata {
 struct TableEncoding;
 
 namespace train {
+class LastCheckpoint;
 class Step;
-}
+}  // namespace train
 
 // What the copies of one Model share.
 class ModelImpl : public LayerImpl {
@@ -45,6 +47,8 @@ class ModelImpl : public LayerImpl {
   std::optional<Precision> precision;
   std::shared_ptr<const TableEncoding> table_encoding;
   std::vector<std::string> class_names;
+  train::InputScales input_scales;
+  std::vector<std::shared_ptr<train::LastCheckpoint>> last_checkpoints;
   Compilations compilations;
   std::int64_t passes = 0;                        // Over training data, so that each `fit` shuffles afresh.
   std::list<std::shared_ptr<train::Step>> steps;  // The latest used first.

@@ -59,6 +59,20 @@ Array converted_exactly(const Array& x, DType dtype, std::size_t index) {
   return converted;
 }
 
+// It is good until this thread's next call. The memory is kept, so that only a larger call allocates.
+const std::byte* scaled_copy(const InputSpan& integers, std::size_t input, const InputScale& scale) {
+  thread_local std::vector<std::vector<float>> by_input;
+  if (by_input.size() <= input) by_input.resize(input + 1);
+  std::vector<float>& scaled = by_input[input];
+  scaled.resize(integers.bytes.size() / size_of(integers.dtype));
+  const auto divisor = static_cast<float>(scale.divisor);
+  visit_dtype(integers.dtype, [&]<class T>(T) {
+    const std::span values(reinterpret_cast<const T*>(integers.bytes.data()), scaled.size());
+    std::ranges::transform(values, scaled.begin(), [divisor](T value) { return static_cast<float>(value) / divisor; });
+  });
+  return reinterpret_cast<const std::byte*>(scaled.data());
+}
+
 }  // namespace
 
 struct Predictor::Impl {
@@ -67,12 +81,16 @@ struct Predictor::Impl {
     DType dtype;
     std::size_t elements;
     std::optional<std::int64_t> indices{};
+    std::optional<InputScale> scale{};
+
+    bool scales(DType given) const { return scale && given != DType::Float32 && given != DType::Bool; }
 
     template <class Byte>
     void check_size(const ElementSpan<Byte>& span, std::size_t rows, std::string_view what, std::size_t index) const {
-      if (span.dtype != dtype) reject("{} {} must be {}, but is {}", what, index, dtype, span.dtype);
-      if (span.bytes.size() == rows * elements * size_of(dtype)) return;
-      reject("{} {} has {} elements, but {} row(s) of {} make {}", what, index, span.bytes.size() / size_of(dtype),
+      if (span.dtype != dtype && !scales(span.dtype))
+        reject("{} {} must be {}, but is {}", what, index, dtype, span.dtype);
+      if (span.bytes.size() == rows * elements * size_of(span.dtype)) return;
+      reject("{} {} has {} elements, but {} row(s) of {} make {}", what, index, span.bytes.size() / size_of(span.dtype),
              rows, elements, rows * elements);
     }
 
@@ -89,6 +107,12 @@ struct Predictor::Impl {
                static_cast<double>(*bad),
                indices ? fmt::format("whole numbers from 0 to {}", *indices - 1) : "finite numbers");
       });
+      if (!scale || span.dtype != DType::Float32) return;
+      const std::span values(reinterpret_cast<const float*>(span.bytes.data()), span.bytes.size() / sizeof(float));
+      if (const auto place = scale->find_unscaled(values)) {
+        train::reject_unscaled(*scale, fmt::format("input {}", index), static_cast<std::int64_t>(*place / elements),
+                               values[*place]);
+      }
     }
   };
 
@@ -101,8 +125,10 @@ struct Predictor::Impl {
             input_rows, freezing_options(model, options)) {
     for (const graph::Type& row : input_rows) {
       const std::optional<std::int64_t> indices = ModelImpl::of(model).index_range_of(inputs.size());
+      const std::optional<InputScale> scale =
+          row.dtype == DType::Float32 ? input_scale(model, inputs.size()) : std::nullopt;
       inputs.push_back({row.shape, row.dtype});
-      input_rules.push_back({row.dtype, static_cast<std::size_t>(row.shape.elements()), indices});
+      input_rules.push_back({row.dtype, static_cast<std::size_t>(row.shape.elements()), indices, scale});
     }
     for (const graph::Type& row : function.output_rows()) {
       outputs.push_back({row.shape, row.dtype});
@@ -135,9 +161,10 @@ void Predictor::predict_all(std::span<const InputSpan> x, std::span<const Output
   std::array<const std::byte*, kMostSpans> sources;
   std::array<std::byte*, kMostSpans> targets;
   for (std::size_t i = 0; i < x.size(); ++i) {
-    impl_->input_rules[i].check_size(x[i], rows, "input", i);
-    impl_->input_rules[i].check_values(x[i], i);
-    sources[i] = x[i].bytes.data();
+    const Impl::RowRule& rule = impl_->input_rules[i];
+    rule.check_size(x[i], rows, "input", i);
+    rule.check_values(x[i], i);
+    sources[i] = rule.scales(x[i].dtype) ? scaled_copy(x[i], i, *rule.scale) : x[i].bytes.data();
   }
   for (std::size_t i = 0; i < y.size(); ++i) {
     impl_->output_rules[i].check_size(y[i], rows, "output", i);
@@ -161,7 +188,8 @@ Arrays Predictor::predict_all(const Arrays& x) const {
     if (!x[i].defined() || x[i].shape().rank() == 0 || x[i].shape().slice(1) != row.shape) {
       reject("input {} must have the shape {}, but has {}", i, Shape{kAnySize} + row.shape, x[i].shape());
     }
-    sources.emplace_back(converted.emplace_back(converted_exactly(x[i], row.dtype, i)).bytes(), row.dtype);
+    converted.push_back(impl_->input_rules[i].scales(x[i].dtype()) ? x[i] : converted_exactly(x[i], row.dtype, i));
+    sources.emplace_back(converted.back().bytes(), converted.back().dtype());
   }
   for (const Row& row : outputs()) {
     y.push_back(Array::uninitialized(Shape{x[0].rows()} + row.shape, row.dtype));

@@ -214,6 +214,51 @@ TEST_F(Resume, AFinishedRunTrainsNoMoreUnlessGivenMoreEpochs) {
   EXPECT_EQ(files(), Names());
 }
 
+TEST_F(Resume, TheLastCheckpointStaysUntilTheModelIsSaved) {
+  const BackupAndRestore plain(folder / "run");
+  const Result unbroken = run({});
+  {
+    const Model model = make_model();
+    run({BackupAndRestore(plain)}, model);
+    EXPECT_THROW(model.save(folder / "absent" / "m.keras"), InputError);
+  }
+  const auto crash_before_saving = [&] {
+    const Model model = make_model(2);
+    run({BackupAndRestore(plain)}, model);
+    throw Crash();
+  };
+  EXPECT_THROW(crash_before_saving(), Crash);
+
+  Events events;
+  const Model model = make_model(3);
+  EXPECT_EQ(run({BackupAndRestore(plain), events}, model), unbroken);
+  EXPECT_EQ(events.steps, 0);
+  EXPECT_EQ(files(), Names{"step-000000000018-epoch-000003.ckpt"});
+  model.save(folder / "m.keras");
+  EXPECT_EQ(files(), Names());
+}
+
+TEST_F(Resume, AProgramsNextRunInTheFolderStartsAfresh) {
+  const Model first = make_model(1);
+  run({BackupAndRestore(folder / "run")}, first);
+  EXPECT_EQ(run({backup()}, make_model(2)), run({}, make_model(2)));
+  first.save(folder / "first.keras");
+  EXPECT_EQ(files().size(), 1) << "that is the second run's";
+}
+
+TEST_F(Resume, AHangUpOrAClosedPipeSavesUnlessTheProgramIgnoresIt) {
+  int step = 0;
+  for (const int number : {SIGHUP, SIGPIPE}) {
+    const auto previous = std::signal(number, SIG_DFL);
+    EXPECT_THROW(run({backup(), signal_at(++step, number)}), Interrupted);
+    std::signal(number, previous);
+  }
+  const auto previous = std::signal(SIGHUP, SIG_IGN);
+  EXPECT_EQ(run({backup(), signal_at(5, SIGHUP)}), run({}));
+  std::signal(SIGHUP, previous);
+  EXPECT_TRUE(log.has("epoch 1, step 2")) << log.text();
+}
+
 TEST_F(Resume, DamageAnywhereFallsBackToTheOneBefore) {
   const Result unbroken = run({backup(4)});
   const std::filesystem::path last = latest();

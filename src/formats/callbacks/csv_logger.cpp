@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 #include "core/file.h"
 #include "core/format.h"
@@ -48,6 +49,22 @@ std::vector<std::string> read_csv_header(const std::string& contents, char separ
   return cells;
 }
 
+// `contents` with one more column, which holds NA in the rows so far.
+std::string with_column(const std::string& contents, const std::string& name, char separator) {
+  std::string widened, cell = csv_line({name}, separator);
+  bool quoted = false, in_row = false;
+  for (const char letter : contents) {
+    if (letter == '"') quoted = !quoted;
+    if (quoted || (letter != '\r' && letter != '\n')) {
+      widened += letter;
+      in_row = true;
+    } else if (std::exchange(in_row, false)) {
+      widened += separator + std::exchange(cell, csv_line({"NA"}, separator));
+    }
+  }
+  return widened;
+}
+
 }  // namespace
 
 CSVLogger::CSVLogger(std::filesystem::path filename, const CSVLoggerOptions& options)
@@ -72,6 +89,10 @@ void CSVLogger::on_train_begin(Progress& progress) {
     reject("cannot append to {}: expected its first column to be \"epoch\", found \"{:.40}\"", filename_.string(),
            header_.front());
   }
+  if (!contents_.empty() && !contents_.ends_with('\n')) {
+    formats::append_to_file(filename_, "\r\n");
+    contents_ += "\r\n";
+  }
 }
 
 void CSVLogger::on_epoch_end(Progress& progress, Logs& logs) {
@@ -89,7 +110,10 @@ void CSVLogger::on_epoch_end(Progress& progress, Logs& logs) {
   for (const auto& [name, value] : logs) {
     const auto column = std::find(header_.begin() + 1, header_.end(), as_text_cell(name));
     if (column == header_.end()) {
-      warn("{} has no column for \"{}\"", filename_.string(), name);
+      header_.push_back(as_text_cell(name));
+      cells.push_back(fmt::format("{}", value));
+      contents_ = with_column(contents_, header_.back(), options_.separator);
+      write_file(filename_, contents_);
     } else {
       cells[column - header_.begin()] = fmt::format("{}", value);
     }

@@ -10,7 +10,10 @@
 #include "formats/callbacks/log_file.h"
 #include "formats/checkpoints/checkpoint_file.h"
 #include "kerata/backup.h"
+#include "kerata/model.h"
 #include "nn/ranges.h"
+#include "tensor/ranks.h"
+#include "train/identity.h"
 
 namespace kerata {
 namespace formats {
@@ -55,11 +58,39 @@ bool is_checkpoint_name(std::string name) {
 // As AtomicFile gives them. A checkpoint that another program is copying here may end in ".partial" too.
 bool is_temporary_name(const std::string& name) { return name.starts_with(".kerata-") && name.ends_with(".partial"); }
 
+// In the order of their names.
+std::vector<std::filesystem::path> files_named(const std::filesystem::path& folder,
+                                               const std::function<bool(const std::string&)>& fits) {
+  std::vector<std::filesystem::path> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (fits(entry.path().filename())) files.push_back(entry.path());
+  }
+  if (error) reject("cannot read the folder {}: {}", folder.string(), error.message());
+  std::ranges::sort(files);
+  return files;
+}
+
+// Of the latest checkpoint that shows one. Null if there is none.
+Config saved_identity(const std::filesystem::path& folder) {
+  if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) return {};
+  for (auto files = files_named(folder, is_checkpoint_name); !files.empty(); files.pop_back()) {
+    try {
+      return read_checkpoint_values(files.back()).at("identity");
+    } catch (const DamagedCheckpoint&) {
+      continue;  // Resuming says so.
+    } catch (const InputError& error) {
+      reject("cannot resume from {}: {}", files.back().string(), error.what());
+    }
+  }
+  return {};
+}
+
 class CheckpointFolder final : public train::CheckpointStore {
  public:
   explicit CheckpointFolder(std::filesystem::path folder) : folder_(std::move(folder)), lock_(folder_) {
     // A run that was killed while it saved has left one of these.
-    for (const std::filesystem::path& file : files_named(is_temporary_name)) {
+    for (const std::filesystem::path& file : files_named(folder_, is_temporary_name)) {
       if (starts_like_checkpoint(file)) discard(file);
     }
     const AtomicFile trial(folder_ / checkpoint_name({}));  // Better to hear now that nothing can be written.
@@ -67,7 +98,7 @@ class CheckpointFolder final : public train::CheckpointStore {
 
   std::optional<Found> latest() override {
     std::vector<std::pair<std::filesystem::path, std::string>> damaged;
-    for (auto files = files_named(is_checkpoint_name); !files.empty(); files.pop_back()) {
+    for (auto files = this->files(); !files.empty(); files.pop_back()) {
       try {
         Found found{read_checkpoint(files.back()), files.back().string()};
         for (const auto& [file, fault] : damaged) set_aside(file, fault);
@@ -85,29 +116,14 @@ class CheckpointFolder final : public train::CheckpointStore {
 
   void add(const train::Checkpoint& checkpoint, train::Moment moment) override {
     write_checkpoint(folder_ / checkpoint_name(moment), checkpoint);
-    keep_last(2);
+    constexpr std::size_t kKept = 2;
+    const std::vector<std::filesystem::path> all = files();
+    for (std::size_t i = 0; i + kKept < all.size(); ++i) discard(all[i]);
   }
 
-  void clear() override { keep_last(0); }
+  std::vector<std::filesystem::path> files() const override { return files_named(folder_, is_checkpoint_name); }
 
  private:
-  // In the order of their names.
-  std::vector<std::filesystem::path> files_named(const std::function<bool(const std::string&)>& fits) const {
-    std::vector<std::filesystem::path> files;
-    std::error_code error;
-    for (const auto& entry : std::filesystem::directory_iterator(folder_, error)) {
-      if (fits(entry.path().filename())) files.push_back(entry.path());
-    }
-    if (error) reject("cannot read the folder {}: {}", folder_.string(), error.message());
-    std::ranges::sort(files);
-    return files;
-  }
-
-  void keep_last(std::size_t count) const {
-    const std::vector<std::filesystem::path> files = files_named(is_checkpoint_name);
-    for (std::size_t i = 0; i + count < files.size(); ++i) discard(files[i]);
-  }
-
   static void discard(const std::filesystem::path& file) {
     std::error_code ignored;
     std::filesystem::remove(file, ignored);
@@ -133,6 +149,16 @@ BackupAndRestore::BackupAndRestore(std::filesystem::path backup_dir, BackupAndRe
   if (options_.save_freq) expect_at_least("save_freq", *options_.save_freq, 1);
   if (!(options_.save_seconds > 0)) reject("save_seconds must be above 0, found {}", options_.save_seconds);
   set_batch_interval(0);
+}
+
+std::optional<SavedRun> BackupAndRestore::saved_run(const Model& model) const {
+  constexpr std::string_view kActivity = "looking for a checkpoint";
+  const tensor::Ranks ranks(model.placement());
+  Config identity;
+  ranks.on_first(kActivity, [&] { identity = formats::saved_identity(backup_dir_); });
+  identity = Config::parse(ranks.broadcast(kActivity, identity.dump()));
+  if (identity.is_null()) return std::nullopt;
+  return SavedRun{identity.at("settings"), train::byte_divisor_in(identity.at("data"))};
 }
 
 std::unique_ptr<train::CheckpointStore> BackupAndRestore::open_store() const {

@@ -84,6 +84,21 @@ class SectionReader {
   std::uint32_t checksum_ = 0;
 };
 
+// The JSON, which comes before the arrays.
+Config read_contents(SectionReader& reader) {
+  CheckpointPreamble preamble;
+  reader.read(std::as_writable_bytes(std::span(&preamble, 1)));
+  if (preamble.magic != kCheckpointMagic) throw DamagedCheckpoint("it does not start as a checkpoint does");
+  if (preamble.version != kCheckpointVersion) {
+    reject("its format has version {}, but this Kerata reads version {}; use the Kerata that wrote it",
+           preamble.version, kCheckpointVersion);
+  }
+  reader.expect(preamble.json_bytes);
+  std::string json(preamble.json_bytes, '\0');
+  reader.read(std::as_writable_bytes(std::span(json)));
+  return Config::parse(json);
+}
+
 }  // namespace
 
 void write_checkpoint(const std::filesystem::path& path, const train::Checkpoint& checkpoint) {
@@ -109,18 +124,7 @@ void write_checkpoint(const std::filesystem::path& path, const train::Checkpoint
 
 train::Checkpoint read_checkpoint(const std::filesystem::path& path) {
   SectionReader reader(path);
-  CheckpointPreamble preamble;
-  reader.read(std::as_writable_bytes(std::span(&preamble, 1)));
-  if (preamble.magic != kCheckpointMagic) throw DamagedCheckpoint("it does not start as a checkpoint does");
-  if (preamble.version != kCheckpointVersion) {
-    reject("its format has version {}, but this Kerata reads version {}; use the Kerata that wrote it",
-           preamble.version, kCheckpointVersion);
-  }
-  reader.expect(preamble.json_bytes);
-  std::string json(preamble.json_bytes, '\0');
-  reader.read(std::as_writable_bytes(std::span(json)));
-  const Config contents = Config::parse(json);
-
+  const Config contents = read_contents(reader);
   train::Checkpoint checkpoint{contents.at("run"), {}};
   for (const Config& entry : contents.at("arrays").as_list()) {
     std::vector<std::int64_t> sizes;
@@ -132,6 +136,11 @@ train::Checkpoint read_checkpoint(const std::filesystem::path& path) {
     check_elements(checkpoint.arrays.back());
   }
   return checkpoint;
+}
+
+Config read_checkpoint_values(const std::filesystem::path& path) {
+  SectionReader reader(path);
+  return read_contents(reader).at("run");
 }
 
 bool starts_like_checkpoint(const std::filesystem::path& path) {

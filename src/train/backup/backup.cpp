@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/format.h"
+#include "train/backup/last_checkpoint.h"
 #include "train/identity.h"
 
 namespace kerata::train {
@@ -37,6 +38,7 @@ Backup::Backup(const BackupAndRestore& callback, const RunState& run, Config ide
 
 void Backup::read_latest(const BackupAndRestore& callback) {
   store_ = callback.open_store();
+  LastCheckpoint::clear_away(folder_);
   found_ = store_->latest();
   if (!found_) return;
   with_context("cannot resume from " + found_->name, [&] {
@@ -103,11 +105,23 @@ void Backup::stop() {
 }
 
 void Backup::finish() {
-  if (!options_.delete_checkpoint && loss_is_finite()) start_saving();
   warn_if_saving_failed();
+  if (loss_is_finite()) start_saving();
+  last_save_error_ = await_saving();
   if (must_stop() && loss_is_finite()) stop();
   signals_.reset();
-  if (options_.delete_checkpoint && store_) store_->clear();
+}
+
+void Backup::close() {
+  if (options_.delete_checkpoint) {
+    // The program is about to save the model itself, and must get to do that.
+    if (last_save_error_)
+      warn("the last checkpoint was not saved, and the earlier ones are kept: {}", *last_save_error_);
+    if (store_) LastCheckpoint::hand_to(run_.progress.model, folder_, store_->files());
+    return;
+  }
+  const std::string error = ranks_.broadcast("saving the last checkpoint", last_save_error_.value_or(""));
+  if (!error.empty()) throw CheckpointNotSaved("the training is done, but its last checkpoint was not saved: " + error);
 }
 
 void Backup::start_saving() {

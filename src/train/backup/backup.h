@@ -26,8 +26,10 @@ class Backup {
   void save_if_due();
   bool must_stop() const;
   [[noreturn]] void stop();
-  // For when no epoch is left.
+  // For when no epoch is left. Saves the last checkpoint.
   void finish();
+  // For when the callbacks are done too. Throws `CheckpointNotSaved`.
+  void close();
 
   std::int64_t step_interval() const { return options_.save_freq.value_or(0); }
 
@@ -49,6 +51,7 @@ class Backup {
   std::unique_ptr<CheckpointStore> store_;
   std::optional<CheckpointStore::Found> found_;
   std::optional<Moment> saved_;  // Or being saved.
+  std::optional<std::string> last_save_error_;
   Stopwatch since_saved_;
   std::future<void> saving_;  // Last, since its destructor waits for a thread that uses the store.
 };

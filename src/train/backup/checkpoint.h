@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "kerata/array.h"
 #include "kerata/config.h"
@@ -36,7 +38,7 @@ class CheckpointStore {
   virtual std::optional<Found> latest() = 0;
   // Returns once it is safely stored. If this throws, the earlier ones are as they were.
   virtual void add(const Checkpoint& checkpoint, Moment moment) = 0;
-  virtual void clear() = 0;
+  virtual std::vector<std::filesystem::path> files() const = 0;
 };
 
 }  // namespace kerata::train

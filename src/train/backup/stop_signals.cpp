@@ -1,5 +1,6 @@
 #include "train/backup/stop_signals.h"
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdint>
@@ -9,10 +10,12 @@
 namespace kerata::train {
 namespace {
 
+constexpr std::array kStopSignals{SIGTERM, SIGINT, SIGHUP, SIGPIPE};
+
 struct SignalWatch {
   std::mutex mutex;
   int watchers = 0;
-  struct sigaction previous_term{}, previous_int{};
+  std::array<struct sigaction, NSIG> previous{};
   std::atomic<std::int64_t> first_at_ms = 0;  // 0 until a signal comes.
 };
 static_assert(std::atomic<std::int64_t>::is_always_lock_free);
@@ -27,7 +30,7 @@ void note_stop_signal(int number) {
   std::int64_t first_ms = 0;
   if (signal_watch.first_at_ms.compare_exchange_strong(first_ms, now_ms)) return;
   if (number == SIGINT && now_ms - first_ms >= kEchoMs) {
-    sigaction(SIGINT, &signal_watch.previous_int, nullptr);
+    sigaction(SIGINT, &signal_watch.previous[SIGINT], nullptr);
     raise(SIGINT);
   }
 }
@@ -41,15 +44,18 @@ StopSignals::StopSignals() {
   struct sigaction action{};
   action.sa_handler = note_stop_signal;
   action.sa_flags = SA_RESTART;
-  sigaction(SIGTERM, &action, &signal_watch.previous_term);
-  sigaction(SIGINT, &action, &signal_watch.previous_int);
+  for (const int number : kStopSignals) {
+    struct sigaction& previous = signal_watch.previous[number];
+    sigaction(number, nullptr, &previous);
+    // A program that ignores or handles one of the others, as under nohup, means to go on after it.
+    if (number == SIGTERM || number == SIGINT || previous.sa_handler == SIG_DFL) sigaction(number, &action, nullptr);
+  }
 }
 
 StopSignals::~StopSignals() {
   const std::scoped_lock lock(signal_watch.mutex);
   if (--signal_watch.watchers > 0) return;
-  sigaction(SIGTERM, &signal_watch.previous_term, nullptr);
-  sigaction(SIGINT, &signal_watch.previous_int, nullptr);
+  for (const int number : kStopSignals) sigaction(number, &signal_watch.previous[number], nullptr);
 }
 
 bool StopSignals::received() const { return signal_watch.first_at_ms != 0; }

@@ -2,8 +2,9 @@
 
 namespace kerata::train {
 
-// While any of these lives, SIGTERM and SIGINT are only noted. The last to go puts the program's own handlers back.
-// Ctrl-C pressed again, a second or more later, gets through to them.
+// While any of these lives, SIGTERM and SIGINT are only noted, and so are SIGHUP and SIGPIPE where they would be fatal.
+// The last to go puts the program's own handlers back. Ctrl-C pressed again, a second or more later, gets through to
+// them.
 class StopSignals {
  public:
   StopSignals();

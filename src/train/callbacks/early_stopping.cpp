@@ -17,13 +17,13 @@ void EarlyStopping::on_train_begin(Progress& /*progress*/) {
 }
 
 void EarlyStopping::on_epoch_end(Progress& progress, Logs& logs) {
-  const std::optional<double> value = monitor_.read(logs);
-  if (!value || progress.epoch < options_.start_from_epoch) return;
+  if (progress.epoch < options_.start_from_epoch) return;
+  const double value = monitor_.read(logs);
   ++waited_;
-  if (monitor_.record(progress.model, *value)) {
+  if (monitor_.record(progress.model, value)) {
     best_epoch_ = progress.epoch;
     if (options_.restore_best_weights) best_weights_ = progress.model.get_weights();
-    if (monitor_.improves(progress.model, *value, options_.baseline)) waited_ = 0;
+    if (monitor_.improves(progress.model, value, options_.baseline)) waited_ = 0;
   } else if (waited_ >= options_.patience && progress.epoch > 0) {
     stopped_epoch_ = progress.epoch;
     progress.stop_training = true;

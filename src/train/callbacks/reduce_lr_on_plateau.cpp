@@ -26,11 +26,10 @@ void ReduceLROnPlateau::on_epoch_end(Progress& progress, Logs& logs) {
   const Optimizer optimizer = progress.model.optimizer();
   const double rate = optimizer.learning_rate();
   logs.set("learning_rate", rate);
-  const std::optional<double> value = monitor_.read(logs);
-  if (!value) return;
+  const double value = monitor_.read(logs);
 
   if (cooldown_left_ > 0) --cooldown_left_;
-  if (monitor_.record(progress.model, *value)) {
+  if (monitor_.record(progress.model, value)) {
     waited_ = 0;
   } else if (cooldown_left_ == 0 && ++waited_ >= options_.patience && rate > static_cast<float>(options_.min_lr)) {
     const double reduced = std::max(rate * options_.factor, options_.min_lr);

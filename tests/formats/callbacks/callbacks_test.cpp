@@ -88,6 +88,12 @@ TEST_F(FileCallbacks, CSVLoggerAppendsInTheColumnsOfTheFile) {
   EXPECT_EQ(read_file(folder / "log.csv"), "epoch,val_loss,\"a,b\",loss\r\n0,1.25,NA,100\r\n");
 }
 
+TEST_F(FileCallbacks, CSVLoggerAddsAColumnThatTheFileLacks) {
+  write_file(folder / "log.csv", "epoch,loss\n7,0.5");
+  fit({CSVLogger(folder / "log.csv", {.append = true})}, 2);
+  EXPECT_EQ(read_file(folder / "log.csv"), "epoch,loss,val_loss\r\n7,0.5,NA\r\n0,100,1.25\r\n1,99,0.25\r\n");
+}
+
 TEST_F(FileCallbacks, CSVLoggerKeepsANameFromBecomingAFormula) {
   const Metric metric("=SUM(1,\"2\")", [](const Tensor& y, const Tensor& /*p*/) { return -y; });
   model.compile({.optimizer = SGD({.learning_rate = 0}), .loss = "mae", .metrics = {metric}});

@@ -78,10 +78,27 @@ TEST_F(Callbacks, AMonitorAsksTheMetricWhichWayIsBetter) {
   EXPECT_TRUE(rejects([&] { epochs_while_rising("custom"); }, {"custom", "mode"}));
 }
 
-TEST_F(Callbacks, AMonitorWarnsOfAMissingEntry) {
-  const CapturedLog log;
-  EXPECT_EQ(fit(EarlyStopping(), {1, 2, 3}, "other").epochs.size(), 3);
-  EXPECT_TRUE(log.has("\"val_loss\", but the logs have only loss")) << log.text();
+TEST_F(Callbacks, AnUnknownMonitorIsRefusedBeforeTheFirstStep) {
+  const TemporaryFolder folder;
+  const Array x({1, 1}, {1}), y({1}, {1000});
+  const auto refused = [&](const CallbackRef& callback, const ValidationData& validation, const std::string& why) {
+    const FitOptions options{.verbose = 0, .callbacks = {TerminateOnNaN(), callback}, .validation_data = validation};
+    return rejects([&] { model.fit(x, y, options); }, {why});
+  };
+  const auto best = folder / "best.keras";
+  EXPECT_TRUE(refused(EarlyStopping(), {}, "give validation data"));
+  EXPECT_TRUE(refused(ReduceLROnPlateau({.monitor = "val_acuracy"}), {x, y}, "val_accuracy"));
+  EXPECT_TRUE(refused(EarlyStopping({.monitor = "val_custom"}), {x, y}, "rise or fall"));
+  EXPECT_TRUE(refused(ModelCheckpoint(best, {.monitor = "mae", .save_best_only = true}), {x, y}, "\"mae\""));
+  EXPECT_TRUE(refused(ModelCheckpoint(best, {.save_best_only = true, .save_freq = 9}), {x, y}, "end of an epoch"));
+  EXPECT_TRUE(refused(ModelCheckpoint(folder / "{val_mae}.keras"), {x, y}, "cannot fill in"));
+  EXPECT_EQ(weight(), 0);
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
+}
+
+TEST_F(Callbacks, BehindACallbackThatMayLogItAMonitorIsRefusedAfterOneEpoch) {
+  EXPECT_TRUE(rejects([&] { fit(EarlyStopping(), {1, 2, 3}, "other"); }, {"\"val_loss\"", "other"}));
+  EXPECT_EQ(weight(), 1);
 }
 
 TEST_F(Callbacks, ReduceLROnPlateauWaitsCoolsDownAndStopsAtTheLeastRate) {
