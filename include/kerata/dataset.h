@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <iterator>
 #include <memory>
@@ -29,6 +30,11 @@ struct Batch {
 struct ShuffleOptions {
   /// Takes the place of the seed given to `Dataset::iterate`. Each pass still has an order of its own.
   std::optional<std::uint64_t> seed;
+};
+
+struct BatchOptions {
+  /// Leaves out the last rows of a pass if they do not fill a batch.
+  bool drop_remainder = false;
 };
 
 struct MapOptions {
@@ -67,6 +73,9 @@ class Dataset {
   static Dataset from_stream(std::function<Reader()> open);
   /// A stream in parts, such as files. They are read in turn, or under a `shuffle` in a seeded order, a few at once.
   static Dataset from_shards(std::int64_t shards, std::function<Reader(std::int64_t shard)> open);
+  /// A stream whose shards are these files. A checkpoint of a run on it is refused once one of them has changed.
+  static Dataset from_files(std::vector<std::filesystem::path> files,
+                            std::function<Reader(const std::filesystem::path& file)> open);
 
   /// A new permutation of all the elements on each pass. An endless data set is permuted a round at a time.
   /// A stream is mixed in a buffer of 32 MiB instead.
@@ -76,7 +85,7 @@ class Dataset {
   /// The elements `count` times over, or without end. What was shuffled is shuffled anew for each round.
   Dataset repeat(std::optional<std::int64_t> count = std::nullopt) const;
   /// Groups the rows into batches of `size`, of which the last may be short. Earlier batches are regrouped.
-  Dataset batch(std::int64_t size) const;
+  Dataset batch(std::int64_t size, const BatchOptions& options = {}) const;
   /// Passes each element through `function`, which must keep its number of rows.
   Dataset map(std::function<Batch(Batch)> function, const MapOptions& options = {}) const;
   /// For a function that draws random numbers. Its `seed` depends on the element's `Position` alone.

@@ -18,6 +18,8 @@ struct ImageOptions {
   std::vector<std::string> class_names{};
   /// If set, the images of a folder come mixed, and not class by class, as `validation_split` needs them.
   std::optional<std::uint64_t> seed{};
+  /// If false, subfolders are no classes, and every image at any depth is read.
+  bool labels = true;
 };
 
 /// The images of a folder, with their labels.
@@ -28,15 +30,17 @@ struct ImageFolder {
   std::vector<std::filesystem::path> files;  ///< One a row.
 };
 
-/// A PNG or JPEG file as uint8 of shape (height, width, channels), stretched to that size.
+/// A PNG or JPEG file as uint8 of shape (height, width, channels), turned as its EXIF data says, and stretched to
+/// that size.
 Array load_image(const std::filesystem::path& path, const ImageOptions& options = {});
 
 /// Like Keras's `image_dataset_from_directory`: each subfolder is a class. Files are decoded on every core.
+/// An image in another format than PNG or JPEG, or one that lies beside the classes, throws an `InputError`.
 ImageFolder load_image_folder(const std::filesystem::path& folder, const ImageOptions& options = {});
 
 /// The names of the subfolders that hold images, at any depth, in order. No image is read.
 std::vector<std::string> image_classes(const std::filesystem::path& folder);
-/// Whether there is a `.png`, `.jpg` or `.jpeg` file in the folder, at any depth.
+/// Whether there is an image file in the folder, at any depth, even of a format that cannot be read.
 bool holds_images(const std::filesystem::path& folder);
 
 }  // namespace kerata

@@ -11,8 +11,8 @@ namespace kerata {
 
 /// Reads what `numpy.save` wrote. Bool, uint8 and uint32 keep their type, other integers become int32, and floats
 /// become float32; a complex number becomes a last axis of two. A value that does not fit, a pickle or a damaged file
-/// throws an `InputError`. A file of 64 MiB or more that needs no converting is memory-mapped, and must then not be
-/// written over while the array lives.
+/// throws an `InputError`. A file of 64 MiB or more that needs no converting is memory-mapped. If it is then cut
+/// short or written over, using the array throws an `InputError`.
 Array load_npy(const std::filesystem::path& path);
 
 /// Reads what `numpy.savez` or `numpy.savez_compressed` wrote, with types as for `load_npy`.

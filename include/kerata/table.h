@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace kerata {
@@ -14,14 +15,15 @@ namespace kerata {
 /// How a table was saved. Whatever is left unset is worked out from the file.
 /// Messages name each option as the command line spells it, such as `--skip-rows`.
 struct TableOptions {
-  std::string separator{};                  ///< One character, or "comma", "semicolon", "tab" or "spaces".
-  std::string decimal{};                    ///< "." or ",", or "point" or "comma".
-  std::string encoding{};                   ///< A name that iconv knows, such as "windows-1251".
-  std::string date_order{};                 ///< "dmy" or "mdy", for dates such as 01/02/2024.
-  std::optional<bool> header{};             ///< Whether a row names the columns.
-  std::optional<std::int64_t> skip_rows{};  ///< The lines above the header, or above the first row if there is none.
-  std::vector<std::string> missing{};       ///< More spellings of a missing value, such as "-999".
-  std::vector<std::string> known_names{};   ///< A row near the top that holds all of these is the header.
+  std::string separator{};                    ///< One character, or "comma", "semicolon", "tab" or "spaces".
+  std::string decimal{};                      ///< "." or ",", or "point" or "comma".
+  std::string encoding{};                     ///< A name that iconv knows. By default UTF-8.
+  std::string date_order{};                   ///< "dmy" or "mdy", for dates such as 01/02/2024.
+  std::optional<bool> header{};               ///< Whether a row names the columns.
+  std::optional<std::int64_t> skip_rows{};    ///< The lines above the header, or above the first row if there is none.
+  std::vector<std::string> missing{};         ///< More spellings of a missing value, such as "-999".
+  std::vector<std::string> known_names{};     ///< A row near the top that holds all of these is the header.
+  std::optional<std::int64_t> skip_footer{};  ///< The lines below the last row, not counting blank ones at the end.
 };
 
 enum class ColumnKind { Empty, Number, Date, Text };
@@ -38,9 +40,23 @@ struct Column {
 struct Categories {
   static constexpr std::int32_t kMissing = -1;
 
+  /// A spelling that was taken for a missing value.
+  struct Marker {
+    std::string text;
+    std::int64_t first_line = 0;
+    bool may_be_a_value = false;  ///< As "NA" may be North America, where the rest of the table does not settle it.
+  };
+
   std::vector<std::string> names;
   std::vector<std::int64_t> first_lines;  ///< Where in the file each name first stands.
   std::vector<std::int32_t> codes;        ///< For each row, an index into `names`, or `kMissing`.
+  std::vector<Marker> markers{};
+  std::vector<std::pair<std::string, std::int32_t>> respelled{};  ///< Each other spelling of a name, with its code.
+};
+
+struct CategoryOptions {
+  std::vector<std::string> not_missing{};  ///< Cells such as "NA" that are names here.
+  bool numbers_by_value = false;           ///< Whether "1.1", "1.10" and "01.1" are one number, and not three codes.
 };
 
 /// A CSV file or one of its kin, as people save them. It is immutable, and cheap to copy.
@@ -66,7 +82,7 @@ class Table {
   /// Throws if a cell is no number or is ambiguous, so a column that nobody asks for never stops a table.
   std::span<const float> numbers(std::size_t column) const;
   /// The column as text, whatever its kind.
-  Categories categories(std::size_t column) const;
+  Categories categories(std::size_t column, const CategoryOptions& options = {}) const;
 
   /// What was understood, in a few lines: the form, the lines left out, and the columns' kinds and missing values.
   std::string describe() const;

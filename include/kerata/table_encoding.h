@@ -29,6 +29,10 @@ struct EncodingOptions {
   std::vector<std::string> ignore{};
   std::vector<std::string> categorical{};  ///< Inputs that become categories, whatever they hold.
   std::optional<Task> task{};              ///< By default the targets decide.
+  std::vector<std::string> numeric{};      ///< Inputs that stay numbers, though they look like identifiers.
+  bool keep_all_numbers = false;           ///< The same for every column, as a model of a given width needs it.
+  std::vector<std::string> classes{};  ///< A lone target's classes, in the order of their labels. By default sorted.
+  std::vector<std::string> not_missing{};  ///< Cells such as "NA" that are a class or a category in a column of text.
 };
 
 /// How one column becomes numbers.

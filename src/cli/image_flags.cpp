@@ -157,6 +157,11 @@ datasets::Split ImageFlags::load_last_part(const Model& model, const std::string
   return parts.test.empty() ? datasets::Split{.train = examples} : datasets::Split{.test = examples};
 }
 
+Array ImageFlags::load_inputs(const Model& model, const std::string& data) const {
+  const datasets::Split split = load_last_part(model, data);
+  return split.test.x.defined() ? split.test.x : split.train.x;
+}
+
 std::string ImageFlags::with_files_and_classes(const Model& model, const Array& predictions,
                                                const std::string& csv) const {
   if (files_.empty()) return csv;

@@ -24,7 +24,9 @@ class ImageFlags {
   datasets::Split load_for_training(const Model& model, const std::string& data) const;
   // The test part if there is one, and otherwise the only part.
   datasets::Split load_last_part(const Model& model, const std::string& data) const;
-  // After load_last_part, puts each image's file and its likeliest class in front of its line.
+  // The images of that same part, whatever subfolders they lie in.
+  Array load_inputs(const Model& model, const std::string& data) const;
+  // After load_inputs, puts each image's file and its likeliest class in front of its line.
   std::string with_files_and_classes(const Model& model, const Array& predictions, const std::string& csv) const;
 
  private:

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <cctype>
+#include <algorithm>
 
 #include "cli/data_names.h"
 #include "cli/output.h"
@@ -33,34 +33,46 @@ RecordFiles records_in(const std::filesystem::path& folder) {
   return files;
 }
 
-bool has_word(const std::filesystem::path& file, const std::vector<std::string>& words) {
-  std::string name = " " + file.filename().string() + " ";
-  for (char& letter : name) {
-    const auto byte = static_cast<unsigned char>(letter);
-    letter = std::isalpha(byte) != 0 ? static_cast<char>(std::tolower(byte)) : ' ';
+struct PartFiles {
+  RecordFiles train;
+  RecordFiles test;
+  RecordFiles validation;
+};
+
+void expect_no_records_below(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (entry.path().filename().string().starts_with('.') || records_in(entry.path()).empty()) continue;
+    reject("the TFRecord files in {} would not be used; move them up or away, or give a pattern such as '{}/*.tfrec*'",
+           entry.path().string(), folder.string());
   }
-  return std::ranges::any_of(words,
-                             [&](const std::string& word) { return name.find(" " + word + " ") != std::string::npos; });
 }
 
-std::pair<RecordFiles, RecordFiles> training_and_test_files(const std::string& data) {
+PartFiles files_of_parts(const std::string& data) {
   std::error_code ignored;
-  if (!std::filesystem::exists(data, ignored)) return {list_files(data), {}};
-  if (!std::filesystem::is_directory(data, ignored)) return {{data}, {}};
-  RecordFiles train, validation, test;
-  for (const std::filesystem::path& file : records_in(data)) {
-    (has_word(file, {"train", "training"})                           ? train
-     : has_word(file, {"test", "testing"})                           ? test
-     : has_word(file, {"validation", "valid", "val", "eval", "dev"}) ? validation
-                                                                     : train)
+  if (!std::filesystem::exists(data, ignored)) return {list_files(data)};
+  if (!std::filesystem::is_directory(data, ignored)) return {{data}};
+  const RecordFiles all = records_in(data);
+  if (all.empty())
+    reject("the folder {} has no file named *.tfrec* or *-of-*; give a pattern, such as '{}/*'", data, data);
+  expect_no_records_below(data);
+  PartFiles files;
+  RecordFiles unnamed;
+  for (const std::filesystem::path& file : all) {
+    const auto name = datasets::part_in_name(file.filename().string());
+    (!name                                 ? unnamed
+     : name->part == datasets::Part::Train ? files.train
+     : name->part == datasets::Part::Test  ? files.test
+                                           : files.validation)
         .push_back(file);
   }
-  if (train.empty() && validation.empty() && test.empty()) {
-    reject("the folder {} has no file named *.tfrec* or *-of-*; give a pattern, such as '{}/*'", data, data);
+  if (!unnamed.empty() && !files.train.empty()) {
+    reject("{} does not say which part it is of, as {} does; put train, val or test in its name, or move it away",
+           unnamed[0].string(), files.train[0].string());
   }
-  if (!test.empty() && !validation.empty())
-    note("Not using {} validation files, since there are test files", validation.size());
-  return {train, test.empty() ? validation : test};
+  if (files.train.empty()) files.train = unnamed;
+  if (files.test.empty()) files.test.swap(files.validation);
+  return files;
 }
 
 std::string describe_feature(const FeatureSummary& feature) {
@@ -77,6 +89,23 @@ class FeatureChoice {
     const auto found = std::ranges::find(features_, name, &FeatureSummary::name);
     if (found == features_.end()) fail(fmt::format("has no feature {:?}", name), flag);
     return *found;
+  }
+
+  // Takes it out of the choice for the others.
+  std::optional<FeatureSummary> take_weights() {
+    const auto found = std::ranges::find(features_, "sample_weight", &FeatureSummary::name);
+    if (found == features_.end()) return std::nullopt;
+    FeatureSummary weights = *found;
+    features_.erase(found);
+    return weights;
+  }
+
+  std::string describe_all_but(const std::vector<std::string>& used) const {
+    std::vector<std::string> others;
+    for (const FeatureSummary& feature : features_) {
+      if (std::ranges::count(used, feature.name) == 0) others.push_back(describe_feature(feature));
+    }
+    return fmt::format("{:.1000}", fmt::to_string(fmt::join(others, ", ")));
   }
 
   // The one with a label's name, or else the only single number.
@@ -139,33 +168,42 @@ bool RecordFlags::applies_to(const std::string& data) const {
   return is_pattern || has_record_name(data);
 }
 
-RecordFlags::Parts RecordFlags::open(const Model& model, const std::string& data, const ImageFlags& images,
+RecordFlags::Parts RecordFlags::read(const Model& model, const std::string& data, const ImageFlags& images,
                                      bool with_labels) const {
-  const auto [train, test] = training_and_test_files(data);
+  const auto [train, test, validation] = files_of_parts(data);
   FeatureChoice choice(data, describe_tfrecords(train.empty() || (!with_labels && !test.empty()) ? test : train));
   TFRecordOptions options;
   std::string understood;
+  const std::optional<FeatureSummary> weights = choice.take_weights();
   if (with_labels) {
-    const FeatureSummary label = label_.empty() ? choice.label() : choice.named(label_, "--label-feature");
-    if (label.kind == FeatureKind::Bytes)
-      reject("{}: the label {} is text or bytes, but must be numbers", data, describe_feature(label));
-    options.y = {{label.name}};
-    understood = ", and the label " + describe_feature(label);
+    const FeatureSummary target = label_.empty() ? choice.label() : choice.named(label_, "--label-feature");
+    if (target.kind == FeatureKind::Bytes)
+      reject("{}: the label {} is text or bytes, but must be numbers", data, describe_feature(target));
+    options.y = {{target.name}};
+    understood = ", and the label " + describe_feature(target);
   }
-  const FeatureSummary input = input_.empty()
-                                   ? choice.input(with_labels ? options.y[0].name : label_, input_size(model))
-                                   : choice.named(input_, "--input-feature");
+  if (with_labels && weights) {
+    options.sample_weight = {.name = weights->name, .dtype = DType::Float32};
+    understood += ", weighted by " + describe_feature(*weights);
+  }
+  const std::string label = with_labels ? options.y[0].name : label_;
+  const FeatureSummary input =
+      input_.empty() ? choice.input(label, input_size(model)) : choice.named(input_, "--input-feature");
   options.x = {{input.name}};
   if (input.kind == FeatureKind::Image) {
     const ImageOptions form = images.form_for(model);
     options.x[0].shape = Shape{form.height, form.width, form.channels};
   }
-  note("Streaming {} training and {} test TFRecord files: the input is {}{}", train.size(), test.size(),
+  note("Streaming {} training{} and {} test TFRecord files: the input is {}{}", train.size(),
+       validation.empty() ? "" : fmt::format(", {} validation", validation.size()), test.size(),
        describe_feature(input), understood);
+  if (const std::string others = choice.describe_all_but({input.name, label}); !others.empty())
+    note("Not using the features {}", others);
 
   Parts parts;
   if (!train.empty()) parts.train = read_tfrecords(train, options);
   if (!test.empty()) parts.test = read_tfrecords(test, options);
+  if (!validation.empty()) parts.validation = read_tfrecords(validation, options);
   return parts;
 }
 

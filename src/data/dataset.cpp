@@ -32,6 +32,15 @@ Dataset Dataset::from_shards(std::int64_t shards, std::function<Reader(std::int6
   return Dataset(data::make_stream_stage(shards, std::move(open)));
 }
 
+Dataset Dataset::from_files(std::vector<std::filesystem::path> files,
+                            std::function<Reader(const std::filesystem::path&)> open) {
+  if (files.empty()) reject("Dataset::from_files: the list of files is empty");
+  if (!open) reject("Dataset::from_files: the function is empty");
+  const auto source = std::make_shared<const data::SourceFiles>(std::move(files));
+  const auto open_shard = [source, open = std::move(open)](std::int64_t shard) { return open(source->paths()[shard]); };
+  return Dataset(data::make_stream_stage(std::ssize(source->paths()), open_shard, false, source));
+}
+
 Dataset Dataset::shuffle(const ShuffleOptions& options) const {
   return Dataset(data::make_shuffle_stage(stage_, {options.seed, std::nullopt}));
 }
@@ -45,7 +54,9 @@ Dataset Dataset::repeat(std::optional<std::int64_t> count) const {
   return Dataset(data::make_repeat_stage(stage_, count));
 }
 
-Dataset Dataset::batch(std::int64_t size) const { return Dataset(data::make_batch_stage(stage_, size)); }
+Dataset Dataset::batch(std::int64_t size, const BatchOptions& options) const {
+  return Dataset(data::make_batch_stage(stage_, {size, options.drop_remainder}));
+}
 
 Dataset Dataset::map(std::function<Batch(Batch)> function, const MapOptions& options) const {
   if (!function) reject("Dataset::map: the function is empty");

@@ -27,10 +27,7 @@ Split load(const std::string& name_or_path, const Progress& progress) {
   if (name_or_path == "mnist-5k") return mnist_5k();
   const std::filesystem::path path = name_or_path;
   std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) {
-    if (std::optional<Split> arrays = data::load_npy_split(path)) return *std::move(arrays);
-    return data::load_idx_split(path);
-  }
+  if (std::filesystem::is_directory(path, ignored)) return data::load_folder_split(path);
   if (path.extension() == ".npy") return data::load_npy_inputs(path);
   if (path.extension() == ".npz") return data::load_npz_split(path);
   reject("{} \"{}\": expected mnist, fashion-mnist, mnist-5k, a folder of IDX or .npy files, or an .npz or .npy file",

@@ -2,7 +2,7 @@
 
 #include "core/file.h"
 #include "core/format.h"
-#include "data/mapped_file.h"
+#include "core/mapped_file.h"
 #include "data/npy_header.h"
 #include "kerata/io.h"
 
@@ -49,7 +49,7 @@ std::optional<Array> map_npy(const std::filesystem::path& path, const data::NpyH
   if (!dtype || header.fortran_order || header.data_offset % size_of(*dtype) != 0) return std::nullopt;
   const std::uint64_t size = header.data_offset + header.shape.elements() * size_of(*dtype);
   if (size < kLeastMappedBytes || size != data::checked_file_size(path)) return std::nullopt;
-  const std::shared_ptr<const std::byte> file = data::map_file(path, size);
+  const std::shared_ptr<const std::byte> file = map_file(path, size);
   if (!file || *file != std::byte{0x93}) return std::nullopt;  // The second is a gzipped file of just that size.
   return Array::borrow(header.shape, *dtype, {file, file.get() + header.data_offset});
 }
@@ -62,6 +62,7 @@ std::string data::encode_npy(const Array& array) {
   const std::span<const std::byte> bytes = array.bytes();
   std::string file = make_npy_header(array.shape(), array.dtype());
   file.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  expect_file_unchanged(bytes.data());
   return file;
 }
 

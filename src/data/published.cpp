@@ -28,7 +28,7 @@ std::optional<datasets::Split> load_copy_in(const fs::path& folder, const std::s
   try {
     const fs::path npz = folder / (name + ".npz");
     if (std::error_code ignored; fs::exists(npz, ignored)) return load_npz_split(npz);
-    if (has_whole_idx_split(folder / name)) return load_idx_split(folder / name);
+    if (has_whole_idx_split(folder / name)) return load_folder_split(folder / name);
     return std::nullopt;
   } catch (const InputError& error) {
     reject("{}. Delete it, and {} will be downloaded again", error.what(), name);

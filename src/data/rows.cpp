@@ -1,6 +1,7 @@
 #include "data/rows.h"
 
 #include "core/format.h"
+#include "core/mapped_file.h"
 
 namespace kerata::data {
 namespace {
@@ -100,6 +101,10 @@ std::uint64_t stored_bytes(const Batch& batch) {
   std::uint64_t bytes = 0;
   for (const Array& column : columns_of(batch)) bytes += column.stored().bytes().size();
   return bytes;
+}
+
+void expect_files_unchanged(const Batch& batch) {
+  for (const Array& column : columns_of(batch)) expect_file_unchanged(column.stored().bytes().data());
 }
 
 std::int64_t checked_rows(const Batch& batch) {

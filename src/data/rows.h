@@ -28,6 +28,8 @@ Batch with_columns(const Batch& form, const Arrays& columns);
 // Whether the two differ in nothing but their rows.
 bool same_form(const Batch& a, const Batch& b);
 std::uint64_t stored_bytes(const Batch& batch);
+// Throws if an array is mapped from a file that has changed, so that what was read from it means nothing.
+void expect_files_unchanged(const Batch& batch);
 
 // The number of rows. Throws unless there is an input and all the arrays agree.
 std::int64_t checked_rows(const Batch& batch);

@@ -10,8 +10,8 @@ namespace {
 // Over elements of one row each.
 class ShareCursor final : public Cursor {
  public:
-  ShareCursor(std::unique_ptr<Cursor> input, std::int64_t batch_size, Share& share)
-      : input_(std::move(input)), batch_size_(batch_size), share_(share) {}
+  ShareCursor(std::unique_ptr<Cursor> input, const Batching& batching, Share& share)
+      : input_(std::move(input)), batching_(batching), share_(share) {}
 
   std::int64_t read(std::int64_t count, Rows& out) override {
     std::int64_t done = 0;
@@ -20,15 +20,15 @@ class ShareCursor final : public Cursor {
   }
 
   std::int64_t skip(std::int64_t count) override {
-    const std::int64_t rows = input_->skip(count > kAllElements / batch_size_ ? kAllElements : count * batch_size_);
-    const std::int64_t batches = rows == 0 ? 0 : (rows - 1) / batch_size_ + 1;
+    const std::int64_t batches = batching_.batches_in(input_->skip(batching_.rows_in(count)));
     next_ += batches;
     return batches;
   }
 
  private:
   bool read_share(Rows& out) {
-    const std::int64_t first = std::min(share_.first, batch_size_), last = std::min(first + share_.size, batch_size_);
+    const std::int64_t size = batching_.size;
+    const std::int64_t first = std::min(share_.first, size), last = std::min(first + share_.size, size);
     Rows own;
     std::int64_t rows = 0;
     // A share shows itself to be empty only once the rows that could have stood in for it are passed.
@@ -38,9 +38,10 @@ class ShareCursor final : public Cursor {
     }
     if (rows < first) rows += input_->skip(first - rows);
     if (rows >= first && rows < last) rows += input_->read(last - rows, own);
-    if (rows >= last && rows < batch_size_) rows += input_->skip(batch_size_ - rows);
-    if (rows == 0) return false;
-    if (rows < batch_size_) {
+    if (rows >= last && rows < size) rows += input_->skip(size - rows);
+    if (next_ == 0) batching_.expect_a_batch_from(rows);
+    if (batching_.batches_in(rows) == 0) return false;
+    if (rows < size) {
       share_.short_rows = rows;
       share_.short_batch = next_;
     }
@@ -50,7 +51,7 @@ class ShareCursor final : public Cursor {
   }
 
   std::unique_ptr<Cursor> input_;
-  std::int64_t batch_size_;
+  Batching batching_;
   Share& share_;
   Rows spare_;
   std::int64_t next_ = 0;
@@ -64,24 +65,28 @@ Layout batched_layout(Layout rows, std::int64_t batch_size) {
 
 class ShareStage final : public Stage {
  public:
-  ShareStage(StagePtr input, std::int64_t batch_size, std::shared_ptr<Share> share)
-      : Stage(batched_layout(input->layout(), batch_size)), input_(std::move(input)), share_(std::move(share)) {}
+  ShareStage(StagePtr input, const Batching& batching, std::shared_ptr<Share> share)
+      : Stage(batched_layout(input->layout(), batching.size)),
+        input_(std::move(input)),
+        batching_(batching),
+        share_(std::move(share)) {}
 
   std::unique_ptr<Cursor> open(const Draw& draw) const override {
     std::unique_ptr<Cursor> rows = input_->open(draw);
     if (input_->layout().batch_size) rows = unbatched(std::move(rows));
-    return std::make_unique<ShareCursor>(std::move(rows), *layout().batch_size, *share_);
+    return std::make_unique<ShareCursor>(std::move(rows), batching_, *share_);
   }
 
  private:
   StagePtr input_;
+  Batching batching_;
   std::shared_ptr<Share> share_;
 };
 
 }  // namespace
 
-StagePtr make_share_stage(StagePtr input, std::int64_t batch_size, std::shared_ptr<Share> share) {
-  return std::make_shared<ShareStage>(std::move(input), batch_size, std::move(share));
+StagePtr make_share_stage(StagePtr input, const Batching& batching, std::shared_ptr<Share> share) {
+  return std::make_shared<ShareStage>(std::move(input), batching, std::move(share));
 }
 
 ShareReader::ShareReader(const Dataset& batches, std::int64_t first, std::int64_t size,

@@ -18,10 +18,6 @@ struct Share {
   std::atomic<std::int64_t> short_batch = -1, short_rows = 0;
 };
 
-// Like batching `input`, but it passes over the rows that are not the share's.
-std::shared_ptr<const Stage> make_share_stage(std::shared_ptr<const Stage> input, std::int64_t batch_size,
-                                              std::shared_ptr<Share> share);
-
 // One pass over a share of each batch. Other rows are never loaded if all that follows `batch` is `prefetch`, or a
 // `map` that is `row_wise`. Otherwise each batch is made whole, and cut.
 class ShareReader {

@@ -1,106 +1,101 @@
 #include "data/split_files.h"
 
+#include <algorithm>
 #include <array>
+#include <set>
 
 #include "core/format.h"
+#include "data/named_arrays.h"
 #include "data/npz.h"
 #include "kerata/io.h"
 
 namespace kerata::data {
 namespace {
 
-void check_examples(const datasets::Examples& part, const std::string& x_name, const std::string& y_name) {
-  if (!part.x.defined() && part.y.defined()) reject("it has {}, but no {}", y_name, x_name);
-  for (const auto& [array, name] : {std::pair(part.x, x_name), std::pair(part.y, y_name)}) {
-    if (!array.defined()) continue;
-    if (array.shape().rank() == 0 || array.size() == 0) reject("{} has no rows: its shape is {}", name, array.shape());
-    if (array.rows() != part.x.rows()) {
-      reject("{} has {} rows, but {} has {}", x_name, part.x.rows(), name, array.rows());
-    }
-  }
+namespace fs = std::filesystem;
+
+// Such as "train-images". Copies of MNIST add "-idx3-ubyte" or ".idx3-ubyte" to that, and perhaps ".gz".
+std::optional<std::string> idx_stem(const fs::path& file) {
+  const std::string name = (file.extension() == ".gz" ? file.stem() : file.filename()).string();
+  const std::size_t format = name.rfind("idx");
+  if (!name.ends_with("-ubyte") || format == name.npos || format == 0) return std::nullopt;
+  return name.substr(0, format - 1);
 }
 
-// Copies of MNIST spell its names as train-images-idx3-ubyte or train-images.idx3-ubyte, with or without .gz.
-std::filesystem::path find_idx_file(const std::filesystem::path& folder, const std::string& stem) {
-  const std::string format = stem.ends_with("images") ? "idx3-ubyte" : "idx1-ubyte";
-  for (const char* suffix : {"", ".gz"}) {
-    for (const char* separator : {"-", "."}) {
-      std::filesystem::path path = folder / fmt::format("{}{}{}{}", stem, separator, format, suffix);
-      if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) return path;
-    }
+// In order, so a file comes before its gzipped copy.
+std::set<fs::path> visible_entries(const fs::path& folder) {
+  std::set<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    if (!entry->path().filename().string().starts_with('.')) paths.insert(entry->path());
   }
-  return {};
+  if (error) reject("cannot read the folder {}: {}", folder.string(), error.message());
+  return paths;
 }
 
-datasets::Split read_named_split(const std::vector<std::string>& names,
-                                 const std::function<Array(const std::string&)>& read) {
-  const auto has = [&](const std::string& name) { return std::ranges::find(names, name) != names.end(); };
-  const auto read_part = [&](const std::string& x, const std::string& y) {
-    datasets::Examples part{has(x) ? read(x) : Array(), has(y) ? read(y) : Array()};
-    check_examples(part, x, y);
-    return part;
-  };
-  if (!has("x_train") && !has("x_test") && !has("x")) {
-    reject("expected the arrays x_train and y_train, or x and y, but it holds {}",
-           names.empty() ? "none" : join(names));
+std::vector<NamedArray> array_files_in(const fs::path& folder) {
+  std::vector<NamedArray> arrays;
+  std::set<std::string> idx_stems;
+  for (const fs::path& path : visible_entries(folder)) {
+    if (std::error_code ignored; fs::is_directory(path, ignored)) continue;
+    const std::string file = path.filename();
+    if (path.extension() == ".npy") {
+      arrays.push_back({path.stem(), file, [path] { return load_npy(path); }});
+    } else if (const auto stem = idx_stem(path); stem && idx_stems.insert(*stem).second) {
+      arrays.push_back(
+          {stem->starts_with("t10k") ? "test" + stem->substr(4) : *stem, file, [path] { return load_idx(path); }});
+    }
   }
-  return {has("x") && !has("x_train") ? read_part("x", "y") : read_part("x_train", "y_train"),
-          read_part("x_test", "y_test")};
+  return arrays;
+}
+
+// Such as test.npz, or a folder test/ of arrays.
+void expect_no_part_elsewhere(const fs::path& folder) {
+  for (const fs::path& path : visible_entries(folder)) {
+    if (!datasets::part_in_name(path.filename().string()) || idx_stem(path)) continue;
+    std::error_code ignored;
+    if (fs::is_directory(path, ignored) ? !array_files_in(path).empty() : path.extension() == ".npz") {
+      reject("{} would not be used; put its arrays beside the others, as .npy files, or move it away", path.string());
+    }
+  }
 }
 
 }  // namespace
 
 datasets::Split read_npz_split(const ZipReader& archive) {
-  return read_named_split(npz_names(archive), [&](const std::string& name) { return read_npz_array(archive, name); });
-}
-
-std::optional<datasets::Split> load_npy_split(const std::filesystem::path& folder) {
-  const auto file = [&](const std::string& name) { return folder / (name + ".npy"); };
-  std::vector<std::string> names;
-  for (const char* name : {"x_train", "y_train", "x_test", "y_test", "x", "y"}) {
-    if (std::error_code ignored; std::filesystem::exists(file(name), ignored)) names.emplace_back(name);
+  std::vector<NamedArray> arrays;
+  for (const std::string& name : npz_names(archive)) {
+    arrays.push_back({name, name, [&archive, name] { return read_npz_array(archive, name); }});
   }
-  if (names.empty()) return std::nullopt;
-  return with_context(folder.string(), [&] {
-    return read_named_split(names, [&](const std::string& name) { return load_npy(file(name)); });
-  });
+  return split_by_name(arrays);
 }
 
-datasets::Split load_npy_inputs(const std::filesystem::path& path) {
+datasets::Split load_npy_inputs(const fs::path& path) {
   const Array x = load_npy(path);
-  return with_context(path.string(), [&] {
-    return read_named_split({"x"}, [&](const std::string& /*name*/) -> const Array& { return x; });
-  });
+  return with_context(path.string(), [&] { return split_by_name({{"x", "x", [&] { return Array(x); }}}); });
 }
 
-datasets::Split load_npz_split(const std::filesystem::path& path) {
+datasets::Split load_npz_split(const fs::path& path) {
   return with_context("cannot read " + path.string(), [&] { return read_npz_split(ZipReader(path)); });
 }
 
-datasets::Split load_idx_split(const std::filesystem::path& folder) {
-  const auto load_part = [&](const std::string& prefix) {
-    const auto load = [&](const std::string& stem) {
-      const std::filesystem::path path = find_idx_file(folder, stem);
-      return path.empty() ? Array() : load_idx(path);
-    };
-    datasets::Examples part{load(prefix + "-images"), load(prefix + "-labels")};
-    with_context(folder.string(),
-                 [&] { check_examples(part, prefix + "-images-idx3-ubyte", prefix + "-labels-idx1-ubyte"); });
-    return part;
-  };
-  datasets::Split split{load_part("train"), load_part("t10k")};
-  if (!split.train.x.defined() && !split.test.x.defined()) {
+datasets::Split load_folder_split(const fs::path& folder) {
+  const std::vector<NamedArray> arrays = array_files_in(folder);
+  if (arrays.empty()) {
     reject(
         "the folder {} has neither train-images-idx3-ubyte nor t10k-images-idx3-ubyte, with or without .gz, nor "
         "x_train.npy or x.npy",
         folder.string());
   }
-  return split;
+  expect_no_part_elsewhere(folder);
+  return with_context(folder.string(), [&] { return split_by_name(arrays); });
 }
 
-bool has_whole_idx_split(const std::filesystem::path& folder) {
-  return std::ranges::none_of(std::array{"train-images", "train-labels", "t10k-images", "t10k-labels"},
-                              [&](const char* stem) { return find_idx_file(folder, stem).empty(); });
+bool has_whole_idx_split(const fs::path& folder) {
+  if (std::error_code ignored; !fs::is_directory(folder, ignored)) return false;
+  const std::vector<NamedArray> arrays = array_files_in(folder);
+  return std::ranges::all_of(std::array{"train-images", "train-labels", "test-images", "test-labels"},
+                             [&](const char* name) { return std::ranges::count(arrays, name, &NamedArray::name) > 0; });
 }
 
 }  // namespace kerata::data

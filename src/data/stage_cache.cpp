@@ -68,7 +68,7 @@ StagePtr make_cache_stage(const Stage& input) {
   // As arrays, the data can stay on the device.
   if (std::ranges::all_of(all.loaded, like_first) && std::all_of(all.loaded.begin(), all.loaded.end() - 1, is_full)) {
     const StagePtr arrays = make_array_stage(all.load(nullptr));
-    return size ? make_batch_stage(arrays, *size) : arrays;
+    return size ? make_batch_stage(arrays, {*size}) : arrays;
   }
   const std::int64_t rows = all.size();
   Rows elements;
@@ -76,7 +76,8 @@ StagePtr make_cache_stage(const Stage& input) {
     Rows rest{{}, {part}};
     while (rest.size() > 0) rest.move_front(size ? rest.size() : 1, elements);
   }
-  const Layout layout{.elements = std::ssize(elements.loaded), .rows = rows, .batch_size = size};
+  const Layout layout{
+      .elements = std::ssize(elements.loaded), .rows = rows, .batch_size = size, .files = input.layout().files};
   return std::make_shared<ListStage>(layout, std::move(elements.loaded));
 }
 

@@ -54,8 +54,8 @@ class ShardsCursor final : public Cursor {
 
 class StreamStage final : public Stage {
  public:
-  StreamStage(std::int64_t shards, OpenShard open, bool ragged)
-      : Stage({.streamed = true, .ragged = ragged}), shards_(shards), open_(std::move(open)) {}
+  StreamStage(std::int64_t shards, OpenShard open, const Layout& layout)
+      : Stage(layout), shards_(shards), open_(std::move(open)) {}
 
   std::unique_ptr<Cursor> open(const Draw& draw) const override {
     return unbatched(std::make_unique<ShardsCursor>(shards_, open_, draw.shard_order));
@@ -68,12 +68,13 @@ class StreamStage final : public Stage {
 
 }  // namespace
 
-StagePtr make_stream_stage(std::int64_t shards, OpenShard open, bool ragged) {
+StagePtr make_stream_stage(std::int64_t shards, OpenShard open, bool ragged, std::shared_ptr<const SourceFiles> files) {
   if (shards < 1 || shards > kMostShards) {
     reject("Dataset::from_shards: shards must be from 1 to {}, but is {}", kMostShards, shards);
   }
   if (!open) reject("Dataset::from_shards: the function is empty");
-  return std::make_shared<StreamStage>(shards, std::move(open), ragged);
+  return std::make_shared<StreamStage>(shards, std::move(open),
+                                       Layout{.streamed = true, .ragged = ragged, .files = std::move(files)});
 }
 
 }  // namespace kerata::data

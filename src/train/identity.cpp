@@ -8,6 +8,7 @@
 
 #include "core/format.h"
 #include "data/rows.h"
+#include "data/stage.h"
 #include "nn/names.h"
 
 namespace kerata::train {
@@ -132,22 +133,23 @@ Config identity_of(const Model& model) {
       .set("weighted_metrics", component_identities(options->weighted_metrics));
 }
 
-Config identity_of(const Dataset& batches) {
-  return Config::Object{{"rows", to_config(batches.rows())},
-                        {"batch_size", to_config(batches.batch_size())},
-                        {"arrays", batches.source() != nullptr ? Config(batch_checksums(*batches.source())) : Config()},
-                        {"first_batch", first_batch_checksums(batches)}};
+Config quick_identity_of(const Dataset& batches) {
+  Config identity =
+      Config::Object{{"rows", to_config(batches.rows())},
+                     {"batch_size", to_config(batches.batch_size())},
+                     {"arrays", batches.source() != nullptr ? Config(batch_checksums(*batches.source())) : Config()},
+                     {"first_batch", first_batch_checksums(batches)}};
+  if (data::Stage::of(batches).layout().drops_remainder) identity.set("drop_remainder", true);
+  return identity;
 }
 
-std::optional<double> byte_divisor_in(const Config& identity) {
-  const Config& checksums = identity.at("first_batch");
-  if (!checksums.is_list() || checksums.as_list().empty()) return std::nullopt;
-  const std::string& first = checksums.as_list().front().as_string();
-  const std::size_t slash = first.find("/ ");
-  if (!first.starts_with(to_string(DType::UInt8)) || slash == std::string::npos) return std::nullopt;
-  double divisor = 1;
-  std::from_chars(first.data() + slash + 2, first.data() + first.size(), divisor);
-  return divisor;
+Config identity_of(const Dataset& batches) {
+  Config identity = quick_identity_of(batches);
+  if (const auto& files = data::Stage::of(batches).layout().files) {
+    const std::vector<std::string> checksums = files->checksums();
+    identity.set("shards", Config::List(checksums.begin(), checksums.end()));
+  }
+  return identity;
 }
 
 void expect_same_on_all_ranks(const tensor::Ranks& ranks, const Config& identity) {

@@ -16,6 +16,8 @@ Config identity_of(const Model& model);
 
 // The sizes, a checksum of the arrays if the data is arrays, and one of the first batch, which shows its order.
 Config identity_of(const Dataset& batches);
+// The same, without reading a stream's files to their ends.
+Config quick_identity_of(const Dataset& batches);
 
 // Of such an identity of data: what its first input was divided by, if that is 8-bit.
 std::optional<double> byte_divisor_in(const Config& identity);

@@ -28,7 +28,9 @@ std::optional<datasets::Examples> spread_sorted_classes(const datasets::Examples
   std::vector<std::int32_t> order(rows);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::int32_t row) { return place_in_class[row]; });
-  return datasets::Examples{examples.x.take(order), examples.y.take(order)};
+  const Array& weights = examples.sample_weight;
+  return datasets::Examples{examples.x.take(order), examples.y.take(order),
+                            weights.defined() ? weights.take(order) : Array()};
 }
 
 }  // namespace kerata

@@ -147,7 +147,7 @@ std::span<const float> Table::numbers(std::size_t column) const {
   return values.numbers;
 }
 
-Categories Table::categories(std::size_t column) const {
+Categories Table::categories(std::size_t column, const CategoryOptions& /*options*/) const {
   const Contents& table = *contents_;
   std::vector<tables::Dictionary> read_again;
   if (!table.body.values.at(column).cells) read_again = tables::read_cells(table.text.utf8, table.layout, {column});

@@ -183,8 +183,8 @@ class RecordFile {
 };
 
 Dataset parsed_in_blocks(const FileList& files, const std::shared_ptr<const RecordSchema>& schema) {
-  return Dataset::from_shards(std::ssize(files), [files, schema](std::int64_t shard) -> Dataset::Reader {
-    return [file = std::make_shared<RecordFile>(files[shard]), schema] { return file->next_block(*schema); };
+  return Dataset::from_files(files, [schema](const std::filesystem::path& path) -> Dataset::Reader {
+    return [file = std::make_shared<RecordFile>(path), schema] { return file->next_block(*schema); };
   });
 }
 
@@ -202,7 +202,8 @@ Dataset decoded_on_demand(const FileList& files, const std::shared_ptr<const Rec
                [&] { block.write(0, encoded.record, scratch); });
     return block.first_rows(1);
   };
-  return data::Stage::as_dataset(data::make_stream_stage(std::ssize(files), open, true))
+  const auto source = std::make_shared<const data::SourceFiles>(files);
+  return data::Stage::as_dataset(data::make_stream_stage(std::ssize(files), open, true, source))
       .map(decode, {.num_parallel_calls = std::min<std::int64_t>(num_threads(), data::kMostParallelCalls)});
 }
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "kerata/datasets.h"
+
+namespace kerata::data {
+
+struct NamedArray {
+  std::string name;        // Such as "X_test".
+  std::string shown_name;  // In messages, such as "X_test.npy".
+  std::function<Array()> read;
+};
+
+// Puts each array where its name says. Throws if one has no place, before any is read, or if a part's rows disagree.
+datasets::Split split_by_name(const std::vector<NamedArray>& arrays);
+
+}  // namespace kerata::data
