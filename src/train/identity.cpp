@@ -152,6 +152,17 @@ Config identity_of(const Dataset& batches) {
   return identity;
 }
 
+std::optional<double> byte_divisor_in(const Config& identity) {
+  const Config& checksums = identity.at("first_batch");
+  if (!checksums.is_list() || checksums.as_list().empty()) return std::nullopt;
+  const std::string& first = checksums.as_list().front().as_string();
+  const std::size_t slash = first.find("/ ");
+  if (!first.starts_with(to_string(DType::UInt8)) || slash == std::string::npos) return std::nullopt;
+  double divisor = 1;
+  std::from_chars(first.data() + slash + 2, first.data() + first.size(), divisor);
+  return divisor;
+}
+
 void expect_same_on_all_ranks(const tensor::Ranks& ranks, const Config& identity) {
   const std::vector<std::string> all = ranks.gather("comparing its work with the others'", identity.dump());
   for (std::size_t rank = 1; rank < all.size(); ++rank) {
