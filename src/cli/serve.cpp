@@ -13,14 +13,17 @@ namespace {
 class ServeCommand {
  public:
   void declare(CLI::App& parser) {
-    parser.add_option("--listen", options_.listen, "Default: 127.0.0.1:8470; beyond loopback it needs --credentials")
-        ->type_name("HOST:PORT");
-    add_file(parser, "--credentials", credentials_, "Keep a token and a TLS certificate there, made at the first use")
+    parser.add_option("--listen", options_.listen, "Default: 127.0.0.1:8470")->type_name("HOST:PORT");
+    add_file(parser, "--credentials", credentials_,
+             "Keep the token and the TLS certificate there (default: ~/.local/state/kerata/worker)")
         ->type_name("FOLDER");
     parser.add_option("--device", options_.device, "auto (the default), cpu, xla-cpu, gpu or tpu")->type_name("NAME");
     add_count(parser, "--threads", threads_, "Threads of the cpu device (default: one a core)");
     add_count(parser, "--memory-limit", megabytes_, "Megabytes that one client may hold (default: all)")
         ->type_name("MB");
+    add_count(parser, "--client-timeout", options_.client_timeout_seconds,
+              "How long a client that is suspended or cut off keeps its state (default: 600)")
+        ->type_name("SECONDS");
     add_json_flag(parser, json_);
   }
 
@@ -31,17 +34,17 @@ class ServeCommand {
     sigaddset(&stop_signals, SIGINT);
     sigaddset(&stop_signals, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+    std::signal(SIGPIPE, SIG_IGN);  // The clients' state outlives whatever reads the log.
 
     if (threads_ > 0) set_num_threads(threads_);
     options_.credentials = credentials_;
     options_.memory_limit = megabytes_ * 1'000'000;
     const Worker worker(options_);
-    if (!credentials_.empty()) {
-      note("Copy {} to each client, and set KERATA_CREDENTIALS there to the copy",
-           (options_.credentials / "client.pem").string());
-    }
+    const std::string client_file = worker.client_credentials().string();
+    note("Copy {} to each client{}, and set KERATA_CREDENTIALS there to the copy", client_file,
+         credentials_.empty() ? " that is on another host or is another user's" : "");
     if (json_) {
-      print_json(Config::Object{{"address", worker.address()}});
+      print_json(Config::Object{{"address", worker.address()}, {"credentials", client_file}});
     } else {
       std::cout << "Serving at " << worker.address() << '\n';
     }

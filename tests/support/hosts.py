@@ -148,6 +148,9 @@ class Host:
         """From now on its packets vanish, and nobody is told."""
         ip(f"link set {self.port} down")
 
+    def plug_in(self):
+        ip(f"link set {self.port} up")
+
     def limit_rate(self, bits_a_second):
         """Slows what this host sends."""
         shaper = f"tc qdisc replace dev eth0 root tbf rate {int(bits_a_second)}bit burst 128kb latency 100ms"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -26,6 +27,7 @@ struct ServerOptions {
   std::string listen;
   std::filesystem::path credentials;
   std::uint64_t memory_limit = 0;
+  std::chrono::seconds client_timeout{};
 };
 
 // Offers a backend's devices while it lives.
@@ -33,6 +35,7 @@ class Server {
  public:
   virtual ~Server() = default;
   virtual std::string address() const = 0;
+  virtual std::filesystem::path client_credentials() const = 0;
 };
 
 struct Module {

@@ -17,5 +17,6 @@ if(KERATA_SANITIZE STREQUAL "thread")
 endif()
 
 kerata_script_test(remote_protocol protocol_test.py)
+kerata_script_test(remote_secret secret_test.py)
 kerata_script_test(remote_hosts two_hosts_test.py Quick)
 kerata_script_test(remote_hosts_slow two_hosts_test.py Slow SLOW)

@@ -119,7 +119,11 @@ class ProtocolTest(unittest.TestCase):
         wrong = self.folder / "wrong.pem"
         text = self.credentials.read_text()
         wrong.write_text(text.replace(text.split()[3], "0" * 64))
-        for file, words in [(wrong, "refused the token"), ("", "demands TLS"), (__file__, "is not a file that")]:
+        for file, words in [
+            (wrong, "refused the token"),
+            ("", "not one of this user's workers"),
+            (__file__, "is not a file that"),
+        ]:
             result = self.host.run(
                 [hosts.KERATA, "devices", "--device", self.worker.url], {"KERATA_CREDENTIALS": str(file)}
             )

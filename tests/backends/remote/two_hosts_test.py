@@ -6,12 +6,12 @@ import json
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 import unittest
 import zipfile
 from pathlib import Path
 
-import grpc
 import h5py
 import hosts
 from workers import bytes_in_use, serve
@@ -58,12 +58,31 @@ class TwoHosts(unittest.TestCase):
     def start_training(self, worker, host=None):
         """Gives the process once it has finished an epoch."""
         command = [hosts.KERATA, "train", "mlp", "--data", "mnist-5k", "--epochs", "100000", "--device", worker.url]
+        command += ["--output", self.folder / "never.keras"]
         client = (host or self.laptop).start(command, self.environment, stderr=subprocess.PIPE)
         self.assertTrue(any(line.startswith("Epoch 1/") for line in client.stderr))
         return client
 
+    def train_across(self, pause):
+        """Suspends a client in mid-run while `pause` runs, and expects the weights of a run that was left alone."""
+        flags, output = ["--epochs", "6"], self.folder / "paused.keras"
+        command = [hosts.KERATA, "train", "mlp", "--data", "mnist-5k", "--output", output, *flags]
+        client = self.laptop.start(
+            [*command, "--device", self.serve("cpu").url], self.environment, stderr=subprocess.PIPE
+        )
+        self.assertTrue(any(line.startswith("Epoch 1/") for line in client.stderr))
+        client.send_signal(signal.SIGSTOP)
+        self.assertFalse(output.exists())
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            unbroken = pool.submit(self.train, "cpu", *flags, host=self.server)
+            pause()
+        client.send_signal(signal.SIGCONT)
+        _, errors = client.communicate(timeout=300)
+        self.assertEqual(client.returncode, 0, errors)
+        self.assertTrue(weights_in(output) == unbroken.result()[2])
+
     def expect_loss_of_worker(self, client):
-        _, errors = client.communicate(timeout=15)
+        _, errors = client.communicate(timeout=60)
         self.assertEqual(client.returncode, 1)
         self.assertIn(f"lost the worker at grpc://{self.server.address}:8470", errors)
 
@@ -123,6 +142,17 @@ class Quick(TwoHosts):
         self.expect_memory_back(worker, resident)
         self.expect_same(self.train(worker.url, "--epochs", "1"), before)
 
+    def test_a_paused_client_goes_on_where_it_was(self):
+        self.train_across(lambda: time.sleep(12))  # Longer than either end would wait for a worker.
+
+    def test_a_client_that_stays_silent_is_dropped_after_the_timeout(self):
+        worker = self.serve("cpu", "--client-timeout", "1")
+        client = self.start_training(worker)
+        client.send_signal(signal.SIGSTOP)
+        hosts.wait_until(lambda: bytes_in_use(worker, self.credentials) == 0, "the worker to free all")
+        client.send_signal(signal.SIGCONT)
+        self.expect_loss_of_worker(client)
+
     def test_a_killed_worker_is_an_error(self):
         worker = self.serve("cpu")
         client = self.start_training(worker)
@@ -139,35 +169,18 @@ class Quick(TwoHosts):
     def test_a_model_beyond_the_limit_is_refused(self):
         worker = self.serve("cpu", "--memory-limit", "100")
         command = [hosts.KERATA, "train", "wide-conv", "--data", "mnist-5k", "--device", worker.url]
-        result = self.laptop.run(command, self.environment)
+        result = self.laptop.run([*command, "--output", self.folder / "never.keras"], self.environment)
         self.assertEqual(result.returncode, 2)
         self.assertIn("a client may use 100 MB", result.stderr)
 
     def test_by_default_only_its_own_host_reaches_it(self):
-        worker = serve(self.server, "--device", "cpu")
+        home = {"XDG_STATE_HOME": str(self.folder)}
+        worker = serve(self.server, "--device", "cpu", env=home)
         self.assertEqual(worker.url, "grpc://127.0.0.1:8470")
-        listed = self.server.run([hosts.KERATA, "devices", "--device", "grpc://localhost", "--json"])
+        listed = self.server.run([hosts.KERATA, "devices", "--device", "grpc://localhost", "--json"], home)
         self.assertEqual(json.loads(listed.stdout)["devices"][-1]["name"], "/job:worker/replica:0/task:0/device:CPU:0")
         self.expect_refusal(["devices", "--device", f"grpc://{self.server.address}"], "cannot reach", "kerata serve")
-        self.assertIn("the port is taken", self.server.run([hosts.KERATA, "serve", "--device", "cpu"]).stderr)
-
-    def test_other_addresses_need_credentials(self):
-        for address in ("0.0.0.0", "[::]:8470", self.laptop.address):
-            self.expect_refusal(["serve", "--device", "cpu", "--listen", address], "token and TLS", "--credentials")
-
-    def test_another_workers_certificate_is_not_trusted(self):
-        self.serve("cpu")
-        other = serve(self.laptop, "--device", "cpu", "--credentials", self.folder / "other")
-        result = self.laptop.run([hosts.KERATA, "devices", "--device", other.url], self.environment)
-        self.assertIn("not the one that KERATA_CREDENTIALS is for", result.stderr)
-
-    def test_another_grpc_server_is_named_as_such(self):
-        server = grpc.server(concurrent.futures.ThreadPoolExecutor(1))
-        server.add_insecure_port(f"{self.network.address}:8470")
-        server.start()
-        self.addCleanup(server.stop, None)
-        command = ["devices", "--device", f"grpc://{self.network.address}"]
-        self.expect_refusal(command, "not a Kerata worker", "TPU Node", "kerata serve")
+        self.assertIn("the port is taken", self.server.run([hosts.KERATA, "serve", "--device", "cpu"], home).stderr)
 
     def test_a_program_that_only_trains_does_not_load_grpc(self):
         self.assertNotIn("grpc", subprocess.check_output(["ldd", hosts.KERATA], text=True))
@@ -187,7 +200,7 @@ class Slow(TwoHosts):
         self.expect_same(remote, self.train("cpu", *flags, model="wide-conv"))
 
     def test_a_cut_line_is_an_error_at_one_end_and_frees_the_other(self):
-        worker = self.serve("cpu")
+        worker = self.serve("cpu", "--client-timeout", "5")
         self.train(worker.url, "--epochs", "1")
         resident = hosts.resident_bytes(worker)
         client = self.start_training(worker)
@@ -196,6 +209,15 @@ class Slow(TwoHosts):
         self.expect_loss_of_worker(client)
         print(f"noticed after {time.monotonic() - start:.1f} s")
         self.expect_memory_back(worker, resident)
+
+    def test_a_laptop_that_sleeps_for_a_minute_goes_on(self):
+        def sleep():
+            self.laptop.unplug()
+            time.sleep(65)
+            # It finds the network again only well after it has woken.
+            threading.Timer(15, self.laptop.plug_in).start()
+
+        self.train_across(sleep)
 
     def test_a_frozen_worker_is_an_error(self):
         worker = self.serve("cpu")

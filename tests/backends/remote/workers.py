@@ -3,6 +3,7 @@
 import json
 import queue
 import subprocess
+from pathlib import Path
 
 import grpc
 import hosts
@@ -14,13 +15,15 @@ MESSAGES = message_factory.GetMessages(list(FILES.file))
 Request, Reply, Graph = (MESSAGES[f"kerata.remote.{name}"] for name in ("Request", "Reply", "Graph"))
 
 
-def serve(host, *flags):
-    """The process, with its address in `url`."""
-    worker = host.start([hosts.KERATA, "serve", "--json", *flags], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+def serve(host, *flags, env=None):
+    """The process, with its address in `url` and the path of its client.pem in `credentials`."""
+    worker = host.start(
+        [hosts.KERATA, "serve", "--json", *flags], env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
     printed = ""
     while not printed.rstrip().endswith("}"):
         printed += worker.stdout.readline() or worker_failed(worker)
-    worker.url = json.loads(printed)["address"]
+    worker.url, worker.credentials = json.loads(printed)["address"], Path(json.loads(printed)["credentials"])
     return worker
 
 
@@ -28,10 +31,8 @@ def worker_failed(worker):
     raise RuntimeError(f"kerata serve ended with {worker.wait()}")
 
 
-def channel_to(worker, credentials=None):
+def channel_to(worker, credentials):
     target = worker.url.removeprefix("grpc://")
-    if credentials is None:
-        return grpc.insecure_channel(target)
     trusted = grpc.ssl_channel_credentials(credentials.read_bytes())
     return grpc.secure_channel(target, trusted, [("grpc.ssl_target_name_override", "kerata-worker")])
 
@@ -46,9 +47,9 @@ def node(op, shape=(), operands=(), attributes=(), dtype="float32", **rest):
 
 
 class Session:
-    def __init__(self, worker, credentials=None, version=1):
+    def __init__(self, worker, credentials, version=1):
         self.channel = channel_to(worker, credentials)
-        metadata = [("authorization", "Bearer " + credentials.read_text().split()[3])] if credentials else []
+        metadata = [("authorization", "Bearer " + credentials.read_text().split()[3])]
         call = self.channel.stream_stream("/kerata.remote.Worker/Session", Request.SerializeToString, Reply.FromString)
         self.requests = queue.SimpleQueue()
         self.replies = call(iter(self.requests.get, None), metadata=metadata, timeout=600)
@@ -90,6 +91,6 @@ class Session:
         return self.ask(compile={"executable": handle, "graph": graph, "devices": devices, **options})
 
 
-def bytes_in_use(worker, credentials=None):
+def bytes_in_use(worker, credentials):
     with Session(worker, credentials) as session:
         return session.welcome.bytes_in_use

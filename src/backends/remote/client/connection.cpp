@@ -1,31 +1,30 @@
 #include "backends/remote/client/connection.h"
 
+#include <climits>
+
 #include "backends/remote/client/refusal.h"
-#include "backends/remote/protocol/credentials.h"
-#include "core/environment.h"
 #include "core/format.h"
 #include "core/stopwatch.h"
 
 namespace kerata::backends::remote {
 
-Connection::Connection(const Address& address) : address_(address) {
+Connection::Connection(const Address& address, const Credentials& credentials) : address_(address) {
   grpc::ChannelArguments settings;
   for (const auto& [name, value] : kChannelSettings) settings.SetInt(name, value);
+  for (const char* name : kSilenceLimits) settings.SetInt(name, INT_MAX);  // The Watchdog does their work.
   if (address.is_loopback()) settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  std::shared_ptr<grpc::ChannelCredentials> security = grpc::InsecureChannelCredentials();
-  if (const std::string file = environment_variable("KERATA_CREDENTIALS"); !file.empty()) {
-    const Credentials credentials = with_context("KERATA_CREDENTIALS", [&] { return read_credentials(file); });
-    security = grpc::SslCredentials({.pem_root_certs = credentials.certificate});
-    settings.SetSslTargetNameOverride(kCertificateName);
-    context_.AddMetadata("authorization", credentials.authorization());
-    secure_ = true;
-  }
-  stub_ = wire::Worker::NewStub(grpc::CreateCustomChannel("dns:///" + address.host_and_port(), security, settings));
+  // Nothing is sent, the token included, until the peer has shown that it holds this certificate's key.
+  const auto security = grpc::SslCredentials({.pem_root_certs = credentials.certificate});
+  settings.SetSslTargetNameOverride(kCertificateName);
+  context_.AddMetadata("authorization", credentials.authorization());
+  const auto channel = grpc::CreateCustomChannel("dns:///" + address.host_and_port(), security, settings);
+  stub_ = wire::Worker::NewStub(channel);
 
   // A deadline would hold for the whole session.
   std::future<void> greeted = std::async(std::launch::async, [this] { greet(); });
   if (greeted.wait_for(kPatienceToConnect) == std::future_status::timeout) context_.TryCancel();
   greeted.get();
+  watchdog_.emplace(channel, context_);
   reader_ = std::thread([this] { read_all(); });
 }
 
@@ -47,7 +46,7 @@ void Connection::greet() {
   if (answered && welcome_.devices_size() > 0) return;
   if (answered) context_.TryCancel();
   const grpc::Status status = stream_->Finish();
-  throw InputError(explain_refusal(answered ? grpc::Status::OK : status, address_.url(), secure_));
+  throw_refusal(answered ? grpc::Status::OK : status, address_.url());
 }
 
 void Connection::tell(wire::Request request, Array payload) {
@@ -76,6 +75,7 @@ void Connection::write_all() try {
     do {
       rest = encode_chunk(rest, *next->request.mutable_chunk());
       open = stream_->Write(next->request);
+      watchdog_->saw_progress();
     } while (open && !rest.empty());
   }
 } catch (const std::exception&) {
@@ -87,7 +87,10 @@ void Connection::read_all() {
   std::thread writer;
   try {
     writer = std::thread([this] { write_all(); });
-    for (wire::Reply reply; stream_->Read(&reply);) answer_oldest(reply);
+    for (wire::Reply reply; stream_->Read(&reply);) {
+      watchdog_->saw_progress();
+      answer_oldest(reply);
+    }
   } catch (const std::exception& error) {
     cause = error.what();
     context_.TryCancel();
@@ -96,6 +99,7 @@ void Connection::read_all() {
   outgoing_.close();
   if (writer.joinable()) writer.join();
   const grpc::Status status = stream_->Finish();
+  if (watchdog_->stop()) cause = "it has stopped answering";
   if (cause.empty()) cause = status.ok() ? "it ended the session" : status.error_message();
 
   const std::scoped_lock lock(mutex_);

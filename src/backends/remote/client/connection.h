@@ -7,7 +7,9 @@
 #include <mutex>
 #include <thread>
 
+#include "backends/remote/client/watchdog.h"
 #include "backends/remote/protocol/address.h"
+#include "backends/remote/protocol/credentials.h"
 #include "backends/remote/protocol/queue.h"
 #include "backends/remote/protocol/transport.h"
 #include "worker.grpc.pb.h"
@@ -18,7 +20,7 @@ namespace kerata::backends::remote {
 class Connection {
  public:
   // Throws an InputError that says why the worker cannot be used.
-  explicit Connection(const Address& address);
+  Connection(const Address& address, const Credentials& credentials);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -64,10 +66,10 @@ class Connection {
   void answer_oldest(const wire::Reply& reply);
 
   Address address_;
-  bool secure_ = false;
   grpc::ClientContext context_;
   std::unique_ptr<wire::Worker::Stub> stub_;
   std::unique_ptr<grpc::ClientReaderWriter<wire::Request, wire::Reply>> stream_;
+  std::optional<Watchdog> watchdog_;
   wire::Welcome welcome_;
   double round_trip_seconds_ = 0;
   std::atomic<std::uint64_t> next_handle_ = 1;

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "backends/remote/client/connection.h"
+#include "backends/remote/client/refusal.h"
 #include "backends/remote/protocol/graph_codec.h"
+#include "core/environment.h"
 #include "core/format.h"
 
 namespace kerata::backends::remote {
@@ -159,7 +161,7 @@ class RemoteExecutable final : public Executable {
 
 class RemoteBackend final : public Client {
  public:
-  explicit RemoteBackend(const Address& address) : connection_(address) {}
+  RemoteBackend(const Address& address, const Credentials& credentials) : connection_(address, credentials) {}
 
   std::vector<DeviceDescription> devices() const override {
     std::vector<DeviceDescription> all;
@@ -201,10 +203,37 @@ class RemoteBackend final : public Client {
   Connection connection_;
 };
 
+// Those that KERATA_CREDENTIALS names, then those of this user's own workers.
+std::vector<Credentials> credentials_at_hand() {
+  std::vector<Credentials> all;
+  if (const std::string file = environment_variable("KERATA_CREDENTIALS"); !file.empty()) {
+    all.push_back(with_context("KERATA_CREDENTIALS", [&] { return read_credentials(file); }));
+  }
+  const std::filesystem::path own = own_credentials_folder() / kWorkerFile;
+  if (std::error_code ignored; own.is_absolute() && std::filesystem::exists(own, ignored)) {
+    all.push_back(read_credentials(own));
+  }
+  if (all.empty()) all.push_back(make_credentials());  // They fit no worker, but trying shows what is at the address.
+  return all;
+}
+
 }  // namespace
 
 std::unique_ptr<Client> make_remote_backend(std::string_view address) {
-  return std::make_unique<RemoteBackend>(Address(address));
+  const Address parsed(address);
+  const std::vector<Credentials> all = credentials_at_hand();
+  for (const Credentials& credentials : all) {
+    try {
+      return std::make_unique<RemoteBackend>(parsed, credentials);
+    } catch (const UnknownCertificate&) {
+      continue;
+    }
+  }
+  reject(
+      "{} is not one of this user's workers{}. Set KERATA_CREDENTIALS to a copy of the client.pem that `kerata serve` "
+      "names when it starts",
+      parsed.url(),
+      environment_variable("KERATA_CREDENTIALS").empty() ? "" : ", and not the one that KERATA_CREDENTIALS is for");
 }
 
 }  // namespace kerata::backends::remote

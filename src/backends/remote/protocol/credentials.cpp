@@ -1,13 +1,16 @@
 #include "backends/remote/protocol/credentials.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <openssl/crypto.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
 
+#include "core/environment.h"
 #include "core/file.h"
 #include "core/format.h"
 
@@ -53,19 +56,29 @@ Credentials read_credentials(const std::filesystem::path& file) {
   const std::string certificate = pem_block(text, "CERTIFICATE");
   if (!text.starts_with(kCredentialsHeader) || certificate.empty() ||
       text.find_first_not_of("0123456789abcdef", start) != start + 2 * kTokenBytes) {
-    reject("{} is damaged, or is not a file that `kerata serve --credentials FOLDER` writes", file.string());
+    reject("{} is damaged, or is not a file that `kerata serve` writes", file.string());
   }
   return {text.substr(start, 2 * kTokenBytes), certificate, pem_block(text, "PRIVATE KEY")};
 }
 
+std::filesystem::path own_credentials_folder() {
+  const auto variable = [](const char* name) { return std::filesystem::path(environment_variable(name)); };
+  if (const auto state = variable("XDG_STATE_HOME"); state.is_absolute()) return state / "kerata/worker";
+  if (const auto home = variable("HOME"); home.is_absolute()) return home / ".local/state/kerata/worker";
+  return {};
+}
+
 Credentials open_worker_credentials(const std::filesystem::path& folder) {
-  const std::filesystem::path own = folder / "worker.pem", clients = folder / "client.pem";
+  const std::filesystem::path own = folder / kWorkerFile, clients = folder / kClientFile;
   std::error_code ignored;  // Writing and reading say what is wrong.
+  if (std::filesystem::create_directories(folder, ignored)) chmod(folder.c_str(), S_IRWXU);
+  // Workers that start together must not each make their own.
+  const int lock = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const absl::Cleanup unlock = [&] { close(lock); };
+  flock(lock, LOCK_EX);
+
   const bool is_new = !std::filesystem::exists(own, ignored);
-  if (is_new) {
-    if (std::filesystem::create_directories(folder, ignored)) chmod(folder.c_str(), S_IRWXU);
-    write_credentials(own, make_credentials());
-  }
+  if (is_new) write_credentials(own, make_credentials());
   Credentials credentials = read_credentials(own);
   if (credentials.key.empty()) reject("{} holds no private key; delete it to make new credentials", own.string());
   if (is_new || !std::filesystem::exists(clients, ignored)) {

@@ -9,6 +9,8 @@ namespace kerata::backends::remote {
 // A client trusts one certificate, whatever host shows it, so every worker's has this name.
 inline constexpr const char* kCertificateName = "kerata-worker";
 inline constexpr std::size_t kTokenBytes = 32;
+inline constexpr const char* kWorkerFile = "worker.pem";
+inline constexpr const char* kClientFile = "client.pem";
 
 // The worker proves itself with the key, and a client with the token.
 struct Credentials {
@@ -26,7 +28,10 @@ Credentials make_credentials();
 
 Credentials read_credentials(const std::filesystem::path& file);
 
-// Reads worker.pem in `folder`, after making it if it is not there. Beside it lies client.pem, which lacks the key.
+// Where a worker keeps its credentials by default, and so where this user's clients find them. Empty without a home.
+std::filesystem::path own_credentials_folder();
+
+// Reads kWorkerFile in `folder`, after making it if it is not there. Beside it lies kClientFile, which lacks the key.
 Credentials open_worker_credentials(const std::filesystem::path& folder);
 
 }  // namespace kerata::backends::remote

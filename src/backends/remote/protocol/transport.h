@@ -9,12 +9,8 @@
 
 namespace kerata::backends::remote {
 
-// gRPC's settings at both ends. Its own threads answer pings, so silence means a lost peer and never a long step.
-// That is noticed after 2 + 8 seconds.
+// gRPC's settings at both ends.
 inline constexpr std::initializer_list<std::pair<const char*, int>> kChannelSettings{
-    {GRPC_ARG_KEEPALIVE_TIME_MS, 2000},
-    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 8000},
-    {"grpc.http2.ping_timeout_ms", 8000},  // Without it a frozen peer, whose kernel still answers, goes unnoticed.
     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
     {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0},
     {GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, kMostMessageBytes},
@@ -22,5 +18,9 @@ inline constexpr std::initializer_list<std::pair<const char*, int>> kChannelSett
     {GRPC_ARG_ENABLE_RETRIES, 0},
     {GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1},  // A new connection does not wait out an old one's back-off.
 };
+
+// Each is the milliseconds after which gRPC drops a peer that owes it one kind of answer.
+inline constexpr std::initializer_list<const char*> kSilenceLimits{
+    GRPC_ARG_KEEPALIVE_TIMEOUT_MS, "grpc.http2.ping_timeout_ms", "grpc.http2.settings_timeout"};
 
 }  // namespace kerata::backends::remote

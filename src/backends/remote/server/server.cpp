@@ -15,33 +15,39 @@ namespace {
 
 constexpr int kMostClients = 64;
 constexpr int kMostThreads = 4 * kMostClients;  // The others turn callers away.
+constexpr int kMillisecondsBetweenPings = 2000;
+
+std::filesystem::path credentials_folder(const ServerOptions& options) {
+  std::filesystem::path folder = options.credentials.empty() ? own_credentials_folder() : options.credentials;
+  if (folder.empty()) reject("the worker has no place for its token: set HOME, or give `--credentials FOLDER`");
+  return folder;
+}
 
 class WorkerServer final : public Server, wire::Worker::Service {
  public:
   WorkerServer(Backend& backend, const ServerOptions& options)
-      : address_(options.listen), host_(backend, options.memory_limit) {
-    std::shared_ptr<grpc::ServerCredentials> security = grpc::InsecureServerCredentials();
-    if (!options.credentials.empty()) {
-      credentials_ = open_worker_credentials(options.credentials);
-      grpc::SslServerCredentialsOptions tls;
-      tls.pem_key_cert_pairs.push_back({credentials_->key, credentials_->certificate});
-      security = grpc::SslServerCredentials(tls);
-    } else if (!address_.is_loopback()) {
-      reject("other hosts could reach {}, so the worker needs a token and TLS: `--credentials FOLDER` makes both",
-             address_.host);
-    }
+      : address_(options.listen),
+        host_(backend, options.memory_limit),
+        folder_(credentials_folder(options)),
+        credentials_(with_context("the worker's --credentials", [&] { return open_worker_credentials(folder_); })) {
+    grpc::SslServerCredentialsOptions tls;
+    tls.pem_key_cert_pairs.push_back({credentials_.key, credentials_.certificate});
 
     grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     for (const auto& [name, value] : kChannelSettings) builder.AddChannelArgument(name, value);
+    // gRPC's own threads answer the pings, so a client that is merely busy is never silent.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kMillisecondsBetweenPings);
+    const auto timeout = static_cast<int>(std::chrono::milliseconds(options.client_timeout).count());
+    for (const char* name : kSilenceLimits) builder.AddChannelArgument(name, timeout);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostThreads));
     const std::string wanted = address_.host_and_port();
-    builder.AddListeningPort(wanted, security, &address_.port);
+    builder.AddListeningPort(wanted, grpc::SslServerCredentials(tls), &address_.port);
     builder.RegisterService(this);
     server_ = builder.BuildAndStart();
     if (!server_) {
-      reject("cannot listen on {}: the port is taken, or this host has no such address{}", wanted,
-             credentials_ ? ", or worker.pem is damaged" : "");
+      reject("cannot listen on {}: the port is taken, or this host has no such address, or {} is damaged", wanted,
+             (folder_ / kWorkerFile).string());
     }
     server_->GetHealthCheckService()->SetServingStatus(wire::Worker::service_full_name(), true);
   }
@@ -49,6 +55,7 @@ class WorkerServer final : public Server, wire::Worker::Service {
   ~WorkerServer() override { server_->Shutdown(std::chrono::system_clock::now()); }
 
   std::string address() const override { return address_.url(); }
+  std::filesystem::path client_credentials() const override { return folder_ / kClientFile; }
 
  private:
   grpc::Status Session(grpc::ServerContext* context, ServerStream* stream) override {
@@ -75,15 +82,15 @@ class WorkerServer final : public Server, wire::Worker::Service {
   }
 
   bool is_authorized(const grpc::ServerContext& context) const {
-    if (!credentials_) return true;
     const auto given = context.client_metadata().find("authorization");
     return given != context.client_metadata().end() &&
-           credentials_->accepts({given->second.data(), given->second.size()});
+           credentials_.accepts({given->second.data(), given->second.size()});
   }
 
   Address address_;
   Host host_;
-  std::optional<Credentials> credentials_;
+  std::filesystem::path folder_;
+  Credentials credentials_;
   std::atomic<int> clients_ = 0;
   std::unique_ptr<grpc::Server> server_;
 };
