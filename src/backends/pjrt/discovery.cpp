@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 
 #include "core/environment.h"
@@ -28,9 +30,12 @@ constexpr std::array<PluginFile, 4> kPluginFiles{{
     {Platform::XlaCpu, "cpu", "xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"},
 }};
 
+constexpr std::string_view kPluginFolder = "share/kerata/plugins";  // Under a prefix.
+
 // Google also makes network cards, so the vendor alone does not tell.
 constexpr std::string_view kGoogleVendor = "0x1ae0";
-constexpr std::array<std::string_view, 6> kTpuDevices{"0x0027", "0x005e", "0x0062", "0x0063", "0x006f", "0x0076"};
+constexpr std::array<std::string_view, 8> kTpuDevices{"0x0027", "0x005e", "0x0062", "0x0063",
+                                                      "0x006f", "0x0076", "0x007c", "0x0083"};
 
 bool path_exists(const fs::path& path) {
   std::error_code ignored;
@@ -67,7 +72,35 @@ Paths path_list(const char* variable) {
   return paths;
 }
 
-fs::path own_plugin_folder() { return library_folder().parent_path() / "share/kerata/plugins"; }
+// The names of the versions that pyenv's shims would run here. One may stand for its latest release, as 3.12 does.
+Paths chosen_pyenv_versions(const fs::path& pyenv) {
+  if (Paths named = path_list("PYENV_VERSION"); !named.empty()) return named;
+  std::error_code ignored;
+  fs::path folder = fs::current_path(ignored);
+  while (!path_exists(folder / ".python-version") && folder.has_relative_path()) folder = folder.parent_path();
+  std::ifstream file(path_exists(folder / ".python-version") ? folder / ".python-version" : pyenv / "version");
+  return {std::istream_iterator<std::string>(file), {}};
+}
+
+// Where the `python3` in `bin` may be installed: there, or behind a link or a shim of pyenv's.
+Paths python_prefixes(const fs::path& bin) {
+  const fs::path above = (bin / "..").lexically_normal();
+  if (!path_exists(above / "shims/python3")) {
+    std::error_code ignored;
+    return {above, fs::weakly_canonical(bin / "python3", ignored).parent_path().parent_path()};
+  }
+  Paths installed = folder_entries(above / "versions");
+  std::ranges::sort(installed,
+                    [](const fs::path& a, const fs::path& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
+  Paths prefixes;
+  for (const fs::path& name : chosen_pyenv_versions(above)) {
+    std::ranges::copy_if(installed, std::back_inserter(prefixes), [&](const fs::path& prefix) {
+      return prefix.filename() == name || prefix.filename().string().starts_with(name.string() + ".");
+    });
+  }
+  prefixes.insert(prefixes.end(), installed.begin(), installed.end());  // A plugin needs no particular Python.
+  return prefixes;
+}
 
 // The folders that may hold pip's packages, the likeliest first.
 Paths package_folders() {
@@ -75,12 +108,14 @@ Paths package_folders() {
   for (const fs::path& prefix : path_list("CONDA_PREFIX")) prefixes.push_back(prefix);
   for (const fs::path& home : path_list("HOME")) prefixes.push_back(home / ".local");
   for (const fs::path& bin : path_list("PATH")) {
-    if (bin.is_absolute() && path_exists(bin / "python3")) prefixes.push_back((bin / "..").lexically_normal());
+    if (!bin.is_absolute() || !path_exists(bin / "python3")) continue;
+    std::ranges::copy(python_prefixes(bin), std::back_inserter(prefixes));
   }
   prefixes.insert(prefixes.end(), {"/usr/local", "/usr"});
 
-  Paths folders = path_list("PYTHONPATH");
-  folders.insert(folders.begin(), own_plugin_folder());
+  Paths folders{library_folder().parent_path() / kPluginFolder};
+  for (const fs::path& home : path_list("HOME")) folders.push_back(home / ".local" / kPluginFolder);
+  std::ranges::copy(path_list("PYTHONPATH"), std::back_inserter(folders));
   for (const fs::path& prefix : prefixes) {
     for (const char* lib : {"lib", "lib64"}) {
       for (const fs::path& python : folder_entries(prefix / lib)) {
@@ -128,13 +163,13 @@ void require_hardware(Platform platform) {
   if (platform == Platform::Gpu) {
     reject(
         "this machine has no NVIDIA GPU: /dev/nvidiactl is not there. On one that has, install its driver and run "
-        "`pip install {}`, or set KERATA_PJRT_PLUGIN to the plugin's library",
-        plugin_package(platform));
+        "`{}`, or set KERATA_PJRT_PLUGIN to the plugin's library",
+        install_command(platform));
   }
   reject(
-      "this machine has no TPU: none is in /sys/bus/pci/devices. On one that has, run `pip install {}`, or set "
+      "this machine has no TPU: none is in /sys/bus/pci/devices. On one that has, run `{}`, or set "
       "KERATA_PJRT_PLUGIN to the plugin's library",
-      plugin_package(platform));
+      install_command(platform));
 }
 
 std::optional<fs::path> find_plugin(Platform platform) {
@@ -157,14 +192,21 @@ fs::path require_plugin(Platform platform) {
   for (const Paths& list : {path_list("KERATA_PJRT_PLUGIN"), package_folders()}) {
     places.insert(places.end(), list.begin(), list.end());
   }
-  reject("the PJRT plugin {} is not in {}. Run `pip install {}`, or set KERATA_PJRT_PLUGIN to its library",
+  reject("the PJRT plugin {} is not in {}. Run `{}`, or set KERATA_PJRT_PLUGIN to its library",
          std::ranges::find(kPluginFiles, platform, &PluginFile::platform)->path, join(places),
-         plugin_package(platform));
+         install_command(platform));
 }
 
-std::string_view plugin_package(Platform platform) {
-  if (platform == Platform::Gpu) return "'jax-cuda13-plugin[with-cuda]'";  // jax-cuda13-pjrt, with CUDA's libraries.
-  return platform == Platform::Tpu ? "libtpu" : "xla-cpu-pjrt";
+// No Python runs a plugin, but the wheels of libtpu, and the one that brings CUDA's libraries, are tagged for recent
+// Pythons alone. A folder of their own also keeps them from JAX, and from a system that lets pip change nothing.
+std::string install_command(Platform platform) {
+  const char* package = platform == Platform::Gpu   ? "'jax-cuda13-plugin[with-cuda]'"
+                        : platform == Platform::Tpu ? "libtpu"
+                                                    : "xla-cpu-pjrt";
+  return fmt::format(
+      "pip install {} --upgrade --python-version 3.12 --ignore-requires-python --only-binary=:all: --target "
+      "~/.local/{}",
+      package, kPluginFolder);
 }
 
 }  // namespace kerata::backends::pjrt

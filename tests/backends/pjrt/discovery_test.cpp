@@ -1,5 +1,6 @@
 #include "backends/pjrt/discovery.h"
 
+#include "backends/pjrt/tpu_slice.h"
 #include "core/file.h"
 #include "support/environment.h"
 #include "support/testing.h"
@@ -27,6 +28,34 @@ TEST(Hardware, ATpuIsKnownByItsVendorAndDevice) {
   EXPECT_FALSE(hardware_present(Platform::Tpu, root.path()));
   add_card("0000:00:03.0", "0x1ae0\n", "0x0063\n");
   EXPECT_TRUE(hardware_present(Platform::Tpu, root.path()));
+}
+
+TEST(Hardware, TheEighthGenerationIsKnown) {
+  for (const char* device : {"0x007c\n", "0x0083\n"}) {
+    const test::TemporaryFolder root;
+    create(root / "sys/bus/pci/devices/0000:00:04.0/vendor", "0x1ae0\n");
+    create(root / "sys/bus/pci/devices/0000:00:04.0/device", device);
+    EXPECT_TRUE(hardware_present(Platform::Tpu, root.path())) << device;
+  }
+}
+
+TEST(Hardware, ASliceOfSeveralHostsIsRefused) {
+  const test::TemporaryFolder root;
+  test::Environment environment;
+  for (const char* name : {"TPU_PROCESS_BOUNDS", "TPU_HOST_BOUNDS", "TPU_WORKER_HOSTNAMES"}) environment.set(name, "");
+  const auto check = [&] { require_one_tpu_host(root.path()); };
+  EXPECT_NO_THROW(check());
+  create(root / "home/tpu-runtime/tpu-env", "CHIPS_PER_HOST_BOUNDS=2,4,1\nHOST_BOUNDS=1,1,1\nTOPOLOGY=2x4\n");
+  EXPECT_NO_THROW(check());
+  environment.set("TPU_WORKER_HOSTNAMES", "pod-0.slice,pod-1.slice,pod-2.slice,pod-3.slice");
+  EXPECT_TRUE(rejects(check, {"slice of several", "TPU_WORKER_HOSTNAMES names 4"}));
+  environment.set("TPU_WORKER_HOSTNAMES", "");
+  create(root / "home/tpu-runtime/tpu-env", "CHIPS_PER_HOST_BOUNDS=2,2,1\nHOST_BOUNDS=1,1,16\n");
+  EXPECT_TRUE(rejects(check, {"slice of several", "HOST_BOUNDS=1,1,16"}));
+  environment.set("TPU_PROCESS_BOUNDS", "1,1,1");
+  EXPECT_NO_THROW(check());
+  environment.set("TPU_PROCESS_BOUNDS", "2,1,1");
+  EXPECT_TRUE(rejects(check, {"TPU_PROCESS_BOUNDS is 2,1,1"}));
 }
 
 TEST(Hardware, AGpuIsKnownByItsDriver) {
@@ -64,10 +93,31 @@ TEST_F(PluginSearch, LooksWherePipInstalls) {
   create(folder / "python/bin/python3");
   // Each is preferred to those before it.
   for (const char* place : {"python/lib/python3/dist-packages", "home/.local/lib/python3.12/site-packages",
-                            "venv/lib64/python3.11/site-packages", "target"}) {
+                            "venv/lib64/python3.11/site-packages", "target", "home/.local/share/kerata/plugins"}) {
     const auto library = create(folder / place / "jax_plugins/xla_cuda12/xla_cuda_plugin.so");
     EXPECT_EQ(find_plugin(Platform::Gpu), library);
   }
+}
+
+TEST_F(PluginSearch, LooksBehindALinkToPython) {
+  std::filesystem::create_directories(folder / "python/bin");
+  std::filesystem::create_symlink(create(folder / "real/bin/python3.13"), folder / "python/bin/python3");
+  const auto library = create(folder / "real/lib/python3.13/site-packages/libtpu/libtpu.so");
+  EXPECT_EQ(find_plugin(Platform::Tpu), std::filesystem::canonical(library));
+}
+
+TEST_F(PluginSearch, LooksBehindPyenvsShimAtTheChosenVersionFirst) {
+  environment.set("PATH", create(folder / "pyenv/shims/python3").parent_path());
+  environment.set("PYENV_VERSION", "");
+  const auto install_in = [&](const char* version) {
+    return create(folder / "pyenv/versions" / version / "lib/python3/site-packages/libtpu/libtpu.so");
+  };
+  const auto oldest = install_in("3.9.2"), middle = install_in("3.11.4"), newest = install_in("3.12.8");
+  EXPECT_EQ(find_plugin(Platform::Tpu), newest);
+  create(folder / "pyenv/version", "3.9.2\n");
+  EXPECT_EQ(find_plugin(Platform::Tpu), oldest);
+  environment.set("PYENV_VERSION", "3.11");
+  EXPECT_EQ(find_plugin(Platform::Tpu), middle);
 }
 
 TEST_F(PluginSearch, TheVariableNamesLibrariesOrFolders) {

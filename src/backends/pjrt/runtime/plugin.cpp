@@ -83,8 +83,8 @@ const Plugin& Plugin::load(Platform platform) {
 }
 
 Plugin::Plugin(std::filesystem::path path, Platform platform) : path_(std::move(path)) {
-  const std::string fix = fmt::format("Run `pip install --upgrade {}`, or set KERATA_PJRT_PLUGIN to a plugin's library",
-                                      plugin_package(platform));
+  const std::string fix =
+      fmt::format("Run `{}`, or set KERATA_PJRT_PLUGIN to a plugin's library", install_command(platform));
   prepare_environment(platform, path_);
   void* library = dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) reject("cannot load the PJRT plugin: {}. {}", dlerror(), fix);

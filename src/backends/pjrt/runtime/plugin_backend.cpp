@@ -4,6 +4,7 @@
 #include "backends/pjrt/executable_cache.h"
 #include "backends/pjrt/runtime/loaded_executable.h"
 #include "backends/pjrt/runtime/program.h"
+#include "backends/pjrt/tpu_slice.h"
 #include "core/environment.h"
 #include "core/file.h"
 #include "core/format.h"
@@ -122,6 +123,7 @@ class PluginBackend final : public Backend {
 
 std::shared_ptr<Backend> make_pjrt_backend(Platform platform) {
   require_hardware(platform);
+  if (platform == Platform::Tpu) require_one_tpu_host("/");
   return std::make_shared<PluginBackend>(platform);
 }
 
