@@ -43,6 +43,15 @@ int ranks_on_these_cores(const Placement& placement) {
   return static_cast<int>(std::ranges::count(tensor::Ranks(placement).exchange("starting", own), own));
 }
 
+// Rank 0 tells how the run goes. But a warning may be about one host's files or hardware, so every rank shows its own.
+void log_only_warnings(int rank) {
+  const Logger logger = set_logger({});
+  if (!logger) return;
+  set_logger([logger, rank](LogLevel level, std::string_view message) {
+    if (level == LogLevel::Warning) logger(level, fmt::format("on rank {}: {}", rank, message));
+  });
+}
+
 Placement join_world() {
   distribute::World* world =
       module_function<decltype(distribute::kerata_open_world)>("mpi", "kerata_open_world", "MPI")();
@@ -54,7 +63,7 @@ Placement join_world() {
   }
   opened_world = world;
   if (world->size() == 1) return {};
-  if (world->rank() != 0) set_logger({});
+  if (world->rank() != 0) log_only_warnings(world->rank());
   Placement placement = Placement::across(*world);
   tensor::share_cores_among(ranks_on_these_cores(placement));
   return placement;

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
@@ -149,6 +150,31 @@ TEST_F(Ranks, DISABLED_OneLeavesEarly) {
   if (mpi::rank() != 1) together().fit(x, y);
 }
 
+// Run by itself, to see what is printed.
+TEST_F(Ranks, DISABLED_EachLogs) {
+  log(LogLevel::Info, "news from " + std::to_string(mpi::rank()));
+  log(LogLevel::Warning, "trouble at " + std::to_string(mpi::rank()));
+}
+
+// Open MPI's name for the algorithm that its MPI_Iallreduce will use.
+std::string sum_algorithm() {
+  int threading = 0, index = 0, count = 0, chosen = 0;
+  MPI_Query_thread(&threading);
+  MPI_T_init_thread(threading, &threading);
+  MPI_T_cvar_get_index("coll_libnbc_iallreduce_algorithm", &index);
+  MPI_T_cvar_handle variable = MPI_T_CVAR_HANDLE_NULL;
+  MPI_T_cvar_handle_alloc(index, nullptr, &variable, &count);
+  MPI_T_cvar_read(variable, &chosen);
+  MPI_T_cvar_handle_free(&variable);
+  MPI_T_enum names = MPI_T_ENUM_NULL;
+  MPI_T_cvar_get_info(index, nullptr, nullptr, nullptr, nullptr, &names, nullptr, nullptr, nullptr, nullptr);
+  std::array<char, 64> name{};
+  int length = name.size();
+  MPI_T_enum_get_item(names, chosen, &chosen, name.data(), &length);
+  MPI_T_finalize();
+  return name.data();
+}
+
 // Each of these is run by itself, since MPI starts and ends once in a process.
 void train_then_end_mpi() {
   Model model = make_model(1 + mpi::rank(), Strategy::mpi());
@@ -158,6 +184,11 @@ void train_then_end_mpi() {
   double most = 0;
   MPI_Allreduce(&own, &most, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   EXPECT_EQ(own, most);
+  const char* named = std::getenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm");
+  EXPECT_EQ(sum_algorithm(), named != nullptr ? named : "rabenseifner");
+  int threading = 0;
+  MPI_Query_thread(&threading);
+  EXPECT_EQ(threading, MPI_THREAD_SERIALIZED);
   MPI_Finalize();
   EXPECT_TRUE(rejects(fit, {"MPI_Finalize"}));
 }

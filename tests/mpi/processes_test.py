@@ -100,6 +100,16 @@ class Jobs(TrainingTest):
                 printed = self.finish(self.start([[*CASE, f"--gtest_filter=*.{name}"]] * 2, apart=False))
                 self.assertEqual(printed.count("[  PASSED  ] 1 test."), 2, printed)
 
+    def test_the_users_choice_of_a_sum_algorithm_stays(self):
+        choice = ["--mca", "coll_libnbc_iallreduce_algorithm", "binomial"]
+        self.finish(self.start([[*CASE, "--gtest_filter=*.StartsAndEndsMpi"]] * 2, apart=False, options=choice))
+
+    def test_every_rank_warns_and_only_the_first_informs(self):
+        self.finish(self.start([[*CASE, "--gtest_filter=*.DISABLED_EachLogs"]] * 3, apart=False))
+        warnings = ["warning: trouble at 0", "warning: on rank 1: trouble at 1", "warning: on rank 2: trouble at 2"]
+        lines = [line for line in self.said.splitlines() if "news" in line or "trouble" in line]
+        self.assertCountEqual(lines, ["news from 0", *warnings])
+
     def test_ranks_that_disagree_stop_with_one_message(self):
         write_model(self.folder / "other.json", hidden=33)
         write_data(self.folder / "other.npz", rows=289, seed=1)

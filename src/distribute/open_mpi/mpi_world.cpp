@@ -6,13 +6,13 @@
 #include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <mutex>
 #include <thread>
 
 #include "core/format.h"
 #include "core/stopwatch.h"
 #include "distribute/open_mpi/farewell.h"
+#include "distribute/open_mpi/sum_algorithm.h"
 #include "distribute/open_mpi/sum_queue.h"
 #include "distribute/world.h"
 
@@ -186,30 +186,18 @@ class MpiWorld final : public World {
   std::thread mover_;
 };
 
-// For a sum in place, Open MPI's default sends everything through one rank. Rabenseifner's method spreads it evenly.
-// But for a sum of fewer elements than ranks it falls back on a ring, which adds wrongly in place before 4.1.2.
-void choose_sum_algorithm() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  check_mpi(MPI_Get_library_version(text.data(), &length));
-  if (std::string_view(text.data()).starts_with("Open MPI v") && strverscmp(text.data(), "Open MPI v4.1.2") >= 0) {
-    setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "rabenseifner", 0);
-  }
-}
-
 // Never destroyed: its thread runs until the process ends.
 MpiWorld* start_world() {
   expect_mpi_not_ended();
   int started_by_program = 0, threading = MPI_THREAD_SINGLE;
   check_mpi(MPI_Initialized(&started_by_program));
-  if (started_by_program != 0) {
-    check_mpi(MPI_Query_thread(&threading));
-    return new MpiWorld(threading >= MPI_THREAD_SERIALIZED);
-  }
-  choose_sum_algorithm();
-  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading));
+  check_mpi(started_by_program != 0 ? MPI_Query_thread(&threading)
+                                    : MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading));
+  choose_sum_algorithm(threading);
   auto* world = new MpiWorld(threading >= MPI_THREAD_SERIALIZED);
-  on_exit([](int status, void* ended) { static_cast<MpiWorld*>(ended)->leave(status); }, world);
+  if (started_by_program == 0) {
+    on_exit([](int status, void* ended) { static_cast<MpiWorld*>(ended)->leave(status); }, world);
+  }
   return world;
 }
 
