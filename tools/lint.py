@@ -16,6 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
+from lint_cache import Remembered
+
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.prefix) / "bin"
 SOURCE_FOLDERS = ("include", "src", "tests", "examples", "bench", "tools")
@@ -64,11 +66,12 @@ def api(_: Selection) -> list[Command]:
     return [[sys.executable, ROOT / "tools/api_reference.py", "--check"]]
 
 
-def headers(selection: Selection) -> list[Command]:
+def headers(selection: Selection) -> list[Remembered]:
     """Compiles each public header alone, with the oldest compiler that users may have."""
-    compiler = [str(BIN / "g++"), "-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'include'}"]
+    compiler = [str(BIN / "g++"), "-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'include'}"]
     public = [file for file in selection.files(".h") if file.is_relative_to(ROOT / "include")]
-    return [[*compiler, "-include", header, "-xc++", os.devnull] for header in public]
+    compilations = [[*compiler, "-include", str(header), "-xc++", os.devnull] for header in public]
+    return [Remembered([*compilation, "-fsyntax-only"], compilation, ROOT) for compilation in compilations]
 
 
 @cache
@@ -93,19 +96,21 @@ def sources_of(unit: Path, build: Path) -> set[Path]:
     return {(base / name).resolve() for name in names for base in (unit.parent, build, ROOT)}
 
 
-def tidy(selection: Selection) -> list[Command]:
+def tidy(selection: Selection) -> list[Remembered]:
     """Checks the unity batches, which parses each header once a batch. HeaderFilterRegex lets their sources report."""
-    commands: list[Command] = []
+    commands: list[Remembered] = []
     for entry in json.loads((selection.build / "compile_commands.json").read_text()):
         unit = Path(entry["file"])
         if sources_of(unit, selection.build) & selection.all:
-            options = [*search_path_options(shlex.split(entry["command"])[0]), "-w"]  # Warnings are the build's job.
+            compilation = shlex.split(entry["command"])
+            options = [*search_path_options(compilation[0]), "-w"]  # Warnings are the build's job.
             tool = [str(BIN / "clang-tidy"), "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
-            commands.append([*tool, "-p", selection.build, *(f"--extra-arg={option}" for option in options), unit])
+            tool += ["-p", str(selection.build), *(f"--extra-arg={option}" for option in options), str(unit)]
+            commands.append(Remembered(tool, compilation, Path(entry["directory"])))
     return commands
 
 
-CHECKS: dict[str, Callable[[Selection], list[Command]]] = {
+CHECKS: dict[str, Callable[[Selection], Sequence[Command | Remembered]]] = {
     "format": cpp_format,
     "ruff": ruff,
     "mypy": mypy,
@@ -116,7 +121,9 @@ CHECKS: dict[str, Callable[[Selection], list[Command]]] = {
 }
 
 
-def succeeds(command: Command) -> bool:
+def succeeds(command: Command | Remembered) -> bool:
+    if isinstance(command, Remembered):
+        return command.passes(succeeds)
     done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout, end="", flush=True)

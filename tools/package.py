@@ -1,13 +1,17 @@
 """Packs a build into kerata-VERSION-linux-ARCH.tar.xz, which runs wherever it is unpacked."""
 
 import argparse
+import io
 import json
+import lzma
+import os
 import platform
 import re
 import shutil
 import subprocess
 import tarfile
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -21,6 +25,7 @@ BUILT_IN_PACKAGES = {"cli11", "cpp-httplib", "highfive", "libhwy", "nlohmann_jso
 MODULES_WITHOUT_LIBRARIES = {"libkerata_mpi.so"}
 
 LARGEST_ARCHIVE_BYTES = 50e6
+STREAM_BYTES = 24 << 20
 
 
 def output_of(*command: str | Path, folder: Path | None = None, environment: dict[str, str] | None = None) -> str:
@@ -109,13 +114,23 @@ def verify(archive: Path, top: str, outside: list[Path]) -> None:
         output_of(program, *training, folder=folder, environment={"HOME": str(folder)})
 
 
+def compressed(stage: Path, top: str) -> bytes:
+    """An .xz file may be several streams in a row, which lets every core compress some."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        tar.add(stage, top)
+    whole = packed.getbuffer()
+    parts = [whole[start : start + STREAM_BYTES] for start in range(0, len(whole), STREAM_BYTES)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return b"".join(pool.map(lzma.compress, parts))
+
+
 def pack(build: Path, prefix: Path, archive: Path, top: str) -> None:
     with tempfile.TemporaryDirectory(dir=build) as folder:
         stage, draft = Path(folder, top), Path(folder, archive.name)
         stage.mkdir()
         assemble(build, prefix, stage)
-        with tarfile.open(draft, "w:xz") as tar:
-            tar.add(stage, top)
+        draft.write_bytes(compressed(stage, top))
         if (size := draft.stat().st_size) > LARGEST_ARCHIVE_BYTES:
             raise SystemExit(f"the archive has {size / 1e6:.1f} MB, but may have {LARGEST_ARCHIVE_BYTES / 1e6:.0f}")
         verify(draft, top, outside=[build, prefix])
@@ -132,7 +147,7 @@ def main() -> None:
     [version] = re.findall(r"CMAKE_PROJECT_VERSION:STATIC=(.+)", (build / "CMakeCache.txt").read_text())
     top = f"kerata-{version}-linux-{platform.machine()}"
     archive = build / f"{top}.tar.xz"
-    if not is_up_to_date(archive, build):  # Compressing takes a minute.
+    if not is_up_to_date(archive, build):  # Compressing is slow.
         pack(build, prefix, archive, top)
     print(f"{archive} ({archive.stat().st_size / 1e6:.1f} MB)")
 
