@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(kerata VERSION 0.1.0 DESCRIPTION "Keras in C++, compiled" LANGUAGES CXX)
+project(kerata VERSION 0.2.0 DESCRIPTION "Keras in C++, compiled" LANGUAGES CXX)
 
 # Inside another project, the default is the library and nothing else.
 include(CMakeDependentOption)

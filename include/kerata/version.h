@@ -4,7 +4,7 @@
 
 namespace kerata {
 
-/// The library's version, such as "0.1.0".
+/// The library's version, such as "0.2.0".
 std::string_view version();
 
 }  // namespace kerata

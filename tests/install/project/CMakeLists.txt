@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
 project(digits CXX)
-find_package(kerata 0.1 REQUIRED)
+find_package(kerata 0.2 REQUIRED)
 add_executable(digits main.cpp)
 target_link_libraries(digits PRIVATE kerata::kerata)
