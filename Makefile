@@ -3,26 +3,23 @@
 BUILD := build
 WERROR ?= OFF
 SANITIZE ?= address thread
+SEEDS ?= 0-1999
 RELEASE_FLAGS := -O2 -DNDEBUG
 
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-install test-avx2 test-sanitizers test-device fuzz lint format docs bench package
-.PHONY: clean configure everything sanitized system-tools
+.PHONY: all demo test test-full test-install test-avx2 test-sanitizers test-device test-random fuzz lint format docs bench package pins
+.PHONY: clean configure everything sanitized system-tools libtpu
 
 locate = $(shell python3 tools/environment.py --locate $1)
 TOOLCHAIN := $(call locate,environment.yml)
 LINTERS := $(call locate,tools/lint.yml)
 TEST_TOOLS := $(call locate,tools/test.yml)
 CLOUD_TOOLS := $(call locate,tools/cloud.yml)
+XLA_CPU := $(call locate,tools/xla-cpu.yml)
+LIBTPU := $(call locate,tools/libtpu.yml)
 CACHE := $(patsubst %/,%,$(dir $(TOOLCHAIN)))
-
-XLA_CPU_VERSION := 0.0.1
-LIBTPU_VERSION := 0.0.55
-PLUGINS := $(TOOLCHAIN)/share/kerata/plugins
-LIBTPU := $(CACHE)/libtpu-$(LIBTPU_VERSION)
-PIP_INSTALL := $(TOOLCHAIN)/bin/python -m pip install --quiet --root-user-action=ignore --no-deps --upgrade --target
 
 export PATH := $(TOOLCHAIN)/bin:$(PATH)
 # With paths made relative, here and in the unity sources, every clone finds the objects that another has compiled.
@@ -40,25 +37,33 @@ JOBS ?= $(shell nproc)
 NINJA := ninja -C $(BUILD) -j $(JOBS)
 CTEST := ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
 
+WITHOUT_LIBTPU := libtpu could not be installed, so the checks that compile for a TPU are skipped
+
 all: configure
 	$(NINJA) bin/kerata kerata_modules
 
 demo: all
-	$(BUILD)/bin/kerata train mlp --data mnist-5k
+	$(BUILD)/bin/kerata train mlp --data mnist-5k --output $(BUILD)/mlp.keras
 
 test test-full test-device sanitized: export KERATA_CACHE := $(abspath $(BUILD))/test-cache
+test test-full test-device sanitized: export XDG_STATE_HOME := $(abspath $(BUILD))/test-cache/state
 test test-full test-install: export KERATA_TEST_PYTHON := $(TEST_TOOLS)/bin/python
-test-full: export KERATA_TEST_LIBTPU := $(LIBTPU)/libtpu/libtpu.so
 test-full: export KERATA_TEST_CLOUD_TOOLS := $(CLOUD_TOOLS)
 
 test: everything $(TEST_TOOLS)/.complete
 	$(CTEST)
 
-test-full: everything package system-tools $(TEST_TOOLS)/.complete $(CLOUD_TOOLS)/.complete $(LIBTPU)/.complete
+test-full: everything package system-tools $(TEST_TOOLS)/.complete $(CLOUD_TOOLS)/.complete libtpu
+	if [[ -e $(LIBTPU)/.complete ]]; then export KERATA_TEST_LIBTPU=$(LIBTPU)/libtpu/libtpu.so; fi; \
 	$(CTEST) -C Full --timeout 3600
+	@[[ -e $(LIBTPU)/.complete ]] || echo '$(WITHOUT_LIBTPU)'
 
 test-install: package $(TEST_TOOLS)/.complete
 	$(CTEST) -C Full -R '^install$$'
+
+test-random: configure $(TEST_TOOLS)/.complete
+	$(NINJA) keras_runner
+	$(TEST_TOOLS)/bin/python tests/keras/random_models.py --build $(BUILD) --seeds $(SEEDS)
 
 test-avx2:
 	KERATA_MAX_ISA=avx2 $(MAKE) test
@@ -104,6 +109,9 @@ bench: all
 package: all
 	python3 tools/package.py --build $(BUILD) --environment $(TOOLCHAIN)
 
+pins:
+	python3 tools/move_pins.py $(ONLY)
+
 clean:
 	rm -rf $(BUILD)
 
@@ -111,7 +119,8 @@ everything: configure
 	$(NINJA) -k 0
 	@rm -rf $(BUILD)/test-cache
 
-configure: $(PLUGINS)/.xla-cpu-$(XLA_CPU_VERSION)
+configure: $(TOOLCHAIN)/.complete $(XLA_CPU)/.complete
+	@mkdir -p $(TOOLCHAIN)/share/kerata && ln -sfn $(XLA_CPU) $(TOOLCHAIN)/share/kerata/plugins
 	@cmp -s $(BUILD)/options <<< '$(CMAKE_OPTIONS)' || { \
 	  cmake --fresh -S . -B $(BUILD) $(CMAKE_OPTIONS) && echo '$(CMAKE_OPTIONS)' > $(BUILD)/options; }
 	@$(NINJA) --quiet build.ninja
@@ -128,16 +137,13 @@ $(TEST_TOOLS)/.complete:
 $(CLOUD_TOOLS)/.complete:
 	@python3 tools/environment.py tools/cloud.yml > /dev/null
 
+$(XLA_CPU)/.complete:
+	@python3 tools/environment.py tools/xla-cpu.yml > /dev/null
+
+libtpu:
+	@python3 tools/environment.py tools/libtpu.yml > /dev/null || echo '$(WITHOUT_LIBTPU)'
+
 system-tools:
 	@tools/debian.sh ip=iproute2 unshare=util-linux nsenter=util-linux mount=mount xz=xz-utils \
 	  git=git zsh=zsh fish=fish /usr/bin/g++=g++ /usr/bin/cmake=cmake \
 	  chromium-headless-shell,chromium=chromium-headless-shell
-
-# PJRT's header and XLA's CPU plugin, which conda-forge lacks.
-$(PLUGINS)/.xla-cpu-$(XLA_CPU_VERSION): | $(TOOLCHAIN)/.complete
-	$(PIP_INSTALL) $(PLUGINS) xla-cpu-pjrt==$(XLA_CPU_VERSION)
-	@touch $@
-
-$(LIBTPU)/.complete: | $(TOOLCHAIN)/.complete
-	$(PIP_INSTALL) $(LIBTPU) libtpu==$(LIBTPU_VERSION)
-	@touch $@

@@ -21,6 +21,7 @@ dependencies:
   - libpng >=1.6,<2
   - libjpeg-turbo >=3,<4
   - zimg >=3,<4
+  - libexif >=0.6.24,<0.7
   - nlohmann_json >=3.11,<4
   - fmt >=11
   - cli11 >=2.4,<3

@@ -1,56 +1,20 @@
-"""Creates a conda environment from a file, once, and prints where it is.
+"""Creates a conda environment from a file's pins, once, and prints where it is.
 
-Environments are kept outside the checkout and named after their contents, so all clones share them and an edited file
-gets a new one. The installer is micromamba, mamba or conda, or else py-rattler in a throwaway virtual environment.
+Environments are kept outside the checkout and named after their contents, so all clones share them and moved pins get
+a new one.
 """
 
 from __future__ import annotations
 
 import argparse
 import fcntl
-import hashlib
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
-TOOLS = Path(__file__).resolve().parent
-INSTALLERS = ("micromamba", "mamba", "conda")
-
-
-@dataclass(frozen=True)
-class Specification:
-    name: str
-    conda: list[str]
-    pip: list[str]
-
-    @staticmethod
-    def read(path: Path) -> Specification:
-        """Reads the part of YAML that environment files use, because a bare Python has no parser for it."""
-        name, section = path.stem, ""
-        conda: list[str] = []
-        pip: list[str] = []
-        pip_indent = None
-        for line in path.read_text().splitlines():
-            text = line.split("#")[0].strip()
-            indent = len(line) - len(line.lstrip())
-            if text and not text.startswith("- "):
-                section, _, value = text.partition(":")
-                name = value.strip() if section == "name" else name
-            elif text == "- pip:":
-                pip_indent = indent
-            elif text and section == "dependencies":
-                (pip if pip_indent is not None and indent > pip_indent else conda).append(text[2:])
-        if not conda:
-            raise SystemExit(f"{path}: expected a list of packages under 'dependencies:', found none")
-        return Specification(name, conda, pip)
-
-    def prefix(self) -> Path:
-        digest = hashlib.sha256(repr((sorted(self.conda), sorted(self.pip))).encode()).hexdigest()
-        return cache_folder() / f"{self.name}-{digest[:10]}"
+from installers import create, installer, pip_install, run
+from pins import PLATFORM, ROOT, Specification, digest, require_fresh_pins, tested_pins
 
 
 def cache_folder() -> Path:
@@ -58,36 +22,34 @@ def cache_folder() -> Path:
     return Path(os.environ.get("KERATA_BUILD_CACHE") or default).resolve()
 
 
-def run(*command: str | Path) -> None:
-    """Runs a command with its output on standard error, which leaves standard output to the prefix."""
-    if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
-        raise SystemExit(f"failed: {' '.join(map(str, command))}")
-
-
-def install_with_rattler(prefix: Path, packages: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        python = Path(folder) / "bin/python"
-        run(sys.executable, "-m", "venv", folder)
-        run(python, "-m", "pip", "install", "--quiet", "py-rattler >=0.15,<1")
-        run(python, TOOLS / "rattler_install.py", prefix, *packages)
+def locate(specification: Specification) -> Path:
+    """With stale pins this is a place that `ensure` has never filled, so `make` calls it and shows its error."""
+    return cache_folder() / f"{specification.name}-{digest(specification.digest(), tested_pins(specification))}"
 
 
 def install(prefix: Path, specification: Specification) -> None:
-    installer = os.environ.get("KERATA_INSTALLER") or next(filter(shutil.which, INSTALLERS), "rattler")
-    print(f"Creating {prefix} with {installer}", file=sys.stderr)
-    if installer == "rattler":
-        install_with_rattler(prefix, specification.conda)
-    else:
-        channels = ("--override-channels", "--channel", "conda-forge")
-        run(installer, "create", "--yes", "--quiet", "--prefix", prefix, *channels, *specification.conda)
-    if specification.pip:
-        run(prefix / "bin/python", "-m", "pip", "install", "--quiet", "--root-user-action=ignore", *specification.pip)
+    pins = tested_pins(specification)
+    packages = pins or specification
+    if not specification.conda:
+        run(*pip_install(ensure(ROOT / "environment.yml")), "--no-deps", "--target", prefix, *packages.pip)
+        return
+    print(f"Creating {prefix} with {installer()}", file=sys.stderr)
+    if not pins:
+        print(
+            f"No pins suit {PLATFORM} with this glibc: taking the newest versions that {specification.path} allows, "
+            "which are untested",
+            file=sys.stderr,
+        )
+    create(prefix, packages.conda)
+    if packages.pip:
+        run(*pip_install(prefix), *(["--no-deps"] if pins else []), *packages.pip)
 
 
 def ensure(path: Path) -> Path:
     """Returns the prefix of the environment that the file describes, creating it unless it is already whole."""
     specification = Specification.read(path)
-    prefix = specification.prefix()
+    require_fresh_pins(specification)
+    prefix = locate(specification)
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with open(f"{prefix}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -103,7 +65,7 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--locate", action="store_true", help="only print the place; install nothing")
     arguments = parser.parse_args()
-    print(Specification.read(arguments.file).prefix() if arguments.locate else ensure(arguments.file))
+    print(locate(Specification.read(arguments.file)) if arguments.locate else ensure(arguments.file))
 
 
 if __name__ == "__main__":
