@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "core/memory.h"
+#include "data/zip_sink.h"
 
 namespace kerata::data {
 namespace {
@@ -32,10 +33,10 @@ ZipHandle open_archive(zip_source_t* source, int flags, ZipError& error) {
   reject("the zip archive is cut off, damaged or unreadable ({})", zip_error_strerror(error.get()));
 }
 
-ZipHandle open_archive(const std::filesystem::path& path, int flags) {
-  if (flags == ZIP_RDONLY) nonempty_file_size(path);
+ZipHandle open_archive(const std::filesystem::path& path) {
+  nonempty_file_size(path);
   ZipError error;
-  return open_archive(zip_source_file_create(path.c_str(), 0, ZIP_LENGTH_TO_END, error.get()), flags, error);
+  return open_archive(zip_source_file_create(path.c_str(), 0, ZIP_LENGTH_TO_END, error.get()), ZIP_RDONLY, error);
 }
 
 ZipHandle open_archive(std::span<const std::byte> bytes) {
@@ -67,7 +68,7 @@ class ZipEntrySource final : public ByteSource {
 
 }  // namespace
 
-ZipReader::ZipReader(const std::filesystem::path& path) : archive_(open_archive(path, ZIP_RDONLY)) {}
+ZipReader::ZipReader(const std::filesystem::path& path) : archive_(open_archive(path)) {}
 
 ZipReader::ZipReader(std::span<const std::byte> archive) : archive_(open_archive(archive)) {}
 
@@ -112,8 +113,9 @@ std::string ZipReader::read(const std::string& name) const {
   });
 }
 
-ZipWriter::ZipWriter(const std::filesystem::path& path)
-    : path_(path), file_(path), archive_(open_archive(file_.temporary(), ZIP_CREATE | ZIP_TRUNCATE)) {
+ZipWriter::ZipWriter(const std::filesystem::path& path) : path_(path), file_(path), archive_(nullptr, zip_discard) {
+  ZipError error;
+  archive_ = open_archive(zip_sink(file_.descriptor(), error.get()), ZIP_CREATE | ZIP_TRUNCATE, error);
   zip_set_archive_flag(archive_.get(), ZIP_AFL_CREATE_OR_KEEP_FILE_FOR_EMPTY_ARCHIVE, 1);
 }
 

@@ -1,17 +1,21 @@
 #include "formats/archive.h"
 
+#include <cerrno>
 #include <fstream>
+#include <system_error>
 #include <vector>
 
-#include "core/environment.h"
-#include "core/file.h"
 #include "core/format.h"
+#include "core/scratch_file.h"
 #include "formats/file_limits.h"
 
 namespace kerata::formats {
 namespace {
 
-std::filesystem::path scratch_folder() { return environment_variable("TMPDIR", "/tmp"); }
+[[noreturn]] void fail_to_unpack(std::uint64_t bytes, const std::error_code& cause) {
+  throw Error(fmt::format("cannot unpack {} of weights in {}: {}; set TMPDIR to a folder with room for them",
+                          format_bytes(bytes), scratch_folder().string(), cause.message()));
+}
 
 void unpack(data::ByteSource& source, const std::filesystem::path& destination) {
   std::ofstream out(destination, std::ios::binary);
@@ -23,10 +27,7 @@ void unpack(data::ByteSource& source, const std::filesystem::path& destination) 
     left -= part.size();
   }
   out.close();
-  if (!out) {
-    throw Error(fmt::format("cannot unpack {} of weights in {}; set TMPDIR to a folder with more room",
-                            format_bytes(source.max_size()), destination.parent_path().string()));
-  }
+  if (!out) throw std::system_error(errno, std::generic_category());
   source.expect_end();
 }
 
@@ -52,12 +53,13 @@ Hdf5Reader Archive::weights(std::int64_t parameters) const {
       reject("its {} are past the limit of {} for a model of {} parameters", format_bytes(size),
              format_bytes(max_weights_bytes(parameters)), parameters);
     }
-    // Never committed, so it loses its name on return, while the reader keeps it open.
-    const AtomicFile scratch(scratch_folder() / kWeightsEntry);
-    std::filesystem::permissions(scratch.temporary(),
-                                 std::filesystem::perms::owner_read | std::filesystem::perms::owner_write);
-    unpack(*zip_.open(kWeightsEntry), scratch.temporary());
-    return Hdf5Reader(scratch.temporary());
+    try {
+      const ScratchFile scratch(scratch_folder());
+      unpack(*zip_.open(kWeightsEntry), scratch.path());
+      return Hdf5Reader(scratch.path());
+    } catch (const std::system_error& error) {
+      fail_to_unpack(size, error.code());
+    }
   });
 }
 

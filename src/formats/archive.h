@@ -5,7 +5,7 @@
 #include <string>
 
 #include "data/zip.h"
-#include "formats/hdf5_file.h"
+#include "formats/hdf5/reader.h"
 #include "kerata/config.h"
 
 namespace kerata::formats {

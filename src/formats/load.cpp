@@ -10,6 +10,7 @@
 #include "formats/weight_files.h"
 #include "kerata/class_names.h"
 #include "kerata/table_model.h"
+#include "train/input_scale.h"
 
 namespace kerata {
 namespace formats {
@@ -68,6 +69,7 @@ Model read_archive(const std::filesystem::path& path) {
     compile_from(settings, architecture, origin);
     read_optimizer_state(weights, find_optimizer_state(weights), architecture, optimizer_config(settings), origin);
   }
+  train::set_input_scales(model, member_or_null(metadata, "kerata_input_scale"));
   if (const Config* table = metadata.find("kerata_table"))
     set_table_encoding(model, TableEncoding::from_config(*table));
   if (const Config* saved = metadata.find("kerata_class_names")) {
@@ -159,8 +161,10 @@ void Model::load_weights(const std::filesystem::path& path) {
     if (kind == FileKind::Json) reject("it is JSON, and holds no weights");
     if (kind == FileKind::Hdf5) return read_weights_into(Hdf5Reader(path), *this);
     const Archive archive(path);
-    Origin::from_metadata(archive.metadata());  // Refuses a newer format.
+    const Config metadata = archive.metadata();
+    Origin::from_metadata(metadata);  // Refuses a newer format.
     read_weights_into(archive.weights(count_params()), *this);
+    train::set_input_scales(*this, member_or_null(metadata, "kerata_input_scale"));
   });
 }
 

@@ -5,9 +5,12 @@
 #include "core/format.h"
 #include "formats/archive.h"
 #include "formats/compile_config.h"
+#include "formats/hdf5/writer.h"
 #include "formats/weight_files.h"
 #include "kerata/class_names.h"
 #include "kerata/table_model.h"
+#include "train/backup/last_checkpoint.h"
+#include "train/input_scale.h"
 
 namespace kerata {
 namespace formats {
@@ -24,10 +27,10 @@ bool all_finite(const Array& array) {
 }
 
 // Fetches one variable at a time from its device. `destination` is what errors call the file.
-void write_variables(const std::filesystem::path& path, const StoredVariables& stored,
+void write_variables(const AtomicFile& scratch, const StoredVariables& stored,
                      const std::filesystem::path& destination) {
   try {
-    Hdf5Writer file(path);
+    Hdf5Writer file(scratch.descriptor());
     file.add_group("vars");  // The model's own, which early Keras 3 expects.
     for (const auto& [variable, dataset] : stored) {
       const Array values = variable.to_array();
@@ -62,6 +65,7 @@ bool saves_optimizer(const Model& model, const Config& config) {
 
 void Model::save(const std::filesystem::path& path) const {
   using namespace formats;
+  const train::SavingModel saving(*this);
   expect_suffix(path, ".keras");
   if (placement().rank() != 0) return;
   const Config config = with_context("cannot write " + path.string(), [&] { return write_model_config(*this); });
@@ -81,9 +85,12 @@ void Model::save(const std::filesystem::path& path) const {
     metadata.set("kerata_class_names", Config::List(names.begin(), names.end()));
   }
   if (const auto encoding = table_encoding(*this)) metadata.set("kerata_table", encoding->to_config());
+  if (const Config scales = train::input_scales_to_config(*this); !scales.is_null()) {
+    metadata.set("kerata_input_scale", scales);
+  }
 
   const AtomicFile weights(path);  // Only scratch space on the same disk: it is never committed.
-  write_variables(weights.temporary(), stored, path);
+  write_variables(weights, stored, path);
   data::ZipWriter archive(path);
   archive.add(kMetadataEntry, metadata.dump());
   archive.add(kConfigEntry, config.dump());
@@ -92,11 +99,12 @@ void Model::save(const std::filesystem::path& path) const {
 }
 
 void Model::save_weights(const std::filesystem::path& path) const {
+  const train::SavingModel saving(*this);
   formats::expect_suffix(path, ".weights.h5");
   if (inputs().empty()) reject("the model \"{}\" has no weights yet: give it an Input, or fit it first", name());
   if (placement().rank() != 0) return;
   AtomicFile file(path);
-  formats::write_variables(file.temporary(), formats::weight_paths(*this), path);
+  formats::write_variables(file, formats::weight_paths(*this), path);
   file.commit();
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "formats/architecture.h"
-#include "formats/hdf5_file.h"
+#include "formats/hdf5/reader.h"
 
 namespace kerata::formats {
 

@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "core/cgroup.h"
 #include "core/file.h"
 #include "core/format.h"
@@ -15,10 +17,10 @@ TEST(AtomicFile, TheOldFileStaysUntilCommit) {
   write_file(folder / "a", "old");
   {
     const AtomicFile abandoned(folder / "a");
-    write_file(abandoned.temporary(), "half");
+    std::ofstream(abandoned.temporary()) << "half";
   }
   AtomicFile file(folder / "a");
-  write_file(file.temporary(), "new");
+  std::ofstream(file.temporary()) << "new";
   EXPECT_EQ(read_file(folder / "a"), "old");
   file.commit();
   EXPECT_EQ(read_file(folder / "a"), "new");

@@ -125,6 +125,11 @@ TEST_F(BadFiles, MissingMisshapenAndSpareWeightsAreNamed) {
   EXPECT_TRUE(refused({"layers/dense/vars/1 is missing", "first/bias", "layers/dense/vars/7 belongs to no weight"}));
 }
 
+TEST_F(BadFiles, AWeightThatWasNeverWrittenIsNotReadAsZeros) {
+  put_dataset(kBias, 3, H5T_NATIVE_FLOAT);
+  EXPECT_TRUE(refused({kBias, "never written"}));
+}
+
 TEST_F(BadFiles, NoOtherFileIsRead) {
   const std::string other = (folder_ / "other.h5").string();
   write_file(other, entries_["model.weights.h5"]);
@@ -155,8 +160,8 @@ TEST_F(BadFiles, PathsFromWindowsAreRead) {
 }
 
 TEST_F(BadFiles, ANewerFormatIsRefused) {
-  entries_["metadata.json"] = replaced(entries_["metadata.json"], "\"kerata_format\": 1", "\"kerata_format\": 2");
-  EXPECT_TRUE(refused({"format 2", "newer Kerata"}));
+  entries_["metadata.json"] = replaced(entries_["metadata.json"], "\"kerata_format\": 2", "\"kerata_format\": 3");
+  EXPECT_TRUE(refused({"format 3", "newer Kerata"}));
 }
 
 TEST_F(BadFiles, EveryUnknownLayerAndOptionIsListed) {

@@ -105,23 +105,37 @@ TEST_F(Saving, NanWeightsNeverReplaceAFile) {
 TEST_F(Saving, TheLastFileOutlivesAKillOrAFullDisk) {
   GTEST_FLAG_SET(death_test_style, "fast");
   const Model model = classifier();
-  model.save(path_);
-  const std::string last = read_file(path_);
-  const auto save_within = [&](rlim_t bytes, void (*on_limit)(int)) {
+  const auto save = [&](const std::filesystem::path& path) {
+    path == path_ ? model.save(path) : model.save_weights(path);
+  };
+  const auto save_within = [&](const std::filesystem::path& path, rlim_t bytes, void (*on_limit)(int)) {
     const rlimit limit{bytes, bytes}, no_core{0, 0};
     setrlimit(RLIMIT_FSIZE, &limit);
     setrlimit(RLIMIT_CORE, &no_core);
     std::signal(SIGXFSZ, on_limit);
     try {
-      model.save(path_);
-    } catch (const Error&) {
-      std::_Exit(1);
+      save(path);
+    } catch (const Error& error) {
+      const std::string message = error.what();
+      std::_Exit(message.find(path) != std::string::npos && message.find("File too large") != std::string::npos ? 1
+                                                                                                                : 2);
     }
   };
-  for (const rlim_t bytes : {last.size() / 4, last.size() - 100}) {
-    EXPECT_EXIT(save_within(bytes, SIG_DFL), ::testing::KilledBySignal(SIGXFSZ), "");
-    EXPECT_EXIT(save_within(bytes, SIG_IGN), ::testing::ExitedWithCode(1), "");
-    EXPECT_TRUE(read_file(path_) == last);
+  for (const std::filesystem::path& path : {path_, folder_ / "model.weights.h5"}) {
+    save(path);
+    const std::string last = read_file(path);
+    const std::ptrdiff_t files = count_files();
+    for (rlim_t bytes = 0; bytes < last.size(); bytes += last.size() / 12 - 1) {
+      EXPECT_EXIT(save_within(path, bytes, SIG_IGN), ::testing::ExitedWithCode(1), "") << bytes;
+    }
+    EXPECT_EQ(count_files(), files);
+    for (const rlim_t bytes : {last.size() / 4, last.size() - 100}) {
+      EXPECT_EXIT(save_within(path, bytes, SIG_DFL), ::testing::KilledBySignal(SIGXFSZ), "");
+    }
+    EXPECT_TRUE(read_file(path) == last);
+    if (ScratchFile(folder_.path()).path().parent_path() != folder_.path()) {  // It can go without a name here.
+      EXPECT_EQ(count_files(), files);
+    }
   }
 }
 

@@ -23,17 +23,7 @@ constexpr std::string_view kCredentialsHeader = "kerata-credentials 1\ntoken ";
 void write_credentials(const std::filesystem::path& path, const Credentials& credentials) {
   const std::string text =
       fmt::format("{}{}\n{}{}", kCredentialsHeader, credentials.token, credentials.certificate, credentials.key);
-  AtomicFile file(path);
-  // It is made anew, because whoever had opened it before a chmod could still read it.
-  unlink(file.temporary().c_str());
-  const int descriptor = open(file.temporary().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  const ssize_t written = descriptor < 0 ? -1 : write(descriptor, text.data(), text.size());
-  const int cause = written < 0 ? errno : ENOSPC;
-  if (descriptor >= 0) close(descriptor);
-  if (written != std::ssize(text)) {
-    throw Error(fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(cause)));
-  }
-  file.commit();
+  write_private_file(path, text);
 }
 
 std::string pem_block(const std::string& text, std::string_view label) {

@@ -4,22 +4,21 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "formats/hdf5/sandbox.h"
 #include "kerata/array.h"
-
-namespace HighFive {
-class File;
-}
 
 namespace kerata::formats {
 
-// An HDF5 file to read. It reaches only what the file itself holds: no soft or external link, no external storage, and
-// no filter that needs a plugin. Paths have no leading slash, and the root is "". The caller adds the file's name to
-// the InputErrors.
+// An HDF5 file to read, in the thread that opened it. It reaches only what the file itself holds: no soft or external
+// link, no external storage, and no filter that needs a plugin. Paths have no leading slash, and the root is "".
+// Whatever damage does to HDF5 ends in an InputError, to which the caller adds the file's name.
 class Hdf5Reader {
  public:
+  // The file is open from here on, and may lose its name.
   explicit Hdf5Reader(const std::filesystem::path& path);
 
   const std::set<std::string>& datasets() const { return datasets_; }
@@ -32,26 +31,13 @@ class Hdf5Reader {
   std::optional<std::vector<std::string>> strings(const std::string& group, const std::string& attribute) const;
 
  private:
-  std::shared_ptr<HighFive::File> file_;
+  // `what` is the part of the file that errors name. `bytes` gets what follows the answer's texts.
+  std::vector<std::string> ask(std::string_view what, const std::vector<std::string>& request,
+                               std::span<std::byte> bytes = {}) const;
+
+  std::unique_ptr<Sandbox> sandbox_;
   std::set<std::string> groups_{""};
   std::set<std::string> datasets_;
-};
-
-// A new HDF5 file. Equal contents give equal bytes. Its Errors say why; the caller adds the file's name.
-class Hdf5Writer {
- public:
-  explicit Hdf5Writer(const std::filesystem::path& path);
-
-  // Makes the groups above it too.
-  void add_group(const std::string& path);
-  // `values` is float32 or int32.
-  void add(const std::string& path, const Array& values);
-  // Until this returns, the file may be incomplete.
-  void finish();
-
- private:
-  std::shared_ptr<HighFive::File> file_;
-  std::set<std::string> groups_;
 };
 
 }  // namespace kerata::formats
