@@ -16,7 +16,7 @@ async def create(arguments: argparse.Namespace) -> None:
     records = await solve(["conda-forge"], arguments.packages, virtual_packages=machine)
     if arguments.json:
         plan = [
-            {"name": r.name.normalized, "version": str(r.version), "build_string": r.build, "depends": r.depends}
+            {"name": r.name.normalized, "version": str(r.version), "build_string": str(r.build), "depends": r.depends}
             for r in records
         ]
         print(json.dumps({"actions": {"LINK": plan}}), flush=True)
