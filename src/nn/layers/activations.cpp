@@ -67,7 +67,7 @@ class LeakyReLULayer : public UnaryLayer {
   double slope_;
 };
 
-class SoftmaxLayer : public UnaryLayer {
+class SoftmaxLayer : public LayerImpl {
  public:
   explicit SoftmaxLayer(Axes axes = {-1}) : axes_(std::move(axes)) {}
 
@@ -77,22 +77,19 @@ class SoftmaxLayer : public UnaryLayer {
     if (axes_.empty()) reject("axis must name at least one axis, found none");
   }
 
-  Tensor call(const Tensor& x, Call& /*call*/) const override {
+  Tensors call(const Tensors& inputs, Call& call) const override {
+    const Tensors scores = call.arguments().select(inputs, ""), masks = call.arguments().select(inputs, "mask");
+    if (scores.size() != 1) reject("expected one input, found {}", scores.size());
+    const Tensor x = masks.empty() ? scores[0] : scores[0].with_mask(masks[0] > 0.5);
     const Axes axes = feature_axes(x.shape(), axes_);
     const Tensor mask = aligned_mask(x);
-    if (!mask.defined()) return normalize(x, axes);
-    return where(mask, normalize(where(mask, x, kMaskedScore), axes), 0.0);
+    if (!mask.defined()) return {joint_softmax(x, axes)};
+    return {where(mask, joint_softmax(where(mask, x, kMaskedScore), axes), 0.0).with_mask(x.mask())};
   }
 
-  bool keeps_mask() const override { return true; }
+  std::vector<std::string> keywords() const override { return {"mask"}; }
 
  private:
-  static Tensor normalize(const Tensor& x, const Axes& axes) {
-    if (axes.size() == 1) return softmax(x, axes[0] - x.rank());
-    const Tensor weights = exp(x - stop_gradient(max(x, axes, true)));
-    return weights / sum(weights, axes, true);
-  }
-
   Axes axes_;
 };
 

@@ -5,18 +5,20 @@
 
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
+#include "nn/layers/promotion.h"
 
 namespace kerata {
 namespace {
 
-// The inputs with one rank. One that gains axes loses its mask.
+// The inputs with one rank and one type. One that gains axes loses its mask.
 Tensors align_for_merge(const Tensors& inputs) {
   if (inputs.empty()) reject("expected at least one input, found none");
   const int rank = std::ranges::max(inputs, {}, &Tensor::rank).rank();
+  const DType dtype = promoted(inputs);
   Tensors aligned;
   for (const Tensor& input : inputs) {
     expect_rank_at_least(input.shape(), 1);
-    Tensor x = input;
+    Tensor x = cast(input, dtype).with_mask(input.mask());
     while (x.rank() < rank) x = expand_dims(x, 1);
     for (std::size_t other = 0; other < aligned.size(); ++other) {
       for (int axis = 0; axis < rank; ++axis) {
@@ -40,23 +42,26 @@ Tensor union_of_masks(const Tensors& inputs) {
   return result;
 }
 
-Tensor merge_sum(const Tensors& inputs) { return std::accumulate(inputs.begin() + 1, inputs.end(), inputs[0]); }
+Tensor merge_sum(const Tensors& inputs) {
+  return wrapped(std::accumulate(inputs.begin() + 1, inputs.end(), inputs[0]), inputs[0].dtype());
+}
 
 Tensor merge_mean(const Tensors& inputs) { return merge_sum(inputs) / std::ssize(inputs); }
 
 Tensor merge_difference(const Tensors& inputs) {
   if (inputs.size() != 2) reject("expected 2 inputs, found {}", inputs.size());
-  return inputs[0] - inputs[1];
+  return wrapped(inputs[0] - inputs[1], inputs[0].dtype());
 }
 
 Tensor merge_product(const Tensors& inputs) {
   Tensor product;
   for (const Tensor& x : inputs) {
-    const Tensor factor = x.mask().defined() ? where(aligned_mask(x), x, 1.0) : x;
+    const Tensor factor = x.mask().defined() ? where(aligned_mask(x), x, 1) : x;
     product = product.defined() ? product * factor : factor;
   }
   const Tensor mask = union_of_masks(inputs);
-  return mask.defined() ? where(aligned_mask(product.with_mask(mask)), product, 0.0) : product;
+  if (mask.defined()) product = where(aligned_mask(product.with_mask(mask)), product, 0);
+  return wrapped(product, inputs[0].dtype());
 }
 
 template <Tensor (*Pick)(const Tensor&, const Tensor&)>
@@ -68,7 +73,7 @@ Tensor merge_extreme(const Tensors& inputs) {
     const Tensor last = result.mask().defined() ? where(aligned_mask(result), result, next) : result;
     result = Pick(last, next).with_mask(union_of_masks({result, *x}));
   }
-  return result;
+  return wrapped(result, inputs[0].dtype());
 }
 
 template <Tensor (*Merge)(const Tensors&)>
@@ -78,6 +83,8 @@ class MergeLayer : public LayerImpl {
     const Tensors aligned = align_for_merge(inputs);
     return {Merge(aligned).with_mask(union_of_masks(aligned))};
   }
+
+  bool takes_integers() const override { return true; }
 };
 
 using AddLayer = MergeLayer<merge_sum>;

@@ -153,14 +153,15 @@ class MultiHeadAttentionLayer : public LayerImpl {
   Tensor pair_mask(const AttentionInputs<Tensor>& x, const Tensors& inputs, const Arguments& arguments) const {
     Tensor pairs;
     const auto require = [&](const Tensor& mask) { pairs = pairs.defined() ? pairs & mask : mask; };
-    const auto require_steps = [&](const Tensor& input, std::string_view keyword, int new_axis) {
+    const auto require_steps = [&](const Tensor& input, std::string_view keyword) {
       const Tensors given = arguments.select(inputs, keyword);
       const Tensor mask = given.empty() ? input.mask() : cast(given[0], DType::Bool);
-      if (mask.defined()) require(expand_dims(mask, new_axis));
+      if (mask.defined()) require(expand_dims(mask, -2));
     };
-    require_steps(x.query, "query_mask", -1);
-    require_steps(x.value, "value_mask", -2);
-    require_steps(x.key, "key_mask", -2);
+    // Keras accepts a "query_mask", and takes the mask that the query carries in its place.
+    if (x.query.mask().defined()) require(expand_dims(x.query.mask(), -1));
+    require_steps(x.value, "value_mask");
+    require_steps(x.key, "key_mask");
 
     const Shape steps{1, x.query.shape()[1], x.value.shape()[1]};
     if (arguments.flag("use_causal_mask")) require(iota(steps, 1) >= iota(steps, 2));

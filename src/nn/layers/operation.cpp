@@ -5,6 +5,7 @@
 #include "nn/layers/checks.h"
 #include "nn/layers/numbers.h"
 #include "nn/layers/operation_table.h"
+#include "nn/layers/promotion.h"
 
 namespace kerata {
 namespace {
@@ -32,18 +33,22 @@ class OperationLayer : public LayerImpl {
 
   Tensors call(const Tensors& inputs, Call& call) const override {
     const OperationRule& function = rule();
-    const std::size_t operand_args = std::max(function.operands, 1);
-    if (node_.args.size() < operand_args || node_.args.size() > operand_args + function.options.size()) {
-      reject("expected {} positional operands, found {} arguments", operand_args, node_.args.size());
+    const std::size_t leading = std::max(function.operands, 1);
+    if (node_.args.size() < leading || node_.args.size() > leading + function.options.size()) {
+      reject("expected {} positional operands, found {} arguments", leading, node_.args.size());
     }
-    OperationCall arguments{operands(inputs), node_.options};
-    for (std::size_t i = operand_args; i < node_.args.size(); ++i) {
-      arguments.options.set(function.options[i - operand_args], node_.args[i]);
+    const Tensors values = operands(inputs);
+    OperationCall arguments{values, common_type(values), node_.options};
+    for (std::size_t i = leading; i < node_.args.size(); ++i) {
+      arguments.options.set(function.options[i - leading], node_.args[i]);
     }
     for (const std::string& key : function.options) {
       if (const Config* value = call.arguments().values.find(key)) arguments.options.set(key, *value);
     }
-    return {function.compute(arguments).with_mask({})};
+    const Tensor result = function.compute(arguments);
+    // In Keras, a conversion that has nothing to do gives back its operand, mask and all.
+    const bool converts = node_.class_name == "Cast" || node_.class_name == "ConvertToTensor";
+    return {result.with_mask(converts && result.dtype() == values[0].dtype() ? values[0].mask() : Tensor())};
   }
 
   std::vector<std::string> keywords() const override { return rule().options; }
@@ -61,13 +66,26 @@ class OperationLayer : public LayerImpl {
     return found->second;
   }
 
-  Tensors operands(const Tensors& inputs) const {
+  Config::List operand_args() const {
     const int count = rule().operands;
-    const Config::List args =
-        count == 0 ? node_.args[0].as_list() : Config::List(node_.args.begin(), node_.args.begin() + count);
+    return count == 0 ? node_.args[0].as_list() : Config::List(node_.args.begin(), node_.args.begin() + count);
+  }
+
+  DType common_type(const Tensors& values) const {
+    const Config::List args = operand_args();
+    DType dtype = DType::Bool;
+    bool has_python_integer = false;
+    for (std::size_t i = rule().has_condition ? 1 : 0; i < args.size(); ++i) {
+      has_python_integer |= args[i].is_integer();
+      if (!args[i].is_integer()) dtype = promoted(dtype, values[i].dtype());
+    }
+    return has_python_integer && dtype == DType::Bool ? DType::Int32 : dtype;
+  }
+
+  Tensors operands(const Tensors& inputs) const {
     Tensors result;
     std::size_t used = 0;
-    for (const Config& arg : args) {
+    for (const Config& arg : operand_args()) {
       const Config* kind = arg.find("class_name");
       if (kind == nullptr || *kind != Config("__keras_tensor__")) {
         result.push_back(constant(arg));
@@ -83,7 +101,7 @@ class OperationLayer : public LayerImpl {
   static Tensor constant(const Config& arg) {
     if (arg.is_integer()) return arg.as_integer();
     if (arg.is_number()) return arg.as_number();
-    return numbers_to_array(arg);
+    return typed_array(arg);
   }
 
   OperationNode node_;

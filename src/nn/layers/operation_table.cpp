@@ -1,8 +1,12 @@
 #include "nn/layers/operation_table.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "nn/layers/checks.h"
+#include "nn/layers/computations.h"
+#include "nn/layers/numbers.h"
+#include "nn/layers/promotion.h"
 
 namespace kerata {
 namespace {
@@ -14,18 +18,35 @@ T option_as(const OperationCall& call, std::string_view name, T fallback) {
   return fallback;
 }
 
-// The option "axis", for a tensor of this shape. Keras's default, all axes, would include the batch's.
-Axes operation_axes(const OperationCall& call, const Shape& shape, int fallback = 0) {
-  Axes axes = feature_axes(shape, option_as(call, "axis", Axes{fallback}));
+// The option "axis" of a reduction, which may include the batch's. None means all axes.
+Axes reduced_axes(const OperationCall& call, const AxisList& fallback) {
+  const Shape& shape = call.operands[0].shape();
+  const Config* given = call.options.find("axis");
+  if (given == nullptr) return fallback.resolve(shape);
+  const Axes axes = (given->is_null() ? AxisList() : AxisList(option_as(call, "axis", Axes{}))).resolve(shape);
+  if (std::ranges::adjacent_find(axes) != axes.end()) reject("axis names an axis twice: {}", given->dump());
+  return axes;
+}
+
+// The option "axis" of an operation that moves elements, for a tensor of this shape. The batch's must stay as it is.
+Axes operation_axes(const OperationCall& call, const Shape& shape) {
+  Axes axes = feature_axes(shape, option_as(call, "axis", Axes{0}));
   if (axes.empty()) reject("axis must name at least one axis, found none");
   return axes;
 }
 
 DType operation_dtype(const OperationCall& call) {
   if (call.option("dtype").is_null()) return call.operands[0].dtype();
-  const auto name = option_as<std::string>(call, "dtype", "");
-  expect_one_of("dtype", name, {"bool", "int32", "int64", "float32"});
-  return name == "bool" ? DType::Bool : name == "float32" ? DType::Float32 : DType::Int32;
+  return computed_dtype(option_as<std::string>(call, "dtype", ""));
+}
+
+// Gives the rule operands of one type, and its result that type too.
+OperationRule in_common_type(OperationRule rule) {
+  rule.compute = [compute = rule.compute, first = rule.has_condition ? 1 : 0](OperationCall call) {
+    for (Tensor& x : call.operands | std::views::drop(first)) x = wrapped(x, call.dtype);
+    return wrapped(compute(call), call.dtype);
+  };
+  return rule;
 }
 
 OperationRule unary_rule(Tensor (*function)(const Tensor&)) {
@@ -36,10 +57,22 @@ OperationRule binary_rule(Tensor (*function)(const Tensor&, const Tensor&)) {
   return {2, {}, [=](const OperationCall& call) { return function(call.operands[0], call.operands[1]); }};
 }
 
+OperationRule comparison_rule(Tensor (*function)(const Tensor&, const Tensor&)) {
+  return {2, {}, [=](const OperationCall& call) {
+            const DType dtype = call.dtype == DType::UInt8 ? DType::Int32 : call.dtype;  // A number may be over 255.
+            return function(cast(call.operands[0], dtype), cast(call.operands[1], dtype));
+          }};
+}
+
+OperationRule softmax_rule(Tensor (*function)(const Tensor&, const Axes&)) {
+  return {1, {"axis"}, [=](const OperationCall& call) {
+            return function(cast(call.operands[0], DType::Float32), reduced_axes(call, -1));
+          }};
+}
+
 OperationRule reduction_rule(Tensor (*function)(const Tensor&, const AxisList&, bool)) {
   return {1, {"axis", "keepdims"}, [=](const OperationCall& call) {
-            const Tensor& x = call.operands[0];
-            return function(x, operation_axes(call, x.shape()), option_as(call, "keepdims", false));
+            return function(call.operands[0], reduced_axes(call, AxisList()), option_as(call, "keepdims", false));
           }};
 }
 
@@ -51,7 +84,31 @@ OperationRule filled_rule(double value) {
 
 Tensor truth(const Tensor& x) { return cast(x, DType::Bool); }
 
-Tensor cast_operation(const OperationCall& call) { return cast(call.operands[0], operation_dtype(call)); }
+Tensor cast_operation(const OperationCall& call) { return wrapped(call.operands[0], operation_dtype(call)); }
+
+Tensor widening_sum(const Tensor& x, const AxisList& axes, bool keepdims) {
+  return sum(x.dtype() == DType::UInt8 ? cast(x, DType::UInt32) : x, axes, keepdims);
+}
+
+Tensor typed_square(const Tensor& x) { return x.dtype() == DType::UInt8 ? wrapped(square(x), x.dtype()) : square(x); }
+
+// Exact for integers, which floats are not. As in JAX, six bits of the exponent count: a larger one overflows.
+Tensor typed_power(const Tensor& base, const Tensor& exponent) {
+  if (base.dtype() == DType::Float32) return power(base, exponent);
+  Tensor result = where((base == 0) & (exponent != 0), 0, 1), factor = base;
+  for (int bit = 1; bit < 64; bit *= 2) {
+    result = where((exponent & bit) != 0, result * factor, result);
+    factor = square(factor);
+  }
+  return result;
+}
+
+Tensor typed_matmul(const Tensor& a, const Tensor& b) {
+  const Tensor product = matmul(a, b);  // Also checks the shapes.
+  if (a.dtype() == DType::Float32) return product;
+  const Tensor columns = b.rank() == 1 ? expand_dims(b, -1) : b;
+  return reshape(sum(expand_dims(a, -1) * expand_dims(columns, -3), -2), product.shape());
+}
 
 Tensor expand_dims_operation(const OperationCall& call) {
   Tensor x = call.operands[0];
@@ -103,11 +160,15 @@ Tensor python_slice(const Tensor& x, int axis, const Config& range) {
   const auto part = [&](const char* key, std::int64_t fallback) {
     return range.at(key).is_null() ? fallback : range.at(key).as_integer();
   };
-  const auto bound = [&](std::int64_t place) {
-    return std::clamp<std::int64_t>(place < 0 ? place + size : place, 0, size);
+  const std::int64_t step = std::clamp(part("step", 1), -size - 1, size + 1);
+  if (step == 0) reject("a slice's step cannot be 0");
+  // A slice that runs backwards is one that runs forwards over the reversed elements.
+  const auto bound = [&](const char* key, std::int64_t fallback) {
+    if (range.at(key).is_null()) return fallback;
+    const std::int64_t given = part(key, 0), place = given < 0 ? given + size : given;
+    return std::clamp<std::int64_t>(step > 0 ? place : size - 1 - std::max<std::int64_t>(place, -1), 0, size);
   };
-  expect_size("a slice's step", part("step", 1));
-  return slice(x, axis, bound(part("start", 0)), bound(part("stop", size)), part("step", 1));
+  return slice(step > 0 ? x : flip(x, axis), axis, bound("start", 0), bound("stop", size), std::abs(step));
 }
 
 // `x[key]`, where the key is made of numbers, slices, None and an ellipsis.
@@ -137,11 +198,6 @@ Tensor get_item_operation(const OperationCall& call) {
   return x;
 }
 
-Tensor softmax_operation(const OperationCall& call) {
-  const Tensor& x = call.operands[0];
-  return softmax(x, operation_axes(call, x.shape(), -1)[0] - x.rank());
-}
-
 Tensor concatenate_operation(const OperationCall& call) {
   return concatenate(call.operands, operation_axes(call, call.operands[0].shape())[0]);
 }
@@ -163,41 +219,42 @@ Config OperationCall::option(std::string_view name) const {
 
 const std::map<std::string, OperationRule, std::less<>>& operation_rules() {
   static const std::map<std::string, OperationRule, std::less<>> rules{
-      {"Negative", unary_rule(operator-)},
-      {"Abs", unary_rule(abs)},
-      {"Absolute", unary_rule(abs)},
+      {"Negative", in_common_type(unary_rule(operator-))},
+      {"Abs", in_common_type(unary_rule(abs))},
+      {"Absolute", in_common_type(unary_rule(abs))},
       {"Exp", unary_rule(exp)},
       {"Log", unary_rule(log)},
       {"Sqrt", unary_rule(sqrt)},
-      {"Square", unary_rule(square)},
+      {"Square", unary_rule(typed_square)},
       {"Tanh", unary_rule(tanh)},
       {"Sigmoid", unary_rule(sigmoid)},
-      {"Relu", unary_rule(relu)},
+      {"Relu", in_common_type(unary_rule(relu))},
       {"StopGradient", unary_rule(stop_gradient)},
-      {"Softmax", {1, {"axis"}, softmax_operation}},
-      {"Add", binary_rule(operator+)},
-      {"Subtract", binary_rule(operator-)},
-      {"Multiply", binary_rule(operator*)},
+      {"Softmax", softmax_rule(joint_softmax)},
+      {"LogSoftmax", softmax_rule(joint_log_softmax)},
+      {"Add", in_common_type(binary_rule(operator+))},
+      {"Subtract", in_common_type(binary_rule(operator-))},
+      {"Multiply", in_common_type(binary_rule(operator*))},
       {"Divide", binary_rule(operator/)},
       {"TrueDivide", binary_rule(operator/)},
-      {"Power", binary_rule(power)},
-      {"Maximum", binary_rule(maximum)},
-      {"Minimum", binary_rule(minimum)},
-      {"Matmul", binary_rule(matmul)},
-      {"Equal", binary_rule(operator==)},
-      {"NotEqual", binary_rule(operator!=)},
-      {"Less", binary_rule(operator<)},
-      {"LessEqual", binary_rule(operator<=)},
-      {"Greater", binary_rule(operator>)},
-      {"GreaterEqual", binary_rule(operator>=)},
+      {"Power", in_common_type(binary_rule(typed_power))},
+      {"Maximum", in_common_type(binary_rule(maximum))},
+      {"Minimum", in_common_type(binary_rule(minimum))},
+      {"Matmul", in_common_type(binary_rule(typed_matmul))},
+      {"Equal", comparison_rule(operator==)},
+      {"NotEqual", comparison_rule(operator!=)},
+      {"Less", comparison_rule(operator<)},
+      {"LessEqual", comparison_rule(operator<=)},
+      {"Greater", comparison_rule(operator>)},
+      {"GreaterEqual", comparison_rule(operator>=)},
       {"LogicalNot", unary_rule([](const Tensor& x) { return logical_not(truth(x)); })},
       {"LogicalAnd", binary_rule([](const Tensor& a, const Tensor& b) { return truth(a) & truth(b); })},
       {"LogicalOr", binary_rule([](const Tensor& a, const Tensor& b) { return truth(a) | truth(b); })},
-      {"Where", {3, {}, where_operation}},
-      {"Sum", reduction_rule(sum)},
+      {"Where", in_common_type({3, {}, where_operation, true})},
+      {"Sum", reduction_rule(widening_sum)},
       {"Mean", reduction_rule(mean)},
-      {"Max", reduction_rule(max)},
-      {"Min", reduction_rule(min)},
+      {"Max", in_common_type(reduction_rule(max))},
+      {"Min", in_common_type(reduction_rule(min))},
       {"Any", reduction_rule(any)},
       {"All", reduction_rule(all)},
       {"OnesLike", filled_rule(1)},
@@ -210,8 +267,8 @@ const std::map<std::string, OperationRule, std::less<>>& operation_rules() {
       {"Reshape", {1, {"newshape"}, reshape_operation}},
       {"BroadcastTo", {1, {"shape"}, broadcast_operation}},
       {"GetItem", {1, {"key"}, get_item_operation}},
-      {"Concatenate", {0, {"axis"}, concatenate_operation}},
-      {"Stack", {0, {"axis"}, stack_operation}},
+      {"Concatenate", in_common_type({0, {"axis"}, concatenate_operation})},
+      {"Stack", in_common_type({0, {"axis"}, stack_operation})},
   };
   return rules;
 }

@@ -16,6 +16,8 @@ struct OperationCall {
   Config option(std::string_view name) const;
 
   Tensors operands;
+  // The type in which Keras combines the operands. A condition does not count, and a Python number gives way.
+  DType dtype = DType::Float32;
   Config options;
 };
 
@@ -25,9 +27,11 @@ struct OperationRule {
   // The options that it reads, in the order in which they may follow the operands.
   std::vector<std::string> options;
   std::function<Tensor(const OperationCall&)> compute;
+  // Whether the first operand only chooses between the others.
+  bool has_condition = false;
 };
 
-// By Keras's class name. No rule mixes the rows of a batch, since some may be padding and others on other replicas.
+// By Keras's class name.
 const std::map<std::string, OperationRule, std::less<>>& operation_rules();
 
 }  // namespace kerata

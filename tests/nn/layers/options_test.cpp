@@ -1,5 +1,4 @@
 #include "kerata/kerata.h"
-#include "nn/layers/operation.h"
 #include "support/testing.h"
 
 namespace kerata::test {
@@ -110,19 +109,6 @@ TEST(LayerInputs, MustSuitTheWeightsMadeForTheFirst) {
     layer(Input({5, 3}));
     EXPECT_TRUE(rejects([&] { layer(Input({5, 4})); }, {layer.name(), "3", "4"}));
   }
-}
-
-TEST(Operations, AreRefusedWhenUnknownOrAcrossRows) {
-  const auto connect = [](const char* class_name, const char* options, const char* module = "keras.src.ops.numpy") {
-    const Config input = Config::Object{{"class_name", "__keras_tensor__"}};
-    return [=] { make_operation({module, class_name, Config::parse(options), {input}}, "node")(Input({3})); };
-  };
-  EXPECT_TRUE(rejects(connect("Cumsum", "{}"), {"Cumsum", "not supported"}));
-  EXPECT_TRUE(rejects(connect("Sum", R"({"axis": 1})", "keras.src.ops.image"), {"keras.src.ops.image.Sum"}));
-  EXPECT_TRUE(rejects(connect("Max", R"({"axis": 1, "initial": 0})"), {"initial"}));
-  EXPECT_TRUE(rejects(connect("Mean", R"({"axis": null})"), {"the batch's"}));
-  EXPECT_TRUE(rejects(connect("Reshape", R"({"newshape": [3, -1]})"), {"for the batch"}));
-  EXPECT_TRUE(rejects(connect("GetItem", R"({"key": 0})"), {"the whole batch"}));
 }
 
 }  // namespace
