@@ -17,6 +17,13 @@ import traceback
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+QUICK_COMPILING = (
+    "--xla_backend_optimization_level=0",
+    "--xla_llvm_disable_expensive_passes=true",
+    "--xla_cpu_opt_preset=CPU_OPT_PRESET_FAST_COMPILE",
+    "--xla_cpu_use_fusion_emitters=false",
+    "--xla_cpu_parallel_codegen_split_count=1",
+)
 
 
 def configure_keras(work):
@@ -24,9 +31,7 @@ def configure_keras(work):
     os.environ["KERAS_BACKEND"] = "jax"
     os.environ["KERAS_HOME"] = str(work / "keras-home")
     os.environ["JAX_PLATFORMS"] = "cpu"
-    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
-    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(work / "xla-cache"))
+    os.environ["XLA_FLAGS"] = " ".join(QUICK_COMPILING)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
@@ -44,6 +49,8 @@ def main():
     options = parser.parse_args()
     work = options.build.resolve() / "keras-cases"
     configure_keras(work)
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(work / "xla-cache"))
 
     logging.getLogger("absl").setLevel(logging.ERROR)  # It calls every .h5 file legacy.
     from comparison import Comparison

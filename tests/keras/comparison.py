@@ -13,18 +13,7 @@ import harness
 import keras
 import keras_side
 import numpy as np
-
-OUTPUT_TOLERANCE = 1e-4  # Of outputs, losses and metrics.
-CHANGE_TOLERANCE = 1e-3  # Of the changes that training made to the weights.
-
-
-def relative_error(actual, expected):
-    """norm(actual - expected) / norm(expected) over lists of arrays. Infinite if shapes differ or a value is NaN."""
-    if [np.shape(array) for array in actual] != [np.shape(array) for array in expected]:
-        return np.inf
-    actual, expected = (np.concatenate([[], *map(np.ravel, arrays)]) for arrays in (actual, expected))
-    difference, size = np.linalg.norm(actual - expected), np.linalg.norm(expected)
-    return 0.0 if difference == 0 else difference / size if size > 0 and np.isfinite(difference) else np.inf
+from agreement import Agreement
 
 
 def cached(path, key, compute):
@@ -40,23 +29,31 @@ def cached(path, key, compute):
     return value
 
 
-class Comparison:
+def run_kerata(runner, folder):
+    for stale in folder.glob("kerata.*"):
+        stale.unlink()
+    return subprocess.run([runner, folder], capture_output=True, text=True, errors="replace")
+
+
+def kerata_results(folder):
+    """The predictions before training, after it and after loading the saved model, and then the logs."""
+    with np.load(folder / "kerata.npz") as arrays:
+        outputs = range(sum(name.startswith("before") for name in arrays))
+        predictions = [[arrays[f"{stem}{i}"] for i in outputs] for stem in ("before", "after", "reloaded")]
+    return *predictions, json.loads((folder / "kerata.json").read_text())
+
+
+class Comparison(Agreement):
     def __init__(self, build, folder, runner):
+        super().__init__()
         self.build, self.folder, self.runner = build, folder, runner
-        self.problems = []
-        self.largest = {OUTPUT_TOLERANCE: 0.0, CHANGE_TOLERANCE: 0.0}
         sources = [inspect.getmodule(build), harness, keras_side]
         self.key = [keras.__version__.encode(), *(Path(source.__file__).read_bytes() for source in sources)]
-
-    def summary(self):
-        return f"outputs {self.largest[OUTPUT_TOLERANCE]:.0e}, changes {self.largest[CHANGE_TOLERANCE]:.0e}"
 
     def run(self):
         """Gives one line for each check that failed."""
         expected = cached(self.folder / "expected.pickle", self.key, self.prepare)
-        for stale in self.folder.glob("kerata.*"):
-            stale.unlink()
-        result = subprocess.run([self.runner, self.folder], capture_output=True, text=True, errors="replace")
+        result = run_kerata(self.runner, self.folder)
         said = f"Kerata ended with status {result.returncode}: {result.stderr.strip()}"
         if "refused" in expected:
             missing = [part for part in expected["refused"] if part not in result.stderr]
@@ -77,10 +74,7 @@ class Comparison:
         return keras_side.prepare(self.build(), self.folder)
 
     def check(self, expected):
-        arrays = np.load(self.folder / "kerata.npz")
-        outputs = range(sum(name.startswith("before") for name in arrays))
-        before, after, reloaded = ([arrays[f"{stem}{i}"] for i in outputs] for stem in ("before", "after", "reloaded"))
-        logs = json.loads((self.folder / "kerata.json").read_text())
+        before, after, reloaded, logs = kerata_results(self.folder)
         history = {name: [epoch[name] for epoch in logs["history"]] for name in logs["history"][0]}
         self.agree_each("predictions", before, expected["predictions"])
         self.agree_logs("history", history, expected["history"])
@@ -113,33 +107,9 @@ class Comparison:
             for name, value in expected["before"].items()
             if not expected["head"] or name not in trainable or name.startswith(expected["head"] + "/")
         }
-        self.agree_changes("weights", start, found["after"], expected["after"], trainable & set(start))
+        steps = expected["iterations"]
+        self.agree_changes("weights", start, found["after"], expected["after"], trainable & set(start), steps)
         if "end" in expected:
-            self.agree_changes("relay", expected["start"], found["end"], expected["end"], expected["trainable"])
+            self.agree_changes("relay", expected["start"], found["end"], expected["end"], trainable, steps)
         if "weights_file" in found:
             self.agree("the .weights.h5 file", found["weights_file"].values(), found["after"].values())
-
-    def agree(self, what, actual, expected, tolerance=OUTPUT_TOLERANCE, detail=""):
-        error = relative_error(list(actual), list(expected))
-        self.largest[tolerance] = max(self.largest[tolerance], error)
-        if not error < tolerance:
-            self.problems.append(f"{what}: off by {error:.1e}, where {tolerance:.0e} is allowed{detail}")
-
-    def agree_each(self, what, actual, expected):
-        for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
-            self.agree(what, [ours], [theirs], detail=f" (output {index}: shapes {ours.shape} and {theirs.shape})")
-
-    def agree_logs(self, what, actual, expected):
-        if set(actual) != set(expected):
-            self.problems.append(f"{what}: Kerata has {sorted(actual)}, and Keras {sorted(expected)}")
-        for name in sorted(set(actual) & set(expected)):
-            self.agree(what, [actual[name]], [expected[name]], detail=f" ({name}: {actual[name]} and {expected[name]})")
-
-    def agree_changes(self, what, start, actual, expected, trainable):
-        """Moving averages are held apart from what the optimizer moves, since they could drown out a wrong gradient."""
-        for names in sorted(trainable), sorted(set(start) - trainable):
-            ours, theirs = ([end[name] - start[name] for name in names] for end in (actual, expected))
-            gaps = {name: np.linalg.norm(actual[name] - expected[name]) for name in names}
-            self.agree(what, ours, theirs, CHANGE_TOLERANCE, f" (most in {max(gaps, key=gaps.get, default='')})")
-        if trainable and all(np.array_equal(start[name], expected[name]) for name in trainable):
-            self.problems.append(f"{what}: training moved no weight in Keras, so the case shows nothing")

@@ -67,13 +67,24 @@ def save_model(case, folder):
         case.model.save(folder / f"keras{case.suffix}")
 
 
-def prepare(case, folder):
-    """Writes the job for Kerata, and gives what Keras computes for it."""
-    model = case.model if case.model.compiled else compiled(case.model)
+def write_job(case, folder, evaluate=True):
     job = {key: getattr(case, key) for key in ("batch_size", "epochs", "validation_split", "class_weight", "reference")}
     job["model"] = f"keras{case.suffix}"
     job["weights"] = "keras.weights.h5" if case.reference or case.suffix == ".json" else None
+    job["evaluate"] = evaluate
     (folder / "job.json").write_text(json.dumps(job))
+    return job
+
+
+def write_data(folder, x, y, sample_weight):
+    data = {f"{stem}{i}": array for stem, arrays in (("x", x), ("y", y)) for i, array in enumerate(arrays)}
+    np.savez(folder / "data.npz", **data, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+
+
+def prepare(case, folder):
+    """Writes the job for Kerata, and gives what Keras computes for it."""
+    model = case.model if case.model.compiled else compiled(case.model)
+    job = write_job(case, folder)
     if case.refused:
         save_model(case, folder)
         return {"refused": case.refused}
@@ -82,10 +93,7 @@ def prepare(case, folder):
     rows = len(given[0]) if given else ROWS
     x = [numbers(*end.shape[1:], rows=rows) for end in model.inputs] if case.x is None else as_list(case.x)
     y = [numbers(*end.shape[1:], rows=rows) for end in model.outputs] if case.y is None else as_list(case.y)
-    data = {f"{stem}{i}": array for stem, arrays in (("x", x), ("y", y)) for i, array in enumerate(arrays)}
-    np.savez(
-        folder / "data.npz", **data, **({} if case.sample_weight is None else {"sample_weight": case.sample_weight})
-    )
+    write_data(folder, x, y, case.sample_weight)
 
     jitter(model, case.jitter)
     trainer = Trainer(model, job, x, y, case.sample_weight)
@@ -97,7 +105,7 @@ def prepare(case, folder):
     if case.sabotage:
         change, expected["must_fail"] = case.sabotage
         change(model)
-    expected["trainable"] = {name for name, weight in named_weights(model).items() if weight.trainable}
+    expected["trainable"] = trainable_names(model)
     expected["before"], expected["predictions"] = weight_values(model), trainer.predict()
     expected["history"] = trainer.fit()
     expected["after"], expected["scores"] = weight_values(model), trainer.evaluate()
@@ -108,16 +116,26 @@ def prepare(case, folder):
     return expected
 
 
-def reopen(folder, expected):
-    """What Keras makes of the files that Kerata saved."""
+def trainable_names(model):
+    return {name for name, weight in named_weights(model).items() if weight.trainable}
+
+
+def open_kerata_file(folder):
+    """The model that Kerata saved, and what Keras finds in it."""
     keras.backend.clear_session(free_memory=False)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         model = keras.saving.load_model(folder / "kerata.keras")
-    trainer = Trainer(model, expected["job"], *expected["data"])
     found = {"warnings": [str(warning.message) for warning in caught if "Skipping" in str(warning.message)]}
-    found["trainable"] = {name for name, weight in named_weights(model).items() if weight.trainable}
+    found["trainable"] = trainable_names(model)
     found["after"], found["iterations"] = weight_values(model), int(model.optimizer.iterations.numpy())
+    return model, found
+
+
+def reopen(folder, expected):
+    """What Keras makes of the files that Kerata saved."""
+    model, found = open_kerata_file(folder)
+    trainer = Trainer(model, expected["job"], *expected["data"])
     found["predictions"], found["scores"] = trainer.predict(), trainer.evaluate()
     if "end" in expected:
         trainer.fit()

@@ -1,4 +1,4 @@
-// Kerata's side of one case of compare.py. Reads job.json and data.npz in a folder, and writes what it computes there.
+// Kerata's side of a comparison. Reads job.json and data.npz in a folder, and writes what it computes there.
 
 #include <iostream>
 
@@ -66,14 +66,17 @@ void run_job(const std::filesystem::path& folder) {
   add_numbered(predictions, "before", model.predict_all(x, {.batch_size = *fit.batch_size}));
   Config::List history;
   for (const Logs& epoch : model.fit(x, y, fit).epochs) history.push_back(logs_config(epoch));
-  const Logs scores =
-      model.evaluate(x, y, {.batch_size = fit.batch_size, .verbose = 0, .sample_weight = fit.sample_weight});
-  add_numbered(predictions, "after", model.predict_all(x, {.batch_size = *fit.batch_size}));
-
+  // Saved first: a BatchNormalization that is called with training=True changes its statistics whenever it runs.
   model.save(folder / "kerata.keras");
   if (!job.at("weights").is_null()) model.save_weights(folder / "kerata.weights.h5");
+  add_numbered(predictions, "after", model.predict_all(x, {.batch_size = *fit.batch_size}));
   add_numbered(predictions, "reloaded",
                load_model(folder / "kerata.keras").predict_all(x, {.batch_size = *fit.batch_size}));
+  const Logs scores =
+      job.at("evaluate").as_bool()
+          ? model.evaluate(x, y, {.batch_size = fit.batch_size, .verbose = 0, .sample_weight = fit.sample_weight})
+          : Logs();
+
   save_npz(folder / "kerata.npz", predictions);
   write_file(folder / "kerata.json",
              Config(Config::Object{{"history", history}, {"scores", logs_config(scores)}}).dump());

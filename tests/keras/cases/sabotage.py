@@ -1,7 +1,7 @@
 """Shows that the comparison can fail: each case gives Keras a slightly different model from the one Kerata gets."""
 
 import keras
-from harness import Case, case, stack
+from harness import Case, case, numbers, stack
 from keras import layers
 
 
@@ -23,6 +23,19 @@ def learning_rate():
         model.optimizer.learning_rate = 0.0502
 
     return Case(small(), sabotage=(change, "weights"))
+
+
+@case
+def one_small_weight():
+    """Large inputs move the kernel a few thousand times as far as the bias, which one norm of both would not miss."""
+
+    def change(model):
+        bias = model.layers[0].bias
+        start = bias.numpy()
+        bias.constraint = lambda _: start
+
+    model = stack((5,), layers.Dense(2, name="only"), optimizer=keras.optimizers.SGD(1e-9))
+    return Case(model, numbers(5) * 1e4, jitter=0, sabotage=(change, "weights of only/1:bias"))
 
 
 @case
