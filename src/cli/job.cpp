@@ -1,5 +1,6 @@
 #include "cli/job.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/job_screen.h"
 #include "cli/output.h"
 
 namespace kerata::cli {
@@ -39,7 +41,10 @@ class StopRequest {
   static void note_signal(int /*number*/) {
     constexpr std::string_view kAdvice = "Still stopping. Ctrl-\\ quits at once, but may leave a machine running.\n";
     const int interrupted_error = errno;
-    if (was_made.exchange(true)) std::ignore = write(STDERR_FILENO, kAdvice.data(), kAdvice.size());
+    pollfd screen{.fd = STDERR_FILENO, .events = POLLOUT};
+    if (was_made.exchange(true) && poll(&screen, 1, 0) > 0) {
+      std::ignore = write(STDERR_FILENO, kAdvice.data(), kAdvice.size());
+    }
     errno = interrupted_error;
   }
 };
@@ -72,8 +77,11 @@ std::string job_summary(const jobs::Job& job) {
 void cancel_job(std::int64_t id, bool json) {
   outlive_the_terminal();
   const jobs::Registry registry;
-  if (!registry.find(id).closed) note("Stopping job {}, and deleting its machine ...", id);
-  const jobs::Job job = registry.cancel(id);
+  const jobs::Job job = [&] {
+    const JobScreen screen(std::cerr);
+    if (!registry.find(id).closed) note("Stopping job {}, and deleting its machine ...", id);
+    return registry.cancel(id);
+  }();
   note("{}", job_summary(job));
   if (json) print_json(job.to_json(jobs::now()));
 }
@@ -165,6 +173,29 @@ class JobActionCommand {
   bool json_ = false;
 };
 
+class JobSweepCommand {
+ public:
+  void declare(CLI::App& parser) { add_json_flag(parser, json_); }
+
+  void run() const {
+    offer_abandoned_jobs(!json_);
+    const jobs::Sweep sweep = jobs::Registry().sweep();
+    for (const std::string& machine : sweep.deleted) note("Deleted {}", machine);
+    for (const std::string& machine : sweep.unknown) warn("{} is of no job in this list, so it is left alone", machine);
+    for (const std::string& problem : sweep.problems) warn("{}", problem);
+    if (json_) {
+      const auto list = [](const std::vector<std::string>& texts) { return Config::List(texts.begin(), texts.end()); };
+      print_json(Config::Object{
+          {"deleted", list(sweep.deleted)}, {"unknown", list(sweep.unknown)}, {"problems", list(sweep.problems)}});
+    }
+    if (!sweep.problems.empty()) throw Error("there may still be leftover machines");
+    if (sweep.deleted.empty()) note("No job has left a machine over.");
+  }
+
+ private:
+  bool json_ = false;
+};
+
 class JobPanelCommand {
  public:
   void declare(CLI::App& parser) {
@@ -176,8 +207,14 @@ class JobPanelCommand {
     offer_abandoned_jobs(false);
     const StopRequest stop;
     const jobs::Panel panel(jobs::Registry(), port_);
-    std::cout << fmt::format("http://127.0.0.1:{}/", panel.port()) << '\n' << std::flush;
-    while (!StopRequest::was_made) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    std::string link = panel.link();
+    std::cout << link << '\n' << std::flush;
+    for (; !StopRequest::was_made; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+      if (link == panel.link()) continue;
+      link = panel.link();
+      std::cout << "A browser has used that link. For another: " << link << '\n' << std::flush;
+      std::cout.clear();  // Whoever read the first link need not read on.
+    }
   }
 
  private:
@@ -193,6 +230,7 @@ class JobCommand {
     add_command<JobLogsCommand>(parser, "logs", "Print a job's log");
     add_command<JobActionCommand<cancel_job>>(parser, "cancel", "Stop a job, and delete its machine");
     add_command<JobActionCommand<resume_job>>(parser, "resume", "Take over a job whose runner has died");
+    add_command<JobSweepCommand>(parser, "sweep", "Delete leftover machines in every zone that a job has used");
     add_job_estimate(parser);
     add_command<JobPanelCommand>(parser, "panel", "Serve a web page that shows the jobs");
   }
@@ -236,10 +274,12 @@ void offer_abandoned_jobs(bool may_ask, std::int64_t except) {
 
 void run_in_foreground(const std::function<jobs::Job(const jobs::Watcher&)>& run, bool json) {
   outlive_the_terminal();
-  const StopRequest stop;
-  std::ostream& screen = json ? std::cerr : std::cout;
-  const jobs::Job job = run({.on_output = [&](std::string_view text) { screen << text << std::flush; },
-                             .wants_to_cancel = [] { return StopRequest::was_made.load(); }});
+  const jobs::Job job = [&] {
+    JobScreen screen(json ? std::cerr : std::cout);
+    const StopRequest stop;  // It ends first, so that Ctrl-C can end the wait for a reader.
+    return run({.on_output = [&](std::string_view text) { screen.print(text); },
+                .wants_to_cancel = [] { return StopRequest::was_made.load(); }});
+  }();
   std::cout.clear();  // The log is on record, whether or not anyone still reads it here.
   if (json) print_json(job.to_json(jobs::now()));
   if (job.state != jobs::State::Succeeded) throw Error(job_summary(job));

@@ -1,4 +1,7 @@
+#include <cstdlib>
+#include <cstring>
 #include <iostream>
+#include <span>
 
 #include "cli/commands.h"
 #include "cli/flags.h"
@@ -8,12 +11,29 @@
 namespace kerata::cli {
 namespace {
 
+std::span<char*> own_arguments;
+
+// glibc gives main's arguments to constructors too.
+[[gnu::constructor]] void note_own_arguments(int count, char** arguments) {
+  own_arguments = {arguments, arguments + count};
+}
+
+// Any user can read a command line, and this process lives as long as its job. So it wipes all that follows a "=".
+void wipe_values_from_command_line() {
+  for (char* word : own_arguments) {
+    if (char* sign = std::strchr(word, '=')) std::memset(sign + 1, 0, std::strlen(sign + 1));
+  }
+}
+
 class JobSubmitCommand {
  public:
   void declare(CLI::App& parser) {
     parser_ = parser.prefix_command()->usage("kerata job submit [OPTIONS] -- COMMAND...");
     parser.add_option("--name", request_.name, "A name for the list and the panel")->type_name("TEXT");
     parser.add_option("--provider", request_.provider, "local (default) or gcp-tpu")->type_name("NAME");
+    add_repeated(parser, "--env", "NAME[=VALUE]",
+                 "A variable for the job, by default with its value here; may be repeated",
+                 [this](const std::string& text) { add_variable(text); });
     parser.add_flag("--dry-run", dry_run_, "Print every command, and run none");
     add_json_flag(parser, json_);
     declare_files(parser);
@@ -25,6 +45,7 @@ class JobSubmitCommand {
 
   void run() {
     request_.command = command();
+    wipe_values_from_command_line();
     offer_abandoned_jobs(!json_ && !dry_run_);
     const jobs::Registry registry;
     if (!dry_run_) {
@@ -47,6 +68,15 @@ class JobSubmitCommand {
     if (rest.front() != "--")
       reject("{} is not an option, and the command goes after --\nSee kerata job submit --help.", rest.front());
     return {rest.begin() + 1, rest.end()};
+  }
+
+  void add_variable(const std::string& text) {
+    const std::size_t sign = text.find('=');
+    const std::string name = text.substr(0, sign);
+    const char* value = sign == std::string::npos ? std::getenv(name.c_str()) : &text[sign + 1];
+    if (value == nullptr)
+      reject("--env {0}: there is no such variable here; export it, or write --env {0}=VALUE", name);
+    request_.variables[name] = value;
   }
 
   void declare_files(CLI::App& parser) {
@@ -85,6 +115,7 @@ class JobSubmitCommand {
     parser.add_option("--subnetwork", tpu.subnetwork, "Default: the network's")->type_name("NAME");
     parser.add_flag("--internal-ip", tpu.internal_ip, "Give the machine no external address");
     parser.add_option("--libtpu-version", tpu.libtpu_version, "Default: " + tpu.libtpu_version)->type_name("VERSION");
+    parser.add_flag("--allow-no-timer", tpu.allow_no_timer, "Go on even if the machine may not delete itself");
   }
 
   void declare_limits(CLI::App& parser) {

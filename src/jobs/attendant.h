@@ -31,7 +31,10 @@ class Attendant {
   void follow();
   void record_log(const Report& report);
   void fetch_if_due();
-  void fetch(const GiveUp& give_up);
+  Fetched fetch(const GiveUp& give_up);
+  void fetch_the_rest(const Report& report);
+  std::string with_unfetched(const Trouble& trouble) const;
+  bool has_become_unhealthy();
   void judge(const Report& report);
   void lose_machine(const std::string& why);
 
@@ -45,7 +48,10 @@ class Attendant {
   std::optional<Presence> presence_;  // From the last call to the provider, if that was just now.
   bool is_unused_;                    // The command is known not to have run on the machine.
   bool has_succeeded_ = false;
+  bool is_unhealthy_ = false;
+  Words missed_;  // The files that the user has been told of.
   GiveUp time_to_fetch_;
+  GiveUp time_to_inspect_;
   GiveUp out_of_patience_;      // Set once the command has been told to stop.
   int troubles_ = 0;            // Since the last login.
   int failed_connections_ = 0;  // Since one last did all that was due.

@@ -3,6 +3,7 @@
 #include <SQLiteCpp/Column.h>
 #include <SQLiteCpp/Statement.h>
 #include <SQLiteCpp/Transaction.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -10,12 +11,13 @@
 #include "jobs/epoch_lines.h"
 #include "jobs/job_folder.h"
 #include "jobs/request_config.h"
+#include "jobs/variables.h"
 
 namespace kerata::jobs {
 namespace {
 
-// It also stands for the layout of a job's folder, and for the verbs of the machine.sh that is kept there.
-constexpr int kSchemaVersion = 1;
+// It also stands for the layout of a job's folder, and of a machine's.
+constexpr int kSchemaVersion = 2;
 constexpr int kBusyMilliseconds = 60'000;
 constexpr std::size_t kPageBytes = 1 << 20;
 
@@ -69,13 +71,39 @@ Enum named(const std::string& name, Enum last) {
   reject("the list of jobs is damaged: it has the unknown state {:?}", name);
 }
 
+void store_request(const SQLite::Database& connection, std::int64_t id, const Request& request) {
+  query(connection, "UPDATE jobs SET request = ? WHERE id = ?", to_config(request).dump(), id).exec();
+}
+
+// Version 1 lacks two fields of a request, and holds the values of variables in logs and in closed jobs.
+void upgrade_from_version_1(const SQLite::Database& connection) {
+  for (auto job = query(connection, "SELECT id, request, closed FROM jobs ORDER BY id"); job.executeStep();) {
+    const std::int64_t id = job.getColumn(0).getInt64();
+    Config fields = Config::parse(job.getColumn(1).getString());
+    const Request request = request_from(fields.set("variables", Config::Object()).set("allow_no_timer", false));
+    store_request(connection, id, job.getColumn(2).isNull() ? request : without_values(request));
+    for (auto piece = query(connection, "SELECT id, text FROM log WHERE job = ?", id); piece.executeStep();) {
+      const std::string text = piece.getColumn(1).getString();
+      const std::string hidden = without_values(text, request);
+      if (hidden == text) continue;
+      query(connection, "UPDATE log SET text = ? WHERE id = ?", std::string_view(hidden), piece.getColumn(0).getInt64())
+          .exec();
+    }
+  }
+}
+
 SQLite::Database open_database(const std::filesystem::path& file) try {
+  // Not by open(): closing a file drops the locks that this process's other connections hold on it.
+  std::ignore = mknod(file.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
   SQLite::Database connection(file.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, kBusyMilliseconds);
+  make_private(file);  // SQLite gives its journal the same mode.
+  connection.exec("PRAGMA secure_delete = ON");
   const auto version = [&] { return connection.execAndGet("PRAGMA user_version").getInt(); };
-  if (version() == 0) {
-    make_private(file);  // SQLite gives its journal the same mode.
+  if (version() < kSchemaVersion) {
     SQLite::Transaction transaction(connection, SQLite::TransactionBehavior::IMMEDIATE);
-    if (version() == 0) connection.exec(fmt::format("{} PRAGMA user_version = {}", kSchema, kSchemaVersion));
+    if (version() == 0) connection.exec(kSchema);
+    if (version() == 1) upgrade_from_version_1(connection);
+    if (version() < kSchemaVersion) connection.exec(fmt::format("PRAGMA user_version = {}", kSchemaVersion));
     transaction.commit();
   }
   if (version() != kSchemaVersion) {
@@ -104,6 +132,7 @@ void Database::save(const Job& job, std::string_view new_log) try {
   query(connection_, "UPDATE jobs SET state = ?, message = ?, exit_code = ?, closed = ?, cost = ? WHERE id = ?",
         std::string(to_string(job.state)), job.message, job.exit_code, job.closed, job.cost(time), job.id)
       .exec();
+  if (job.closed) store_request(connection_, job.id, job.request);
   if (!job.attempts.empty()) {
     const Attempt& last = job.attempts.back();
     query(connection_, "REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", job.id, last.number,

@@ -18,12 +18,13 @@ class Database {
  public:
   static std::filesystem::path file_in(const std::filesystem::path& registry) { return registry / "jobs.db"; }
 
-  // Makes the file if there is none. Throws an InputError if it is not one that this Kerata can read.
+  // Makes or upgrades the file. Throws an InputError if it is not one that this Kerata can read.
   explicit Database(const std::filesystem::path& registry);
 
   // Returns the job's id.
   std::int64_t add(const Job& job);
-  // Writes the job, its last attempt and what has been added to its log, all or nothing.
+  // Writes the job, its last attempt and what has been added to its log, all or nothing. Its request is written
+  // again once it is closed.
   void save(const Job& job, std::string_view new_log = {});
 
   void request_cancel(std::int64_t id);

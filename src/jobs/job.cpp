@@ -7,6 +7,7 @@
 #include "jobs/limits.h"
 #include "jobs/process.h"
 #include "jobs/request_config.h"
+#include "jobs/variables.h"
 
 namespace kerata::jobs {
 namespace {
@@ -56,7 +57,7 @@ std::optional<double> Job::on_demand_cost(Time at) const {
   return hours * (request.prices.on_demand + request.prices.host);
 }
 
-std::string Job::command_line() const { return shell_line(request.command); }
+std::string Job::command_line() const { return shell_line(without_values(request).command); }
 
 Config Job::to_json(Time at) const {
   Config::List list;
@@ -89,7 +90,7 @@ Config Job::to_json(Time at) const {
                         {"on_demand_cost", or_null(on_demand)},
                         {"saving", on_demand > 0 ? Config(1 - cost(at) / *on_demand) : Config()},
                         {"attempts", list},
-                        {"request", to_config(request)}};
+                        {"request", to_config(without_values(request))}};
 }
 
 }  // namespace kerata::jobs

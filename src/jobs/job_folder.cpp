@@ -1,17 +1,32 @@
 #include "jobs/job_folder.h"
 
+#include <sys/stat.h>
+
 namespace kerata::jobs {
 
 void make_private(const std::filesystem::path& path) {
-  using std::filesystem::perms;
-  std::error_code ignored;
-  permissions(path, perms::group_all | perms::others_all, std::filesystem::perm_options::remove, ignored);
+  constexpr mode_t kForOthers = S_IRWXG | S_IRWXO;
+  struct stat status{};
+  const auto is_open = [&] { return stat(path.c_str(), &status) == 0 && (status.st_mode & kForOthers) != 0; };
+  if (!is_open()) return;
+  chmod(path.c_str(), status.st_mode & S_IRWXU);
+  if (is_open()) {
+    reject("other users can reach {}, and its mode cannot be changed; KERATA_JOBS names another folder for jobs",
+           path.string());
+  }
+}
+
+void create_private_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path.parent_path(), error);
+  if (!error && mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) error.assign(errno, std::generic_category());
+  if (error) reject("cannot keep jobs in {}: {}; KERATA_JOBS names another folder", path.string(), error.message());
 }
 
 // These locks, unlike flock's, can be asked about without taking them.
 std::optional<Descriptor> JobFolder::try_to_lock() const {
+  create_private_folder(path_);
   std::filesystem::create_directories(mirror());
-  make_private(path_);
   Descriptor file(lock(), O_RDWR | O_CREAT);
   struct flock whole{.l_type = F_WRLCK};
   if (fcntl(file.number(), F_OFD_SETLK, &whole) == 0) return file;

@@ -8,8 +8,10 @@
 
 namespace kerata::jobs {
 
-// Commands and logs may hold secrets. A file system that has no modes is left as it is.
+// Commands and logs may hold secrets. Throws an InputError if the path is there and cannot be closed to others.
 void make_private(const std::filesystem::path& path);
+// One that is there already is left as it is.
+void create_private_folder(const std::filesystem::path& path);
 
 // A job's files on the runner's side. They are removed when it is closed.
 class JobFolder {
@@ -19,7 +21,6 @@ class JobFolder {
   const std::filesystem::path& path() const { return path_; }
 
   // What each machine is given, as it was at submitting.
-  std::filesystem::path script() const { return path_ / "machine.sh"; }
   std::filesystem::path archive() const { return path_ / "kerata.tar"; }
   std::filesystem::path inputs() const { return path_ / "inputs.tar"; }
   std::filesystem::path setup() const { return path_ / "setup"; }

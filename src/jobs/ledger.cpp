@@ -4,6 +4,7 @@
 
 #include "core/format.h"
 #include "jobs/limits.h"
+#include "jobs/variables.h"
 
 namespace kerata::jobs {
 namespace {
@@ -63,7 +64,7 @@ void Ledger::note(const std::string& remark) {
 }
 
 void Ledger::add_output(std::string_view text) {
-  unwritten_log_ += text;
+  unwritten_log_ += without_values(text, job_.request);
   save();
   if (watcher_.on_output) watcher_.on_output(text);
 }

@@ -4,9 +4,7 @@
 
 #include <map>
 
-#include "core/file.h"
 #include "core/module.h"
-#include "jobs/embedded.h"
 #include "jobs/providers/gcloud.h"
 #include "kerata/version.h"
 
@@ -88,7 +86,6 @@ std::vector<Command> packing_commands(const Request& request, const JobFolder& f
 }
 
 void pack_luggage(const Request& request, const JobFolder& folder, const GiveUp& give_up) {
-  write_file(folder.script(), kerata_machine_sh);
   for (const Command& command : packing_commands(request, folder)) {
     const Finished done = run_program(command, give_up);
     if (done.code == Finished::kGivenUp) throw Error("cancelled before the job began");

@@ -3,14 +3,14 @@
 #include <cmath>
 #include <sstream>
 
+#include "jobs/embedded.h"
 #include "jobs/luggage.h"
-#include "jobs/mirror.h"
+#include "jobs/variables.h"
 
 namespace kerata::jobs {
 namespace {
 
 constexpr double kSecondsForACall = 120;
-constexpr int kSshFailed = 255;
 
 }  // namespace
 
@@ -30,7 +30,7 @@ Report Machine::poll(std::int64_t log_offset) const {
   return report;
 }
 
-bool Machine::fetch(const GiveUp& give_up) const try {
+Fetched Machine::fetch(const GiveUp& give_up) const try {
   if (!std::filesystem::exists(folder_.mirror_list())) forget_mirror_list(folder_);
   std::filesystem::remove_all(folder_.incoming());
   std::filesystem::create_directory(folder_.incoming());
@@ -43,11 +43,20 @@ bool Machine::fetch(const GiveUp& give_up) const try {
   throw Trouble(Trouble::Kind::Passing, fmt::format("here: {}", error.what()));
 }
 
+Words Machine::unfetched() const {
+  const bool has_list = std::filesystem::exists(folder_.mirror_list());
+  const Step step = call(Words{"unfetched"} + job_.request.exclude, has_list ? folder_.mirror_list() : "");
+  return split_at_zeros(run(step, after_seconds(kSecondsForACall)));
+}
+
+Words Machine::settle(bool job_goes_on) const { return split_at_zeros(run(settling(job_goes_on), {})); }
+
 void Machine::stop() const { run(call({"stop"}), after_seconds(kSecondsForACall)); }
 
 std::vector<Command> Machine::plan() const {
   std::vector<Command> commands;
-  for (const auto& steps : {std::vector{greeting()}, starting(), std::vector{polling(0)}, fetching()}) {
+  for (const auto& steps :
+       {std::vector{greeting()}, starting(), std::vector{polling(0), settling(false)}, fetching()}) {
     for (const Step& step : steps) commands.push_back(step.command);
   }
   return commands;
@@ -61,9 +70,9 @@ Machine::Step Machine::call(const Words& arguments, const std::filesystem::path&
 
 Machine::Step Machine::greeting() const {
   // By renaming, because a supervisor may be reading the script.
-  const Words words{"sh", "-c", R"(mkdir -p "$1" && cd "$1" && cat > new.sh && mv new.sh machine.sh)", "sh",
+  const Words words{"sh", "-c", R"(mkdir -p -m 700 "$1" && cd "$1" && cat > new.sh && mv new.sh machine.sh)", "sh",
                     provider_.folder_on(attempt().machine)};
-  return {{provider_.on_machine(words), folder_.script()}, true};
+  return {{.words = provider_.on_machine(words), .text = kerata_machine_sh}, true};
 }
 
 std::vector<Machine::Step> Machine::starting() const {
@@ -77,7 +86,11 @@ std::vector<Machine::Step> Machine::starting() const {
   }
   const std::string deadline = attempt().deadline ? fmt::format("{:.0f}", std::ceil(*attempt().deadline)) : "";
   const std::string libtpu = is_rented(request) ? request.tpu.libtpu_version : "";
-  steps.push_back(call(Words{"start", attempt().machine, deadline, libtpu} + request.command));
+  const Launch launch = launch_of(request);
+  steps.push_back(call({"variables"}));
+  for (const auto& [name, value] : launch.variables)
+    steps.back().command.text += fmt::format("{}={}{}", name, value, '\0');
+  steps.push_back(call(Words{"start", attempt().machine, deadline, libtpu} + launch.command));
   return steps;
 }
 
@@ -91,10 +104,15 @@ std::vector<Machine::Step> Machine::fetching() const {
           {{unpack, folder_.parcel()}}};
 }
 
+Machine::Step Machine::settling(bool job_goes_on) const {
+  const char* lost = is_rented(job_.request) ? "all" : "folder";
+  return call(Words{"settle", job_goes_on ? "nothing" : lost} + job_.request.exclude);
+}
+
 std::string Machine::run(const Step& step, const GiveUp& give_up) {
   Finished done = run_program(step.command, step.is_remote ? give_up : GiveUp());
   if (done.ok()) return std::move(done.output);
-  if (done.code == kSshFailed || done.code == Finished::kGivenUp) {
+  if (done.code == Finished::kSshFailed || done.code == Finished::kGivenUp) {
     throw Trouble(Trouble::Kind::Disconnected, "the connection to the machine was lost");
   }
   throw Trouble(Trouble::Kind::Passing,

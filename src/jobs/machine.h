@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "jobs/job_folder.h"
+#include "jobs/mirror.h"
 #include "jobs/provider.h"
 
 namespace kerata::jobs {
@@ -32,11 +33,16 @@ class Machine {
   // Sends Kerata, the inputs and the mirror, and starts the command.
   void start(const GiveUp& give_up) const;
   Report poll(std::int64_t log_offset) const;
-  // Updates the mirror. Returns whether any file came.
-  bool fetch(const GiveUp& give_up) const;
+  // Updates the mirror.
+  Fetched fetch(const GiveUp& give_up) const;
+  // The paths that the next fetch has to bring.
+  Words unfetched() const;
+  // Once the command is over, makes its files readable and its links good elsewhere. Unless the job goes on, it also
+  // takes in the work that a link leads to. Returns the paths that are no files, such as pipes.
+  Words settle(bool job_goes_on) const;
   void stop() const;
 
-  // All of the above but stop(), for a dry run.
+  // All of the above that a job without mishaps needs, for a dry run.
   std::vector<Command> plan() const;
 
  private:
@@ -53,6 +59,7 @@ class Machine {
   std::vector<Step> starting() const;
   Step polling(std::int64_t log_offset) const;
   std::vector<Step> fetching() const;
+  Step settling(bool job_goes_on) const;
   static std::string run(const Step& step, const GiveUp& give_up);
 
   const Provider& provider_;

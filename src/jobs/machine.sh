@@ -6,6 +6,7 @@
 #   setup      the set-up script      restore/   what the command wrote on earlier machines
 #   log        all output             baseline   the list of work/ before the command
 #   lock       held while supervised  result     how it ended
+#   variables  the job's own          reserve    room for the last fetch, should the command fill the disk
 set -euo pipefail
 CDPATH='' cd -- "$(dirname -- "$0")"
 root=$PWD
@@ -35,6 +36,9 @@ verb_setup() {
   chmod +x setup
 }
 
+# variables < ASSIGNMENTS, each of which ends in a zero byte
+verb_variables() { cat > variables; }
+
 # start MACHINE DEADLINE LIBTPU COMMAND...: leaves the command running, in a session of its own. Only once.
 verb_start() {
   exec 9> lock
@@ -62,55 +66,136 @@ verb_poll() {
   dd if=log iflag=skip_bytes,count_bytes skip="$1" count="$2" bs=64K status=none
 }
 
-# fetch PATTERN... < LIST: prints a tar of `list`, which names all that the command has written, and of those `files`
-# that LIST, the last one fetched, lacks. Hard links hold the files, since a checkpoint may be replaced at any moment.
+# fetch PATTERN... < LIST: prints a tar of `list`, which names all that the command has written, of those `files` that
+# LIST, the last one fetched, lacks, and of `missed`, the paths that could not be had. That one is always there, and
+# last. Hard links hold the files, since a checkpoint may be replaced at any moment.
 verb_fetch() {
-  export LC_ALL=C
-  local filter=(! -name '.kerata-*.partial' ! -name .lock) pattern
-  for pattern; do filter+=(! -path "./$pattern" ! -path "./$pattern/*"); done
+  local members=(./files) try
+  exclude "$@"
   snapshot=$(mktemp -d "$root/snapshot.XXXXXX") # Nothing is shared: a fetch that lost its connection may still run.
   trap 'rm -rf -- "$snapshot"' EXIT
   cd -- "$snapshot"
-  mkdir -p parcel/files
+  mkdir files
   cat > known
-  if [[ -e ../baseline ]]; then
-    for _ in 1 2 3 4 5; do
-      if hold_changes "${filter[@]}" 2> /dev/null; then
-        mv list parcel # Without it, the runner takes these files as additions, and deletes none.
-        break
-      fi
-    done
-  fi
-  tar -cf - --hard-dereference --ignore-failed-read -C parcel . || (($? == 1)) # 1: a file grew meanwhile.
+  : > missed
+  for try in 1 2 3 4 5; do
+    [[ -e ../baseline ]] || break
+    if hold_changes 2> /dev/null; then
+      members+=(./list) # Without it, the runner takes these files as additions, and deletes none.
+      break
+    fi
+    ((try < 5)) || [[ -s missed ]] || printf '.\0' > missed
+  done
+  tar -cf - --hard-dereference --mode=u+r "${members[@]}" ./missed || (($? == 1)) # 1: a file grew meanwhile.
 }
 
 hold_changes() {
-  local failed=0
-  list_work "$@" | comm -z -23 - ../baseline > list || failed=1
-  comm -z -23 list known | cut -z -d ' ' -f 3- > changed || failed=1
-  # With its own mode, a read-only folder could be neither filled nor emptied.
-  (cd ../work && xargs -0r cp -lf --no-preserve=mode --parents -t "$snapshot/parcel/files" --) < changed ||
-    copy_unlinked < changed || failed=1
+  local codes failed=0
+  # All in one pipeline, so that a file has little time to go between being listed and being linked.
+  written | tee all | LC_ALL=C comm -z -23 - known | sed -z '/^?/d' | paths | tee changed | without_folders | link_files
+  codes=${PIPESTATUS[*]}
+  [[ ${codes% *} != *[1-9]* ]] || failed=1
+  sed -z '/^?/d' all > list && sed -zn '/^?/p' all | paths > missed || failed=1
+  [[ ${codes##* } == 0 ]] || without_folders < changed | copy_unlinked || failed=1
+  LC_ALL=C sed -zn '\,/$,p' changed | (cd files && xargs -0r mkdir -p --) || failed=1
   return $failed
 }
+
+without_folders() { LC_ALL=C sed -z '\,/$,d'; }
+
+# With its own mode, a read-only folder could be neither filled nor emptied.
+link_files() { (cd ../work && xargs -0r cp -lf -P --no-preserve=mode --parents -t "$snapshot/files" --); }
 
 # No link can be made to a file on another disk, or to one that root has written, as through sudo or Docker.
 copy_unlinked() {
   local failed=0 file held
   while IFS= read -rd '' file; do
-    held=parcel/files/$file
-    [[ $held -ef ../work/$file ]] && continue
-    mkdir -p "${held%/*}" && cp --remove-destination --preserve=mode,timestamps "../work/$file" "$held" && continue
+    held=files/$file
+    [[ ! -L ../work/$file && $held -ef ../work/$file ]] && continue
+    mkdir -p "${held%/*}" && cp -PT --remove-destination --preserve=mode,timestamps "../work/$file" "$held" && continue
     rm -f "$held"
+    printf '%s\0' "$file" >> missed
     failed=1
   done
   return $failed
 }
 
-# The size, time and path of each file.
-list_work() {
-  (cd -- "$root/work" && find . ! -readable -prune -o -type f "$@" -printf '%s %T@ %P\0') | LC_ALL=C sort -z
+# unfetched PATTERN... < LIST: prints the paths that a fetch would bring. It needs no room on the disk.
+verb_unfetched() {
+  exclude "$@"
+  [[ ! -e baseline ]] || LC_ALL=C comm -z -23 <(written) - | paths
 }
+
+# settle LOST PATTERN...: once the command is over, puts what it has written in a form that a fetch can bring. LOST is
+# what goes with this machine: `all`, only this `folder`, or `nothing` that the job's next machine will not have too.
+# Prints the paths of pipes, sockets and devices, which hold nothing to bring.
+verb_settle() {
+  local lost=$1 entry failed=0
+  exclude "${@:2}"
+  [[ -e baseline ]] || return 0
+  chmod u+rx work
+  cd work
+  find_work ! -type l \( ! -readable -o -type d ! -executable \) -exec chmod u+rX {} \; 2> /dev/null || true
+  while IFS= read -rd '' entry; do
+    settle_link "./$entry" "$lost" || { echo "cannot bring back what $entry leads to" >&2 && failed=1; }
+  done < <(find_work -type l \( -lname '/*' -o -lname '*..*' \) -printf "$entry_format" 2> /dev/null | since_baseline | paths)
+  find_work ! -type f ! -type d ! -type l -cnewer ../baseline -printf '%P\0' 2> /dev/null || true
+  return $failed
+}
+
+# settle_link LINK LOST: the working folder will be elsewhere, so a link into it must be relative, and any other
+# absolute. One that leads to work which would be lost gives way to that work.
+settle_link() {
+  local link=$1 lost=$2 here text target
+  here=$(pwd -P)
+  IFS= read -rd '' text < <(readlink -z "$link") && IFS= read -rd '' target < <(realpath -mz "$link") || return
+  if [[ $target/ == "$here"/* ]]; then
+    [[ $text != /* ]] || ln -sfnr "$target" "$link"
+  elif [[ $lost == all || ($lost == folder && $target == "${here%/*}"/*) ]] &&
+    [[ $(find "$target" -xdev -type f -cnewer ../baseline -printf x -quit 2> /dev/null) ]]; then
+    replace_link "$link" "$target"
+  else
+    [[ $text == /* ]] || ln -sfn "$target" "$link"
+  fi
+}
+
+# replace_link LINK TARGET: with a copy of the file, or of those files in the folder that are the command's.
+replace_link() {
+  local copy=$root/copy
+  rm -rf -- "$copy"
+  if [[ -d $2 ]]; then
+    mkdir -- "$copy" && (cd -- "$2" && find . -xdev -samefile "$root" -prune -o -type f -cnewer "$root/baseline" -print0 |
+      xargs -0r cp --parents --preserve=timestamps -t "$copy" --) && rm -- "$1" || return
+  else
+    cp -p -- "$2" "$copy" || return
+  fi
+  mv -fT -- "$copy" "$1"
+}
+
+# What never leaves the machine: Kerata's unfinished files and locks, and what exclude() adds.
+excluded=(-name '.kerata-*.partial' -o -name .lock -type f -empty)
+
+exclude() {
+  local pattern
+  for pattern; do excluded+=(-o -path "./$pattern"); done
+}
+
+# find_work EXPRESSION...: in the C locale, where a pattern matches any name.
+find_work() { (cd -- "$root/work" && LC_ALL=C find . -mindepth 1 \( "${excluded[@]}" \) -prune -o \( "$@" \)); }
+
+# An entry is a size, a time and a path. An empty folder's path ends in a slash, and what cannot be read has the size ?.
+entry_format='%s %T@ %P\0'
+
+list_work() {
+  find_work ! -type l \( ! -readable -o -type d ! -executable \) -printf '? %T@ %P\0' -prune \
+    -o \( -type f -o -type l \) -printf "$entry_format" -o -type d -empty -printf '0 0 %P/\0'
+}
+
+since_baseline() { LC_ALL=C sort -z | LC_ALL=C comm -z -23 - "$root/baseline"; }
+
+written() { list_work | since_baseline; }
+
+paths() { cut -z -d ' ' -f 3-; }
 
 supervised() { ! flock -ns lock true; }
 
@@ -124,16 +209,18 @@ verb_supervise() {
   echo $$ > supervisor
   export PATH=$root/kerata/bin:$PATH KERATA_PROGRESS_SECONDS=${KERATA_PROGRESS_SECONDS:-10} PYTHONUNBUFFERED=1
   mkdir -p work restore
+  fallocate -l 16M reserve 2> /dev/null || true
   [[ -z $deadline ]] || stop_at "$deadline" 9>&- &
 
   step kerata-failed check_kerata
   [[ -z $libtpu ]] || step libtpu-failed install_libtpu "$libtpu"
-  [[ ! -e setup ]] || step setup-failed run_setup
-  list_work > baseline.new || true # What it misses is only sent back needlessly.
+  [[ ! -e setup ]] || step setup-failed with_variables "$root/setup"
+  list_work | LC_ALL=C sort -z > baseline.new || true # What it misses is only sent back needlessly.
   cp -alf restore/. work
   rm -r restore
   mv baseline.new baseline
-  step exited exec -- "$@"
+  sleep 0.02 # So that all the command writes is newer than the baseline, by the file system's coarse clock.
+  step exited with_variables "$@"
   finish exited 0
 }
 
@@ -146,12 +233,17 @@ stop_at() {
 
 check_kerata() { "$root/kerata/bin/kerata" --version > /dev/null; }
 
+# Google's runtimes have Python 3.10, for which there is no wheel. Only the library is used, so any wheel will do.
+# An old pip holds the wheel's Requires-Python against its own Python, whatever --python-version says.
 install_libtpu() {
   python3 -m pip install --quiet --disable-pip-version-check --no-deps --target "$root/kerata/share/kerata/plugins" \
-    "libtpu==$1"
+    --python-version 3.12 --only-binary=:all: --ignore-requires-python "libtpu==$1"
 }
 
-run_setup() { "$root/setup"; }
+with_variables() {
+  while IFS= read -rd '' kerata_assignment; do export -- "${kerata_assignment?}"; done < "$root/variables"
+  exec -- "$@"
+}
 
 # step FAILURE COMMAND...: runs in work/, as a process group, so that a stop reaches a script's children too.
 step() {
@@ -176,6 +268,7 @@ signal_group() { [[ -z $group ]] || kill -TERM -- "-$group" 2> /dev/null || true
 group_lives() { grep -qsE "\) [^Z] [0-9]+ $group " /proc/[0-9]*/stat; }
 
 finish() {
+  rm -f reserve
   echo "$1 $2" > result
   exit 0
 }

@@ -8,6 +8,7 @@
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <sstream>
 #include <thread>
 
 #include "jobs/descriptor.h"
@@ -33,6 +34,14 @@ std::string shell_word(const std::string& word, bool is_first) {
 Descriptor memory_file() {
   constexpr unsigned kCloseOnExec = 1;
   return {static_cast<int>(syscall(SYS_memfd_create, "kerata", kCloseOnExec)), "a file in memory"};
+}
+
+Descriptor memory_file(const std::string& text) {
+  Descriptor file = memory_file();
+  if (pwrite(file.number(), text.data(), text.size(), 0) != std::ssize(text)) {
+    throw Error("cannot write a file in memory");
+  }
+  return file;
 }
 
 std::string contents_of(const Descriptor& file) {
@@ -96,6 +105,13 @@ Words operator+(Words first, const Words& second) {
   return first;
 }
 
+Words split_at_zeros(const std::string& text) {
+  Words words;
+  std::istringstream stream(text);
+  for (std::string word; std::getline(stream, word, '\0');) words.push_back(word);
+  return words;
+}
+
 std::string shell_line(const Words& words) {
   Words quoted;
   for (const std::string& word : words) quoted.push_back(shell_word(word, quoted.empty()));
@@ -106,6 +122,7 @@ std::string Command::to_line() const {
   std::string line = shell_line(words);
   if (!input.empty()) line += " < " + shell_line({input});
   if (!output.empty()) line += " > " + shell_line({output});
+  if (!text.empty()) line += " # The runner gives it its input.";
   return line;
 }
 
@@ -124,7 +141,7 @@ GiveUp after_seconds(double seconds, GiveUp sooner) {
 }
 
 Finished run_program(const Command& command, const GiveUp& give_up) {
-  const Descriptor input(command.input.empty() ? "/dev/null" : command.input, O_RDONLY);
+  const Descriptor input = command.input.empty() ? memory_file(command.text) : Descriptor(command.input, O_RDONLY);
   const bool captures = command.output.empty();
   if (!captures) std::filesystem::remove(command.output);  // A program that was given up may still write to the old.
   const Descriptor output = captures ? memory_file() : Descriptor(command.output, O_WRONLY | O_CREAT);

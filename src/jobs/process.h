@@ -11,13 +11,17 @@ using Words = std::vector<std::string>;
 
 Words operator+(Words first, const Words& second);
 
+// Each word ends in a zero byte.
+Words split_at_zeros(const std::string& text);
+
 // The line that a POSIX shell splits into exactly these words. All text that crosses a shell goes through here.
 std::string shell_line(const Words& words);
 
 struct Command {
   Words words;
-  std::filesystem::path input;   // By default, nothing.
+  std::filesystem::path input;   // By default, `text`.
   std::filesystem::path output;  // By default, Finished::output.
+  std::string text;              // The input, if no file is named. It is never shown.
 
   // With its redirections, to be shown.
   std::string to_line() const;
@@ -26,6 +30,7 @@ struct Command {
 struct Finished {
   static constexpr int kGivenUp = -1;
   static constexpr int kNotStarted = 127;
+  static constexpr int kSshFailed = 255;
 
   int code = 0;  // 128 plus the signal, if one ended it.
   std::string output;

@@ -34,7 +34,8 @@ enum class Presence {
   Foreign,   // It has the name, but not this job's label.
   Changing,  // Being created, repaired or deleted.
   Ready,
-  Lost,  // It is listed, but will never run again.
+  Lost,       // It is listed, but will never run again.
+  Unhealthy,  // It may still answer, but its accelerator is being taken away.
 };
 
 // Where one job gets its machines. A call that fails throws a Trouble.
@@ -57,13 +58,15 @@ class Provider {
 
   // Opens the way that on_machine() takes.
   virtual void connect(const std::string& machine, const GiveUp& give_up) = 0;
+  // Once connected. Throws a Trouble if the machine could not delete itself.
+  virtual void check_timer(const std::string& machine, const GiveUp& give_up) const = 0;
   // What to run here so that `words` run there. It exits with 255 if the connection fails.
   virtual Words on_machine(const Words& words) const = 0;
   // The folder there that the job may fill.
   virtual std::string folder_on(const std::string& machine) const = 0;
 };
 
-std::unique_ptr<Provider> make_local_provider(const std::filesystem::path& job_folder);
+std::unique_ptr<Provider> make_local_provider(const Job& job, const std::filesystem::path& job_folder);
 std::unique_ptr<Provider> make_tpu_provider(const Job& job);
 
 }  // namespace kerata::jobs

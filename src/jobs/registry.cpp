@@ -10,6 +10,7 @@
 #include "jobs/machine.h"
 #include "jobs/mirror.h"
 #include "jobs/providers/tpu_options.h"
+#include "jobs/providers/tpu_sweep.h"
 #include "jobs/request.h"
 #include "jobs/runner.h"
 
@@ -27,18 +28,15 @@ Job new_job(const Request& request) {
 
 bool lacks_project(const Job& job) { return is_rented(job.request) && job.request.tpu.project.empty(); }
 
-void make_registry_folder(const fs::path& folder) {
-  std::error_code error;
-  if (fs::create_directories(folder, error)) make_private(folder);
-  if (error) reject("cannot keep jobs in {}: {}; KERATA_JOBS names another folder", folder.string(), error.message());
-}
-
 std::vector<Job> read_jobs(const fs::path& registry, std::optional<std::int64_t> id) {
   if (std::error_code ignored; !fs::exists(Database::file_in(registry), ignored)) return {};
   Database database(registry);
   std::vector<Job> jobs = database.jobs(id);
   for (Job& job : jobs) {
-    if (job.closed || JobFolder(registry, job.token).is_locked()) continue;
+    if (job.closed) continue;
+    const JobFolder folder(registry, job.token);
+    make_private(folder.path());  // A copy or a backup may have lost its mode.
+    if (folder.is_locked()) continue;
     job = database.jobs(job.id).at(0);  // Its runner may have closed it, and gone, since it was read.
     job.abandoned = !job.closed;
   }
@@ -60,6 +58,17 @@ void remove_stray_folders(const fs::path& registry, const std::vector<Job>& jobs
   }
 }
 
+// The caller holds the folder's lock.
+Job run_to_end(const fs::path& registry, Database& database, Job job, const Watcher& watcher) {
+  const JobFolder folder(registry, job.token);
+  job = Runner(database, std::move(job), folder, watcher).run();
+  if (!is_rented(job.request)) return job;
+  const Sweep sweep = sweep_tpu_zones(database.jobs());
+  for (const std::string& machine : sweep.deleted) warn("the machine {} was left over, and has been deleted", machine);
+  for (const std::string& problem : sweep.problems) warn("{}; `kerata job sweep` tries again", problem);
+  return job;
+}
+
 // Runs the job to its end, unless another process is doing so.
 std::optional<Job> take_over(const fs::path& registry, const Job& known, const Watcher& watcher) {
   const JobFolder folder(registry, known.token);
@@ -67,7 +76,7 @@ std::optional<Job> take_over(const fs::path& registry, const Job& known, const W
   if (!lock) return std::nullopt;
   Database database(registry);
   Job job = database.jobs(known.id).at(0);
-  if (!job.closed) return Runner(database, std::move(job), folder, watcher).run();
+  if (!job.closed) return run_to_end(registry, database, std::move(job), watcher);
   std::error_code ignored;
   fs::remove_all(folder.path(), ignored);
   return job;
@@ -83,7 +92,9 @@ fs::path Registry::default_folder() {
   reject("there is no place to keep jobs: set HOME or KERATA_JOBS");
 }
 
-Registry::Registry(const fs::path& folder) : folder_(fs::absolute(folder)) {}
+Registry::Registry(const fs::path& folder) : folder_(fs::absolute(folder)) {
+  if (!folder_.has_filename()) folder_ = folder_.parent_path();
+}
 
 Job Registry::submit(const Request& request, const Watcher& watcher) const {
   Job job = new_job(request);
@@ -91,7 +102,7 @@ Job Registry::submit(const Request& request, const Watcher& watcher) const {
   packing_commands(job.request, folder);  // Finds what is missing before anything is written.
   if (lacks_project(job)) job.request.tpu.project = default_project();
 
-  make_registry_folder(folder_);
+  create_private_folder(folder_);
   Database database(folder_);
   remove_stray_folders(folder_, database.jobs());
   const std::optional<Descriptor> lock = folder.try_to_lock();
@@ -103,7 +114,7 @@ Job Registry::submit(const Request& request, const Watcher& watcher) const {
     fs::remove_all(folder.path());
     throw;
   }
-  return Runner(database, std::move(job), folder, watcher).run();
+  return run_to_end(folder_, database, std::move(job), watcher);
 }
 
 std::vector<std::string> Registry::dry_run(const Request& request) const {
@@ -141,6 +152,8 @@ Job Registry::cancel(std::int64_t id) const {
   }
   return job;
 }
+
+Sweep Registry::sweep() const { return sweep_tpu_zones(list()); }
 
 std::vector<Job> Registry::list() const { return read_jobs(folder_, std::nullopt); }
 

@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "jobs/providers/tpu_options.h"
 #include "jobs/request_config.h"
+#include "jobs/variables.h"
 
 namespace kerata::jobs {
 namespace {
@@ -32,7 +33,7 @@ std::optional<fs::path> flag_value(const std::vector<std::string>& command, cons
 
 // Only the working folder outlives a machine. For Kerata's own command, a mistake about that can be seen beforehand.
 void check_kerata_command(const Request& request) {
-  const std::vector<std::string>& command = request.command;
+  const Words command = command_after_env(request);
   if (command.size() < 2 || command[0] != "kerata") return;
   for (const char* flag : {"--checkpoint-dir", "--output"}) {
     const auto path = flag_value(command, flag);
@@ -104,6 +105,7 @@ Request checked(Request request) {
   if (request.command.empty() || request.command.front().empty()) reject("a job needs a command");
   if (std::ranges::any_of(request.files, &fs::path::empty)) reject("a file to send has an empty name");
   check_label("name", request.name);
+  check_variables(request);
   if (request.provider == "gcp-tpu") {
     request.tpu = checked(request.tpu);
     request.max_hours = request.max_hours.value_or(kDefaultRentedHours);

@@ -7,6 +7,7 @@ namespace {
 template <class AnyRequest, class Visit>
 void each_field(AnyRequest& request, const Visit& visit) {
   visit("command", request.command);
+  visit("variables", request.variables);
   visit("name", request.name);
   visit("provider", request.provider);
   visit("zone", request.tpu.zone);
@@ -19,6 +20,7 @@ void each_field(AnyRequest& request, const Visit& visit) {
   visit("subnetwork", request.tpu.subnetwork);
   visit("internal_ip", request.tpu.internal_ip);
   visit("libtpu_version", request.tpu.libtpu_version);
+  visit("allow_no_timer", request.tpu.allow_no_timer);
   visit("files", request.files);
   visit("setup", request.setup);
   visit("archive", request.archive);
@@ -41,6 +43,7 @@ Config stored(const Value& value) {
 }
 Config stored(const std::filesystem::path& path) { return path.string(); }
 Config stored(const std::optional<double>& value) { return or_null(value); }
+Config stored(const std::map<std::string, std::string>& texts) { return Config::Object(texts.begin(), texts.end()); }
 template <class Item>
 Config stored(const std::vector<Item>& items) {
   Config::List list;
@@ -55,6 +58,9 @@ void restore(const Config& config, std::string& value) { value = config.as_strin
 void restore(const Config& config, std::filesystem::path& value) { value = config.as_string(); }
 void restore(const Config& config, std::optional<double>& value) {
   if (!config.is_null()) value = config.as_number();
+}
+void restore(const Config& config, std::map<std::string, std::string>& texts) {
+  for (const auto& [name, text] : config.as_object()) texts[name] = text.as_string();
 }
 template <class Item>
 void restore(const Config& config, std::vector<Item>& items) {

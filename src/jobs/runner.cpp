@@ -6,6 +6,7 @@
 #include "jobs/limits.h"
 #include "jobs/mirror.h"
 #include "jobs/request.h"
+#include "jobs/variables.h"
 
 namespace kerata::jobs {
 namespace {
@@ -17,7 +18,7 @@ std::string still_costs(const Attempt& attempt, const std::exception& cause) {
 }  // namespace
 
 std::unique_ptr<Provider> make_provider(const Job& job, const JobFolder& folder) {
-  return is_rented(job.request) ? make_tpu_provider(job) : make_local_provider(folder.path());
+  return is_rented(job.request) ? make_tpu_provider(job) : make_local_provider(job, folder.path());
 }
 
 Runner::Runner(Database& database, Job job, JobFolder folder, Watcher watcher)
@@ -154,6 +155,7 @@ void Runner::close() {
     throw Error(message);
   }
   job_.closed = now();
+  job_.request = without_values(job_.request);
   ledger_.write();
   std::error_code ignored;
   std::filesystem::remove_all(folder_.path(), ignored);

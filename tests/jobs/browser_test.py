@@ -23,13 +23,14 @@ TRAINING = """
 class Page(JobCase):
     def setUp(self):
         super().setUp()
-        self.origin = self.start_panel()
+        self.link = self.start_panel()
+        self.origin = self.link.split("/#")[0]
         self.page = chromium.Chromium(self.folder / "profile")
         self.addCleanup(self.page.close)
 
     def test_watching_and_cancelling_a_job(self):
         page = self.page
-        page.open(self.origin)
+        page.open(self.link)
         page.wait_for("#empty", "no jobs yet")
         self.job(*self.script("exit 3", "--name", "broken"), code=1)
         page.wait_for("#message", "exit code 3")
@@ -71,6 +72,20 @@ class Page(JobCase):
         self.assertEqual([url for url in page.requests if not url.startswith((f"{self.origin}/", "data:"))], [])
         self.panel.terminate()
         page.wait_for("#error", "does not answer")
+
+    def test_the_link_lets_this_browser_in_and_leaves_nothing_for_other_ports(self):
+        page = self.page
+        page.open(self.origin)
+        page.wait_for("#error", "Open the link")
+        page.open(self.link)
+        page.wait_for("#empty", "no jobs yet")
+        self.assertEqual(page.evaluate("location.href"), f"{self.origin}/")
+        self.assertEqual(page.call("Network.getAllCookies")["cookies"], [])
+        for again in (self.origin, self.link):
+            page.open("data:text/html,<p>elsewhere")
+            page.wait_for("p", "elsewhere")
+            page.open(again)
+            page.wait_for("#empty", "no jobs yet")
 
     def test_a_page_of_another_origin_cannot_cancel(self):
         runner = self.start(*self.script("echo ready; sleep 600"))

@@ -19,9 +19,9 @@ import socket
 import subprocess
 import threading
 import urllib.parse
-import zipfile
 from pathlib import Path
 
+import tpu_runtime
 from hosts import wait_until
 from job_case import processes, words_in
 
@@ -62,10 +62,7 @@ class Node:
 
     def boot(self):
         subprocess.run([TOOLS / "bin/ssh-keygen", "-qt", "ed25519", "-N", "", "-f", self.folder / "key"], check=True)
-        environment = self.cloud.environment(self.folder / "gcloud") | {
-            "PIP_NO_INDEX": "1",
-            "PIP_FIND_LINKS": str(self.cloud.folder / "wheels"),
-        }
+        environment = self.cloud.environment(self.folder / "gcloud") | self.cloud.on_nodes
         settings = {
             "ListenAddress": self.address,
             "HostKey": self.folder / "key",
@@ -137,17 +134,23 @@ class Cloud(contextlib.ExitStack):
         self.folder, self.laptop, self.disk = folder, laptop, disk
         self.nodes, self.operations, self.objects = {}, {}, {}
         self.creations = []  # What becomes of the next creates: one of the above, a function of the node, or None.
-        self.denied = set()  # Permissions.
+        self.denied, self.denied_to_nodes = set(), set()  # Permissions.
+        self.is_asked_by_node = False
         self.has_quota = True
         self.created, self.deleted = [], []
         self.numbers = itertools.count(1)
         self.lock = threading.RLock()
 
-        (folder / "wheels").mkdir(parents=True)
-        write_libtpu_wheel(folder / "wheels")
         self.server = self.enter_context(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
         self.server.cloud = self
         self.address = f"http://127.0.0.1:{self.server.server_port}"
+        self.on_nodes = tpu_runtime.offer_libtpu(folder / "wheels") | {
+            "PATH": f"{folder}/programs:{TOOLS}/bin:/usr/bin:/bin",
+            "CLOUDSDK_API_ENDPOINT_OVERRIDES_TPU": f"{self.address}/as-node/",  # In place of a login.
+        }
+        (folder / "programs").mkdir()
+        (folder / "programs/python3").write_text(f"#!/bin/sh\n{tpu_runtime.PYTHON3}\n")
+        (folder / "programs/python3").chmod(0o755)
         threading.Thread(target=self.server.serve_forever).start()
         self.callback(lambda: [node.power_off() for node in self.nodes.values()])
         self.callback(self.server.shutdown)
@@ -176,6 +179,8 @@ class Cloud(contextlib.ExitStack):
         }
 
     def answer(self, method, path, query, body):
+        self.is_asked_by_node = path.startswith("/as-node/")
+        path = path.removeprefix("/as-node")
         if path == f"/compute/v1/projects/{PROJECT}":
             self.require("compute.projects.get", "Required '{}' permission for 'projects/test-project'")
             return {"name": PROJECT, "commonInstanceMetadata": {}}
@@ -185,12 +190,15 @@ class Cloud(contextlib.ExitStack):
             return self.operations[match[1]]
         if (method, path) == ("POST", f"/v2/{LOCATION}/nodes"):
             return self.create(query["nodeId"], body)
+        if (method, path) == ("GET", f"/v2/{LOCATION}/nodes"):
+            self.require("tpu.nodes.list")
+            return {"nodes": [node.fields for node in self.nodes.values()]}
         if match := re.fullmatch(f"/v2/{LOCATION}/nodes/([^:]+)(:getGuestAttributes)?", path):
             return self.act_on_node(method, match[1], body)
         raise ApiError(404, "NOT_FOUND", f"the stand-in has no {method} {path}")
 
     def require(self, permission, message=f"Permission '{{}}' denied on '{LOCATION}'"):
-        if permission in self.denied:
+        if permission in (self.denied_to_nodes if self.is_asked_by_node else self.denied):
             raise ApiError(403, "PERMISSION_DENIED", message.format(permission))
 
     def operation(self, **result):
@@ -273,13 +281,3 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-def write_libtpu_wheel(folder, version="0.0.55"):
-    """For the real pip to install. No node has a chip, so nothing loads it."""
-    info = f"libtpu-{version}.dist-info"
-    with zipfile.ZipFile(folder / f"libtpu-{version}-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("libtpu/libtpu.so", "a stand-in")
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: libtpu\nVersion: {version}\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr(f"{info}/RECORD", "")

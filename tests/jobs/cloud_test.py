@@ -156,10 +156,11 @@ class Survival(CloudCase):
 
 class Endings(CloudCase):
     def test_words_cross_ssh_as_they_are_and_a_failure_is_not_retried(self):
-        show = "import json, sys; json.dump(sys.argv[1:], open('words', 'w')); sys.exit(3)"
-        done = self.job("submit", *TPU, "--project", cloud.PROJECT, "--", "python3", "-c", show, *AWKWARD, code=1)
+        show = "import json, os, sys; json.dump([*sys.argv[1:], os.environ['KEY']], open('words', 'w')); sys.exit(3)"
+        options = ["--project", cloud.PROJECT, "--env", "KEY=it's\n$x"]
+        done = self.job("submit", *TPU, *options, "--", "python3", "-c", show, *AWKWARD, code=1)
         self.assertIn("exit code 3", done.stderr)
-        self.assertEqual(json.loads((self.work / "words").read_text()), AWKWARD)
+        self.assertEqual(json.loads((self.work / "words").read_text()), [*AWKWARD, "it's\n$x"])
         self.assertEqual((self.outcomes(), sorted(os.listdir(self.work))), (["failed"], ["words"]))
         self.assert_nothing_left()
 
@@ -209,6 +210,27 @@ class Endings(CloudCase):
         self.assert_exits(runner, -signal.SIGKILL)
         self.assertIn("left alone", self.job("cancel", 1).stderr)
         self.assertEqual((list(self.cloud.nodes), self.cloud.deleted), ([self.node(1).name], []))
+
+    def test_a_machine_that_may_not_delete_itself_is_refused_and_a_leftover_is_found(self):
+        self.cloud.denied_to_nodes = {"tpu.nodes.delete"}
+        self.assertRegex(
+            self.job(*self.rented("touch ran"), code=1).stderr, "delete itself.*tpu.nodes.delete is missing"
+        )
+        self.assertEqual(os.listdir(self.work), [])
+        self.assert_nothing_left()
+        self.cloud.nodes[self.node(1).name] = self.node(1)
+        self.assertIn(f"Deleted {cloud.LOCATION}/nodes/{self.node(1).name}", self.job("sweep").stderr)
+        self.assert_nothing_left()
+
+    def test_a_machine_in_maintenance_is_replaced(self):
+        def begin_maintenance(node):
+            node.fields["health"] = "UNHEALTHY_MAINTENANCE"
+            node.power_off()
+
+        self.cloud.creations = [begin_maintenance]
+        self.assertIn("going down for maintenance", self.job(*self.rented("true")).stderr)
+        self.assertEqual(self.outcomes(), ["preempted", "succeeded"])
+        self.assert_nothing_left()
 
     def test_a_slice_of_several_hosts_is_refused(self):
         self.cloud.creations = [lambda node: node.fields["networkEndpoints"].append({"ipAddress": "127.0.2.1"})]

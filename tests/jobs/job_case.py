@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import tempfile
@@ -82,6 +83,13 @@ class JobCase(unittest.TestCase):
         program.write_text(f"#!/bin/sh\n{script}\n")
         program.chmod(0o755)
 
+    def obey_modes(self):
+        """From now on, files' modes bind Kerata, even if this is root."""
+        if os.geteuid() == 0:
+            self.launcher = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+            if not shutil.which("setpriv") or subprocess.run([*self.launcher, "true"]).returncode != 0:
+                self.skipTest("root cannot give up its rights here")
+
     def abandon(self, script, *options):
         runner = self.start(*self.script(script, *options))
         self.wait_for(runner, "ready")
@@ -131,6 +139,6 @@ class JobCase(unittest.TestCase):
         self.assertEqual(self.sql("SELECT machine FROM attempts WHERE NOT released"), [])
 
     def start_panel(self):
-        """Gives its address, with no slash at the end."""
+        """Gives the link that it prints."""
         self.panel = self.start("panel", "--port", 0, stdout=subprocess.PIPE, text=True)
-        return self.panel.stdout.readline().strip().rstrip("/")
+        return self.panel.stdout.readline().strip()

@@ -10,6 +10,7 @@ import sys
 import termios
 import unittest
 import zipfile
+from pathlib import Path
 
 from hosts import wait_until
 from job_case import AWKWARD, PATIENT, JobCase, files_in, processes, until, words_in
@@ -23,7 +24,7 @@ class Running(JobCase):
         (self.home / "-odd\\n [a,b]").write_text("3")
         (self.work / "setup.sh").write_text("echo setting up; printf 4 > fetched")
         script = """test ! -e unsent && mkdir -p out/scratch && cat data/deep/in ./-odd* fetched > 'out/a b'
-                    touch -d 2001-01-01 old; touch out/scratch/big x.tmp .kerata-1.partial; ln -s /etc/passwd link
+                    touch -d 2001-01-01 old; touch out/scratch/big x.tmp .kerata-1.partial
                     echo out; printf err >&2"""
         options = ["--file", "data/deep/", "--file", "../-odd\\n [a,b]", "--setup", "setup.sh", "--output-dir", "new/o"]
         done = self.job(*self.script(script, *options, "--exclude", "out/scratch/", "--exclude", "*.tmp"))
@@ -82,8 +83,23 @@ class Running(JobCase):
         self.assert_exits(runner, 0)
         self.assertTrue((self.work / "end").exists())
 
+    def test_a_reader_that_stalls_does_not_stall_the_job(self):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        runner = self.start(*self.script("seq 200000; touch end"), **options)
+        wait_until((self.work / "end").exists, "the outputs")
+        self.assertEqual(self.local_processes(), [])
+        self.assertTrue("".join(f"{i}\n" for i in range(1, 200001)) + "[job 1] succeeded" in runner.stdout.read())
+        self.assert_exits(runner, 0)
+
 
 class Ending(JobCase):
+    def test_a_process_that_drops_its_environment_and_session_ends_too(self):
+        script = """env -i setsid sh -c 'echo $$ > pid; exec sleep 100' & until [ -s pid ]; do sleep 0.01; done"""
+        self.job(*self.script(script))
+        self.assertEqual(
+            [word for word in words_in(Path(f"/proc/{int((self.work / 'pid').read_text())}/cmdline")) if word], []
+        )
+
     def test_a_failure_is_not_retried(self):
         (self.work / "setup.sh").write_text("#!/bin/sh\nexit 4")
         cases = [
@@ -323,8 +339,8 @@ class Records(JobCase):
 
     def test_a_newer_or_a_damaged_database_is_refused(self):
         self.job("submit", "--", "true")
-        self.sql("PRAGMA user_version = 2")
-        self.assertIn("has version 2, but this Kerata reads version 1", self.job("submit", "--", "true", code=2).stderr)
+        self.sql("PRAGMA user_version = 3")
+        self.assertIn("has version 3, but this Kerata reads version 2", self.job("submit", "--", "true", code=2).stderr)
         self.assertEqual(self.sql("SELECT count(*) FROM jobs"), [(1,)])
         (self.registry / "jobs.db").write_text("no database " * 100)
         self.assertIn("jobs.db: file is not a database", self.job("list", code=2).stderr)

@@ -14,13 +14,14 @@ from job_case import JobCase
 class Panel(JobCase):
     def setUp(self):
         super().setUp()
-        self.origin = self.start_panel()
+        self.origin, self.secret = self.start_panel().split("/#secret=")
         self.port = int(self.origin.rsplit(":", 1)[1])
 
     def ask(self, path, method="GET", **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         self.addCleanup(connection.close)
-        connection.request(method, path, headers=headers)
+        headers = {"Authorization": f"Bearer {self.secret}"} | headers
+        connection.request(method, path, headers={name: value for name, value in headers.items() if value is not None})
         response = connection.getresponse()
         response.text = response.read().decode()
         return response
@@ -71,6 +72,34 @@ class Panel(JobCase):
         for path in ("/api/jobs/1/log", "/api/jobs/x/curves", f"/api/jobs/{10**30}/log"):
             self.assertEqual(self.ask(path).status, 400)
         self.assertEqual(self.ask("/jobs.db").status, 404)
+
+    def test_nothing_is_told_or_done_without_the_secret(self):
+        self.start_job()
+        calls = [("GET", f"/api/jobs{rest}") for rest in ("", "/1/log", "/1/curves", "/2/log")]
+        calls += [("POST", "/api/jobs/1/cancel"), ("POST", "/api/key")]
+        for wrong in (None, "Bearer ", f"Bearer {self.secret[:-1]}", f"Bearer {self.secret[:-1]}x"):
+            for method, path in calls:
+                self.assertEqual(self.ask(path, method, Origin=self.origin, Authorization=wrong).status, 401)
+        self.assertFalse(self.record()["cancel_requested"])
+        for path in ("/", "/panel.js"):
+            page = self.ask(path, Authorization=None)
+            self.assertEqual((page.status, self.secret in page.text), (200, False))
+        self.assertNotIn(self.secret, self.start_panel())
+
+    def test_a_link_that_has_been_used_is_worth_nothing(self):
+        trade = self.ask("/api/key", "POST", Origin=self.origin)
+        self.assertEqual((trade.status, trade.getheader("Set-Cookie")), (200, None))
+        self.assertEqual(self.ask("/api/key", "POST", Origin=self.origin).status, 401)
+        self.assertEqual(self.ask("/api/jobs").status, 401)
+        next_ticket = self.panel.stdout.readline().strip().split("#secret=")[1]
+        self.assertNotEqual(next_ticket, trade.text)
+        for secret in (trade.text, next_ticket):
+            self.assertEqual(self.ask("/api/jobs", Authorization=f"Bearer {secret}").status, 200)
+
+    def test_it_shows_no_variables_value(self):
+        self.job("submit", "--env", "A=first-secret", "--", "env", "B=second-secret", "printenv", "A", "B")
+        self.assertIn("${A}\n${B}\n", self.get("/api/jobs/1/log")["text"])
+        self.assertNotIn("-secret", self.ask("/api/jobs").text)
 
     def test_only_its_own_page_may_read_or_cancel(self):
         runner = self.start_job()

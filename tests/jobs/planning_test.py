@@ -30,6 +30,7 @@ class BadRequests(PlanningCase):
             "goes after --": ["true"],
             "--bogus is not an option": ["--bogus", "--", "true"],
             "would be lost with the machine": [*TPU, "--", "kerata", "train", "mlp", "--checkpoint-dir=/tmp/run"],
+            "--output ../m would be lost": ["--", "env", "A=1", "kerata", "train", "mlp", "--output", "../m"],
             "must be UTF-8": ["--", "echo", os.fsdecode(b"\xff")],
         }
         options = {
@@ -41,6 +42,10 @@ class BadRequests(PlanningCase):
             "may hold only letters": [*TPU, "--project", "a,b;c"],
             "no runtime version is known": [*TPU[:5], "tpu7x-8"],
             "has several hosts": [*TPU[:5], "v5litepod-16"],
+            "v4-99999999999 has several hosts": [*TPU[:5], "v4-99999999999"],
+            "a generation and a size": [*TPU[:5], "v4-2x2x4"],
+            "no such variable here": ["--env", "UNSET"],
+            'no digit first, but one is "a-b"': ["--env", "a-b=1"],
             "cannot run gcloud": [*TPU, "--archive", "k.tar"],
             "no such file or folder": ["--file", "missing"],
             "would both be twin": ["--file", "twin", "--file", "../twin"],
@@ -78,7 +83,9 @@ class DryRun(PlanningCase):
         remote = [
             shlex.split(words[words.index("--") + 1]) for words in commands if words[0] == "ssh" and "--" in words
         ]
-        self.assertEqual([words[2] for words in remote[1:]], ["install", "unpack", "setup", "start", "poll", "fetch"])
+        self.assertRegex(remote[0][2], "tpu-vm describe .* && gcloud .* delete kerata-\\w+-1-none ")
+        verbs = ["install", "unpack", "setup", "variables", "start", "poll", "settle", "fetch"]
+        self.assertEqual([words[2] for words in remote[2:]], verbs)
         self.assertEqual(commands[1][:4], ["gcloud", "storage", "cat", "gs://bucket/setup.sh"])
 
     def test_the_options_reach_create(self):

@@ -68,9 +68,9 @@ struct Job {
   /// What the same progress costs on demand: with one start, no waiting and no lost work. Empty without that price.
   std::optional<double> on_demand_cost(Time at) const;
 
-  /// The command as one would type it.
+  /// The command as one would type it, but for the values of its variables.
   std::string command_line() const;
-  /// What `kerata job list --json` prints of it.
+  /// What `kerata job list --json` prints of it. It holds no variable's value.
   Config to_json(Time at) const;
 };
 

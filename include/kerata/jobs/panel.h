@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "kerata/jobs/registry.h"
 
 namespace kerata::jobs {
 
-/// Serves a web page about the jobs on 127.0.0.1, from threads of its own, until it is destroyed.
+/// Serves a web page about the jobs on 127.0.0.1, from threads of its own, until it is destroyed. It tells
+/// nothing to a client without a secret.
 class Panel {
  public:
   /// Port 0 takes a free one. Throws an `InputError` if the port cannot be had.
@@ -15,6 +17,8 @@ class Panel {
   ~Panel();
 
   int port() const;
+  /// The page's address, with a secret that lets one browser in. Once that is used, this gives a new one.
+  std::string link() const;
 
  private:
   class Server;

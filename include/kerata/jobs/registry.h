@@ -11,10 +11,18 @@
 
 namespace kerata::jobs {
 
-/// How the caller takes part in a job that it runs. The runner's own remarks go to Kerata's logger.
+/// How the caller takes part in a job that it runs. The runner's own remarks go to Kerata's logger. The runner waits
+/// for each call, so none should block.
 struct Watcher {
   std::function<void(std::string_view text)> on_output;  ///< Gets what the command prints.
   std::function<bool()> wants_to_cancel;                 ///< Is asked several times a second.
+};
+
+/// What a search for leftover machines found. Each machine is named as "projects/P/locations/ZONE/nodes/NAME".
+struct Sweep {
+  std::vector<std::string> deleted;   ///< Their jobs took them for gone.
+  std::vector<std::string> unknown;   ///< They have Kerata's label, but are of no job here, and so are left alone.
+  std::vector<std::string> problems;  ///< Why a zone could not be searched, or a machine not deleted.
 };
 
 /// A user's jobs. Any number of threads and processes may use the same folder at once.
@@ -34,6 +42,8 @@ class Registry {
   Job resume(std::int64_t id, const Watcher& watcher = {}) const;
   /// Stops the command, brings back what it has written, and deletes the machine. Returns when that is done.
   Job cancel(std::int64_t id) const;
+  /// Deletes leftover machines in every project and zone that a job has used. Each rented job ends with this.
+  Sweep sweep() const;
 
   /// The oldest first.
   std::vector<Job> list() const;

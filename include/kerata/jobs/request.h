@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,7 @@ struct TpuOptions {
   std::string subnetwork;
   bool internal_ip = false;  ///< Gives the machine no external address.
   std::string libtpu_version = "0.0.55";
+  bool allow_no_timer = false;  ///< Goes on with a machine that may not delete itself.
 
   bool operator==(const TpuOptions&) const = default;
 };
@@ -58,6 +60,10 @@ struct Request {
   std::int64_t max_restarts = 100;  ///< The job fails after more preemptions than this.
   double sync_seconds = 10;         ///< How often new checkpoints and outputs are copied off the machine.
   double retry_seconds = 15;        ///< The first wait for capacity. Each further one doubles, up to 32 times this.
+
+  /// For the environment of the command and of the set-up script. Their values, like those of a command that begins
+  /// `env NAME=VALUE`, stay out of command lines and the job's log, and are forgotten when the job is closed.
+  std::map<std::string, std::string> variables;
 };
 
 }  // namespace kerata::jobs

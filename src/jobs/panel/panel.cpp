@@ -5,10 +5,12 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "core/format.h"
 #include "jobs/embedded.h"
+#include "jobs/panel/door.h"
 
 namespace kerata::jobs {
 namespace {
@@ -29,12 +31,24 @@ bool is_from_own_page(const httplib::Request& request) {
   return request.method == "GET" || request.method == "HEAD";
 }
 
+// Not a cookie, which a browser would send to every other port of this machine too.
+std::string secret_in(const httplib::Request& request) {
+  constexpr std::string_view kScheme = "Bearer ";
+  const std::string header = request.get_header_value("Authorization");
+  return header.starts_with(kScheme) ? header.substr(kScheme.size()) : "";
+}
+
 void answer(httplib::Response& response, int status, const std::string& text) {
   response.status = status;
   response.set_content(text, "text/plain; charset=utf-8");
 }
 
 void answer(httplib::Response& response, const Config& json) { response.set_content(json.dump(), "application/json"); }
+
+void ask_for_secret(httplib::Response& response) {
+  response.set_header("WWW-Authenticate", "Bearer");
+  answer(response, httplib::Unauthorized_401, "Open the link that `kerata job panel` printed last.");
+}
 
 std::int64_t number_in(const std::string& text) {
   std::int64_t number = 0;
@@ -73,6 +87,8 @@ class Panel::Server {
   ~Server() { http_.stop(); }
 
   int port() const { return port_; }
+  // A browser sends no server what follows the #.
+  std::string link() const { return fmt::format("http://{}:{}/#secret={}", kAddress, port_, door_.ticket()); }
 
  private:
   using HttpRequest = const httplib::Request&;
@@ -91,10 +107,16 @@ class Panel::Server {
     http_.set_default_headers({{"Content-Security-Policy", kContentPolicy},
                                {"X-Content-Type-Options", "nosniff"},
                                {"Cross-Origin-Resource-Policy", "same-origin"},
+                               {"Referrer-Policy", "same-origin"},
                                {"Cache-Control", "no-store"}});
-    http_.set_pre_routing_handler([](HttpRequest request, HttpResponse response) {
-      if (is_from_own_page(request)) return httplib::Server::HandlerResponse::Unhandled;
-      answer(response, httplib::Forbidden_403, "The panel answers only its own page, at localhost or 127.0.0.1.");
+    http_.set_pre_routing_handler([this](HttpRequest request, HttpResponse response) {
+      if (!is_from_own_page(request)) {
+        answer(response, httplib::Forbidden_403, "The panel answers only its own page, at localhost or 127.0.0.1.");
+      } else if (!page_files_.contains(request.path) && !door_.admits(secret_in(request))) {
+        ask_for_secret(response);
+      } else {
+        return httplib::Server::HandlerResponse::Unhandled;
+      }
       return httplib::Server::HandlerResponse::Handled;
     });
     http_.set_exception_handler([](HttpRequest /*request*/, HttpResponse response, const std::exception_ptr& thrown) {
@@ -109,6 +131,7 @@ class Panel::Server {
   }
 
   void add_file(const char* path, const char* text, const std::string& type) {
+    page_files_.insert(path);
     http_.Get(path, [=](HttpRequest /*request*/, HttpResponse response) {
       response.set_content(text, type + "; charset=utf-8");
     });
@@ -116,6 +139,11 @@ class Panel::Server {
 
   void add_api() {
     const auto id_in = [](HttpRequest request) { return number_in(request.path_params.at("id")); };
+    http_.Post("/api/key", [this](HttpRequest request, HttpResponse response) {
+      const std::optional<std::string> key = door_.trade(secret_in(request));
+      if (!key) return ask_for_secret(response);
+      answer(response, httplib::OK_200, *key);
+    });
     http_.Get("/api/jobs", [this](HttpRequest /*request*/, HttpResponse response) {
       const Time time = now();
       Config::List jobs;
@@ -153,6 +181,8 @@ class Panel::Server {
   }
 
   Registry registry_;
+  Door door_;
+  std::set<std::string> page_files_;  // They are the same for everyone, and need no secret.
   std::mutex mutex_;
   std::map<std::int64_t, std::future<void>> cancellations_;
   httplib::Server http_;
@@ -164,5 +194,6 @@ Panel::Panel(const Registry& registry, int port) : server_(std::make_unique<Serv
 Panel::~Panel() = default;
 
 int Panel::port() const { return server_->port(); }
+std::string Panel::link() const { return server_->link(); }
 
 }  // namespace kerata::jobs

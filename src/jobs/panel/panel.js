@@ -30,8 +30,8 @@ function showOrHide(element, text) {
   show(element, text);
 }
 
-async function call(path, options) {
-  const response = await fetch(`api/${path}`, options).catch(() => {
+async function call(path, method = "GET", secret = localStorage.getItem("key")) {
+  const response = await fetch(`api/${path}`, { method, headers: { Authorization: `Bearer ${secret}` } }).catch(() => {
     throw new Error("The panel does not answer. Is `kerata job panel` still running?");
   });
   if (!response.ok) throw new Error(await response.text());
@@ -39,6 +39,16 @@ async function call(path, options) {
 }
 
 const get = async (path) => (await call(path)).json();
+
+// Trades the link's secret for the key. Unlike a cookie, localStorage is closed to the pages of other ports.
+async function enter() {
+  const [, secret] = location.hash.match(/^#secret=(\w+)/) ?? [];
+  if (!secret) return;
+  history.replaceState(null, "", location.pathname);
+  // This browser may have used the link before, and then has the key.
+  const response = await call("key", "POST", secret).catch(() => null);
+  if (response) localStorage.setItem("key", await response.text());
+}
 
 // Words and numbers
 
@@ -223,6 +233,7 @@ function showJob(job, now) {
 let shown = null; // The job on the page, and how far its log has been read.
 
 async function refresh() {
+  await enter();
   const { now, jobs } = await get("jobs");
   const job = jobs.find(({ id }) => `#${id}` === location.hash) ?? jobs.find(({ id }) => id === shown?.id) ?? jobs.at(-1);
   show(byId("jobs"), ...jobs.toReversed().map((each) => listEntry(each, each === job)));
@@ -252,7 +263,7 @@ function enqueue(work) {
 byId("cancel").addEventListener("click", () => {
   const { id } = shown;
   show(byId("question"), `Cancel job ${id}?`);
-  byId("confirm-cancel").onclick = () => enqueue(() => call(`jobs/${id}/cancel`, { method: "POST" }).then(refresh));
+  byId("confirm-cancel").onclick = () => enqueue(() => call(`jobs/${id}/cancel`, "POST").then(refresh));
   byId("confirm").showModal();
 });
 addEventListener("hashchange", () => enqueue(refresh));

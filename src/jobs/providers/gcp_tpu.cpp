@@ -1,17 +1,16 @@
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cmath>
 #include <random>
 
 #include "core/format.h"
 #include "jobs/providers/gcloud.h"
+#include "jobs/providers/tpu_node.h"
 
 namespace kerata::jobs {
 namespace {
 
-constexpr const char* kLabel = "kerata-job";
-constexpr double kSecondsForAnOperation = 2400;  // gcloud itself gives up after 1800.
+constexpr const char* kFindGcloud = R"(export PATH="$PATH:/snap/bin")";  // On the machine.
 constexpr double kSecondsToConnect = 600;
 
 // gcloud takes seconds to start, so it logs in only once, with the user's keys and settings, and leaves that connection
@@ -37,7 +36,7 @@ class TpuProvider : public Provider {
   void create(const Attempt& attempt) override {
     const Finished done = run_program(creation(attempt), after_seconds(kSecondsForAnOperation));
     if (!done.ok()) throw gcloud_trouble(done, "create the machine");
-    const Config node = parse_node(done);
+    const Config node = printed_json(done);
     if (const Config* hosts = node.find("networkEndpoints"); hosts != nullptr && hosts->as_list().size() > 1) {
       throw Trouble(Trouble::Kind::Refused, fmt::format("a {} has {} hosts, but a job runs on one; take a smaller type",
                                                         options_.accelerator_type, hosts->as_list().size()));
@@ -48,26 +47,16 @@ class TpuProvider : public Provider {
     const Finished done = run_program(description(machine), after_seconds(kSecondsForAQuestion));
     if (!done.ok() && gcloud_found_no_node(done)) return Presence::Absent;
     if (!done.ok()) throw gcloud_trouble(done, "look at the machine");
-    const Config node = parse_node(done);
-    const Config* labels = node.find("labels");
-    const Config* label = labels != nullptr ? labels->find(kLabel) : nullptr;
-    if (label == nullptr || *label != Config(token_)) return Presence::Foreign;
-
-    const Config* state = node.find("state");
-    const auto is = [&](const char* name) { return state != nullptr && *state == Config(name); };
-    if (is("READY")) return Presence::Ready;
-    const bool lost = std::ranges::any_of(std::array{"PREEMPTED", "TERMINATED", "STOPPED", "HIDDEN"}, is);
-    return lost ? Presence::Lost : Presence::Changing;
+    return presence_of(printed_json(done), token_);
   }
 
   void remove(const std::string& machine) override {
     disconnect();
-    const Finished done = run_program(removal(machine), after_seconds(kSecondsForAnOperation));
-    if (!done.ok() && !gcloud_found_no_node(done)) throw gcloud_trouble(done, "delete the machine");
+    delete_node(options_, machine);
   }
 
   Plan plan(const Attempt& attempt) const override {
-    return {{creation(attempt), login(attempt.machine)},
+    return {{creation(attempt), login(attempt.machine), rehearsal(attempt.machine)},
             {description(attempt.machine), logout(), removal(attempt.machine)}};
   }
 
@@ -84,29 +73,25 @@ class TpuProvider : public Provider {
     throw Trouble(Trouble::Kind::Disconnected, trouble.what());
   }
 
+  void check_timer(const std::string& machine, const GiveUp& give_up) const override {
+    const Finished done = run_program(rehearsal(machine), after_seconds(2 * kSecondsForAQuestion, give_up));
+    if (done.output.find(token_) != std::string::npos && gcloud_found_no_node(done)) return;
+    if (done.code == Finished::kSshFailed || done.code == Finished::kGivenUp) {
+      throw Trouble(Trouble::Kind::Disconnected, "the connection to the machine was lost");
+    }
+    const Trouble trouble = gcloud_trouble(done, "count on the machine to delete itself if its runner dies");
+    if (options_.allow_no_timer) return warn("{}", trouble.what());
+    throw Trouble(trouble.kind,
+                  fmt::format("{}\nGive the machine's service account tpu.nodes.get and tpu.nodes.delete, "
+                              "name another with --service-account, or pass --allow-no-timer",
+                              trouble.what()));
+  }
+
   Words on_machine(const Words& words) const override { return shared_ssh() + Words{"tpu", "--", shell_line(words)}; }
   std::string folder_on(const std::string& /*machine*/) const override { return "kerata-job"; }
 
  private:
-  static Config parse_node(const Finished& done) {
-    try {
-      return Config::parse(done.output);
-    } catch (const InputError& error) {
-      throw Trouble(Trouble::Kind::Passing, fmt::format("cannot read what gcloud printed: {}", error.what()));
-    }
-  }
-
-  Words gcloud(const char* verb, const std::string& machine) const {
-    return {"gcloud",
-            "compute",
-            "tpus",
-            "tpu-vm",
-            verb,
-            machine,
-            "--project=" + options_.project,
-            "--zone=" + options_.zone,
-            "--quiet"};
-  }
+  Words gcloud(const char* verb, const std::string& machine) const { return tpu_vm(options_, {verb, machine}); }
 
   Command description(const std::string& machine) const {
     return {gcloud("describe", machine) + Words{"--format=json"}};
@@ -121,7 +106,7 @@ class TpuProvider : public Provider {
     if (!options_.network.empty()) words.push_back("--network=" + options_.network);
     if (!options_.subnetwork.empty()) words.push_back("--subnetwork=" + options_.subnetwork);
     if (options_.internal_ip) words.emplace_back("--internal-ips");
-    return {words + Words{fmt::format("--labels={}={}", kLabel, token_),
+    return {words + Words{fmt::format("--labels={}={}", kJobLabel, token_),
                           "--scopes=https://www.googleapis.com/auth/cloud-platform",
                           "--metadata=startup-script=" + timer(attempt), "--format=json"}};
   }
@@ -129,13 +114,25 @@ class TpuProvider : public Provider {
   // The machine runs this as it boots, so it is there even if the runner dies before it logs in. It must hold no comma,
   // at which gcloud would split it.
   std::string timer(const Attempt& attempt) const {
-    const Words label = gcloud("describe", attempt.machine) + Words{fmt::format("--format=value(labels.{})", kLabel)};
     return fmt::format(
         "#!/bin/sh\n"
-        "export PATH=\"$PATH:/snap/bin\"\n"
+        "{}\n"
         "(while [ $(date +%s) -lt {:.0f} ]; do sleep 5; done\n"
         "until [ \"$({})\" = {} ] && {}; do sleep 60; done) > /var/log/kerata-timer.log 2>&1 &",
-        std::ceil(attempt.deadline.value()), shell_line(label), token_, shell_line(removal(attempt.machine).words));
+        kFindGcloud, std::ceil(attempt.deadline.value()), label_question(attempt.machine), token_,
+        removal(attempt.machine).to_line());
+  }
+
+  // The timer's two calls, made on the machine, but the second for a name that no machine has. Permissions are checked
+  // before names, so only an account that may delete is told that it is not found.
+  Command rehearsal(const std::string& machine) const {
+    const std::string script =
+        fmt::format("{}; {} && {}", kFindGcloud, label_question(machine), removal(machine + "-none").to_line());
+    return {on_machine({"sh", "-c", script})};
+  }
+
+  std::string label_question(const std::string& machine) const {
+    return shell_line(gcloud("describe", machine) + Words{fmt::format("--format=value(labels.{})", kJobLabel)});
   }
 
   Command login(const std::string& machine) const {

@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,10 +10,13 @@
 namespace kerata::jobs {
 namespace {
 
-// A machine is a folder within the job's own, and the processes that have its name in their environment.
+// A machine is a folder within the job's own, and the processes that bear one of two marks: its name in their
+// environment, and the job's own number as their limit on file locks. Linux does not apply that limit, and it is
+// inherited through `env -i` and `setsid`.
 class LocalProvider : public Provider {
  public:
-  explicit LocalProvider(std::filesystem::path job_folder) : job_folder_(std::move(job_folder)) {}
+  LocalProvider(const Job& job, std::filesystem::path job_folder)
+      : job_folder_(std::move(job_folder)), lock_limit_(std::stoull(job.token, nullptr, 16) >> 2 | 1ULL << 62) {}
 
   void create(const Attempt& attempt) override { run(creation(attempt.machine)); }
 
@@ -34,7 +38,10 @@ class LocalProvider : public Provider {
   Plan plan(const Attempt& attempt) const override { return {{creation(attempt.machine)}, {removal(attempt.machine)}}; }
 
   void connect(const std::string& /*machine*/, const GiveUp& /*give_up*/) override {}
-  Words on_machine(const Words& words) const override { return words; }
+  void check_timer(const std::string& /*machine*/, const GiveUp& /*give_up*/) const override {}
+  Words on_machine(const Words& words) const override {
+    return Words{"prlimit", fmt::format("--locks={}:", lock_limit_), "--"} + words;
+  }
   std::string folder_on(const std::string& machine) const override { return job_folder_ / machine; }
 
  private:
@@ -45,28 +52,48 @@ class LocalProvider : public Provider {
     if (const Finished done = run_program(command); !done.ok()) throw Trouble(Trouble::Kind::Refused, done.complaint());
   }
 
-  // A process id that was written down may since have gone to another process. This mark cannot.
-  static std::vector<pid_t> processes_of(const std::string& machine) {
-    const std::string mark = "KERATA_MACHINE=" + machine;
+  // A process id that was written down may since have gone to another process. A mark cannot.
+  std::vector<pid_t> processes_of(const std::string& machine) const {
     std::vector<pid_t> found;
     for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
       const std::string name = entry.path().filename();
-      if (name.find_first_not_of("0123456789") != std::string::npos || std::stoi(name) == getpid()) continue;
-      std::ifstream environment(entry.path() / "environ");
-      for (std::string variable; std::getline(environment, variable, '\0');) {
-        if (variable == mark) found.push_back(std::stoi(name));
+      if (name.find_first_not_of("0123456789") != std::string::npos) continue;
+      const pid_t process = std::stoi(name);
+      if (process == getpid()) continue;
+      if (has_variable(entry, "KERATA_MACHINE=" + machine) || (has_limit(process) && !is_zombie(entry))) {
+        found.push_back(process);
       }
     }
     return found;
   }
 
+  static bool has_variable(const std::filesystem::path& process, const std::string& wanted) {
+    std::ifstream environment(process / "environ");
+    for (std::string variable; std::getline(environment, variable, '\0');) {
+      if (variable == wanted) return true;
+    }
+    return false;
+  }
+
+  bool has_limit(pid_t process) const {
+    rlimit limit{};
+    return prlimit(process, RLIMIT_LOCKS, nullptr, &limit) == 0 && limit.rlim_cur == lock_limit_;
+  }
+
+  static bool is_zombie(const std::filesystem::path& process) {
+    std::string status;
+    std::getline(std::ifstream(process / "status"), status, '\0');
+    return status.find("\nState:\tZ") != std::string::npos;
+  }
+
   std::filesystem::path job_folder_;
+  rlim_t lock_limit_;
 };
 
 }  // namespace
 
-std::unique_ptr<Provider> make_local_provider(const std::filesystem::path& job_folder) {
-  return std::make_unique<LocalProvider>(job_folder);
+std::unique_ptr<Provider> make_local_provider(const Job& job, const std::filesystem::path& job_folder) {
+  return std::make_unique<LocalProvider>(job, job_folder);
 }
 
 }  // namespace kerata::jobs

@@ -36,8 +36,11 @@ void check_one_host(const std::string& accelerator_type) {
   constexpr int kLargestHost = 8;  // In every generation from v2 to v6e.
   const std::string_view digits = std::string_view(accelerator_type).substr(accelerator_type.rfind('-') + 1);
   int size = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), size);
-  if (size > kLargestHost) {
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), size);
+  if (error == std::errc::invalid_argument || end != digits.data() + digits.size()) {
+    reject("an accelerator type is a generation and a size, such as v5litepod-8, but this is {}", accelerator_type);
+  }
+  if (error != std::errc() || size > kLargestHost) {
     reject("a {} has several hosts, but a job runs on one; take a size of {} or less", accelerator_type, kLargestHost);
   }
 }
