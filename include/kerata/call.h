@@ -62,8 +62,9 @@ class Call {
   bool training() const { return training_; }
   const Arguments& arguments() const { return arguments_; }
 
-  /// Bool, one a row. A row that is not valid is a copy of a real one that fills the batch: keep it out of batch
-  /// statistics with `where`, and sum those over the replicas with `all_reduce`.
+  /// Bool, one a row. A row that is not valid is a copy of a real one that fills the batch. A layer that looks across
+  /// rows need not care, but one that keeps these rows out of its sums with `where`, and adds those over the replicas
+  /// with `all_reduce`, spares the model a compilation for each size of batch, and lets the replicas share its work.
   const Tensor& valid() const { return pass_.valid; }
 
   /// Random numbers from 0 up to 1. They depend only on the seed, the step, the number of draws before this one in

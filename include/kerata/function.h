@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -22,8 +23,15 @@ class FlatFunction {
 
   /// Runs on the scope's device, or else where the first argument is. Inside a trace, it is inlined.
   Tensors operator()(const Tensors& arguments) const;
+  /// A batch that the arguments hold padded shares of.
+  struct SharedBatch {
+    std::int64_t share;  ///< The rows of each replica.
+    std::int64_t rows;   ///< The real ones of all, which come first.
+    bool operator==(const SharedBatch&) const = default;
+  };
   /// Runs on every replica. Arguments and results are by replica.
-  std::vector<Tensors> run(const Placement& placement, const std::vector<Tensors>& arguments) const;
+  std::vector<Tensors> run(const Placement& placement, const std::vector<Tensors>& arguments,
+                           std::optional<SharedBatch> batch = {}) const;
 
  private:
   struct Cache;
@@ -75,7 +83,8 @@ struct ValueAndGrad {
 
 /// The scalar `f(arguments)`, and its gradient with respect to each argument.
 ValueAndGrad value_and_grad(const std::function<Tensor(const Tensors&)>& f, const Tensors& arguments);
-/// The scalar `f()`, and its gradient with respect to each variable.
+/// The scalar `f()`, and its gradient with respect to each variable. Only what `f` computes is differentiated, so it
+/// throws if `f` reads none of them.
 ValueAndGrad value_and_grad(const std::function<Tensor()>& f, const Variables& variables);
 template <class Weight>
   requires std::is_base_of_v<Variable, Weight>

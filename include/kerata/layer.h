@@ -40,7 +40,8 @@ class LayerImpl : public Component {
   virtual bool takes_integers() const { return false; }
   /// If the first input holds indices, how many there are, so that `fit` can check the data against that.
   virtual std::optional<std::int64_t> index_range() const { return std::nullopt; }
-  /// The layers that this one contains, each with the attribute under which Keras saves it.
+  /// The layers that this one contains, each with the attribute under which Keras saves it. By default they are those
+  /// with weights that its first call has called.
   virtual std::vector<std::pair<std::string, Layer>> sublayers() const;
 
   /// Lists this layer's own options.
@@ -67,6 +68,8 @@ class LayerImpl : public Component {
   Weights weights_;
   std::optional<Shapes> built_for_;
   Variables random_state_;
+  bool was_called_ = false;
+  std::vector<std::pair<std::string, Layer>> found_inside_;
 };
 
 /// A layer with one input and one output.
@@ -101,7 +104,7 @@ class Layer : public Handle<LayerImpl> {
   /// The same, for a layer with any number of outputs.
   Symbols connect(const Symbols& inputs, const Arguments& arguments = {}) const;
 
-  /// Computes the output, at once or as a part of a `function`.
+  /// Computes the output, at once or as a part of a `function`. Inside another layer's call it is `Call::invoke`.
   Tensor operator()(const Tensor& x, const Arguments& arguments = {}) const;
   /// The same, for any number of inputs and outputs. `pass` may bring `valid` flags, and gets the penalties.
   Tensors compute(const Tensors& inputs, const Arguments& arguments, ForwardPass& pass) const;
@@ -143,6 +146,7 @@ class Layer : public Handle<LayerImpl> {
   friend class Call;
 
   void set_common(const LayerOptions& options) const;
+  void adopt(const std::vector<Layer>& called) const;
   Tensors forward(const Tensors& inputs, const Arguments& arguments, ForwardPass& pass, bool training) const;
 };
 

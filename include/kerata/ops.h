@@ -18,7 +18,7 @@ Tensor ones(const Shape& shape, DType dtype = DType::Float32);
 Tensor iota(const Shape& shape, int axis, DType dtype = DType::Int32);
 /// The numbers from 0 to `count - 1`.
 Tensor arange(std::int64_t count, DType dtype = DType::Int32);
-/// Float32, with a new last axis. A label that is out of range gives zeros.
+/// Float32, with a new last axis. As in Keras, a number that is out of range gives zeros, so -1 can mean "none".
 Tensor one_hot(const Tensor& labels, std::int64_t classes);
 
 Tensor cast(const Tensor& x, DType dtype);
@@ -121,9 +121,9 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape);
 Tensor flip(const Tensor& x, const AxisList& axes);
 /// Python's `start:stop:step` along one axis, with a positive step.
 Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop, std::int64_t step = 1);
-/// `size` elements along one axis from the scalar `start`, which is clamped so that they fit.
+/// `size` elements along one axis from the scalar `start`, which is checked as an index of `take` is.
 Tensor dynamic_slice(const Tensor& x, int axis, const Tensor& start, std::int64_t size);
-/// `x`, with `update` written along one axis from the scalar `start`, which is clamped so that it fits.
+/// `x`, with `update` written along one axis from the scalar `start`, which is checked as an index of `take` is.
 Tensor slice_update(const Tensor& x, int axis, const Tensor& start, const Tensor& update);
 /// Adds zeros before and after each axis.
 Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& widths);
@@ -132,7 +132,8 @@ Tensor concatenate(const Tensors& parts, int axis);
 Tensor stack(const Tensors& parts, int axis = 0);
 /// `count` equal parts.
 Tensors split(const Tensor& x, int count, int axis = 0);
-/// The rows of `table` at `indices`, which have any shape and are clamped into range.
+/// The rows of `table` at `indices`, which have any shape. A negative one counts from the end. One that is out of
+/// range ends the call that computed it in an `InputError`, and that call then assigns no variable.
 Tensor take(const Tensor& table, const Tensor& indices);
 
 /// The matrix product over the last two axes; the others are broadcast.

@@ -45,6 +45,7 @@ class ClusterResolver {
 /// One tensor for each of this process's replicas.
 struct PerReplica {
   Tensors values;
+  std::int64_t batch_rows = 0;  ///< If they are shares of a batch, how many real rows that has.
 };
 
 /// One replica's share of a batch each.

@@ -9,6 +9,13 @@
 
 namespace kerata {
 
+/// The function that made probabilities of logits.
+enum class Link {
+  Unknown,  ///< A cross-entropy takes it for the one that it expects.
+  Softmax,  ///< Over the last axis.
+  Sigmoid,
+};
+
 /// An array on a device or, while `function`, `grad` or a model traces, a node of the graph being built.
 /// It never changes, and is cheap to copy. The operations are in ops.h.
 class Tensor {
@@ -39,10 +46,12 @@ class Tensor {
   /// The same values, with this mask.
   Tensor with_mask(const Tensor& mask) const;
 
-  /// If this came straight from `softmax` or `sigmoid`, what went in. Otherwise undefined.
+  /// If this came from `softmax` or `sigmoid`, and was at most reshaped, what went in. Otherwise undefined.
   Tensor logits() const;
+  /// Which of the two it was.
+  Link link() const;
   /// The same values, marked as the probabilities of `logits`, from which a cross-entropy is then computed.
-  Tensor with_logits(const Tensor& logits) const;
+  Tensor with_logits(const Tensor& logits, Link link = Link::Unknown) const;
 
   /// For the library's own use.
   struct Data;

@@ -19,6 +19,18 @@ Tensors of_all_replicas(const PerReplica& value, const Placement& placement) {
   return {all.begin(), all.end()};
 }
 
+// The batch that the arguments are shares of, if there is one.
+std::optional<FlatFunction::SharedBatch> batch_of(const std::vector<PerReplica>& arguments) {
+  std::optional<FlatFunction::SharedBatch> found;
+  for (const auto& [values, batch_rows] : arguments) {
+    if (batch_rows == 0) continue;
+    const FlatFunction::SharedBatch batch{values.front().shape()[0], batch_rows};
+    if (found && found != batch) return std::nullopt;
+    found = batch;
+  }
+  return found;
+}
+
 }  // namespace
 
 Strategy::Strategy(const ClusterResolver& resolver, int replicas)
@@ -27,14 +39,14 @@ Strategy::Strategy(const ClusterResolver& resolver, int replicas)
 std::vector<PerReplica> Strategy::run_flat(const FlatFunction& step, const std::vector<PerReplica>& arguments) const {
   const int replicas = placement_.local_replicas();
   std::vector<Tensors> by_replica(replicas);
-  for (const auto& [values] : arguments) {
+  for (const auto& [values, batch_rows] : arguments) {
     if (std::ssize(values) != replicas) {
       reject("there are {} replicas, but an argument has {} values", replicas, values.size());
     }
     for (int replica = 0; replica < replicas; ++replica) by_replica[replica].push_back(values[replica]);
   }
   std::vector<PerReplica> results;
-  for (const Tensors& outputs : step.run(placement_, by_replica)) {
+  for (const Tensors& outputs : step.run(placement_, by_replica, batch_of(arguments))) {
     results.resize(outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) results[i].values.push_back(outputs[i]);
   }
@@ -86,6 +98,7 @@ void Strategy::Batches::advance() {
     }
     const auto send = [&](PerReplica& to, const Array& share) {
       to.values.push_back(tensor::place(share, placement_.replica(replica)));
+      to.batch_rows = part->batch_rows;
     };
     for (std::size_t i = 0; i < batch.x.size(); ++i) send(shares.x[i], batch.x[i].take(rows));
     for (std::size_t i = 0; i < batch.y.size(); ++i) send(shares.y[i], batch.y[i].take(rows));

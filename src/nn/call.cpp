@@ -5,6 +5,7 @@
 #include "core/random.h"
 #include "kerata/layer.h"
 #include "kerata/ops.h"
+#include "tensor/batch_share.h"
 
 namespace kerata {
 namespace {
@@ -33,7 +34,9 @@ Tensor Call::uniform(const Shape& shape, const RandomOptions& options) {
 
   Tensor place = arange(shape.elements(), DType::UInt32);
   if (options.per_row) place = place + cast(replica_id(), DType::UInt32) * low_word(shape.elements());
-  const Tensor bits = mix_bits(mix_bits(reshape(place, shape) + key(stream)) ^ key(stream >> 32));
+  place = reshape(place, shape);
+  if (options.per_row) place = tensor::row_by_row(place, {});
+  const Tensor bits = mix_bits(mix_bits(place + key(stream)) ^ key(stream >> 32));
   return cast(cast(right_shift(bits, 8), DType::Int32), DType::Float32) * 0x1p-24;
 }
 

@@ -1,10 +1,12 @@
 #include "kerata/layer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/format.h"
 #include "kerata/ops.h"
 #include "kerata/seed.h"
+#include "nn/call_frame.h"
 #include "nn/layer_context.h"
 #include "tensor/trace.h"
 
@@ -13,10 +15,11 @@ namespace {
 
 constexpr std::string_view kMaskKeyword = "mask";
 
-// Removes the inputs passed as "mask", with their keywords, and gives them.
+// Removes the inputs passed as "mask", with their keywords, and gives them, unless the layer reads them itself.
 template <class Input>
-std::vector<Input> take_masks(std::vector<Input>& inputs, Arguments& arguments) {
+std::vector<Input> take_masks(const LayerImpl& layer, std::vector<Input>& inputs, Arguments& arguments) {
   if (arguments.keywords.size() > inputs.size()) reject("there are more keywords than inputs");
+  if (std::ranges::count(layer.keywords(), kMaskKeyword) > 0) return {};
   const std::vector<Input> masks = arguments.select(inputs, kMaskKeyword);
   const auto unnamed = std::ssize(inputs) - std::ssize(arguments.keywords);
   for (auto i = std::ssize(arguments.keywords) - 1; i >= 0; --i) {
@@ -25,6 +28,12 @@ std::vector<Input> take_masks(std::vector<Input>& inputs, Arguments& arguments) 
     inputs.erase(inputs.begin() + unnamed + i);
   }
   return masks;
+}
+
+Shapes shapes_of(const Tensors& tensors) {
+  Shapes shapes;
+  for (const Tensor& x : tensors) shapes.push_back(x.shape());
+  return shapes;
 }
 
 void check_keywords(const LayerImpl& layer, const Arguments& arguments) {
@@ -37,6 +46,12 @@ void check_keywords(const LayerImpl& layer, const Arguments& arguments) {
   const std::vector<std::string> known = layer.keywords();
   std::erase_if(given, [&](const std::string& key) { return std::ranges::find(known, key) != known.end(); });
   if (!given.empty()) reject("the call argument {} is not supported", join(given));
+}
+
+// The batch's flags do not fit a tensor whose rows were regrouped. Whatever then looks across its rows is seen to do so
+// unguarded, and gets no padding.
+Tensor flags_for(const Tensor& x, const Tensor& valid) {
+  return x.rank() == 0 || x.shape()[0] == valid.shape()[0] ? valid : ones({x.shape()[0]}, DType::Bool);
 }
 
 // Keras divides an activity penalty by the batch's size. Padding rows count as zeros, which L1 and L2 do not punish.
@@ -56,10 +71,11 @@ void Layer::set_common(const LayerOptions& options) const {
 void Layer::build(const Shapes& inputs, const Arguments& arguments) const {
   if (built_for()) return;
   const tensor::Trace::Pause untraced;  // What `build` assigns is to happen once, and not at every step.
+  const nn::CallFrame outside_any_call(nullptr);
   nn::in_layer(*this, [&] {
     Shapes shapes = inputs;
     Arguments unmasked = arguments;
-    take_masks(shapes, unmasked);
+    take_masks(impl(), shapes, unmasked);
     check_keywords(impl(), unmasked);
     for (Shape& shape : shapes) {
       if (shape.rank() > 0) shape[0] = kAnySize;
@@ -68,16 +84,35 @@ void Layer::build(const Shapes& inputs, const Arguments& arguments) const {
     impl().build(shapes, unmasked);
     impl().built_for_ = std::move(shapes);
   });
+  if (!impl().weights_.empty()) ++tensor::layers_built();
+}
+
+// Weights that turn up after the first call would be missing from what has been listed, trained and saved.
+void Layer::adopt(const std::vector<Layer>& called) const {
+  LayerImpl& self = impl();
+  for (const Layer& inner : called) {
+    if (self.was_called_) {
+      reject(
+          "it calls the layer \"{}\", which has weights, but did not when it was first called; make that layer once, "
+          "as a member, and list it in sublayers()",
+          inner.name());
+    }
+    const std::size_t listed = self.sublayers().size();
+    self.found_inside_.emplace_back(fmt::format("inner_{}", self.found_inside_.size()), inner);
+    if (self.sublayers().size() == listed) {
+      reject("it calls the layer \"{}\", which has weights, but sublayers() does not list that", inner.name());
+    }
+    if (!trainable()) inner.set_trainable(false);
+  }
+  if (!self.was_called_) self.was_called_ = true;  // Written once, since threads may share a layer.
 }
 
 Tensors Layer::forward(const Tensors& given, const Arguments& given_arguments, ForwardPass& pass, bool training) const {
-  Shapes shapes;
-  for (const Tensor& x : given) shapes.push_back(x.shape());
-  build(shapes, given_arguments);
+  build(shapes_of(given), given_arguments);
   return nn::in_layer(*this, [&] {
     Tensors inputs = given;
     Arguments arguments = given_arguments;
-    const Tensors masks = take_masks(inputs, arguments);
+    const Tensors masks = take_masks(impl(), inputs, arguments);
     check_keywords(impl(), arguments);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       Tensor& x = inputs[i];
@@ -85,12 +120,17 @@ Tensors Layer::forward(const Tensors& given, const Arguments& given_arguments, F
       if (i < masks.size()) x = x.with_mask(cast(masks[i], DType::Bool));
     }
 
+    const Tensor outer_valid = std::exchange(pass.valid, flags_for(inputs.at(0), pass.valid));
     Call call(pass, arguments, training);
+    nn::CallFrame::note_called(*this);
+    const nn::CallFrame frame(&call);
     Tensors outputs = impl().call(inputs, call);
+    pass.valid = outer_valid;
+    adopt(frame.called_outside(impl()));
     for (Tensor& y : outputs) {
       if (impl().keeps_mask() && !y.mask().defined()) y = y.with_mask(inputs.at(0).mask());
       if (impl().activity_regularizer_) {
-        pass.penalties.push_back(activity_penalty(impl().activity_regularizer_, y, pass.valid));
+        pass.penalties.push_back(activity_penalty(impl().activity_regularizer_, y, flags_for(y, pass.valid)));
       }
     }
     return outputs;
@@ -107,14 +147,28 @@ const Variables& Layer::random_state() const {
 }
 
 Tensors Layer::compute(const Tensors& inputs, const Arguments& arguments, ForwardPass& pass) const {
-  if (inputs.empty() || inputs.front().rank() == 0) reject("{} needs an input with a batch axis", name());
+  if (inputs.empty()) reject("{} needs an input", name());
+  if (Call* outer = nn::CallFrame::current_call(); outer != nullptr && !pass.seed.defined()) {
+    return outer->invoke(*this, inputs, arguments);
+  }
+  if (!pass.valid.defined() && inputs.front().rank() == 0) reject("{} needs an input with a batch axis", name());
+  if (!pass.valid.defined()) pass.valid = tensor::valid_flags_of(inputs.front());
   if (!pass.valid.defined()) pass.valid = ones({inputs.front().shape()[0]}, DType::Bool);
   if (!pass.seed.defined()) {
     pass.seed = random_state()[0];
     pass.step = random_state()[1];
   }
+  build(shapes_of(inputs), arguments);  // For the real shapes, before any are made up.
+
   const std::uint32_t earlier_draws = pass.draws;
-  Tensors outputs = forward(inputs, arguments, pass, arguments.training.value_or(false));
+  const auto run = [&](const Tensors& rows, const Tensor& valid) {
+    ForwardPass own{.valid = valid, .seed = pass.seed, .step = pass.step, .draws = earlier_draws};
+    Tensors outputs = forward(rows, arguments, own, arguments.training.value_or(false));
+    pass.draws = own.draws;
+    return tensor::RowResults{std::move(outputs), std::move(own.penalties)};
+  };
+  auto [outputs, penalties] = tensor::over_batch(run, inputs, pass.valid);
+  pass.penalties.insert(pass.penalties.end(), penalties.begin(), penalties.end());
   if (pass.draws != earlier_draws) pass.step.assign(pass.step + 1);
   return outputs;
 }

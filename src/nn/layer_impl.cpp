@@ -15,7 +15,7 @@ std::string policy_name(const Config& dtype) {
 
 }  // namespace
 
-std::vector<std::pair<std::string, Layer>> LayerImpl::sublayers() const { return {}; }
+std::vector<std::pair<std::string, Layer>> LayerImpl::sublayers() const { return found_inside_; }
 
 void LayerImpl::describe(Fields& fields) {
   if (!fields.reading()) name();

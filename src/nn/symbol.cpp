@@ -2,7 +2,7 @@
 
 #include "core/format.h"
 #include "kerata/layer.h"
-#include "tensor/trace.h"
+#include "nn/shape_probe.h"
 
 namespace kerata {
 namespace {
@@ -13,37 +13,6 @@ class InputLayer : public LayerImpl {
   std::string class_name() const override { return "InputLayer"; }
   Tensors call(const Tensors& inputs, Call& /*call*/) const override { return inputs; }
 };
-
-// The outputs' types when the batch has `rows` rows and every other unknown size is `size`. Nothing is computed.
-std::vector<graph::Type> probe(const Connection& connection, std::int64_t rows, std::int64_t size) {
-  tensor::Trace trace;
-  Tensors inputs;
-  for (const Symbol& input : connection.inputs) {
-    Shape shape = input.shape();
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] == kAnySize) shape[axis] = axis == 0 ? rows : size;
-    }
-    inputs.push_back(trace.add_argument({input.dtype(), shape}));
-  }
-  const Variable unused(Array::scalar(0, DType::UInt32));  // The layer's own state would use up a seed.
-  ForwardPass pass{.seed = unused, .step = unused};
-  return tensor::types_of(connection.layer.compute(inputs, connection.arguments, pass));
-}
-
-// Traces the layer twice with different made-up sizes: an output size that differs between the two is unknown. So no
-// layer needs a shape rule of its own.
-void infer_outputs(Connection& connection) {
-  const std::vector<graph::Type> first = probe(connection, 2, 768);
-  const std::vector<graph::Type> second = probe(connection, 3, 1536);
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    Shape shape = first[i].shape;
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] != second.at(i).shape[axis]) shape[axis] = kAnySize;
-    }
-    connection.output_shapes.push_back(shape);
-    connection.output_dtypes.push_back(first[i].dtype);
-  }
-}
 
 std::shared_ptr<Connection> connect_input(const Shape& shape, const InputOptions& options) {
   if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 1 && size != kAnySize; })) {
@@ -64,7 +33,7 @@ Symbols Layer::connect(const Symbols& inputs, const Arguments& arguments) const 
   for (const Symbol& input : inputs) shapes.push_back(input.shape());
   build(shapes, arguments);
   const auto connection = std::make_shared<Connection>(Connection{*this, inputs, arguments});
-  infer_outputs(*connection);
+  nn::infer_outputs(*connection);
   Symbols outputs;
   for (int i = 0; i < std::ssize(connection->output_shapes); ++i) outputs.emplace_back(connection, i);
   return outputs;

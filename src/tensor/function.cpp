@@ -4,8 +4,7 @@
 #include <mutex>
 
 #include "core/format.h"
-#include "graph/gradient.h"
-#include "graph/ops.h"
+#include "kerata/ops.h"
 #include "tensor/program.h"
 #include "tensor/ranks.h"
 
@@ -15,18 +14,40 @@ struct FlatFunction::Cache {
   struct Compiled {
     Placement placement;
     std::vector<graph::Type> types;
+    std::int64_t share;
     tensor::Program program;
   };
 
-  tensor::Program& program_for(const Placement& placement, const std::vector<graph::Type>& types) {
+  // With a batch, the last argument is the number of its rows.
+  tensor::TracedFunction trace_body(const Placement& placement, const std::vector<graph::Type>& types,
+                                    const std::optional<SharedBatch>& batch) const {
+    const auto with_batch = [&](Tensors arguments) {
+      if (batch) {
+        const Tensor valid = replica_id() * batch->share + arange(batch->share) < arguments.back();
+        tensor::Trace::current()->batch = {valid, batch->rows};
+        arguments.pop_back();
+      }
+      return body(arguments);
+    };
+    const std::uint64_t built = tensor::layers_built();
+    tensor::TracedFunction traced = tensor::trace(with_batch, types, placement.replicas());
+    // The body may have listed a model's weights before its first call made them.
+    return tensor::layers_built() == built ? traced : tensor::trace(with_batch, types, placement.replicas());
+  }
+
+  tensor::Program& program_for(const Placement& placement, const std::vector<graph::Type>& types,
+                               const std::optional<SharedBatch>& batch) {
+    const auto [share, rows] = batch.value_or(SharedBatch{0, 0});
     for (Compiled& known : compiled) {
-      if (known.placement == placement && known.types == types) return known.program;
+      if (known.placement == placement && known.types == types && known.share == share && known.program.serves(rows)) {
+        return known.program;
+      }
     }
-    tensor::TracedFunction traced = tensor::trace(body, types, placement.replicas());
+    tensor::TracedFunction traced = trace_body(placement, types, batch);
     tensor::Ranks(placement).synchronize(traced.assigned);
     tensor::Ranks(placement).synchronize(traced.read);
     tensor::Program program(std::move(traced), placement, {.precision = precision});
-    compiled.push_back({placement, types, std::move(program)});
+    compiled.push_back({placement, types, share, std::move(program)});
     return compiled.back().program;
   }
 
@@ -46,7 +67,12 @@ Tensors FlatFunction::operator()(const Tensors& arguments) const {
   return run(tensor::placement_for(arguments), {arguments}).front();
 }
 
-std::vector<Tensors> FlatFunction::run(const Placement& placement, const std::vector<Tensors>& arguments) const {
+std::vector<Tensors> FlatFunction::run(const Placement& placement, const std::vector<Tensors>& given,
+                                       std::optional<SharedBatch> batch) const {
+  std::vector<Tensors> arguments = given;
+  for (Tensors& own : arguments) {
+    if (batch) own.emplace_back(Array::scalar(static_cast<double>(batch->rows), DType::Int32));
+  }
   if (tensor::Trace::current() != nullptr) reject("a function cannot be run on replicas from inside another");
   if (std::ssize(arguments) != placement.local_replicas()) {
     reject("there are {} replicas, but arguments for {}", placement.local_replicas(), arguments.size());
@@ -58,56 +84,7 @@ std::vector<Tensors> FlatFunction::run(const Placement& placement, const std::ve
     }
   }
   const std::scoped_lock lock(cache_->mutex);
-  return cache_->program_for(placement, types).run(arguments);
-}
-
-namespace {
-
-// `mark` gives the nodes to differentiate with respect to, before `f` is traced.
-ValueAndGrad differentiate(const std::function<graph::Values(tensor::Trace&)>& mark,
-                           const std::function<Tensor(const graph::Values&)>& f) {
-  const Tensors results = tensor::evaluate([&] {
-    tensor::Trace& trace = *tensor::Trace::current();
-    const graph::Values inputs = mark(trace);
-    const graph::Value y = trace.node(f(inputs));
-    if (y->type != graph::Type{}) reject("a gradient is taken of a float32 scalar, but the function gave {}", y->type);
-    Tensors found{tensor::from_node(y)};
-    for (const graph::Value& gradient : graph::backpropagate({y}, {graph::splat(1, y->type)}, inputs)) {
-      found.push_back(tensor::from_node(gradient));
-    }
-    return found;
-  });
-  return {results.front(), Tensors(results.begin() + 1, results.end())};
-}
-
-}  // namespace
-
-ValueAndGrad value_and_grad(const std::function<Tensor(const Tensors&)>& f, const Tensors& arguments) {
-  const auto mark = [&](tensor::Trace& trace) {
-    graph::Values inputs;
-    for (const Tensor& argument : arguments) inputs.push_back(graph::alias(trace.node(argument)));
-    return inputs;
-  };
-  return differentiate(mark, [&](const graph::Values& inputs) {
-    Tensors marked;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      marked.push_back(tensor::from_node(inputs[i]).with_mask(arguments[i].mask()));
-    }
-    return f(marked);
-  });
-}
-
-ValueAndGrad value_and_grad(const std::function<Tensor()>& f, const Variables& variables) {
-  const auto mark = [&](tensor::Trace& trace) {
-    for (const Variable& variable : variables) {
-      graph::Value& value = trace.current_value(variable);
-      value = graph::alias(value);
-    }
-    graph::Values inputs;  // Read afterwards, in case a variable is listed twice.
-    for (const Variable& variable : variables) inputs.push_back(trace.current_value(variable));
-    return inputs;
-  };
-  return differentiate(mark, [&](const graph::Values&) { return f(); });
+  return cache_->program_for(placement, types, batch).run(arguments);
 }
 
 }  // namespace kerata

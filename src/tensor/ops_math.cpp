@@ -132,7 +132,7 @@ Tensor divide_no_nan(const Tensor& a, const Tensor& b) {
 
 Tensor relu(const Tensor& x) { return maximum(x, 0); }
 
-Tensor sigmoid(const Tensor& x) { return apply_unary(Op::Logistic, x).with_logits(x); }
+Tensor sigmoid(const Tensor& x) { return apply_unary(Op::Logistic, x).with_logits(x, Link::Sigmoid); }
 
 // `relu` in place of the `where` would give the gradient -1/2 at 0.
 Tensor softplus(const Tensor& x) {
@@ -144,7 +144,7 @@ Tensor softmax(const Tensor& x, int axis) {
     const Tensor powers = exp(shifted_below_zero(x, axis));
     return powers / sum(powers, axis, true);
   });
-  return x.shape().resolve(axis) == x.rank() - 1 ? probabilities.with_logits(x) : probabilities;
+  return x.shape().resolve(axis) == x.rank() - 1 ? probabilities.with_logits(x, Link::Softmax) : probabilities;
 }
 
 Tensor log_softmax(const Tensor& x, int axis) {

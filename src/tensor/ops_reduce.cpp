@@ -59,7 +59,7 @@ Tensor argmax(const Tensor& x, int axis) {
   return min(where(values == max(values, axis, true), iota(x.shape(), axis), x.shape()[axis] - 1), axis);
 }
 
-int num_replicas() { return tensor::Trace::current() != nullptr ? tensor::Trace::current()->replicas() : 1; }
+int num_replicas() { return tensor::Trace::current() != nullptr ? tensor::Trace::current()->replicas : 1; }
 
 Tensor replica_id() {
   if (num_replicas() == 1) return 0;

@@ -4,15 +4,18 @@
 #include "core/reshape.h"
 #include "graph/ops.h"
 #include "kerata/ops.h"
+#include "tensor/index_checks.h"
 #include "tensor/lowering.h"
 
 namespace kerata {
 namespace {
 
-// The starts of a dynamic slice that moves along one axis.
-graph::Values starts_along(const Tensor& x, int axis, const Tensor& start) {
+// The starts of a part of `x` that has `size` elements along one axis, and moves along that.
+graph::Values starts_along(const Tensor& x, int axis, const Tensor& start, std::int64_t size) {
+  const std::int64_t length = x.shape()[axis];
+  const tensor::IndexRule fits{.count = length - size + 1, .noun = "start", .from_end_of = length};
   graph::Values starts(x.rank(), graph::splat(0, {DType::Int32, {}}));
-  starts[x.shape().resolve(axis)] = tensor::node(start, DType::Int32);
+  starts[x.shape().resolve(axis)] = tensor::node(tensor::checked_indices(start, fits));
   return starts;
 }
 
@@ -38,7 +41,10 @@ Tensor one_hot(const Tensor& labels, std::int64_t classes) {
 }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
-  return tensor::build([&] { return graph::reshape(tensor::node(x), resolve_reshape(x.shape(), shape)); });
+  const Tensor y = tensor::build([&] { return graph::reshape(tensor::node(x), resolve_reshape(x.shape(), shape)); });
+  const bool keeps_logits =
+      x.link() == Link::Sigmoid || (x.link() == Link::Softmax && y.rank() > 0 && y.shape()[-1] == x.shape()[-1]);
+  return keeps_logits ? y.with_logits(reshape(x.logits().with_logits({}), y.shape()), x.link()) : y;
 }
 
 Tensor transpose(const Tensor& x, const Axes& order) {
@@ -81,13 +87,15 @@ Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop, s
 }
 
 Tensor dynamic_slice(const Tensor& x, int axis, const Tensor& start, std::int64_t size) {
-  return tensor::build(
-      [&] { return graph::dynamic_slice(tensor::node(x), starts_along(x, axis, start), x.shape().with(axis, size)); });
+  return tensor::build([&] {
+    return graph::dynamic_slice(tensor::node(x), starts_along(x, axis, start, size), x.shape().with(axis, size));
+  });
 }
 
 Tensor slice_update(const Tensor& x, int axis, const Tensor& start, const Tensor& update) {
   return tensor::build([&] {
-    return graph::dynamic_update_slice(tensor::node(x), tensor::node(update, x.dtype()), starts_along(x, axis, start));
+    const graph::Values starts = starts_along(x, axis, start, update.shape()[axis]);
+    return graph::dynamic_update_slice(tensor::node(x), tensor::node(update, x.dtype()), starts);
   });
 }
 
@@ -126,9 +134,10 @@ Tensors split(const Tensor& x, int count, int axis) {
 }
 
 Tensor take(const Tensor& table, const Tensor& indices) {
+  const std::int64_t rows = table.shape()[0];
   return tensor::build([&] {
-    const graph::Value flat = graph::reshape(tensor::node(indices, DType::Int32), {indices.shape().elements()});
-    return graph::reshape(graph::gather(tensor::node(table), flat), indices.shape() + table.shape().slice(1));
+    const Tensor checked = tensor::checked_indices(indices, {.count = rows, .from_end_of = rows});
+    return tensor::node(tensor::take_unchecked(table, checked));
   });
 }
 

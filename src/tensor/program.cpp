@@ -1,5 +1,6 @@
 #include "tensor/program.h"
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 
@@ -98,7 +99,16 @@ std::vector<Tensors> Program::run(const std::vector<Tensors>& arguments, std::in
          repeats_in_flight_ - in_flight_.front().repeats >= executable_->repeats_ahead()) {
     wait_for_oldest();
   }
+  if (!traced_.index_rules.empty()) check_index_report();
   return outputs;
+}
+
+void Program::check_index_report() {
+  Variable::State& state = traced_.assigned.back().state();
+  const Array report = state.stored().to_array();
+  if (std::ranges::all_of(report.values(), [](float element) { return element == 0; })) return;
+  state.value = Array::zeros(report.shape());
+  throw_if_reported(report.values(), traced_.index_rules);
 }
 
 void Program::wait() {

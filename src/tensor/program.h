@@ -24,11 +24,12 @@ class Program {
   Program(TracedFunction traced, Placement placement, const ProgramOptions& options = {});
 
   // Arguments and outputs are by replica. It may return before the run ends, with enough queued to keep the device
-  // busy.
+  // busy, unless it checks indices: then it waits, and throws if one was out of range.
   std::vector<Tensors> run(const std::vector<Tensors>& arguments, std::int64_t repeats = 1);
   // Waits for every run, and throws if one failed.
   void wait();
 
+  bool serves(std::int64_t batch_rows) const { return traced_.serves(batch_rows); }
   const backends::Statistics& statistics() const { return executable_->statistics(); }
 
  private:
@@ -38,6 +39,7 @@ class Program {
   };
 
   void wait_for_oldest();
+  void check_index_report();
   std::vector<backends::Buffers> take_buffers(const std::vector<Tensors>& arguments);
 
   TracedFunction traced_;

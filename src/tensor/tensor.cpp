@@ -10,6 +10,7 @@ namespace kerata {
 struct Tensor::Notes {
   Tensor mask;
   Tensor logits;
+  Link link;
 };
 
 Tensor::Tensor(const Array& array) {
@@ -47,15 +48,17 @@ Tensor Tensor::mask() const { return notes_ ? notes_->mask : Tensor(); }
 
 Tensor Tensor::logits() const { return notes_ ? notes_->logits : Tensor(); }
 
+Link Tensor::link() const { return notes_ ? notes_->link : Link::Unknown; }
+
 Tensor Tensor::with_mask(const Tensor& mask) const {
   Tensor noted(data_);
-  noted.notes_ = std::make_shared<Notes>(Notes{mask, logits()});
+  noted.notes_ = std::make_shared<Notes>(Notes{mask, logits(), link()});
   return noted;
 }
 
-Tensor Tensor::with_logits(const Tensor& logits) const {
+Tensor Tensor::with_logits(const Tensor& logits, Link link) const {
   Tensor noted(data_);
-  noted.notes_ = std::make_shared<Notes>(Notes{mask(), logits});
+  noted.notes_ = std::make_shared<Notes>(Notes{mask(), logits, logits.defined() ? link : Link::Unknown});
   return noted;
 }
 

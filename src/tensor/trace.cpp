@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "graph/ops.h"
+#include "kerata/ops.h"
 
 namespace kerata::tensor {
 namespace {
@@ -22,7 +23,7 @@ void check_closed(const graph::Graph& function) {
 
 }  // namespace
 
-Trace::Trace(int replicas) : outer_(std::exchange(innermost_trace, this)), replicas_(replicas) {}
+Trace::Trace(int replica_count) : replicas(replica_count), outer_(std::exchange(innermost_trace, this)) {}
 
 Trace::~Trace() { innermost_trace = outer_; }
 
@@ -66,8 +67,29 @@ void Trace::assign(const Variable& variable, graph::Value value) {
   ++assignments_;
 }
 
+graph::Values Trace::assigned_values() const {
+  graph::Values values;
+  for (const Use& use : uses_) {
+    if (use.assigned) values.push_back(use.current);
+  }
+  return values;
+}
+
+// The report is kept, so that the repeats which follow a fault change nothing either.
+void Trace::assign_only_if_indices_are_good() {
+  const Tensor found = report_of(index_checks);
+  const Variable report(Array::zeros(found.shape()), "report of bad indices");
+  const Tensor kept = where(any(report.value() != 0), report, found);
+  const Tensor failed = any(kept != 0);
+  for (Use& use : uses_) {
+    if (use.assigned) use.current = node(where(failed, from_node(use.initial), from_node(use.current)));
+  }
+  assign(report, node(kept));
+}
+
 TracedFunction Trace::finish(const Tensors& outputs) {
-  TracedFunction traced;
+  if (!index_checks.rules.empty()) assign_only_if_indices_are_good();
+  TracedFunction traced{.index_rules = index_checks.rules, .only_for_rows = needs_row_count ? batch.rows : 0};
   auto& [parameters, results] = traced.graph;
   for (const bool assigned : {true, false}) {
     for (const Use& use : uses_) {
@@ -91,6 +113,11 @@ TracedFunction trace(const std::function<Tensors(const Tensors&)>& body, const s
   Tensors stand_ins;
   for (const graph::Type& type : arguments) stand_ins.push_back(trace.add_argument(type));
   return trace.finish(body(stand_ins));
+}
+
+std::uint64_t& layers_built() {
+  thread_local std::uint64_t count = 0;
+  return count;
 }
 
 std::vector<graph::Type> types_of(const Tensors& tensors) {

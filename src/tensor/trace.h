@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "graph/node.h"
+#include "tensor/batch_share.h"
+#include "tensor/index_checks.h"
 #include "tensor/tensor_data.h"
 
 namespace kerata::tensor {
@@ -16,12 +18,16 @@ struct TracedFunction {
   Variables assigned;
   Variables read;
   Tensors captured;
+  std::vector<IndexRule> index_rules;  // If there are any, the last of `assigned` is their report.
+  std::int64_t only_for_rows = 0;      // If not 0, the function is wrong for a batch of any other number of rows.
+
+  bool serves(std::int64_t batch_rows) const { return only_for_rows == 0 || only_for_rows == batch_rows; }
 };
 
 // While one lives, this thread's operations build a graph instead of running.
 class Trace {
  public:
-  explicit Trace(int replicas = 1);
+  explicit Trace(int replica_count = 1);
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
   ~Trace();
@@ -41,7 +47,6 @@ class Trace {
     Trace* paused_;
   };
 
-  int replicas() const { return replicas_; }
   Tensor add_argument(const graph::Type& type);
   // The node that stands for `x`. A tensor that has values is captured.
   graph::Value node(const Tensor& x);
@@ -52,8 +57,17 @@ class Trace {
   // Counts the assignments so far.
   int assignments() const { return assignments_; }
 
+  graph::Values assigned_values() const;
+
   // The graph is not simplified.
   TracedFunction finish(const Tensors& outputs);
+
+  int replicas;
+  IndexChecks index_checks;
+  // The rest is for batch_share.h.
+  BatchShare batch;
+  bool needs_row_count = false;
+  Tensor surveyed_rows;  // The `valid` flags, in a trace that is made only to see whether rows mix.
 
  private:
   struct Use {
@@ -64,9 +78,9 @@ class Trace {
   };
 
   Use& use_of(const Variable& variable);
+  void assign_only_if_indices_are_good();
 
   Trace* outer_;
-  int replicas_;
   int assignments_ = 0;
   graph::Values arguments_;
   std::vector<Use> uses_;  // In the order of first use, so that equal functions give equal graphs.
@@ -78,6 +92,9 @@ class Trace {
 // Traces `body` on arguments of these types.
 TracedFunction trace(const std::function<Tensors(const Tensors&)>& body, const std::vector<graph::Type>& arguments,
                      int replicas = 1);
+
+// Counts the layers that have made their weights on this thread. What was traced meanwhile may have missed those.
+std::uint64_t& layers_built();
 
 std::vector<graph::Type> types_of(const Tensors& tensors);
 

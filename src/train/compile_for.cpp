@@ -34,8 +34,10 @@ std::vector<graph::Type> batch_types(const Model& model, std::int64_t rows) {
 tensor::TracedFunction trace_training_step(const Model& model, std::int64_t batch_size, int replicas) {
   const auto step = [&](const Tensors& arguments) {
     const auto targets = arguments.begin() + std::ssize(model.inputs());
-    train::Objective().train(
-        model, {.x = {arguments.begin(), targets}, .y = {targets, arguments.end() - 1}, .valid = arguments.back()});
+    train::Objective().train(model, {.x = {arguments.begin(), targets},
+                                     .y = {targets, arguments.end() - 1},
+                                     .valid = arguments.back(),
+                                     .rows = batch_size});
     return Tensors{};
   };
   return tensor::trace(step, batch_types(model, distribute::share_size(batch_size, replicas)), replicas);

@@ -42,6 +42,7 @@ void check_rows(const Model& model, const std::vector<TargetRule>& rules, const 
   for (std::size_t i = 0; i < batch.x.size(); ++i) {
     const std::string what = numbered("x", i, batch.x.size());
     check_finite(batch.x[i], what, first_row);
+    check_scaled(model, i, batch.x[i], what, first_row);
     if (const auto range = ModelImpl::of(model).index_range_of(i))
       check_indices(batch.x[i], *range, what, "index", first_row);
   }

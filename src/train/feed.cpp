@@ -7,6 +7,7 @@
 #include "data/rows.h"
 #include "distribute/shares.h"
 #include "kerata/ops.h"
+#include "tensor/index_checks.h"
 #include "tensor/tensor_data.h"
 
 namespace kerata::train {
@@ -55,12 +56,14 @@ std::vector<graph::Type> Layout::arguments() const {
   return types;
 }
 
-BatchTensors Layout::read_batch(const Tensors& arguments, const Tensor& cursor) const {
-  const Tensor entries = dynamic_slice(arguments.back(), 0, cursor * share, share);
-  BatchTensors batch{.valid = entries >= 0};
-  const Tensor rows = where(batch.valid, entries, -1 - entries);  // Undoes distribute::padding_for.
+BatchTensors Layout::read_batch(const Tensors& arguments, const Tensor& cursor, std::int64_t rows) const {
+  const Tensor first = cursor * share;
+  tensor::trust_indices(first, (capacity - 1) * share + 1);
+  const Tensor entries = dynamic_slice(arguments.back(), 0, first, share);
+  BatchTensors batch{.valid = entries >= 0, .rows = rows};
+  const Tensor places = where(batch.valid, entries, -1 - entries);  // Undoes distribute::padding_for.
   for (std::size_t i = 0; i < tables.size(); ++i) {
-    Tensor column = take(arguments[i], rows);
+    Tensor column = tensor::take_unchecked(arguments[i], places);
     if (divisors[i] != 1) column = column / divisors[i];
     if (i < inputs + targets) {
       (i < inputs ? batch.x : batch.y).push_back(column);
@@ -71,8 +74,11 @@ BatchTensors Layout::read_batch(const Tensors& arguments, const Tensor& cursor) 
   return batch;
 }
 
-Feed::Feed(Dataset batches, Placement placement, bool one_batch_a_call)
-    : batches_(std::move(batches)), placement_(std::move(placement)), one_batch_a_call_(one_batch_a_call) {
+Feed::Feed(Dataset batches, Placement placement, bool one_batch_a_call, std::vector<float> input_divisors)
+    : batches_(std::move(batches)),
+      placement_(std::move(placement)),
+      one_batch_a_call_(one_batch_a_call),
+      input_divisors_(std::move(input_divisors)) {
   if (!batches_.batch_size()) reject("the Dataset is not batched; call batch() on it");
   resident_ = !one_batch_a_call_ && batches_.source() != nullptr && fits_beside_model(*batches_.source(), placement_);
   // A batch is never larger than the data, whatever size was asked for.
@@ -118,6 +124,10 @@ Layout Feed::layout_of(const Batch& batch) const {
     layout.tables.push_back({column.stored().dtype(), column.shape().with(0, rows)});
     layout.divisors.push_back(column.divisor());
   }
+  for (std::size_t i = 0; i < std::min(batch.x.size(), input_divisors_.size()); ++i) {
+    const DType dtype = batch.x[i].dtype();
+    if (dtype != DType::Float32 && dtype != DType::Bool) layout.divisors[i] = input_divisors_[i];
+  }
   return layout;
 }
 
@@ -125,6 +135,8 @@ std::optional<Layout> Feed::next_layout() {
   if (!fetch()) return std::nullopt;
   return layout_of(resident_ ? *batches_.source() : next_batch_->rows);
 }
+
+std::int64_t Feed::next_rows() const { return resident_ ? std::ssize(*next_rows_) : next_batch_->batch_rows; }
 
 void Feed::check_ahead(const Check& check) {
   if (batches_.source() == nullptr) {
@@ -135,15 +147,15 @@ void Feed::check_ahead(const Check& check) {
   }
 }
 
-Window Feed::next(std::int64_t most_steps, const Check& check) {
+Window Feed::next(std::int64_t most_steps, const Check& check, const Fits& fits) {
   const Layout layout = next_layout().value();
   most_steps = std::clamp<std::int64_t>(most_steps, 1, layout.capacity);
-  if (!resident_) return next_from_stream(layout, most_steps, check);
+  if (!resident_) return next_from_stream(layout, most_steps, check, fits);
   check_ahead(check);
-  return next_from_resident(layout, most_steps);
+  return next_from_resident(layout, most_steps, fits);
 }
 
-Window Feed::next_from_resident(const Layout& layout, std::int64_t most_steps) {
+Window Feed::next_from_resident(const Layout& layout, std::int64_t most_steps, const Fits& fits) {
   if (resident_tables_.empty()) {
     for (const Array& column : data::columns_of(*batches_.source())) {
       resident_tables_.push_back(tensor::place(column.stored(), placement_));
@@ -151,7 +163,7 @@ Window Feed::next_from_resident(const Layout& layout, std::int64_t most_steps) {
   }
   Window window;
   std::vector<std::vector<std::int32_t>> orders(placement_.local_replicas());
-  for (; window.steps < most_steps && fetch(); ++window.steps, next_rows_.reset()) {
+  for (; window.steps < most_steps && fetch() && fits(next_rows()); ++window.steps, next_rows_.reset()) {
     for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
       distribute::append_share(orders[replica], *next_rows_, placement_.rank() + replica, layout.share);
     }
@@ -164,11 +176,12 @@ Window Feed::next_from_resident(const Layout& layout, std::int64_t most_steps) {
   return window;
 }
 
-Window Feed::next_from_stream(const Layout& layout, std::int64_t most_steps, const Check& check) {
+Window Feed::next_from_stream(const Layout& layout, std::int64_t most_steps, const Check& check, const Fits& fits) {
   Window window;
   std::vector<Arrays> batches;
   std::vector<std::int64_t> batch_rows;
-  for (; window.steps < most_steps && next_layout() == layout; ++window.steps, next_batch_.reset()) {
+  for (; window.steps < most_steps && next_layout() == layout && fits(next_rows());
+       ++window.steps, next_batch_.reset()) {
     check_ahead(check);
     batches.push_back(data::columns_of(next_batch_->rows));
     batch_rows.push_back(next_batch_->batch_rows);

@@ -16,15 +16,15 @@ namespace kerata::train {
 // device, and otherwise just the batches of one call.
 struct Layout {
   std::vector<graph::Type> tables;  // The inputs, the targets, and the sample weights if there are any.
-  std::vector<float> divisors;      // Of 8-bit tables that stand for floats.
+  std::vector<float> divisors;      // Of integer tables that stand for floats.
   std::size_t inputs = 0, targets = 0;
   std::int64_t share = 0;     // Rows of one batch on one replica.
   std::int64_t capacity = 0;  // The most batches in one call.
 
   // The tables, then the order.
   std::vector<graph::Type> arguments() const;
-  // In a trace: batch number `cursor` of the call.
-  BatchTensors read_batch(const Tensors& arguments, const Tensor& cursor) const;
+  // In a trace: batch number `cursor` of the call, which has `rows` real rows.
+  BatchTensors read_batch(const Tensors& arguments, const Tensor& cursor, std::int64_t rows) const;
   bool operator==(const Layout&) const = default;
 };
 
@@ -40,9 +40,11 @@ class Feed {
  public:
   // Throws if the rows are unfit. They are numbered from `first_row` in its message.
   using Check = std::function<void(const Batch& batch, std::int64_t first_row)>;
+  using Fits = std::function<bool(std::int64_t rows)>;
 
   // With `one_batch_a_call`, the layout does not depend on the number of rows.
-  Feed(Dataset batches, Placement placement, bool one_batch_a_call);
+  // `input_divisors` are for the inputs that come as plain integers.
+  Feed(Dataset batches, Placement placement, bool one_batch_a_call, std::vector<float> input_divisors);
 
   const Dataset& batches() const { return batches_; }
 
@@ -52,20 +54,24 @@ class Feed {
   void resume(const Dataset::Position& position);
   // That of the next window. Empty at the end of the pass.
   std::optional<Layout> next_layout();
+  // The real rows of the next batch, of all replicas. The pass must not be at its end.
+  std::int64_t next_rows() const;
   // Checks all of the data if it is in memory, and else the next batch.
   void check_ahead(const Check& check);
-  // At least one and at most `most_steps` batches, each of which has passed `check`.
-  Window next(std::int64_t most_steps, const Check& check);
+  // At least one and at most `most_steps` batches, each of which has passed `check` and has a number of rows that
+  // `fits`.
+  Window next(std::int64_t most_steps, const Check& check, const Fits& fits);
 
  private:
   bool fetch();
   Layout layout_of(const Batch& batch) const;
-  Window next_from_resident(const Layout& layout, std::int64_t most_steps);
-  Window next_from_stream(const Layout& layout, std::int64_t most_steps, const Check& check);
+  Window next_from_resident(const Layout& layout, std::int64_t most_steps, const Fits& fits);
+  Window next_from_stream(const Layout& layout, std::int64_t most_steps, const Check& check, const Fits& fits);
 
   Dataset batches_;
   Placement placement_;
   bool one_batch_a_call_;
+  std::vector<float> input_divisors_;
   bool resident_ = false;
   bool source_checked_ = false;
   Tensors resident_tables_;

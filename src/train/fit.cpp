@@ -64,6 +64,7 @@ class FitLoop {
     if (options.initial_epoch > 0) passes = options.initial_epoch;
     if (ranks_.are_several()) train::expect_same_on_all_ranks(ranks_, schedule(passes));
     training_.start_pass(passes);
+    scales_.emplace(model, training_.layout(), batches);
     if (const auto& [rows, needs_batching] = options.validation_data; rows) {
       const auto batch_size = options.validation_batch_size ? options.validation_batch_size : batches.batch_size();
       with_context("the validation data", [&] {
@@ -95,6 +96,7 @@ class FitLoop {
     callbacks_.emplace_back(AfterEachCall([this] { confer(); }, backup_ ? backup_->step_interval() : 0));
     notify(&Callback::on_train_begin);
     if (backup_) backup_->restore();
+    scales_->keep();
     agree_on_stopping();
     if (bar_ && progress_.step > 0) bar_->on_epoch_begin(progress_);
     // A run may have been saved within the epoch in which a callback stopped it.
@@ -304,6 +306,7 @@ class FitLoop {
   std::optional<train::ProgressBar> bar_;
   train::Callbacks callbacks_;
   train::Runner training_;
+  std::optional<train::NewInputScales> scales_;
   std::optional<train::Runner> validation_;
   Progress progress_;
   History history_;

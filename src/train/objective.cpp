@@ -5,11 +5,14 @@
 
 #include "core/format.h"
 #include "kerata/ops.h"
+#include "tensor/gradients.h"
+#include "tensor/trace.h"
+#include "train/model_impl.h"
 
 namespace kerata::train {
 namespace {
 
-// The places in the vector of sums. The entries' sums follow these.
+// The places in the vector of sums. The entries' sums follow these, and then what rounding has left out of each sum.
 enum SumPlace { kFiniteSteps, kLossSum, kRowCount, kFirstEntry };
 
 Loss loss_of(const CompileOptions& options, std::size_t output) {
@@ -47,7 +50,25 @@ Tensor multiply_leading(Tensor a, Tensor b) {
   return cast(a, DType::Float32) * b;
 }
 
+// `scored` is the predictions, the targets and the sample weights, which may be undefined.
+Tensors sums_of(const Metric& metric, const Tensors& scored, const Tensor& valid) {
+  const Tensor &y_pred = scored[0], &y_true = scored[1], &sample_weight = scored[2];
+  Tensor weight = cast(valid, DType::Float32);
+  if (y_pred.mask().defined()) weight = multiply_leading(weight, y_pred.mask());
+  if (sample_weight.defined()) weight = multiply_leading(weight, sample_weight);
+  const AlignedTargets aligned = align_targets(metric.impl().targets(), y_true, y_pred);
+  return metric.impl().sums(aligned.y_true, aligned.y_pred, weight);
+}
+
 }  // namespace
+
+Tensors forward(const Model& model, const BatchTensors& batch, bool training, ForwardPass& pass) {
+  tensor::Trace::current()->batch = {batch.valid, batch.rows};
+  for (std::size_t i = 0; i < std::min(batch.x.size(), model.inputs().size()); ++i) {
+    if (const auto count = ModelImpl::of(model).index_range_of(i)) tensor::trust_indices(batch.x[i], *count);
+  }
+  return model.compute(batch.x, {.training = training}, pass);
+}
 
 std::vector<TargetRule> target_rules_for(const CompileOptions& options, const Shapes& outputs, std::size_t targets) {
   std::vector<TargetRule> rules;
@@ -62,7 +83,8 @@ std::vector<TargetRule> target_rules_for(const CompileOptions& options, const Sh
 void Objective::train(const Model& model, const BatchTensors& batch) {
   const Weights weights = model.trainable_weights();
   if (weights.empty()) warn("the model \"{}\" has no trainable weights", model.name());
-  const auto [loss, gradients] = value_and_grad([&] { return score(model, batch, true); }, weights);
+  const auto [loss, gradients] =
+      tensor::value_and_grad_unchecked([&] { return score(model, batch, true); }, {weights.begin(), weights.end()});
   model.optimizer().apply(gradients, weights);
   accumulate(loss, batch.valid);
 }
@@ -74,8 +96,8 @@ void Objective::evaluate(const Model& model, const BatchTensors& batch) {
 // Gives this replica's share of the loss.
 Tensor Objective::score(const Model& model, const BatchTensors& batch, bool training) {
   const CompileOptions& options = *model.compile_options();
-  ForwardPass pass{.valid = batch.valid};
-  const Tensors predictions = model.compute(batch.x, {.training = training}, pass);
+  ForwardPass pass;
+  const Tensors predictions = forward(model, batch, training, pass);
   const std::vector<int> outputs = targeted_outputs(options, predictions.size(), batch.y.size());
   Shapes shapes;
   for (const Tensor& prediction : predictions) shapes.push_back(prediction.shape());
@@ -95,40 +117,42 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, bool trai
     const std::string& name = model.outputs()[output].source().layer.name();
     const std::string prefix = predictions.size() > 1 ? name + "_" : "";
     const Loss loss = loss_of(options, output);
-    with_context(fmt::format("the output of \"{}\"", name), [&] {
+    tensor::in_place(fmt::format("the output of \"{}\"", name), [&] {
+      if (rules_[i].targets == Targets::ClassNumbers) tensor::trust_indices(batch.y[i], rules_[i].classes);
       if (loss) {
         if (loss.impl().from_logits() && y_pred.logits().defined()) {
           warn("the loss has from_logits=true, but \"{}\" gives probabilities; using what went into its activation",
                name);
         }
-        const Tensor value = loss(batch.y[i], y_pred, sample_weight, batch.valid);
+        const Tensor value = loss(batch.y[i], y_pred, sample_weight);
         total = total + value * (options.loss_weights.empty() ? 1.0 : options.loss_weights[output]);
         if (std::ranges::count_if(outputs, has_loss) > 1)
           add_entry(prefix + "loss", {}, {value * all_reduce(sum(batch.valid))});
       }
-      add_metrics(options, output, prefix, batch.y[i], y_pred, sample_weight, batch.valid);
+      add_metrics(options, output, rules_[i], prefix, {y_pred, batch.y[i], sample_weight}, batch.valid);
     });
   }
   return total;
 }
 
-void Objective::add_metrics(const CompileOptions& options, int output, const std::string& prefix, const Tensor& y_true,
-                            const Tensor& y_pred, const Tensor& sample_weight, const Tensor& valid) {
+void Objective::add_metrics(const CompileOptions& options, int output, TargetRule& rule, const std::string& prefix,
+                            const Tensors& scored, const Tensor& valid) {
+  const Tensor &y_pred = scored[0], &y_true = scored[1];
   for (const bool weighted : {false, true}) {
-    Tensor weight = cast(valid, DType::Float32);
-    if (y_pred.mask().defined()) weight = multiply_leading(weight, y_pred.mask());
-    if (weighted && sample_weight.defined()) weight = multiply_leading(weight, sample_weight);
-
     for (const Metric& listed : weighted ? options.weighted_metrics : options.metrics) {
       if (listed.output().value_or(output) != output) continue;
-      with_context(listed.name(), [&] {
+      tensor::in_place(listed.name(), [&] {
         const Metric metric = listed.resolve(y_true.shape(), y_pred.shape());
-        const Targets targets = metric.impl().targets();
-        if (targets == Targets::ClassNumbers) rules_.back().targets = targets;
-        const AlignedTargets aligned = align_targets(targets, y_true, y_pred);
+        if (metric.impl().targets() == Targets::ClassNumbers) {
+          rule.targets = Targets::ClassNumbers;
+          tensor::trust_indices(y_true, rule.classes);
+        }
+        const auto add_up = [&](const Tensors& rows, const Tensor& real) {
+          return tensor::RowResults{.sums = sums_of(metric, rows, real)};
+        };
         const bool is_taken = std::ranges::count(entries_, prefix + listed.name(), &Entry::name) > 0;
         add_entry(prefix + (weighted && is_taken ? "weighted_" : "") + listed.name(), metric,
-                  metric.impl().sums(aligned.y_true, aligned.y_pred, weight));
+                  tensor::over_batch(add_up, {y_pred, y_true, weighted ? scored[2] : Tensor()}, valid).sums);
       });
     }
   }
@@ -155,11 +179,22 @@ void Objective::accumulate(const Tensor& loss, const Tensor& valid) {
   const Tensor added = all_reduce(concatenate(parts, 0));
 
   const std::int64_t size = added.shape()[0] + kLossSum;
-  sums_ = Variable(Array::zeros({size}), "metrics/sums");
-  const Tensor totals = slice(sums_, 0, kLossSum, size) + added;
+  sums_ = Variable(Array::zeros({2 * size - kLossSum}), "metrics/sums");
+  // Kahan's summation: what rounding drops from one batch's term is added to the next.
+  const Tensor earlier = slice(sums_, 0, kLossSum, size);
+  const Tensor terms = added + slice(sums_, 0, size, sums_.shape()[0]);
+  const Tensor totals = earlier + terms;
+  const Tensor dropped = where(isfinite(totals), terms - (totals - earlier), 0);
   // A sum that is not finite stays so, and the count stops at the step before.
   const Tensor finite_steps = slice(sums_, 0, kFiniteSteps, kLossSum) + isfinite(slice(totals, 0, 0, 1));
-  sums_.assign(concatenate({finite_steps, totals}, 0));
+  sums_.assign(concatenate({finite_steps, totals, dropped}, 0));
+}
+
+// A checkpoint of Kerata 0.1 lacks what rounding had dropped.
+void Objective::restore_sums(const Array& saved) const {
+  const std::int64_t dropped = (sums_.shape()[0] - kLossSum) / 2;
+  const bool lacks_dropped = saved.shape() == Shape{kLossSum + dropped};
+  sums_.assign(lacks_dropped ? concatenate(Arrays{saved, Array::zeros({dropped})}) : saved);
 }
 
 Objective::Reading Objective::read(const Tensor& earlier_sums) const {

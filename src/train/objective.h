@@ -13,7 +13,11 @@ struct BatchTensors {
   Tensors x, y;
   Tensor sample_weight;  // May be undefined.
   Tensor valid;
+  std::int64_t rows = 0;  // The real ones of all replicas.
 };
+
+// The model's outputs for a batch whose values the host has checked.
+Tensors forward(const Model& model, const BatchTensors& batch, bool training, ForwardPass& pass);
 
 // What the values of one array of targets must be.
 struct TargetRule {
@@ -38,6 +42,7 @@ class Objective {
   // All the running sums, as one vector, so that they take one all-reduce and one download.
   const Variable& sums() const { return sums_; }
   void reset() const { sums_.assign(Array::zeros(sums_.shape())); }
+  void restore_sums(const Array& saved) const;
 
   struct Reading {
     Logs logs;
@@ -56,8 +61,8 @@ class Objective {
   };
 
   Tensor score(const Model& model, const BatchTensors& batch, bool training);
-  void add_metrics(const CompileOptions& options, int output, const std::string& prefix, const Tensor& y_true,
-                   const Tensor& y_pred, const Tensor& sample_weight, const Tensor& valid);
+  void add_metrics(const CompileOptions& options, int output, TargetRule& rule, const std::string& prefix,
+                   const Tensors& scored, const Tensor& valid);
   void add_entry(std::string name, const Metric& metric, const Tensors& sums);
   void accumulate(const Tensor& loss, const Tensor& valid);
 

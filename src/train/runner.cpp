@@ -6,8 +6,10 @@
 #include "core/format.h"
 #include "core/random.h"
 #include "core/stopwatch.h"
+#include "data/rows.h"
 #include "train/data_check.h"
 #include "train/identity.h"
+#include "train/input_scale.h"
 
 namespace kerata::train {
 namespace {
@@ -26,7 +28,7 @@ Runner::Runner(const Model& model, Mode mode, Dataset batches, std::map<std::int
       mode_(mode),
       class_weight_(std::move(class_weight)),
       seed_(shared_seed(model, ranks_)),
-      feed_(std::move(batches), model.placement(), mode == Mode::Predict) {}
+      feed_(std::move(batches), model.placement(), mode == Mode::Predict, input_divisors(model)) {}
 
 Feed::Check Runner::checker() const {
   return [this](const Batch& batch, std::int64_t first_row) {
@@ -44,7 +46,8 @@ void Runner::start_pass(std::int64_t pass) {
 
 // Comes after the first trace, which builds the model.
 void Runner::meet_other_ranks() {
-  expect_same_on_all_ranks(ranks_, Config::Object{{"model", identity_of(model_)}, {"data", identity_of(batches())}});
+  expect_same_on_all_ranks(ranks_,
+                           Config::Object{{"model", identity_of(model_)}, {"data", quick_identity_of(batches())}});
   const Weights weights = model_.weights();
   ranks_.synchronize({weights.begin(), weights.end()});
   if (mode_ == Mode::Train) ranks_.synchronize(model_.optimizer().variables(model_.trainable_weights()));
@@ -55,11 +58,11 @@ std::string_view Runner::activity() const {
   return mode_ == Mode::Train ? "training" : "evaluating";
 }
 
-// Batches of another shape, such as longer sequences, need another step, which takes over the running sums.
+// Batches of another shape, such as longer sequences, may need another step, which takes over the running sums.
 void Runner::choose_step() {
   const Layout layout = feed_.next_layout().value();
-  if (step_ && step_->layout() == layout) return;
-  const std::shared_ptr<Step> next = Step::of(model_, mode_, layout, class_weight_);
+  if (step_ && step_->layout() == layout && step_->serves(feed_.next_rows())) return;
+  const std::shared_ptr<Step> next = Step::of(model_, mode_, layout, feed_.next_rows(), class_weight_);
   if (step_ && mode_ != Mode::Predict) {
     step_->wait();
     next->objective().sums().assign(objective().sums());
@@ -77,16 +80,28 @@ void Runner::compile() {
   step_->compile(model_);
 }
 
+// A mapped file that has shrunk reads as zeros, and no callback may see a step that took those.
+void Runner::expect_source_unchanged() const {
+  if (const Batch* source = batches().source()) data::expect_files_unchanged(*source);
+}
+
+void Runner::wait() {
+  step_->wait();
+  expect_source_unchanged();
+}
+
 Runner::Advance Runner::advance(std::int64_t most_steps) {
   constexpr double kSecondsACall = 0.1;
   compile();
   const Stopwatch stopwatch;
   // The ranks confer between calls, so their calls must end at the same steps, whatever their clocks say.
-  const Window window = feed_.next(ranks_.least(activity(), std::min(most_steps, steps_a_call_)), checker());
+  const Window window = feed_.next(ranks_.least(activity(), std::min(most_steps, steps_a_call_)), checker(),
+                                   [this](std::int64_t rows) { return step_->serves(rows); });
   if (!ranks_.all_equal(activity(), static_cast<std::int64_t>(hash_combine(window.steps, window.rows)))) {
     reject("the ranks disagree on the data: it ends sooner on one than on another");
   }
   Advance advanced{window.steps, window.rows, step_->run(window)};
+  expect_source_unchanged();
   // On an asynchronous device this times the call before, so the count changes by small factors.
   const double seconds = stopwatch.seconds();
   if (seconds < kSecondsACall / 2 && window.steps == steps_a_call_) steps_a_call_ *= 2;

@@ -40,14 +40,16 @@ class Runner {
   };
   // Starts from one to `most_steps` steps. The pass must not be at its end.
   Advance advance(std::int64_t most_steps);
-  void wait() { step_->wait(); }
+  void wait();
 
   const Dataset& batches() const { return feed_.batches(); }
+  const Layout& layout() const { return step_->layout(); }
   const Objective& objective() const { return step_->objective(); }
 
  private:
   void choose_step();
   void meet_other_ranks();
+  void expect_source_unchanged() const;
   std::string_view activity() const;
   Feed::Check checker() const;
 

@@ -9,7 +9,7 @@
 
 namespace kerata::train {
 
-std::shared_ptr<Step> Step::of(const Model& model, Mode mode, const Layout& layout,
+std::shared_ptr<Step> Step::of(const Model& model, Mode mode, const Layout& layout, std::int64_t rows,
                                const std::map<std::int64_t, double>& class_weight) {
   // Each compiled step holds its scratch memory. This many cover the three modes and a few sequence lengths.
   constexpr std::size_t kMostSteps = 8;
@@ -21,28 +21,29 @@ std::shared_ptr<Step> Step::of(const Model& model, Mode mode, const Layout& layo
   StepKey key{mode, layout, class_weight, {}};
   for (const Weight& weight : model.trainable_weights()) key.trainable.push_back(&weight.state());
   auto& steps = ModelImpl::of(model).steps;
-  const auto known = std::ranges::find_if(steps, [&](const auto& step) { return step->key_ == key; });
+  const auto known =
+      std::ranges::find_if(steps, [&](const auto& step) { return step->key_ == key && step->serves(rows); });
   if (known != steps.end()) {
     steps.splice(steps.begin(), steps, known);
   } else {
-    steps.push_front(std::make_shared<Step>(model, std::move(key)));
+    steps.push_front(std::make_shared<Step>(model, std::move(key), rows));
     if (steps.size() > kMostSteps) steps.pop_back();
   }
   return steps.front();
 }
 
-Step::Step(const Model& model, StepKey key) : key_(std::move(key)), objective_(key_.class_weight) {
-  traced_ = tensor::trace([&](const Tensors& arguments) { return trace_body(model, arguments); }, layout().arguments(),
-                          model.placement().replicas());
+Step::Step(const Model& model, StepKey key, std::int64_t rows) : key_(std::move(key)), objective_(key_.class_weight) {
+  traced_ = tensor::trace([&](const Tensors& arguments) { return trace_body(model, arguments, rows); },
+                          layout().arguments(), model.placement().replicas());
+  only_for_rows_ = traced_.only_for_rows;
 }
 
-Tensors Step::trace_body(const Model& model, const Tensors& arguments) {
+Tensors Step::trace_body(const Model& model, const Tensors& arguments, std::int64_t rows) {
   if (key_.mode == Mode::Predict) {
-    const BatchTensors batch = layout().read_batch(arguments, 0);
-    ForwardPass pass{.valid = batch.valid};
-    return model.compute(batch.x, {.training = false}, pass);
+    ForwardPass pass;
+    return forward(model, layout().read_batch(arguments, 0, rows), false, pass);
   }
-  const BatchTensors batch = layout().read_batch(arguments, cursor_);
+  const BatchTensors batch = layout().read_batch(arguments, cursor_, rows);
   cursor_.assign(cursor_ + 1);
   if (key_.mode == Mode::Train) {
     objective_.train(model, batch);

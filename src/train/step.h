@@ -26,13 +26,15 @@ struct StepKey {
 // data can be checked in between.
 class Step {
  public:
-  // The model's step for this key, which it keeps for a while.
-  static std::shared_ptr<Step> of(const Model& model, Mode mode, const Layout& layout,
+  // The model's step for this key and a batch of so many rows, which it keeps for a while.
+  static std::shared_ptr<Step> of(const Model& model, Mode mode, const Layout& layout, std::int64_t rows,
                                   const std::map<std::int64_t, double>& class_weight = {});
-  Step(const Model& model, StepKey key);
+  Step(const Model& model, StepKey key, std::int64_t rows);
 
   const Layout& layout() const { return key_.layout; }
   const Objective& objective() const { return objective_; }
+  // One step serves batches of every size, unless a part of it looks across rows.
+  bool serves(std::int64_t rows) const { return only_for_rows_ == 0 || only_for_rows_ == rows; }
 
   bool is_compiled() const { return program_.has_value(); }
   void compile(const Model& model);
@@ -41,10 +43,11 @@ class Step {
   void wait();
 
  private:
-  Tensors trace_body(const Model& model, const Tensors& arguments);
+  Tensors trace_body(const Model& model, const Tensors& arguments, std::int64_t rows);
 
   StepKey key_;
   Objective objective_;
+  std::int64_t only_for_rows_ = 0;
   Variable cursor_{Array::scalar(0, DType::Int32), "data/cursor"};
   tensor::TracedFunction traced_;
   std::optional<tensor::Program> program_;

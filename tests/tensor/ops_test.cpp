@@ -46,7 +46,7 @@ TEST(TensorOps, MoveElements) {
   EXPECT_EQ(values(stack(split(x, 2), -1)), (Floats{1, 4, 2, 5, 3, 6}));
   EXPECT_EQ(values(pad(x, {{0, 0}, {1, 0}})), (Floats{0, 1, 2, 3, 0, 4, 5, 6}));
   EXPECT_EQ(values(take(x, Array({2}, {1, 1}))), (Floats{4, 5, 6, 4, 5, 6}));
-  EXPECT_EQ(values(dynamic_slice(x, 1, 5, 2)), (Floats{2, 3, 5, 6}));
+  EXPECT_EQ(values(dynamic_slice(x, 1, 1, 2)), (Floats{2, 3, 5, 6}));
   EXPECT_EQ(values(slice_update(x, 0, 1, zeros({1, 3}))), (Floats{1, 2, 3, 0, 0, 0}));
   EXPECT_EQ(values(one_hot(Array({2}, {2, 3}), 3)), (Floats{0, 0, 1, 0, 0, 0}));
 }

@@ -22,7 +22,8 @@ class Normalization : public Layer {
   Normalization() : Normalization(NormalizationOptions{}) {}
   explicit Normalization(const NormalizationOptions& options);
 
-  /// Sets the statistics to those of the data. Of a `Dataset`, the first input counts.
+  /// Sets the statistics to those of the data. Of a `Dataset`, the first input counts. A feature that never
+  /// changes gets the variance 1.
   void adapt(const Array& data) const;
   void adapt(const Dataset& data) const;
 };

@@ -37,15 +37,8 @@ class alignas(kCacheLine) RowFunction::Lane {
   void run(std::int64_t rows, std::span<const std::byte* const> inputs, std::span<std::byte* const> outputs) {
     const FlushDenormals flush;
     std::int64_t done = 0;
-    for (auto& [program, size, first_input, input_row_bytes, output_row_bytes] : programs_) {
-      for (; rows - done >= size; done += size) {
-        for (std::size_t i = 0; i < inputs.size(); ++i) {
-          program.bind_parameter(first_input + i, inputs[i] + done * input_row_bytes[i]);
-        }
-        for (std::size_t i = 0; i < outputs.size(); ++i)
-          program.bind_result(i, outputs[i] + done * output_row_bytes[i]);
-        program.run(workers_);
-      }
+    for (SizedProgram& sized : programs_) {
+      for (; rows - done >= sized.source.rows; done += sized.source.rows) sized.run(done, inputs, outputs, workers_);
     }
   }
 
@@ -54,20 +47,39 @@ class alignas(kCacheLine) RowFunction::Lane {
  private:
   struct SizedProgram {
     SizedProgram(const SizedGraph& sized, Precision precision)
-        : program(sized.graph, 0, {.threads = 1, .precision = precision}),
-          rows(sized.rows),
-          first_input(sized.fixed.size()) {
+        : source(sized),
+          program(sized.graph, 0, {.threads = 1, .precision = precision}),
+          first_input(sized.fixed.size()),
+          first_output(sized.check_report ? 1 : 0) {
       for (std::size_t i = 0; i < first_input; ++i) program.bind_parameter(i, sized.fixed[i].bytes().data());
       for (const graph::Value& input : std::span(sized.graph.parameters).subspan(first_input)) {
-        input_row_bytes.push_back(input->type.bytes() / rows);
+        input_row_bytes.push_back(input->type.bytes() / sized.rows);
       }
-      for (const graph::Value& output : sized.graph.results) output_row_bytes.push_back(output->type.bytes() / rows);
+      for (const graph::Value& output : std::span(sized.graph.results).subspan(first_output)) {
+        output_row_bytes.push_back(output->type.bytes() / sized.rows);
+      }
+      if (!sized.check_report) return;
+      report.resize(sized.graph.results.front()->shape().elements());
+      program.bind_result(0, reinterpret_cast<std::byte*>(report.data()));
     }
 
+    void run(std::int64_t first_row, std::span<const std::byte* const> inputs, std::span<std::byte* const> outputs,
+             const Workers& workers) {
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        program.bind_parameter(first_input + i, inputs[i] + first_row * input_row_bytes[i]);
+      }
+      for (std::size_t i = 0; i < outputs.size(); ++i) {
+        program.bind_result(first_output + i, outputs[i] + first_row * output_row_bytes[i]);
+      }
+      program.run(workers);
+      if (source.check_report) source.check_report(report);
+    }
+
+    const SizedGraph& source;
     Program program;
-    std::int64_t rows;
-    std::size_t first_input;
+    std::size_t first_input, first_output;
     std::vector<std::int64_t> input_row_bytes, output_row_bytes;
+    std::vector<float> report;
   };
 
   std::atomic<bool> busy_ = false;

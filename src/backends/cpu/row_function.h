@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -15,6 +16,8 @@ struct SizedGraph {
   std::int64_t rows = 1;
   graph::Graph graph;
   Arrays fixed;  // Its first parameters. The others, and its results, have `rows` rows.
+  // If set, the first result is no output but a few floats, which this gets after each run. It may throw.
+  std::function<void(std::span<const float>)> check_report{};
 };
 
 // Applies a function to any number of rows, for any number of threads at once. Each caller claims a lane, which holds

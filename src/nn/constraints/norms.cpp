@@ -1,5 +1,6 @@
 #include "kerata/constraints.h"
 #include "nn/losses/keras_loss.h"
+#include "nn/norm_scale.h"
 #include "nn/ranges.h"
 
 namespace kerata {
@@ -13,8 +14,10 @@ class NormConstraint : public ConstraintImpl {
   void describe(Fields& fields) override { fields("axis", axes_); }
 
   Tensor call(const Tensor& weight) const final {
-    const Tensor norm = sqrt(sum(square(weight), axes_ ? AxisList(*axes_) : AxisList(), /*keepdims=*/true));
-    return weight * (wanted(norm) / (norm + kKerasEpsilon));
+    const AxisList axes = axes_ ? AxisList(*axes_) : AxisList();
+    const Tensor scale = scale_for_norm(max(abs(weight), axes, /*keepdims=*/true)), scaled = weight * scale;
+    const Tensor norm = sqrt(sum(square(scaled), axes, /*keepdims=*/true));
+    return scaled * (wanted(norm / scale) / (norm + kKerasEpsilon * scale));
   }
 
  private:

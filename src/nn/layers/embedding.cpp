@@ -2,6 +2,7 @@
 
 #include "nn/layers/checks.h"
 #include "nn/layers/shared_fields.h"
+#include "tensor/index_checks.h"
 
 namespace kerata {
 namespace {
@@ -35,8 +36,8 @@ class EmbeddingLayer : public UnaryLayer {
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
-    const Tensor indices = cast(x, DType::Int32);
-    const Tensor vectors = take(table_, indices);
+    const Tensor indices = tensor::checked_indices(x, {.count = input_dim_});
+    const Tensor vectors = tensor::take_unchecked(table_, indices);
     return mask_zero_ ? vectors.with_mask(indices != 0) : vectors;
   }
 

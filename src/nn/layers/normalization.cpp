@@ -1,6 +1,7 @@
 #include "kerata/layers/normalization.h"
 
 #include <cmath>
+#include <limits>
 
 #include "kerata/dataset.h"
 #include "nn/layers/checks.h"
@@ -36,8 +37,12 @@ class RunningMoments {
     for (const auto& [count, mean, squares] : moments_) {
       if (!std::isfinite(squares))
         reject("expected finite data to adapt to, found NaN or infinity in feature {}", means.size());
+      if (squares / count > std::numeric_limits<float>::max()) {
+        reject("the variance of feature {} is too large for float32; scale the data down first", means.size());
+      }
       means.push_back(static_cast<float>(mean));
-      variances.push_back(static_cast<float>(squares / count));
+      // A variance of 0 would multiply any other value of a constant feature by ten million.
+      variances.push_back(squares == 0 ? 1.0F : static_cast<float>(squares / count));
     }
     return {Array(features_, means), Array(features_, variances)};
   }

@@ -1,5 +1,8 @@
 #include "nn/layers/resample.h"
 
+#include "tensor/batch_share.h"
+#include "tensor/index_checks.h"
+
 namespace kerata {
 namespace {
 
@@ -41,7 +44,7 @@ Tensor resample(const Tensor& images, const ImagePoints& points, const RandomWar
   Tensor result;
   for (const ResampleTap& row : taps_along(points.row, height, options)) {
     for (const ResampleTap& column : columns) {
-      Tensor values = take(pixels, (first_row + row.index) * width + column.index);
+      Tensor values = tensor::take_unchecked(pixels, (first_row + row.index) * width + column.index);
       if (options.fill_mode == "constant") {
         values = where(expand_dims(row.inside & column.inside, -1), values, options.fill_value);
       }
@@ -49,7 +52,7 @@ Tensor resample(const Tensor& images, const ImagePoints& points, const RandomWar
       result = result.defined() ? result + values : values;
     }
   }
-  return result;
+  return tensor::row_by_row(result, {images, points.row, points.column});
 }
 
 }  // namespace kerata

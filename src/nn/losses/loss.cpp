@@ -3,6 +3,7 @@
 #include "nn/losses/keras_loss.h"
 #include "nn/python_values.h"
 #include "nn/ranges.h"
+#include "tensor/batch_share.h"
 
 namespace kerata {
 namespace {
@@ -18,6 +19,32 @@ class LambdaLoss : public LossImpl {
 
 void expect_known_reduction(const std::string& reduction) {
   expect_one_of("reduction", reduction, {"sum_over_batch_size", "mean", "mean_with_sample_weight", "sum"});
+}
+
+Tensor reduced_loss(const LossImpl& loss, const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight,
+                    const Tensor& valid) {
+  const AlignedTargets aligned = align_targets(loss.targets(), y_true, y_pred);
+  const Tensor values = loss.call(aligned.y_true, aligned.y_pred);
+  expect_value_per_row(values, y_pred);
+
+  Tensor counts;  // Undefined where every value does.
+  for (const Tensor& flags : {valid, y_pred.mask()}) {
+    if (!flags.defined()) continue;
+    const Tensor spread = over_leading_axes(flags, values, "a mask");
+    counts = counts.defined() ? counts & spread : spread;
+  }
+  const auto sum_counted = [&](const Tensor& x) { return sum(counts.defined() ? where(counts, x, 0) : x); };
+
+  Tensor weight;
+  if (sample_weight.defined()) weight = over_leading_axes(cast(sample_weight, DType::Float32), values, "sample_weight");
+  Tensor total = sum_counted(weight.defined() ? values * weight : values);
+
+  if (loss.reduction == "sum") return total;
+  if (loss.reduction == "mean_with_sample_weight" && weight.defined()) {
+    return divide_no_nan(total, all_reduce(sum_counted(weight)));
+  }
+  if (!counts.defined()) return total / (values.shape().elements() * num_replicas());
+  return total / maximum(all_reduce(sum_counted(ones(values.shape()))), 1);
 }
 
 }  // namespace
@@ -57,30 +84,14 @@ Tensor over_leading_axes(const Tensor& x, const Tensor& values, std::string_view
 
 Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight,
                         const Tensor& valid) const {
-  const LossImpl& loss = impl();
-  expect_known_reduction(loss.reduction);
-  const AlignedTargets aligned = align_targets(loss.targets(), y_true, y_pred);
-  const Tensor values = loss.call(aligned.y_true, aligned.y_pred);
-  expect_value_per_row(values, y_pred);
-
-  Tensor counts;  // Undefined where every value does.
-  for (const Tensor& flags : {valid, y_pred.mask()}) {
-    if (!flags.defined()) continue;
-    const Tensor spread = over_leading_axes(flags, values, "a mask");
-    counts = counts.defined() ? counts & spread : spread;
-  }
-  const auto sum_counted = [&](const Tensor& x) { return sum(counts.defined() ? where(counts, x, 0) : x); };
-
-  Tensor weight;
-  if (sample_weight.defined()) weight = over_leading_axes(cast(sample_weight, DType::Float32), values, "sample_weight");
-  Tensor total = sum_counted(weight.defined() ? values * weight : values);
-
-  if (loss.reduction == "sum") return total;
-  if (loss.reduction == "mean_with_sample_weight" && weight.defined()) {
-    return divide_no_nan(total, all_reduce(sum_counted(weight)));
-  }
-  if (!counts.defined()) return total / (values.shape().elements() * num_replicas());
-  return total / maximum(all_reduce(sum_counted(ones(values.shape()))), 1);
+  expect_known_reduction(impl().reduction);
+  const Tensor real_rows = tensor::valid_flags_of(y_pred);
+  if (!real_rows.defined()) return reduced_loss(impl(), y_true, y_pred, sample_weight, valid);
+  const auto compute = [&](const Tensors& x, const Tensor& real) {
+    const Tensor counted = x[3].defined() ? x[3] & over_leading_axes(real, x[3], "valid") : real;
+    return tensor::RowResults{.sums = {reduced_loss(impl(), x[1], x[0], x[2], counted)}};
+  };
+  return tensor::over_batch(compute, {y_pred, y_true, sample_weight, valid}, real_rows).sums.front();
 }
 
 Loss Loss::from_function(ScoreFunction body) { return std::make_shared<LambdaLoss>(std::move(body)); }

@@ -1,5 +1,6 @@
 #include "core/format.h"
 #include "kerata/loss.h"
+#include "tensor/index_checks.h"
 
 namespace kerata {
 namespace {
@@ -7,7 +8,9 @@ namespace {
 Tensor reshape_predictions(const Tensor& y_pred, const Shape& shape) {
   if (y_pred.shape() == shape) return y_pred;
   Tensor reshaped = reshape(y_pred, shape);
-  if (y_pred.logits().defined()) reshaped = reshaped.with_logits(reshape(y_pred.logits(), shape));
+  if (y_pred.logits().defined() && y_pred.link() == Link::Unknown) {
+    reshaped = reshaped.with_logits(reshape(y_pred.logits(), shape));
+  }
   return y_pred.mask().defined() ? reshaped.with_mask(y_pred.mask()) : reshaped;
 }
 
@@ -26,7 +29,8 @@ AlignedTargets align_class_numbers(const Tensor& y_true, const Tensor& y_pred) {
     reject("expected class numbers of shape {} for predictions of shape {}, found targets of shape {}{}", rows, scores,
            y_true.shape(), y_true.shape() == scores ? "; for one-hot targets, use the form without 'sparse'" : "");
   }
-  return {cast(reshape(y_true, rows), DType::Int32), y_pred};
+  return {tensor::checked_indices(reshape(y_true, rows), {.count = scores[-1], .noun = "label", .whole = true}),
+          y_pred};
 }
 
 // The shape that both take, if they differ by no more than a last axis of size 1.

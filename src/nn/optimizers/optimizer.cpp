@@ -1,6 +1,9 @@
 #include "kerata/optimizer.h"
 
+#include <span>
+
 #include "kerata/schedules.h"
+#include "nn/norm_scale.h"
 #include "nn/ranges.h"
 
 namespace kerata {
@@ -10,8 +13,15 @@ Variable filled_variable(std::string name, const Shape& shape, double value, DTy
   return {shape, dtype, [=] { return Array::full(shape, value, dtype); }, std::move(name)};
 }
 
-// The factor, at most 1, that brings a norm down to `limit`.
-Tensor clipping_factor(const Tensor& squared_norm, double limit) { return limit / maximum(sqrt(squared_norm), limit); }
+// Scales the gradients so that the norm of them all is at most `limit`.
+void clip_joint_norm(std::span<Tensor> gradients, double limit) {
+  Tensor largest = 0.0, squared_norm = 0.0;
+  for (const Tensor& gradient : gradients) largest = maximum(largest, max(abs(gradient)));
+  const Tensor scale = scale_for_norm(largest);
+  for (const Tensor& gradient : gradients) squared_norm = squared_norm + sum(square(gradient * scale));
+  const Tensor factor = limit / maximum(sqrt(squared_norm), limit * scale);
+  for (Tensor& gradient : gradients) gradient = gradient * scale * factor;
+}
 
 }  // namespace
 
@@ -84,12 +94,9 @@ Tensors OptimizerImpl::clipped(Tensors gradients) const {
   if (clipvalue_ > 0) {
     for (Tensor& gradient : gradients) gradient = clip(gradient, -*clipvalue_, *clipvalue_);
   } else if (clipnorm_ > 0) {
-    for (Tensor& gradient : gradients) gradient = gradient * clipping_factor(sum(square(gradient)), *clipnorm_);
+    for (Tensor& gradient : gradients) clip_joint_norm({&gradient, 1}, *clipnorm_);
   } else if (global_clipnorm_ > 0) {
-    Tensor squared_norm = 0.0;
-    for (const Tensor& gradient : gradients) squared_norm = squared_norm + sum(square(gradient));
-    const Tensor factor = clipping_factor(squared_norm, *global_clipnorm_);
-    for (Tensor& gradient : gradients) gradient = gradient * factor;
+    clip_joint_norm(gradients, *global_clipnorm_);
   }
   return gradients;
 }

@@ -100,9 +100,9 @@ void RunState::restore(const Checkpoint& checkpoint) const {
   training.resume(position);
   ModelImpl::of(progress.model).passes = position.pass + 1;
 
-  Variables state = variables();
-  state.push_back(training.objective().sums());
+  const Variables state = variables();
   for (std::int64_t i = 0; i < std::ssize(state); ++i) state[i].assign(saved_array(checkpoint, i));
+  training.objective().restore_sums(saved_array(checkpoint, std::ssize(state)));
 
   progress.epoch = values.at("epoch").as_integer();
   progress.step = values.at("step").as_integer();

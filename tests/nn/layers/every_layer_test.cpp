@@ -55,6 +55,7 @@ struct LayerSubject {
         return objective(at);
       })(x[i]));
     }
+    if (layer.trainable_weights().empty()) return results;
     const Tensors gradients = value_and_grad([&] { return objective(x); }, layer.trainable_weights()).gradients;
     results.insert(results.end(), gradients.begin(), gradients.end());
     return results;
@@ -162,6 +163,7 @@ Arrays trained_weights(const LayerCase& layer_case, const std::vector<std::pair<
     }
     model.fit(x, y, {.batch_size = batch_size.value_or(last - first), .verbose = 0, .shuffle = false});
   }
+  EXPECT_LE(model.compilations().count, std::ssize(ranges)) << "a short batch needs no step of its own";
   return model.get_weights();
 }
 

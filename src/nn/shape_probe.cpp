@@ -1,0 +1,93 @@
+#include "nn/shape_probe.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/format.h"
+#include "kerata/ops.h"
+#include "tensor/trace.h"
+
+namespace kerata::nn {
+namespace {
+
+// What stands in for the batch's size, and for every other open one.
+struct MadeUpSizes {
+  std::int64_t rows, size;
+};
+
+// Large sizes leave room for any window or stride. The smaller ones are for a layer that takes only so many steps, as
+// one with learned positions does.
+constexpr std::array<MadeUpSizes, 2> kProbes[] = {{{{2, 768}, {3, 1536}}}, {{{12, 96}, {24, 192}}},
+                                                  {{{12, 24}, {24, 48}}},  {{{12, 8}, {24, 16}}},
+                                                  {{{12, 2}, {24, 4}}},    {{{12, 1}, {24, 2}}}};
+
+// The outputs' types. Nothing is computed.
+std::vector<graph::Type> probe(const Connection& connection, const MadeUpSizes& made_up) {
+  tensor::Trace trace;
+  Tensors inputs;
+  for (const Symbol& input : connection.inputs) {
+    Shape shape = input.shape();
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] == kAnySize) shape[axis] = axis == 0 ? made_up.rows : made_up.size;
+    }
+    inputs.push_back(trace.add_argument({input.dtype(), shape}));
+  }
+  const Variable unused(Array::scalar(0, DType::UInt32));  // The layer's own state would use up a seed.
+  ForwardPass pass{.valid = ones({made_up.rows}, DType::Bool), .seed = unused, .step = unused};
+  return tensor::types_of(connection.layer.compute(inputs, connection.arguments, pass));
+}
+
+// The words of a message at the even places, and its numbers between them.
+std::vector<std::string> words_and_numbers(std::string_view message) {
+  std::vector<std::string> parts(1);
+  for (const char c : message) {
+    if ((c >= '0' && c <= '9') != (parts.size() % 2 == 0)) parts.emplace_back();
+    parts.back() += c;
+  }
+  return parts;
+}
+
+// The first error, with "None" for each number that changes with the made-up sizes.
+std::string without_made_up_sizes(const std::vector<std::string>& errors) {
+  const std::vector<std::string> first = words_and_numbers(errors.front());
+  std::vector<std::string> shown = first;
+  for (const std::string& error : errors) {
+    const std::vector<std::string> other = words_and_numbers(error);
+    bool is_alike = other.size() == first.size();
+    for (std::size_t i = 0; is_alike && i < first.size(); i += 2) is_alike = other[i] == first[i];
+    for (std::size_t i = 1; is_alike && i < first.size(); i += 2) {
+      if (other[i] != first[i]) shown[i] = "None";
+    }
+  }
+  return join(shown, "");
+}
+
+}  // namespace
+
+// An output size that differs between two traces is open.
+void infer_outputs(Connection& connection) {
+  std::vector<std::string> errors;
+  for (const auto& pair : kProbes) {
+    std::vector<std::vector<graph::Type>> found;
+    for (const MadeUpSizes& made_up : pair) {
+      try {
+        found.push_back(probe(connection, made_up));
+      } catch (const InputError& error) {
+        errors.emplace_back(error.what());
+      }
+    }
+    if (found.size() < pair.size()) continue;
+    for (std::size_t i = 0; i < found[0].size(); ++i) {
+      Shape shape = found[0][i].shape;
+      for (int axis = 0; axis < shape.rank(); ++axis) {
+        if (shape[axis] != found[1].at(i).shape[axis]) shape[axis] = kAnySize;
+      }
+      connection.output_shapes.push_back(shape);
+      connection.output_dtypes.push_back(found[0][i].dtype);
+    }
+    return;
+  }
+  throw InputError(without_made_up_sizes(errors));
+}
+
+}  // namespace kerata::nn
