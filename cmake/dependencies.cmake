@@ -31,7 +31,17 @@ kerata_find(nlohmann_json nlohmann_json)
 kerata_find(openssl OpenSSL)
 kerata_find(zlib ZLIB)
 
-find_library(ZIMG_LIBRARY zimg)  # It brings no CMake package.
+# These two bring no CMake package.
+find_library(EXIF_LIBRARY exif)
+find_path(EXIF_INCLUDE_DIR libexif/exif-data.h)
+if(NOT (EXIF_LIBRARY AND EXIF_INCLUDE_DIR))
+  list(APPEND missing "libexif (conda-forge: libexif)")
+endif()
+cmake_path(GET EXIF_LIBRARY PARENT_PATH exif_folder)
+if(exif_folder)
+  add_link_options(LINKER:-rpath-link,${exif_folder})  # A linker with a sysroot does not follow libkerata's run path.
+endif()
+find_library(ZIMG_LIBRARY zimg)
 find_path(ZIMG_INCLUDE_DIR zimg.h)
 if(NOT (ZIMG_LIBRARY AND ZIMG_INCLUDE_DIR))
   list(APPEND missing "zimg (conda-forge: zimg)")

@@ -7,6 +7,7 @@
 
 #include "cli/data_names.h"
 #include "cli/flags.h"
+#include "cli/image_parts.h"
 #include "cli/objective.h"
 #include "cli/output.h"
 #include "kerata/class_names.h"
@@ -17,31 +18,19 @@ namespace {
 
 constexpr std::int64_t kDefaultImageSide = 64;
 
-struct ImageParts {
-  std::filesystem::path train;
-  std::filesystem::path test;  // May be empty.
-};
-
-// A folder named train may also be a class, beside bus and car. Then it has no classes of its own.
-ImageParts find_image_parts(const std::filesystem::path& folder) {
-  const std::vector<std::string> names = image_classes(folder);
-  const auto has = [&](const char* name) { return std::ranges::count(names, name) > 0; };
-  if (!has("train") || image_classes(folder / "train").empty()) return {folder, {}};
-  for (const char* name : {"test", "validation", "valid", "val"}) {
-    if (has(name)) return {folder / "train", folder / name};
-  }
-  return {folder / "train", {}};
+// Keras sorts folders as text, so that 10 comes before 2. A model that learned from arrays has them by value.
+ClassFlag::Found classes_in(const std::filesystem::path& folder) {
+  ClassFlag::Found found{folder.string(), image_classes(folder)};
+  found.by_bytes = found.by_meaning = found.classes;
+  const auto is_number = [](const std::string& name) { return name.find_first_not_of("0123456789") == name.npos; };
+  if (std::ranges::all_of(found.classes, is_number))
+    std::ranges::stable_sort(found.by_meaning, {}, [](const std::string& name) { return name.size(); });
+  return found;
 }
 
-void check_class_count(const Model& model, const std::filesystem::path& folder, std::int64_t classes) {
-  if (model.outputs().size() != 1) return;
-  const std::int64_t outputs = model.outputs()[0].shape()[-1];
-  if (classes > std::max<std::int64_t>(outputs, 2)) {
-    reject("{} has {} classes, but the model has {} outputs; a MODEL such as conv:32,64 gets as many as it needs",
-           folder.string(), classes, outputs);
-  }
-  if (classes < outputs)
-    note("The model has {} outputs, of which the first {} stand for these classes", outputs, classes);
+bool names_an_array(const std::string& file) {
+  if (file.find("-ubyte") != file.npos) return true;
+  return file.ends_with(".npy") && (CLI::detail::to_lower(file) == "x.npy" || datasets::part_in_name(file));
 }
 
 ImageFolder load_and_describe(const std::filesystem::path& folder, const ImageOptions& options) {
@@ -78,6 +67,7 @@ void ImageFlags::declare(CLI::App& parser) {
   };
   parser.add_option_function<std::string>("--image-size", parse, "For a model that leaves it open (default: 64x64x3)")
       ->type_name("HxW[xC]");
+  classes_.declare(parser);
 }
 
 bool ImageFlags::applies_to(const std::string& data) {
@@ -85,14 +75,14 @@ bool ImageFlags::applies_to(const std::string& data) {
   if (is_data_set_name(data) || !std::filesystem::is_directory(data, ignored)) return false;
   // A picture beside arrays does not make a folder of images.
   for (const auto& entry : std::filesystem::directory_iterator(data, ignored)) {
-    const std::string name = entry.path().filename();
-    if (name.find("-ubyte") != std::string::npos || name == "x.npy" || name == "x_train.npy") return false;
+    if (names_an_array(entry.path().filename())) return false;
   }
   return holds_images(data);
 }
 
-std::int64_t ImageFlags::count_classes(const std::string& data) {
-  return std::ssize(image_classes(find_image_parts(data).train));
+std::int64_t ImageFlags::count_classes(const std::string& data) const {
+  const std::vector<std::string> given = classes_.given();
+  return std::ssize(given.empty() ? image_classes(find_image_parts(data, {}).first()) : given);
 }
 
 Shape ImageFlags::shape_for_new_model() const {
@@ -125,41 +115,44 @@ ImageOptions ImageFlags::form_for(const Model& model) const {
 }
 
 datasets::Split ImageFlags::load_for_training(const Model& model, const std::string& data) const {
-  const ImageParts parts = find_image_parts(data);
+  const std::vector<std::string> given = classes_.given();
+  const ImageParts parts = find_image_parts(data, given.empty() ? class_names(model) : given);
+  if (parts.train.empty()) reject("{} has a test part but no training part", data);
   ImageOptions options = form_for(model);
-  const std::vector<std::string> found = image_classes(parts.train);
-  if (found.size() < 2)
+  const ClassFlag::Found found = classes_in(parts.train);
+  if (found.classes.size() < 2)
     reject("{} needs a subfolder of images for each of two classes or more, but has {}", parts.train.string(),
-           found.size());
-  // A model that knows these classes keeps its order of them.
-  const std::vector<std::string> known = class_names(model);
-  const auto is_known = [&](const std::string& name) { return std::ranges::count(known, name) > 0; };
-  options.class_names = std::ranges::all_of(found, is_known) ? known : found;
-  check_class_count(model, parts.train, std::ssize(options.class_names));
+           found.classes.size());
+  options.class_names = classes_.for_training(model, found);
   set_class_names(model, options.class_names);
 
   options.seed = 0;  // So that --validation-split holds out some of every class.
   const ImageFolder train = load_and_describe(parts.train, options);
   describe_classes(train);
   const ImageFolder test = parts.test.empty() ? ImageFolder() : load_and_describe(parts.test, options);
-  return {{train.x, train.y}, {test.x, test.y}};
+  const ImageFolder validation =
+      parts.validation.empty() ? ImageFolder() : load_and_describe(parts.validation, options);
+  return {{train.x, train.y}, {test.x, test.y}, {validation.x, validation.y}};
 }
 
 datasets::Split ImageFlags::load_last_part(const Model& model, const std::string& data) const {
-  const ImageParts parts = find_image_parts(data);
+  const ImageParts parts = find_image_parts(data, classes_.known_for(model));
   ImageOptions options = form_for(model);
-  options.class_names = class_names(model);
-  if (options.class_names.empty()) options.class_names = image_classes(parts.train);
-  const ImageFolder images = load_and_describe(parts.test.empty() ? parts.train : parts.test, options);
+  if (const ClassFlag::Found found = classes_in(parts.first()); !found.classes.empty())
+    options.class_names = classes_.for_evaluation(model, found);
+  const ImageFolder images = load_and_describe(parts.last(), options);
   describe_classes(images);
-  files_ = images.files;
   const datasets::Examples examples{images.x, images.y};
   return parts.test.empty() ? datasets::Split{.train = examples} : datasets::Split{.test = examples};
 }
 
 Array ImageFlags::load_inputs(const Model& model, const std::string& data) const {
-  const datasets::Split split = load_last_part(model, data);
-  return split.test.x.defined() ? split.test.x : split.train.x;
+  set_class_names(model, classes_.known_for(model));
+  ImageOptions options = form_for(model);
+  options.labels = false;
+  ImageFolder images = load_and_describe(find_image_parts(data, class_names(model)).last(), options);
+  files_ = std::move(images.files);
+  return images.x;
 }
 
 std::string ImageFlags::with_files_and_classes(const Model& model, const Array& predictions,

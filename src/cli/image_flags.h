@@ -3,18 +3,19 @@
 #include <CLI/CLI.hpp>
 #include <string>
 
+#include "cli/class_flag.h"
 #include "kerata/datasets.h"
 #include "kerata/images.h"
 #include "kerata/model.h"
 
 namespace kerata::cli {
 
-// DATA as a folder of images: one subfolder a class, either right there or under train/ and test/.
+// DATA as a folder of images: one subfolder a class, either right there or under train/, val/ and test/.
 class ImageFlags {
  public:
   void declare(CLI::App& parser);
   static bool applies_to(const std::string& data);
-  static std::int64_t count_classes(const std::string& data);
+  std::int64_t count_classes(const std::string& data) const;
 
   Shape shape_for_new_model() const;
   // The height, width and channels that the model wants of an image.
@@ -31,6 +32,7 @@ class ImageFlags {
 
  private:
   std::vector<std::int64_t> size_;
+  ClassFlag classes_;
   mutable std::vector<std::filesystem::path> files_;
 };
 

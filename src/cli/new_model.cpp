@@ -137,7 +137,7 @@ ReferenceModel make_new_model(const std::string& name, DataFlags& data, double v
   data.model_scales_inputs = true;
   if (ImageFlags::applies_to(data.data)) {
     Sequential model = with_hidden_layers(recipe, data.images.shape_for_new_model(), Rescaling(1.0 / 255));
-    end_in_classes(model, ImageFlags::count_classes(data.data));
+    end_in_classes(model, data.images.count_classes(data.data));
     return {.model = model, .epochs = 10, .validates = true};
   }
   const datasets::Examples examples = load_arrays(data.data).train;

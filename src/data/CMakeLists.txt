@@ -1,6 +1,6 @@
-kerata_room(data LIBRARIES Crc32c::crc32c libjpeg-turbo::turbojpeg libzip::zip OpenSSL::Crypto PNG::PNG ZLIB::ZLIB
-                           ${ZIMG_LIBRARY} Iconv::Iconv utf8proc::utf8proc)
-target_include_directories(kerata_data SYSTEM PRIVATE ${ZIMG_INCLUDE_DIR})
+kerata_room(data LIBRARIES Crc32c::crc32c libjpeg-turbo::jpeg libzip::zip OpenSSL::Crypto PNG::PNG ZLIB::ZLIB
+                           ${EXIF_LIBRARY} ${ZIMG_LIBRARY} Iconv::Iconv utf8proc::utf8proc)
+target_include_directories(kerata_data SYSTEM PRIVATE ${EXIF_INCLUDE_DIR} ${ZIMG_INCLUDE_DIR})
 
 # libcurl is loaded at run time, so only its header is needed here.
 target_include_directories(kerata_data SYSTEM PRIVATE $<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -81,12 +81,12 @@ datasets::Examples read_part(const std::map<Place, const NamedArray*>& places, P
   const auto read = [&](Role role, Array& array) {
     const auto found = places.find({part, role});
     if (found == places.end()) return;
-    const std::string& name = found->second->shown_name;
+    const std::string& name = found->second->name;
     if (inputs == places.end()) reject("it has {}, but no {}", name, usual_name);
     array = found->second->read();
     if (array.shape().rank() == 0 || array.size() == 0) reject("{} has no rows: its shape is {}", name, array.shape());
     if (array.rows() != examples.x.rows()) {
-      reject("{} has {} rows, but {} has {}", inputs->second->shown_name, examples.x.rows(), name, array.rows());
+      reject("{} has {} rows, but {} has {}", inputs->second->name, examples.x.rows(), name, array.rows());
     }
   };
   read(Role::Inputs, examples.x);

@@ -10,7 +10,7 @@ namespace kerata::data {
 
 struct NamedArray {
   std::string name;        // Such as "X_test".
-  std::string shown_name;  // In messages, such as "X_test.npy".
+  std::string shown_name;  // Such as "X_test.npy", for a message that asks to rename it.
   std::function<Array()> read;
 };
 

@@ -80,6 +80,51 @@ TEST_F(Images, EachSubfolderIsAClass) {
   EXPECT_FALSE(load_image_folder(folder_ / "cat", {1, 1}).y.defined());
 }
 
+TEST_F(Images, PhotosAreUprightAndHarmlessWarningsPass) {
+  const std::filesystem::path photos = KERATA_DATA_FIXTURES "/photos";
+  const auto expected = load_npz(photos / "expected.npz");
+  ASSERT_EQ(expected.size(), 18U);
+  for (const auto& [name, pixels] : expected) {
+    EXPECT_EQ(load_image(photos / name, {pixels.shape()[0], pixels.shape()[1]}), pixels) << name;
+  }
+  EXPECT_EQ(expected.at("exif_6.jpg").shape(), Shape({5, 3, 3}));
+}
+
+TEST_F(Images, AJpegWithAHoleInItsPixelsIsRefused) {
+  std::string jpeg = read_file(fixture("large.jpg"));
+  jpeg.replace(jpeg.size() / 2, jpeg.npos, "\xff\xd9");
+  EXPECT_TRUE(rejects([&] { load_image(put("a.jpg", jpeg)); }, {"a.jpg", "premature end"}));
+}
+
+TEST_F(Images, NoImageIsPassedOver) {
+  put_pets();
+  const auto load = [&](bool labels = true) {
+    return load_image_folder(folder_.path(), {.height = 2, .width = 2, .labels = labels});
+  };
+  for (const char* litter : {".DS_Store", "cat/Thumbs.db", "README", "model.keras", "__MACOSX/cat/1.png"})
+    put(litter, "?");
+  put("cat/2.jfif", read_file(fixture("mode_l.jpg")));
+  put("dog/no extension", read_file(fixture("mode_l.png")));
+  EXPECT_EQ(load().y.to_vector<std::int32_t>(), (std::vector{0, 0, 1, 1, 1}));
+
+  for (const char* name : {"emu/a.WEBP", "cat/deep/scan.tif", "dog/moving", "b.heic"}) {
+    const std::filesystem::path path = put(name, std::string_view(name).ends_with("moving") ? "GIF89a" : "?");
+    EXPECT_TRUE(rejects(load, {name, "only PNG and JPEG"}));
+    EXPECT_TRUE(rejects([&] { load(false); }, {name, "only PNG and JPEG"}));
+    std::filesystem::remove(path);
+  }
+  put("loose.png", read_file(fixture("mode_l.png")));
+  EXPECT_TRUE(rejects(load, {"loose.png", "no label"}));
+  EXPECT_EQ(load(false).x.rows(), 6);
+  EXPECT_FALSE(load(false).y.defined());
+}
+
+TEST_F(Images, AnEmptyClassKeepsItsNumber) {
+  put_pets();
+  put("cow/.gitkeep", "");
+  EXPECT_EQ(load_image_folder(folder_.path(), {2, 2}).y.to_vector<std::int32_t>(), (std::vector{0, 2, 2}));
+}
+
 TEST_F(Images, BadFoldersAreNamed) {
   const auto load = [&](const ImageOptions& options = {4, 4}) { load_image_folder(folder_.path(), options); };
   EXPECT_TRUE(rejects(load, {"holds no .png"}));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/random.h"
+#include "data/share.h"
 #include "kerata/dataset.h"
 #include "kerata/error.h"
 #include "support/testing.h"
@@ -76,6 +77,30 @@ TEST(Streams, TakeSkipAndShardPickElements) {
   EXPECT_EQ(in_memory(10).shard(4, 2).cardinality(), 2);
   EXPECT_NE(in_memory(10).skip(1).take(2).source(), nullptr);
   EXPECT_EQ(streamed(2, 5).take(3).cardinality(), std::nullopt);
+}
+
+TEST(Streams, DropRemainderLeavesOutOnlyAShortLastBatch) {
+  constexpr BatchOptions kDrop{.drop_remainder = true};
+  const Elements full{{0, 1, 2, 3}, {4, 5, 6, 7}};
+  for (const Dataset& rows : {in_memory(10), streamed(2, 5), in_memory(10).map(unchanged), streamed(2, 4).batch(3)}) {
+    const Dataset batches = rows.batch(4, kDrop);
+    EXPECT_EQ(elements_of(batches.iterate(0, 0)), full);
+    EXPECT_EQ(elements_of(batches.resume({0, 0, 1})), Elements{full[1]});
+    EXPECT_EQ(batches.iterate(0, 0).skip(9), 2);
+    EXPECT_EQ(elements_of(batches.repeat(2).iterate(0, 0)), (Elements{full[0], full[1], full[0], full[1]}));
+    EXPECT_TRUE(rejects([&] { rows.batch(11, kDrop).iterate(0, 0).next(); }, {"drop_remainder", "batch of 11"}));
+    for (const int first : {0, 2}) {
+      data::ShareReader share(batches, first, 2, {0, 0, 1});
+      EXPECT_EQ(share.next().value().rows.x[0].to_vector<std::int32_t>(), numbers_between(4 + first, 6 + first));
+      EXPECT_FALSE(share.next());
+    }
+  }
+  const Dataset arrays = in_memory(10).shuffle().batch(4, kDrop);
+  EXPECT_EQ(arrays.cardinality(), 2);
+  EXPECT_EQ(arrays.rows(), 8);
+  EXPECT_NE(arrays.source(), nullptr);
+  EXPECT_EQ(elements_of(in_memory(3).repeat().batch(4, kDrop).iterate(0, 0), 2),
+            (Elements{{0, 1, 2, 0}, {1, 2, 0, 1}}));
 }
 
 TEST(Streams, AShuffleOrdersTheShardsAndMixesInItsBuffer) {

@@ -29,7 +29,7 @@ struct RgbaImage {
 // Whether the bytes start as a PNG or a JPEG file does.
 bool is_image(std::string_view file);
 
-// If `target` is much smaller than the image, the result may be anywhere between the two, where that saves time.
+// The image, upright. If `target` is much smaller, the result may be anywhere between the two, where that saves time.
 RgbaImage decode_image(std::string_view file, const ImageSize& target = {});
 RgbaImage decode_png(std::string_view file);
 RgbaImage decode_jpeg(std::string_view file, const ImageSize& target);

@@ -1,12 +1,12 @@
 #include "kerata/images.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/file.h"
 #include "core/format.h"
 #include "core/memory.h"
 #include "data/images/decode.h"
+#include "data/images/listing.h"
 #include "data/shuffling.h"
 #include "data/workers.h"
 
@@ -15,78 +15,62 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kDeepestImageFolder = 16;
 constexpr std::uintmax_t kLargestImageFile = 1 << 30;
-
-bool has_image_name(const fs::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
-}
-
-struct Listing {
-  std::vector<fs::path> images;
-  std::vector<fs::path> folders;
-  std::vector<fs::path> others;
-};
-
-// In order, and without hidden files such as .DS_Store.
-Listing list_folder(const fs::path& folder) {
-  Listing listing;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    const fs::path& path = entry->path();
-    if (path.filename().string().starts_with('.')) continue;
-    std::error_code ignored;
-    (entry->is_directory(ignored) ? listing.folders
-     : has_image_name(path)       ? listing.images
-                                  : listing.others)
-        .push_back(path);
-  }
-  if (error) reject("cannot read the folder {}: {}", folder.string(), error.message());
-  for (auto* paths : {&listing.images, &listing.folders, &listing.others}) std::ranges::sort(*paths);
-  return listing;
-}
-
-// Calls `visit` with the listing of each folder from this one down, until it returns true.
-bool walk_folders(const fs::path& folder, const std::function<bool(const Listing&)>& visit, int depth = 0) {
-  if (depth > kDeepestImageFolder) {
-    reject("the folder {} is more than {} deep; is a link going in a circle?", folder.string(), kDeepestImageFolder);
-  }
-  const Listing listing = list_folder(folder);
-  return visit(listing) || std::ranges::any_of(listing.folders, [&](const fs::path& inner) {
-           return walk_folders(inner, visit, depth + 1);
-         });
-}
 
 struct LabelledFile {
   fs::path path;
   std::int32_t label;
 };
 
-std::vector<LabelledFile> find_labelled_files(const fs::path& folder, const std::vector<std::string>& class_names) {
-  const Listing top = list_folder(folder);
+struct FoundImages {
   std::vector<LabelledFile> files;
-  std::vector<fs::path> left_out;
-  for (const std::string& name : image_classes(folder)) {
-    const auto known = std::ranges::find(class_names, name);
-    if (known == class_names.end()) {
-      reject("{} is not one of the classes, which are {:.200}", (folder / name).string(), join(class_names));
-    }
-    walk_folders(folder / name, [&](const Listing& listing) {
-      for (const fs::path& path : listing.images)
-        files.push_back({path, static_cast<std::int32_t>(known - class_names.begin())});
-      left_out.insert(left_out.end(), listing.others.begin(), listing.others.end());
+  std::vector<fs::path> unreadable;
+  std::vector<fs::path> others;
+
+  void add(const data::Listing& listing, std::int32_t label) {
+    for (const fs::path& path : listing.images) files.push_back({path, label});
+    unreadable.insert(unreadable.end(), listing.unreadable_images.begin(), listing.unreadable_images.end());
+    others.insert(others.end(), listing.others.begin(), listing.others.end());
+  }
+
+  void add_all_in(const fs::path& folder, std::int32_t label) {
+    data::walk_folders(folder, [&](const data::Listing& listing) {
+      add(listing, label);
       return false;
     });
   }
-  if (!left_out.empty()) {
-    warn("left out {} files that are not .png, .jpg or .jpeg, such as {}", left_out.size(), left_out[0].string());
+};
+
+// Such as "a.bmp and 2 more".
+std::string first_and_count(const std::vector<fs::path>& paths) {
+  return paths.size() == 1 ? paths[0].string() : fmt::format("{} and {} more", paths[0].string(), paths.size() - 1);
+}
+
+// As in Keras, an empty subfolder keeps its number, so that a part with no image of a class is labelled like the
+// others.
+std::vector<std::string> default_classes(const data::Listing& top) {
+  std::vector<std::string> names;
+  for (const fs::path& inner : top.folders) {
+    if (holds_images(inner) || data::list_folder(inner).empty()) names.push_back(inner.filename().string());
   }
-  if (!files.empty() && !top.images.empty()) {
-    warn("left out {} images that are in no class's subfolder, such as {}", top.images.size(), top.images[0].string());
+  return names;
+}
+
+FoundImages find_labelled_images(const data::Listing& top, const std::vector<std::string>& class_names) {
+  if (!top.images.empty()) {
+    reject("{}: an image beside the classes' subfolders has no label; move it into one, or away",
+           first_and_count(top.images));
   }
-  return files;
+  FoundImages found;
+  found.add(top, 0);
+  for (const fs::path& inner : top.folders) {
+    const auto known = std::ranges::find(class_names, inner.filename().string());
+    if (known == class_names.end() && holds_images(inner)) {
+      reject("{} is not one of the classes, which are {:.200}", inner.string(), join(class_names));
+    }
+    found.add_all_in(inner, static_cast<std::int32_t>(known - class_names.begin()));
+  }
+  return found;
 }
 
 void read_image_file(const fs::path& path, const Shape& shape, std::span<std::uint8_t> out) {
@@ -139,13 +123,23 @@ Array load_image(const fs::path& path, const ImageOptions& options) {
 
 ImageFolder load_image_folder(const fs::path& folder, const ImageOptions& options) {
   const Shape shape = image_shape_of(options);
-  ImageFolder loaded{.class_names = options.class_names.empty() ? image_classes(folder) : options.class_names};
-  std::vector<LabelledFile> files = find_labelled_files(folder, loaded.class_names);
-  const bool has_labels = !files.empty();
-  if (!has_labels) {
-    for (const fs::path& path : list_folder(folder).images) files.push_back({path, 0});
+  const data::Listing top = data::list_folder(folder);
+  const bool has_labels = options.labels && std::ranges::any_of(top.folders, holds_images);
+  ImageFolder loaded{.class_names = options.class_names};
+  FoundImages found;
+  if (has_labels) {
+    if (loaded.class_names.empty()) loaded.class_names = default_classes(top);
+    found = find_labelled_images(top, loaded.class_names);
+  } else {
+    found.add_all_in(folder, 0);
   }
+  if (!found.unreadable.empty()) {
+    reject("{}: only PNG and JPEG images are read; convert the others, or move them away",
+           first_and_count(found.unreadable));
+  }
+  std::vector<LabelledFile>& files = found.files;
   if (files.empty()) reject("the folder {} holds no .png, .jpg or .jpeg file", folder.string());
+  if (!found.others.empty()) log(LogLevel::Info, "Not images, and so not read: " + first_and_count(found.others));
   if (options.seed) data::permute(files, RandomStream(*options.seed));
 
   std::vector<std::int32_t> labels;
@@ -160,14 +154,12 @@ ImageFolder load_image_folder(const fs::path& folder, const ImageOptions& option
 
 std::vector<std::string> image_classes(const fs::path& folder) {
   std::vector<std::string> names;
-  for (const fs::path& inner : list_folder(folder).folders) {
+  for (const fs::path& inner : data::list_folder(folder).folders) {
     if (holds_images(inner)) names.push_back(inner.filename().string());
   }
   return names;
 }
 
-bool holds_images(const fs::path& folder) {
-  return walk_folders(folder, [](const Listing& listing) { return !listing.images.empty(); });
-}
+bool holds_images(const fs::path& folder) { return data::walk_folders(folder, &data::Listing::has_images); }
 
 }  // namespace kerata

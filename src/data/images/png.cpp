@@ -1,14 +1,29 @@
 #include <png.h>
 
 #include <array>
+#include <charconv>
 #include <cstdio>
 #include <cstring>
 
 #include "core/format.h"
 #include "data/images/decode.h"
+#include "data/images/orientation.h"
 
 namespace kerata::data {
 namespace {
+
+// ImageMagick's form: three lines of heading, then lines of hexadecimal digits.
+std::string bytes_of_raw_profile(std::string_view text) {
+  for (int line = 0; line < 3; ++line) text.remove_prefix(text.find('\n') + 1);
+  std::string digits(text), bytes;
+  std::erase(digits, '\n');
+  for (std::size_t at = 0; at + 2 <= digits.size(); at += 2) {
+    std::uint8_t byte = 0;
+    std::from_chars(&digits[at], &digits[at + 2], byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
 
 // libpng's simplified interface corrects gamma, which Keras does not, so this uses the full one.
 class PngReader {
@@ -38,12 +53,27 @@ class PngReader {
       png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
       png_read_image(png_, rows.data());
-      png_read_end(png_, nullptr);
+      png_read_end(png_, info_);
     });
-    return image;
+    return Orientation(exif(), text("XML:com.adobe.xmp")).upright(std::move(image));
   }
 
  private:
+  std::string_view text(std::string_view key) const {
+    png_textp texts = nullptr;
+    const int count = png_get_text(png_, info_, &texts, nullptr);
+    for (const png_text& entry : std::span(texts, count)) {
+      if (entry.key == key) return entry.text;
+    }
+    return {};
+  }
+
+  std::string exif() const {
+    png_uint_32 size = 0;
+    if (png_bytep chunk = nullptr; png_get_eXIf_1(png_, info_, &size, &chunk) != 0) return {chunk, chunk + size};
+    return bytes_of_raw_profile(text("Raw profile type exif"));
+  }
+
   // libpng leaves `calls` by longjmp on an error, so they must own nothing.
   template <class Calls>
   void guarded(const Calls& calls) {
