@@ -6,8 +6,10 @@
 
 #include "cli/adapt.h"
 #include "cli/flags.h"
+#include "cli/image_flags.h"
 #include "cli/objective.h"
 #include "cli/output.h"
+#include "kerata/class_names.h"
 
 namespace kerata::cli {
 namespace {
@@ -16,7 +18,8 @@ bool has_table_extension(std::filesystem::path path) {
   if (path.extension() == ".gz") path.replace_extension();
   const std::string extension = CLI::detail::to_lower(path.extension().string());
   // The last few only so that the reader can say what to do with them.
-  const auto known = {".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", ".data", ".xlsx", ".xls", ".ods", ".parquet"};
+  const auto known = {".csv",  ".tsv",  ".txt",  ".tab", ".psv", ".dat",
+                      ".data", ".arff", ".xlsx", ".xls", ".ods", ".parquet"};
   return std::ranges::count(known, extension) > 0;
 }
 
@@ -62,22 +65,31 @@ void TableFlags::declare(CLI::App& parser) {
   add_list("--target", columns_.target, "A,B", "The columns to predict, by name or by number from 0");
   add_list("--ignore", columns_.ignore, "A,B", "Columns to leave out");
   add_list("--categorical", columns_.categorical, "A,B", "Columns to take as categories, whatever they hold");
+  add_list("--numeric", columns_.numeric, "A,B", "Columns to keep as numbers, though they look like identifiers");
   group->add_option("--task", task_, "regression, binary or multiclass")->type_name("NAME");
   group->add_option("--separator", form_.separator, "A character, or comma, semicolon, tab or spaces")
       ->type_name("NAME");
   group->add_option("--decimal", form_.decimal, "The decimal mark")->type_name("point|comma");
   group->add_option("--date-order", form_.date_order, "For dates such as 01/02/2024")->type_name("dmy|mdy");
-  group->add_option("--encoding", form_.encoding, "Such as windows-1251 or shift_jis")->type_name("NAME");
+  group->add_option("--encoding", form_.encoding, "Such as windows-1252 or shift_jis (default: UTF-8)")
+      ->type_name("NAME");
   group->add_flag_callback("--header", [this] { form_.header = true; }, "The first row names the columns");
   group->add_flag_callback("--no-header", [this] { form_.header = false; }, "The first row is data");
   add_count(*group, "--skip-rows", form_.skip_rows, "Lines above the header or the first row", 0);
+  add_count(*group, "--skip-footer", form_.skip_footer, "Lines below the last row", 0);
   add_list("--missing", form_.missing, "TEXT", "One more spelling of a missing value; may be repeated");
+  add_list("--not-missing", columns_.not_missing, "TEXT", "A cell such as NA that is a class or a category; likewise");
+  classes_.declare(parser);
 }
 
 bool TableFlags::applies_to(const std::string& data) const {
   if (has_table_extension(data)) return true;
   const auto given = group_->get_options([](const CLI::Option* option) { return option->count() > 0; });
-  if (given.empty()) return false;
+  if (given.empty()) {
+    if (!classes_.given().empty() && !ImageFlags::applies_to(data))
+      reject("--classes is for a table or a folder of images, and {} is neither", data);
+    return false;
+  }
   std::error_code ignored;
   if (std::filesystem::is_regular_file(data, ignored) && !data.ends_with(".npz")) return true;
   reject("{} is for a table, but {} is not a table's file", given.front()->get_name(), data);
@@ -102,6 +114,18 @@ Table TableFlags::read(const std::string& data, const std::optional<TableEncodin
   return table;
 }
 
+void TableFlags::settle_classes(TableEncoding& encoding, const Table& table, const Model& model, Use use) const {
+  EncodedColumn& target = encoding.targets[0];
+  ClassFlag::Found found{table.name(), target.categories, target.categories, target.categories};
+  if (table.columns()[target.position].kind == ColumnKind::Text) {
+    std::ranges::sort(found.by_bytes);
+    std::ranges::sort(found.by_meaning, {}, [](const std::string& name) { return CLI::detail::to_lower(name); });
+  }
+  target.categories =
+      use == Use::Training ? classes_.for_training(model, found) : classes_.for_evaluation(model, found);
+  if (target.categories.size() > 2) encoding.task = Task::Multiclass;
+}
+
 // `model` is null if it is yet to be made for the table.
 TableEncoding TableFlags::learn(const Table& table, const Model* model, Use use) const {
   EncodingOptions options = columns_;
@@ -114,12 +138,17 @@ TableEncoding TableFlags::learn(const Table& table, const Model* model, Use use)
     options.target.clear();
   }
   const auto is_text = [&](std::size_t column) { return table.columns()[column].kind == ColumnKind::Text; };
+  options.keep_all_numbers = model != nullptr;
+  if (use != Use::Prediction) options.classes = classes_.given();
   if (!task_.empty() && use != Use::Prediction) {
     options.task = task_from_string(task_);
-  } else if (model != nullptr && std::ranges::none_of(table.select(options.target), is_text)) {
+  } else if (model != nullptr && options.classes.empty() &&
+             std::ranges::none_of(table.select(options.target), is_text)) {
     options.task = Task::Regression;  // The numbers as they are: the model's loss says what they mean.
   }
   TableEncoding encoding = TableEncoding::learn(table, options);
+  if (model != nullptr && encoding.task != Task::Regression && encoding.targets.size() == 1)
+    settle_classes(encoding, table, *model, use);
   for (const EncodedColumn& input : encoding.inputs) {
     if (use == Use::Training || input.categories.empty()) continue;
     reject(
@@ -128,9 +157,6 @@ TableEncoding TableFlags::learn(const Table& table, const Model* model, Use use)
         table.name(), input.name);
   }
   note("{}", encoding.describe());
-  if (use == Use::Evaluation && encoding.task != Task::Regression) {
-    warn("the model does not name its classes, so they are taken to be in that order");
-  }
   return encoding;
 }
 
@@ -138,6 +164,10 @@ TableEncoding TableFlags::learn(const Table& table, const Model* model, Use use)
 TableEncoding TableFlags::follow(TableEncoding known, const Table& table, Use use) const {
   if (!task_.empty() && task_from_string(task_) != known.task) {
     reject("--task is {}, but the model was trained for {}", task_, to_string(known.task));
+  }
+  const std::vector<std::string> classes = classes_.given();
+  if (!classes.empty() && (known.targets.size() != 1 || known.targets[0].categories != classes)) {
+    reject("--classes cannot change the classes of a model that was trained on a table; leave it out");
   }
   const bool by_name = known.has_names && table.has_header();
   const auto holds = [&](const std::vector<std::size_t>& places, const EncodedColumn& column) {
@@ -201,12 +231,19 @@ datasets::Examples TableFlags::load_for_evaluation(const Model& model, const std
 }
 
 Array TableFlags::load_inputs(const Model& model, const std::string& data) const {
+  if (!table_encoding(model)) set_class_names(model, classes_.known_for(model));
   const auto [table, encoding] = open(model, data, Use::Prediction);
   return shaped_for(model, encoding.encode_inputs(table), table);
 }
 
 std::string predictions_to_csv(const Model& model, const Array& predictions) {
-  return table_encoding(model).value_or(TableEncoding()).to_csv(predictions, gives_logits(model));
+  TableEncoding encoding = table_encoding(model).value_or(TableEncoding());
+  if (const std::vector<std::string> names = class_names(model);
+      !encoding.inputs.empty() && encoding.targets.empty() && !names.empty()) {
+    encoding.targets = {{.name = "class", .categories = names}};
+    encoding.task = names.size() > 2 ? Task::Multiclass : Task::Binary;
+  }
+  return encoding.to_csv(predictions, gives_logits(model));
 }
 
 }  // namespace kerata::cli

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/class_flag.h"
 #include "kerata/table_model.h"
 
 namespace kerata::cli {
@@ -32,6 +33,7 @@ class TableFlags {
   enum class Use { Training, Evaluation, Prediction };
 
   Table read(const std::string& data, const std::optional<TableEncoding>& known) const;
+  void settle_classes(TableEncoding& encoding, const Table& table, const Model& model, Use use) const;
   TableEncoding learn(const Table& table, const Model* model, Use use) const;
   TableEncoding follow(TableEncoding known, const Table& table, Use use) const;
   std::pair<Table, TableEncoding> open(const Model& model, const std::string& data, Use use) const;
@@ -40,6 +42,7 @@ class TableFlags {
   const CLI::App* group_ = nullptr;
   TableOptions form_;
   EncodingOptions columns_;
+  ClassFlag classes_;
   std::string task_;
   double validation_split_ = 0;
   bool may_reorder_ = false;

@@ -63,7 +63,7 @@ TEST_F(Tables, ClassesAreLearnedFromSortedRowsAndPredictedByName) {
 TEST_F(Tables, ATableSavedAnotherWayTrainsTheSameModel) {
   const std::string clean = pets();
   const std::string body = clean.substr(clean.find('\n') + 1);
-  const std::string german = replaced(replaced(replaced(clean, ",", ";"), "\\.", ","), "ü", "\xFC");
+  const std::string german = replaced(replaced(clean, ",", ";"), "\\.", ",");
   const auto predictions = [&](const std::string& text) {
     write("t.csv", text);
     json("train dense:8 --data t.csv --target 3 --epochs 2 --output m.keras");

@@ -40,7 +40,7 @@ class PlainColumn {
                  << (number->may_be_thousands ? 2 : 0);
         values[row] = static_cast<float>(number->value);
       } else if (missing.contains(cell)) {
-        has_none = has_none || equal_ignoring_case(cell, "none");
+        if (!cell.empty() && !missing.was_given(cell)) markers.insert(cell);
         ++missing_cells;
         values[row] = std::numeric_limits<float>::quiet_NaN();
       } else {
@@ -67,7 +67,7 @@ class PlainColumn {
 
   std::vector<float> numbers;
   std::int64_t missing_cells = 0;
-  bool has_none = false;
+  std::set<std::string_view> markers;
 
  private:
   static constexpr int kPoint = 1, kComma = 2;
@@ -94,6 +94,12 @@ std::vector<Column> named_columns(const Layout& layout) {
     columns[i].name = use == 1 ? name : fmt::format("{} ({})", name, use);
   }
   return columns;
+}
+
+void add_markers(const Dictionary& cells, const MissingValues& missing, std::set<std::string_view>& markers) {
+  for (const Dictionary::Entry& entry : cells.entries()) {
+    if (missing.contains(entry.cell)) markers.insert(entry.cell);
+  }
 }
 
 // Those that a separator at the end of each line makes.
@@ -153,7 +159,7 @@ Body read_body(std::string_view text, const Layout& layout, const TableOptions& 
     table.numbers.add(plain[i].evidence());
     body.columns[i].missing = plain[i].missing_cells;
     body.columns[i].kind = plain[i].missing_cells == body.rows ? ColumnKind::Empty : ColumnKind::Number;
-    body.none_is_missing = body.none_is_missing || (plain[i].has_none && plain[i].missing_cells < body.rows);
+    if (plain[i].missing_cells < body.rows) body.markers_among_numbers.merge(plain[i].markers);
     body.values[i].numbers = std::move(plain[i].numbers);
   }
 
@@ -181,6 +187,7 @@ Body read_body(std::string_view text, const Layout& layout, const TableOptions& 
       conventions.numbers.first = true;
     }
     readers[i].read_values(conventions, first_line);
+    if (is_number) add_markers(*body.values[unsettled[i]].cells, missing, body.markers_among_numbers);
   }
   body.decimal_commas = table.numbers.second;
   drop_spare_columns(body, layout);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,7 @@ struct Body {
   std::vector<Column> columns;
   std::vector<ColumnValues> values;
   bool decimal_commas = false;
-  bool none_is_missing = false;  // Whether a column of numbers has "None", which in text may also be a category.
+  std::set<std::string_view> markers_among_numbers;  // Such as "NA", which in text may also be a category.
   std::vector<std::string> notes;
 };
 

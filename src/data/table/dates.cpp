@@ -80,9 +80,36 @@ std::optional<double> day_number(DatePart year, DatePart month, DatePart day, do
   return static_cast<double>((std::chrono::sys_days(date) - kDayZero).count()) + time;
 }
 
+// Outside these years, 1234-05 is more likely a code.
+bool is_likely_year(DatePart year) { return year.digits == 4 && year.value >= 1700 && year.value < 2200; }
+
+// `unit` is 'Q' for a quarter, 'W' for an ISO week, and otherwise stands for a month.
+std::optional<double> first_day_of(DatePart year, char unit, DatePart number) {
+  if (!is_likely_year(year) || number.value < 1 || number.digits > 2) return std::nullopt;
+  if (unit == 'Q') number.value = number.value * 3 - 2;
+  if (unit != 'W') return day_number(year, number, {1, 1}, 0);
+  const std::chrono::weekday fourth{std::chrono::sys_days(std::chrono::year(year.value) / 1 / 4)};  // It is in week 1.
+  const int days_on = (number.value - 1) * 7 - static_cast<int>(fourth.iso_encoding() - 1);
+  return number.value <= 53 ? day_number(year, {1, 1}, {4, 1}, days_on) : std::nullopt;
+}
+
 }  // namespace
 
+std::optional<double> read_period(std::string_view cell) {
+  const bool starts_with_quarter = take_one_of(cell, "Q") != 0;
+  const DatePart first = take_part(cell);
+  const char mark = take_one_of(cell, "-/ ");
+  const bool year_is_first = first.digits == 4 && !starts_with_quarter;
+  const char unit = year_is_first ? take_one_of(cell, "QW") : starts_with_quarter ? 'Q' : '\0';
+  const bool is_month = year_is_first && mark == 0 && unit == 0 && take_one_of(cell, "M") != 0;
+  const DatePart second = take_part(cell);
+  const DatePart number = year_is_first ? second : first;
+  const bool is_marked = unit != 0 ? number.is_short() : is_month || (mark != 0 && (mark != ' ' || number.is_name()));
+  return cell.empty() && is_marked ? first_day_of(year_is_first ? first : second, unit, number) : std::nullopt;
+}
+
 Readings read_date(std::string_view cell) {
+  if (const std::optional<double> day = read_period(cell)) return {day, day};
   const DatePart a = take_part(cell);
   const char mark = take_one_of(cell, "-./ ");
   if (mark == 0) return {};

@@ -9,7 +9,7 @@ struct DecodedText {
   std::string encoding;  // What the bytes were in.
 };
 
-// Works the encoding out unless one is given. Throws if the bytes are not text.
+// From the encoding that a byte-order mark states, or else from `encoding`, or else from UTF-8.
 DecodedText decode(std::string bytes, const std::string& encoding);
 
 }  // namespace kerata::tables

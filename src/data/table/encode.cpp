@@ -24,9 +24,7 @@ std::vector<std::int32_t> rows_with_targets(const Table& table, const std::vecto
   return rows;
 }
 
-std::string input_key(std::string_view category) {
-  return equal_ignoring_case(category, "none") ? "" : category_key(category);
-}
+bool is_none(std::string_view name) { return equal_ignoring_case(name, "none"); }
 
 namespace {
 
@@ -35,20 +33,42 @@ constexpr std::int32_t kUnknownCategory = -1;
 // For each of `names`, its index in `known`.
 std::vector<std::int32_t> match_categories(const std::vector<std::string>& names,
                                            const std::vector<std::string>& known) {
-  std::unordered_map<std::string, std::int32_t> by_key;
-  std::unordered_map<std::string, std::int32_t> by_folded_name;  // For "f" where only "F" is known.
+  using Index = std::unordered_map<std::string, std::int32_t>;
+  Index by_key;
+  Index by_value;        // For "7" where "007" is known, as a spreadsheet saves it.
+  Index by_folded_name;  // For "f" where only "F" is known.
+  bool are_codes = false;
   for (std::int32_t i = 0; i < std::ssize(known); ++i) {
     by_key.emplace(category_key(known[i]), i);
+    are_codes = !by_value.emplace(value_key(known[i]), i).second || are_codes;
     if (const auto [found, is_new] = by_folded_name.emplace(fold(known[i]), i); !is_new)
       found->second = kUnknownCategory;
   }
+  const auto find = [](const Index& index, const std::string& key) {
+    const auto found = index.find(key);
+    return found != index.end() ? found->second : kUnknownCategory;
+  };
   std::vector<std::int32_t> indices;
   for (const std::string& name : names) {
-    const auto exact = by_key.find(category_key(name));
-    const auto close = by_folded_name.find(fold(name));
-    indices.push_back(exact != by_key.end() ? exact->second
-                                            : (close != by_folded_name.end() ? close->second : kUnknownCategory));
+    std::int32_t index = find(by_key, category_key(name));
+    if (index == kUnknownCategory && !are_codes) index = find(by_value, value_key(name));
+    indices.push_back(index != kUnknownCategory ? index : find(by_folded_name, fold(name)));
   }
+  return indices;
+}
+
+// Says which cells count as a category that is spelled another way.
+std::vector<std::int32_t> match_and_describe(const Categories& cells, const EncodedColumn& column) {
+  constexpr std::size_t kMostListed = 4;
+  std::vector<std::int32_t> indices = match_categories(cells.names, column.categories);
+  std::vector<std::string> others;
+  const auto list = [&](const std::string& spelling, std::int32_t index) {
+    if (index == kUnknownCategory || spelling == column.categories[index] || others.size() > kMostListed) return;
+    others.push_back(others.size() < kMostListed ? shown(spelling) + " for " + shown(column.categories[index]) : "...");
+  };
+  for (std::size_t i = 0; i < indices.size(); ++i) list(cells.names[i], indices[i]);
+  for (const auto& [spelling, code] : cells.respelled) list(spelling, indices[code]);
+  if (!others.empty()) log(LogLevel::Info, fmt::format("In {}, took {}", shown(column.name), join(others)));
   return indices;
 }
 
@@ -111,10 +131,10 @@ class InputWriter {
       numbers_ = table.numbers(place);
       return;
     }
-    cells_ = table.categories(place);
-    indices_ = match_categories(cells_.names, column.categories);
+    cells_ = table.categories(place, {.not_missing = column.categories});
+    indices_ = match_and_describe(cells_, column);
     for (std::size_t i = 0; i < indices_.size(); ++i) {
-      if (input_key(cells_.names[i]).empty()) indices_[i] = kNoValue;
+      if (indices_[i] == kUnknownCategory && MissingValues().contains(cells_.names[i])) indices_[i] = kNoValue;
     }
   }
 
@@ -195,10 +215,10 @@ Array encode_rows(const TableEncoding& encoding, const Table& table, const std::
 
 // Turns the codes of `cells` into the target's class numbers.
 void number_classes(Categories& cells, const EncodedColumn& target, const Table& table) {
-  std::vector<std::int32_t> indices = match_categories(cells.names, target.categories);
+  std::vector<std::int32_t> indices = match_and_describe(cells, target);
   for (std::size_t i = 0; i < indices.size(); ++i) {
     if (indices[i] != kUnknownCategory) continue;
-    if (!input_key(cells.names[i]).empty()) {
+    if (!is_none(cells.names[i])) {
       reject("{}: line {}, column {}: expected one of the model's classes ({}), found {}", table.name(),
              cells.first_lines[i], shown(target.name), shown(target.categories), shown(cells.names[i]));
     }
@@ -228,7 +248,7 @@ datasets::Examples TableEncoding::encode(const Table& table) const {
     if (task == Task::Regression) {
       cells[i].numbers = table.numbers(places[i]);
     } else {
-      cells[i].classes = table.categories(places[i]);
+      cells[i].classes = table.categories(places[i], {.not_missing = targets[i].categories});
       tables::number_classes(cells[i].classes, targets[i], table);
     }
   }

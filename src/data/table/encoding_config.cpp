@@ -10,7 +10,8 @@ namespace kerata {
 namespace tables {
 namespace {
 
-constexpr int kEncodingVersion = 1;
+// From 2 on, categories may be codes of one value, such as "1.1" and "1.10", or words such as "NA".
+constexpr int kEncodingVersion = 2;
 
 Config columns_to_config(const std::vector<EncodedColumn>& columns) {
   Config::List list;

@@ -16,7 +16,7 @@ struct TargetCells {
 // The rows in which no target is missing. Throws if there is none.
 std::vector<std::int32_t> rows_with_targets(const Table& table, const std::vector<TargetCells>& targets);
 
-// Among an input's categories, "None" is one more way to have no value.
-std::string input_key(std::string_view category);
+// Unless it is a known category, "None" is one more way to have no value.
+bool is_none(std::string_view name);
 
 }  // namespace kerata::tables

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/format.h"
+#include "data/table/row_names.h"
 #include "data/table/sample.h"
 #include "data/table/values.h"
 
@@ -40,7 +41,8 @@ class TopOfTable {
         options_(options),
         missing_(missing),
         width_(usual_width(sample_)),
-        holds_values_(width_) {
+        holds_values_(width_),
+        holds_dates_(width_) {
     survey_columns();
   }
 
@@ -76,6 +78,12 @@ class TopOfTable {
     return read_plain_number(cell) || is_value(cell) ? 1 : -1;
   }
 
+  // A month above numbers is their column's name.
+  int vote_in(std::size_t column, std::string_view cell) const {
+    if (!holds_values_[column]) return 0;
+    return !holds_dates_[column] && read_period(cell) ? -1 : vote(cell);
+  }
+
   // From the later half of the sample, which is below any header.
   void survey_columns() {
     std::vector<const Cells*> rows;
@@ -88,6 +96,7 @@ class TopOfTable {
       for (std::size_t i = 0; i < width_; ++i) {
         const int cell = vote((*rows[row])[i]);
         balance[i] += cell > 0 ? 3 : 2 * cell;  // A tie goes to the values.
+        holds_dates_[i] = holds_dates_[i] || read_date((*rows[row])[i]).any();
       }
     }
     for (std::size_t i = 0; i < width_; ++i) holds_values_[i] = balance[i] > 0;
@@ -96,7 +105,7 @@ class TopOfTable {
   // Values less texts, in the columns that hold values.
   int balance_of(const Cells& cells) const {
     int balance = 0;
-    for (std::size_t i = 0; i < std::min(width_, cells.size()); ++i) balance += holds_values_[i] ? vote(cells[i]) : 0;
+    for (std::size_t i = 0; i < std::min(width_, cells.size()); ++i) balance += vote_in(i, cells[i]);
     return balance;
   }
 
@@ -123,15 +132,29 @@ class TopOfTable {
     return cells.size() == width_ && (width_ > 1 || is_rule_or_bracketed(cells[0]));
   }
 
+  // As when the target "y" is no column, and a column holds "y" and "n".
+  bool has_a_known_name_as_value(std::size_t line) const {
+    const Cells& cells = sample_[line].cells;
+    const std::string key = name_key(options_.known_names[0]);
+    const auto name = std::ranges::find(cells, key, [](std::string_view cell) { return name_key(tidy(cell)); });
+    const std::size_t column = name - cells.begin();
+    return name != cells.end() &&
+           std::any_of(sample_.begin() + line + 1, sample_.end(), [&](const SampledRecord& record) {
+             return column < record.cells.size() && record.cells[column] == *name && record.cells != cells;
+           });
+  }
+
   std::optional<std::size_t> find_known_names() const {
-    for (std::size_t i = 0; i < sample_.size() && !options_.known_names.empty(); ++i) {
-      if (could_be_header(sample_[i])) {
+    int rows_above = 0;  // One may be a title such as "Made on,2024-01-15".
+    for (std::size_t i = 0; i < sample_.size() && !options_.known_names.empty() && rows_above < 2; ++i) {
+      if (could_be_header(sample_[i]) && (i == 0 || !has_a_known_name_as_value(i))) {
         std::set<std::string> keys;
         for (const std::string_view name : names_in(sample_[i])) keys.insert(name_key(tidy(name)));
         const auto is_there = [&](const std::string& name) { return keys.contains(name_key(name)); };
         if (std::ranges::all_of(options_.known_names, is_there)) return i;
       }
       if (options_.skip_rows) break;
+      rows_above += is_full(sample_[i]) && balance_of(sample_[i].cells) > 0 ? 1 : 0;
     }
     return std::nullopt;
   }
@@ -151,7 +174,7 @@ class TopOfTable {
       if (balance > 0 || (balance == 0 && !has_text_above_values(names))) continue;
       std::set<std::string_view> distinct;
       for (const std::string_view name : names) {
-        if (vote(name) < 0) distinct.insert(name);
+        if (vote(name) < 0 || read_period(name)) distinct.insert(name);
       }
       if (!best || distinct.size() > most || (distinct.size() == most && (gap || sample_[*best].comment))) {
         best = i;
@@ -173,7 +196,7 @@ class TopOfTable {
 
   bool has_text_above_values(const Cells& cells) const {
     for (std::size_t i = 0; i < std::min(width_, cells.size()); ++i) {
-      if (holds_values_[i] && vote(cells[i]) < 0) return true;
+      if (vote_in(i, cells[i]) < 0) return true;
     }
     return false;
   }
@@ -242,6 +265,7 @@ class TopOfTable {
   std::size_t width_;
   std::size_t used_width_ = 0;  // Without the columns at the end that are empty.
   std::vector<bool> holds_values_;
+  std::vector<bool> holds_dates_;
 };
 
 }  // namespace
@@ -263,6 +287,9 @@ Layout find_layout(std::string_view text, const TableOptions& options, const Mis
     Records records(text, separator, start);
     for (Cells cells; records.next(cells);) continue;  // Throws what stopped the sample, if anything did.
     reject("it has no rows{}", options.skip_rows > 0 ? " below those that --skip-rows leaves out" : "");
+  }
+  if (options.header != false) {
+    if (std::optional<Layout> layout = layout_with_row_names(text, sample, separator)) return *std::move(layout);
   }
   return TopOfTable(std::move(sample), separator, options, missing).layout();
 }

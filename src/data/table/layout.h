@@ -18,12 +18,17 @@ struct Layout {
   Position body;
   bool ends_in_spare_cell = false;  // The rows end in a separator, which one of them may lack.
   bool starts_with_value = false;   // The first column holds numbers or dates.
-  std::vector<std::string> notes;   // On the lines above the body that are left out.
+  bool has_row_names = false;       // Each row starts with one more cell, for which the header has no name.
+  std::vector<std::string> notes;   // On the lines around the body that are left out.
+
+  std::size_t width_in_file() const { return width + (has_row_names ? 1 : 0); }
 };
 
 Layout find_layout(std::string_view text, const TableOptions& options, const MissingValues& missing);
 
-// The rows of the body: its records, less blank ones, comments, repeats of the header, and totals and notes at the end.
+bool is_comment_among_rows(const Cells& cells, const Layout& layout);
+
+// The rows of the body: its records, less blank ones, comments and repeats of the header. `text` has no footer.
 class BodyRows {
  public:
   BodyRows(std::string_view text, const Layout& layout)
@@ -37,8 +42,6 @@ class BodyRows {
   std::vector<std::string> notes() const;
 
  private:
-  bool is_footer(const Cells& cells) const;
-  bool only_footers_follow() const;
   [[noreturn]] void reject_width(const Cells& cells) const;
 
   const Layout& layout_;
@@ -46,7 +49,6 @@ class BodyRows {
   std::int64_t line_ = 0;
   std::int64_t comments_ = 0;
   std::int64_t repeated_headers_ = 0;
-  std::string footer_;
 };
 
 }  // namespace kerata::tables

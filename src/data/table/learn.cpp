@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "data/table/encoding_support.h"
+#include "data/table/identifiers.h"
 #include "data/table/spelling.h"
 #include "data/table/table_limits.h"
 #include "data/table/values.h"
@@ -40,7 +41,22 @@ std::set<float> distinct_values(std::span<const float> numbers, std::size_t most
 
 bool is_whole(float value) { return value == std::floor(value); }
 
-Task evident_task(const Table& table, const std::vector<std::size_t>& targets) {
+// A target's cells. Throws where rows would be left out on a guess.
+Categories target_classes(const Table& table, std::size_t column, const EncodingOptions& options, bool are_numbers) {
+  CategoryOptions how{.not_missing = options.not_missing, .numbers_by_value = are_numbers};
+  how.not_missing.insert(how.not_missing.end(), options.classes.begin(), options.classes.end());
+  Categories cells = table.categories(column, how);
+  for (const Categories::Marker& marker : cells.markers) {
+    if (!marker.may_be_a_value || !options.classes.empty()) continue;
+    reject(
+        "{0}: line {1}, column {2}: {3} may be a class, or mean that the row has none; give --not-missing={3} for the "
+        "first, or --missing={3}",
+        table.name(), marker.first_line, shown(table.columns()[column].name), shown(marker.text));
+  }
+  return cells;
+}
+
+Task evident_task(const Table& table, const std::vector<std::size_t>& targets, const EncodingOptions& options) {
   const auto is_text = [&](std::size_t i) { return table.columns()[i].kind == ColumnKind::Text; };
   if (targets.size() != 1) {
     const auto is_flag = [&](std::size_t i) {
@@ -48,16 +64,20 @@ Task evident_task(const Table& table, const std::vector<std::size_t>& targets) {
     };
     return !targets.empty() && std::ranges::all_of(targets, is_flag) ? Task::Binary : Task::Regression;
   }
-  if (is_text(targets[0])) return table.categories(targets[0]).names.size() > 2 ? Task::Multiclass : Task::Binary;
+  const auto for_classes = [](std::size_t count) { return count > 2 ? Task::Multiclass : Task::Binary; };
+  if (!options.classes.empty()) return for_classes(options.classes.size());
+  if (is_text(targets[0])) return for_classes(target_classes(table, targets[0], options, false).names.size());
   const std::set<float> values = distinct_values(table.numbers(targets[0]), kMaxClasses);
-  if (values.size() < 2 || values.size() > kMaxClasses || !std::ranges::all_of(values, is_whole))
-    return Task::Regression;
-  if (std::ssize(values) * 2 > table.rows()) return Task::Regression;
-  if (values.size() == 2) return Task::Binary;
+  if (values.empty() || values.size() > kMaxClasses || !std::ranges::all_of(values, is_whole)) return Task::Regression;
+  // From 2^24 on, several whole numbers round to one float32.
+  const bool are_exact = std::max(-*values.begin(), *values.rbegin()) < 0x1p24F;
+  const std::size_t count = are_exact ? values.size() : target_classes(table, targets[0], options, true).names.size();
+  if (count < 2 || count > kMaxClasses || static_cast<std::int64_t>(count) * 2 > table.rows()) return Task::Regression;
   const std::string name = name_key(table.columns()[targets[0]].name);
-  const bool from_zero = *values.begin() == 0 && *values.rbegin() == static_cast<float>(values.size() - 1);
+  const bool from_zero = *values.begin() == 0 && *values.rbegin() == static_cast<float>(count - 1);
   const bool are_labels = name == "class" || name == "label" || name == "category";
-  return are_labels || (from_zero && values.size() <= kMostNumberedClasses) ? Task::Multiclass : Task::Regression;
+  return count == 2 || are_labels || (from_zero && count <= kMostNumberedClasses) ? for_classes(count)
+                                                                                  : Task::Regression;
 }
 
 // Numbers by their value, then text. The order of the rows plays no part.
@@ -81,10 +101,12 @@ std::vector<std::int64_t> counts_in(const Categories& categories, const Rows& ro
 }
 
 std::vector<std::string> learn_classes(const Table& table, const Column& column, const Categories& cells, Task task,
-                                       const Rows& rows) {
-  std::vector<std::string> classes = cells.names;
+                                       const Rows& rows, const std::vector<std::string>& given) {
+  std::vector<std::string> classes = given.empty() ? cells.names : given;
   const std::string target = fmt::format("{}: the target {}", table.name(), shown(column.name));
-  if (classes.size() < 2) reject("{} is always {}, so there is nothing to learn", target, shown(classes));
+  if (classes.size() < 2)
+    reject("{} is always {}, so there is nothing to learn; if a model has more classes, give --classes", target,
+           shown(classes));
   if (classes.size() > kMaxClasses) {
     reject("{} has {} different values, past the limit of {} classes", target, classes.size(), kMaxClasses);
   }
@@ -96,21 +118,36 @@ std::vector<std::string> learn_classes(const Table& table, const Column& column,
   if (const auto once = std::ranges::find(counts, 1); once != counts.end()) {
     const auto first = once - counts.begin();
     warn("{} has {} with only one row, first {} on line {}", target,
-         counted(std::ranges::count(counts, 1), "class", "classes"), shown(classes[first]), cells.first_lines[first]);
+         counted(std::ranges::count(counts, 1), "class", "classes"), shown(cells.names[first]),
+         cells.first_lines[first]);
   }
-  if (std::ranges::any_of(classes, [](const std::string& name) { return input_key(name).empty(); })) {
-    warn("{} has None as a class; if that means no value, give --missing None", target);
+  for (const std::string& name : classes) {
+    if (MissingValues().contains(name))
+      log(LogLevel::Info, fmt::format("{} has {} as a class, and not as a missing value (--missing changes that)",
+                                      target, shown(name)));
   }
+  if (!given.empty()) return classes;
   sort_names(classes);
   return classes;
 }
 
-void learn_categories(EncodedColumn& column, const Categories& cells, const Rows& rows) {
+// Missing values are a category too, so a doubtful "NA" needs one of its own only beside another spelling of them.
+Categories input_categories(const Table& table, std::size_t column, const EncodingOptions& options) {
+  CategoryOptions how{.not_missing = options.not_missing};
+  Categories cells = table.categories(column, how);
+  if (cells.markers.size() < 2) return cells;
+  for (const Categories::Marker& marker : cells.markers) {
+    if (marker.may_be_a_value) how.not_missing.push_back(marker.text);
+  }
+  return how.not_missing.size() > options.not_missing.size() ? table.categories(column, how) : cells;
+}
+
+void learn_categories(EncodedColumn& column, const Categories& cells, const Rows& rows, bool keeps_none) {
   std::vector<std::int64_t> counts = counts_in(cells, rows);
   std::int64_t missing = std::ssize(rows);
   std::vector<std::pair<std::int64_t, std::string>> by_count;
   for (std::size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] == 0 || input_key(cells.names[i]).empty()) continue;
+    if (counts[i] == 0 || (is_none(cells.names[i]) && cells.markers.empty() && !keeps_none)) continue;
     missing -= counts[i];
     by_count.emplace_back(-counts[i], cells.names[i]);
   }
@@ -127,43 +164,62 @@ void learn_categories(EncodedColumn& column, const Categories& cells, const Rows
   column.fill = static_cast<float>(std::ranges::find(column.categories, fill) - column.categories.begin());
 }
 
-// Row numbers, or whole numbers that never repeat under a name such as "customer_id".
-bool numbers_identify(const std::string& name, std::vector<float> values) {
-  if (values.size() < 5 || !std::ranges::all_of(values, is_whole)) return false;
-  if (std::ranges::adjacent_find(values, [](float a, float b) { return b != a + 1; }) == values.end()) return true;
-  const std::string key = name_key(name);
-  if (!key.ends_with("id") && !key.ends_with("number") && !key.ends_with("key") && key != "index") return false;
-  std::ranges::sort(values);
-  return std::ranges::adjacent_find(values) == values.end();
+// Those that are not targets, ignored or identifiers.
+std::vector<std::size_t> choose_inputs(const Table& table, const EncodingOptions& options) {
+  const std::vector<Column>& columns = table.columns();
+  std::vector<bool> is_input(columns.size(), true), is_kept(columns.size());
+  for (const std::size_t i : table.select(options.ignore)) is_input[i] = false;
+  for (const std::size_t i : table.select(options.target)) {
+    if (!is_input[i]) reject("column {} is both in --target and in --ignore", shown(columns[i].name));
+    is_input[i] = false;
+  }
+  for (const std::size_t i : table.select(options.categorical)) is_kept[i] = true;
+  for (const std::size_t i : table.select(options.numeric)) {
+    if (is_kept[i]) reject("column {} is both in --categorical and in --numeric", shown(columns[i].name));
+    table.numbers(i);  // Throws if it holds text.
+    is_kept[i] = true;
+  }
+
+  std::vector<std::size_t> inputs;
+  std::vector<std::pair<std::size_t, std::string>> identifiers;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!is_input[i]) continue;
+    const bool is_asked_for = is_kept[i] || (options.keep_all_numbers && columns[i].kind == ColumnKind::Number);
+    if (auto reason = is_asked_for ? std::nullopt : reason_to_take_for_identifiers(table, i)) {
+      identifiers.emplace_back(i, *std::move(reason));
+    } else {
+      inputs.push_back(i);
+    }
+  }
+  // With nothing else to learn from, the order of the rows must be what is meant.
+  const bool has_others =
+      std::ranges::any_of(inputs, [&](std::size_t i) { return columns[i].kind != ColumnKind::Empty; });
+  for (const auto& [i, reason] : identifiers) {
+    const bool is_text = columns[i].kind == ColumnKind::Text;
+    if (is_text || has_others) {
+      warn("column {} is left out: {}, it looks like identifiers ({} keeps it)", shown(columns[i].name), reason,
+           is_text ? "--categorical" : "--numeric");
+    } else {
+      inputs.push_back(i);
+    }
+  }
+  std::ranges::sort(inputs);
+  return inputs;
 }
 
-bool text_identifies(const Column& column, std::int64_t rows) {
-  const std::int64_t filled = rows - column.missing;
-  return column.spellings > 20 ? column.spellings * 2 > filled
-                               : column.spellings == filled && filled * 2 > rows && rows >= 5;
-}
-
-std::optional<EncodedColumn> learn_input(const Table& table, std::size_t index, bool categorical, const Rows& rows) {
+std::optional<EncodedColumn> learn_input(const Table& table, std::size_t index, bool categorical, const Rows& rows,
+                                         const EncodingOptions& options) {
   const Column& column = table.columns()[index];
   EncodedColumn encoded{.name = column.name, .position = static_cast<std::int64_t>(index)};
-  if (column.kind == ColumnKind::Text && !categorical && text_identifies(column, table.rows())) {
-    warn(
-        "column {} is left out: with {} different texts in {} rows, it looks like identifiers (--categorical keeps it)",
-        shown(column.name), column.spellings, table.rows());
-    return std::nullopt;
-  }
   if (column.kind == ColumnKind::Text || (categorical && column.kind != ColumnKind::Empty)) {
-    learn_categories(encoded, table.categories(index), rows);
+    learn_categories(encoded, input_categories(table, index, options), rows,
+                     std::ranges::any_of(options.not_missing, is_none));
     return encoded;
   }
   std::vector<float> values = present_values(table.numbers(index), rows);
   if (values.empty()) {
     warn("column {} is left out: it has no values", shown(column.name));
     return std::nullopt;
-  }
-  if (column.kind == ColumnKind::Number && numbers_identify(column.name, values)) {
-    warn("column {} looks like identifiers, from which nothing can be learned; --ignore {} leaves it out",
-         shown(column.name), shown(column.name));
   }
   const auto median = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, median);
@@ -178,11 +234,9 @@ TableEncoding TableEncoding::learn(const Table& table, const EncodingOptions& op
   const std::vector<Column>& columns = table.columns();
   const std::vector<std::size_t> targets = table.select(options.target);
   const std::vector<std::size_t> categorical = table.select(options.categorical);
-  std::vector<bool> is_input(columns.size(), true);
-  for (const std::size_t i : table.select(options.ignore)) is_input[i] = false;
-  for (const std::size_t i : targets) {
-    if (!is_input[i]) reject("column {} is both in --target and in --ignore", tables::shown(columns[i].name));
-    is_input[i] = false;
+  const std::vector<std::size_t> inputs = tables::choose_inputs(table, options);
+  if (!options.classes.empty() && (targets.size() != 1 || options.task == Task::Regression)) {
+    reject("--classes is for one --target column that holds classes");
   }
 
   const auto is_categorical = [&](std::size_t i) { return std::ranges::count(categorical, i) > 0; };
@@ -192,7 +246,7 @@ TableEncoding TableEncoding::learn(const Table& table, const EncodingOptions& op
   } else if (targets.size() == 1 && is_categorical(targets[0])) {
     encoding.task = Task::Multiclass;
   } else {
-    encoding.task = tables::evident_task(table, targets);
+    encoding.task = tables::evident_task(table, targets, options);
   }
   if (encoding.task == Task::Multiclass && targets.size() != 1) {
     reject("--task multiclass takes one --target column, but {} were given", targets.size());
@@ -200,7 +254,9 @@ TableEncoding TableEncoding::learn(const Table& table, const EncodingOptions& op
   std::vector<tables::TargetCells> cells(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     if (encoding.task != Task::Regression) {
-      cells[i].classes = table.categories(targets[i]);
+      const bool are_numbers = !options.task && !is_categorical(targets[i]) && options.classes.empty() &&
+                               columns[targets[i]].kind == ColumnKind::Number;
+      cells[i].classes = tables::target_classes(table, targets[i], options, are_numbers);
     } else if (columns[targets[i]].kind == ColumnKind::Text && !options.task) {
       reject("{}: the target {} holds text and another holds numbers; predict each with a model of its own",
              table.name(), tables::shown(columns[targets[i]].name));
@@ -214,10 +270,11 @@ TableEncoding TableEncoding::learn(const Table& table, const EncodingOptions& op
     const Column& column = columns[targets[i]];
     encoding.targets.push_back({.name = column.name, .position = static_cast<std::int64_t>(targets[i])});
     if (encoding.task == Task::Regression) continue;
-    encoding.targets.back().categories = tables::learn_classes(table, column, cells[i].classes, encoding.task, rows);
+    encoding.targets.back().categories =
+        tables::learn_classes(table, column, cells[i].classes, encoding.task, rows, options.classes);
   }
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    auto input = is_input[i] ? tables::learn_input(table, i, is_categorical(i), rows) : std::nullopt;
+  for (const std::size_t i : inputs) {
+    auto input = tables::learn_input(table, i, is_categorical(i), rows, options);
     if (input) encoding.inputs.push_back(*std::move(input));
   }
   if (encoding.inputs.empty()) reject("{} has no column left to serve as an input", table.name());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "core/format.h"
@@ -18,7 +19,14 @@ constexpr std::size_t kSampleBytes = std::size_t{256} << 10;
 struct SeparatorFit {
   double evenness = 0;   // The share of records that have the usual width.
   double cleanness = 0;  // The share of cells that are values, less the share that hold what may be the real separator.
+  double packing = 0;    // The share of records with a cell that is several numbers.
 };
+
+bool is_several_numbers(std::string_view cell) {
+  if (cell.find(' ') == cell.npos || is_value(cell)) return false;
+  const auto is_number = [](const auto& word) { return read_plain_number({word.begin(), word.end()}).has_value(); };
+  return std::ranges::count_if(std::views::split(cell, ' '), is_number) > 1;
+}
 
 std::optional<SeparatorFit> fit_of(std::string_view text, Separator separator, Position start) {
   Sample sample = take_sample(text, separator, start);
@@ -27,10 +35,11 @@ std::optional<SeparatorFit> fit_of(std::string_view text, Separator separator, P
   if (split == 0 || (split * 2 <= std::ssize(sample) && sample.back().cells.size() == 1)) return std::nullopt;
 
   const std::size_t width = usual_width(sample);
-  double even = 0, clean = 0, cells = 0;
+  double even = 0, clean = 0, cells = 0, packed = 0;
   for (const SampledRecord& record : sample) {
     if (record.cells.size() != width) continue;
     ++even;
+    packed += std::ranges::any_of(record.cells, is_several_numbers) ? 1 : 0;
     for (const std::string_view cell : record.cells) {
       if (cell.empty()) continue;
       ++cells;
@@ -41,7 +50,7 @@ std::optional<SeparatorFit> fit_of(std::string_view text, Separator separator, P
       }
     }
   }
-  return SeparatorFit{even / static_cast<double>(sample.size()), clean / cells};
+  return SeparatorFit{even / static_cast<double>(sample.size()), clean / cells, packed / even};
 }
 
 }  // namespace
@@ -90,12 +99,14 @@ std::size_t usual_width(const Sample& sample) {
 Separator guess_separator(std::string_view text, Position start) {
   Separator best{'\n'};
   double best_score = -2;
-  bool tabs_fit = false;
+  SeparatorFit tabs;
   for (const Separator separator : {Separator{'\t'}, {';'}, {','}, {'|'}, {' '}, {' ', true}}) {
-    if (separator.mark == ' ' && tabs_fit) break;  // Spaces would also split at the tabs, and lose the empty cells.
     const std::optional<SeparatorFit> fit = fit_of(text, separator, start);
     if (!fit) continue;
-    if (separator.mark == '\t') tabs_fit = fit->evenness >= 0.75;
+    if (separator.mark == '\t') tabs = *fit;
+    // Spaces also split at the tabs, and lose the empty cells. They win only where tabs leave numbers together.
+    if (separator.mark == ' ' && tabs.evenness >= 0.75 && (tabs.packing < 0.75 || fit->evenness < tabs.evenness))
+      continue;
     if (const double score = fit->evenness + fit->cleanness; score > best_score) {
       best = separator;
       best_score = score;

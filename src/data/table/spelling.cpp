@@ -19,6 +19,9 @@ constexpr auto kMissingSpellings = std::to_array<std::string_view>(
      "nat",  "\\n", "missing", "?",       "-",     "--",     "---",    ".",       "–",      "—",
      "#n/a", "#na", "#nv",     "#div/0!", "#ref!", "#name?", "#num!",  "#value!", "#null!", "#wert!"});
 
+constexpr auto kSpellingsThatAreNamesToo =
+    std::to_array<std::string_view>({"na", "nan", "nat", "none", "nil", "missing", "-", "--", "---", "–", "—"});
+
 char ascii_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 bool is_ascii(std::string_view text) {
@@ -77,13 +80,28 @@ std::string name_key(std::string_view name) {
 }
 
 std::string category_key(std::string_view name) {
-  constexpr std::size_t kExactDigits = 15;
-  if (const auto number = read_plain_number(name); number && name.size() <= kExactDigits) {
-    return fmt::format("{}", number->value + 0.0);
+  if (read_plain_number(name)) {
+    std::string code = fold(name);
+    std::ranges::replace(code, ',', '.');
+    if (code.ends_with(".0") && code.size() > 2) code.pop_back();  // As programs write a whole number that is a float.
+    if (code.ends_with('.')) code.pop_back();
+    return code;
   }
   std::string folded = fold(name);
   if (folded.size() > 2 && folded.ends_with('.')) folded.pop_back();
   return folded.size() > 2 || folded == "no" ? folded : std::string(name);
+}
+
+std::string value_key(std::string_view name) {
+  constexpr std::size_t kExactDigits = 15;
+  const auto number = read_plain_number(name);
+  return number && name.size() <= kExactDigits ? fmt::format("{}", number->value + 0.0) : category_key(name);
+}
+
+bool may_be_a_name(std::string_view marker) {
+  const auto is_marker = [&](std::string_view spelling) { return equal_ignoring_case(marker, spelling); };
+  return std::ranges::any_of(kSpellingsThatAreNamesToo, is_marker) && marker != "nan" && marker != "NaN" &&
+         marker != "NaT";
 }
 
 MissingValues::MissingValues(std::vector<std::string> extra) : extra_(std::move(extra)) {

@@ -17,8 +17,14 @@ std::string fold(std::string_view text);
 
 // Equal for "Fixed Acidity", "fixed_acidity" and "fixedAcidity".
 std::string name_key(std::string_view name);
-// Equal for "Gold" and "gold.", and for "12" and "12.0". In codes of one or two letters, such as "Aa", case counts.
+// Equal for "Gold" and "gold.", and for "12" and "12.0". In codes of one or two letters, such as "Aa", case counts, and
+// so do the other zeros of a number: "1.1", "1.10" and "01.1" may be three codes.
 std::string category_key(std::string_view name);
+// The same, but equal for all spellings of a number.
+std::string value_key(std::string_view name);
+
+// Whether a spelling of a missing value is also a word or a code, as "NA" and "nil" are, and "#N/A" is not.
+bool may_be_a_name(std::string_view marker);
 
 class MissingValues {
  public:

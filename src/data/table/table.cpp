@@ -9,9 +9,12 @@
 #include "core/format.h"
 #include "core/memory.h"
 #include "data/byte_source.h"
+#include "data/table/categories.h"
 #include "data/table/columns.h"
 #include "data/table/decode.h"
+#include "data/table/footer.h"
 #include "data/table/huge_pages.h"
+#include "data/table/other_formats.h"
 #include "data/table/sample.h"
 #include "data/table/table_limits.h"
 
@@ -19,7 +22,8 @@ namespace kerata {
 
 struct Table::Contents {
   std::string name;
-  tables::DecodedText text;  // The layout and the body hold views of it.
+  tables::DecodedText text;    // The layout and the body hold views of it.
+  std::string_view rows_text;  // Up to the footer.
   tables::MissingValues missing;
   tables::Layout layout;
   tables::Body body;
@@ -95,9 +99,17 @@ Table Table::parse(std::string bytes, const TableOptions& options, std::string n
   table->name = std::move(name);
   table->missing = tables::MissingValues(options.missing);
   tables::reading_table(table->name, [&] {
+    tables::expect_no_binary_format(bytes);
     table->text = tables::decode(std::move(bytes), options.encoding);
-    table->layout = tables::find_layout(table->text.utf8, options, table->missing);
-    table->body = tables::read_body(table->text.utf8, table->layout, options, table->missing);
+    if (table->text.utf8.ends_with('\x1A')) table->text.utf8.pop_back();  // DOS's end of file.
+    tables::expect_plain_table(table->text.utf8);
+    std::string_view text = table->text.utf8;
+    std::optional<tables::Footer> footer = tables::footer_of_lines(text, options.skip_footer.value_or(0));
+    table->layout = tables::find_layout(footer ? text.substr(0, footer->offset) : text, options, table->missing);
+    if (!options.skip_footer) footer = tables::find_footer(text, table->layout);
+    if (footer) table->layout.notes.push_back(footer->note);
+    table->rows_text = footer ? text.substr(0, footer->offset) : text;
+    table->body = tables::read_body(table->rows_text, table->layout, options, table->missing);
   });
   for (std::size_t i = 0; i < table->body.columns.size(); ++i) {
     table->by_name.emplace(table->body.columns[i].name, i);
@@ -147,35 +159,12 @@ std::span<const float> Table::numbers(std::size_t column) const {
   return values.numbers;
 }
 
-Categories Table::categories(std::size_t column, const CategoryOptions& /*options*/) const {
+Categories Table::categories(std::size_t column, const CategoryOptions& options) const {
   const Contents& table = *contents_;
   std::vector<tables::Dictionary> read_again;
-  if (!table.body.values.at(column).cells) read_again = tables::read_cells(table.text.utf8, table.layout, {column});
+  if (!table.body.values.at(column).cells) read_again = tables::read_cells(table.rows_text, table.layout, {column});
   const tables::Dictionary& cells = read_again.empty() ? *table.body.values[column].cells : read_again[0];
-  const bool none_is_text =
-      columns()[column].kind != ColumnKind::Number && !table.body.none_is_missing && !table.missing.was_given("none");
-
-  Categories categories;
-  std::unordered_map<std::string, std::int32_t> codes;
-  std::vector<std::int32_t> recoded;
-  for (const tables::Dictionary::Entry& entry : cells.entries()) {
-    std::string name = tables::tidy(entry.cell);
-    if (table.missing.contains(name) && !(none_is_text && tables::equal_ignoring_case(name, "none"))) {
-      recoded.push_back(Categories::kMissing);
-      continue;
-    }
-    std::string key = tables::category_key(name);
-    // "5.0" and "5,0" are called "5", but "007" is a code.
-    if (const auto number = tables::read_plain_number(name); number && number->mark != 0) name = key;
-    const auto [found, is_new] = codes.emplace(std::move(key), std::ssize(categories.names));
-    recoded.push_back(found->second);
-    if (!is_new) continue;
-    categories.names.push_back(std::move(name));
-    categories.first_lines.push_back(entry.first_line);
-  }
-  categories.codes.reserve(cells.codes().size());
-  for (const std::int32_t code : cells.codes()) categories.codes.push_back(recoded[code]);
-  return categories;
+  return tables::categories_of(cells, columns()[column].kind, table.body, table.missing, options);
 }
 
 std::string Table::describe() const {

@@ -66,6 +66,9 @@ struct Readings {
 Readings read_number(std::string_view cell);
 // With the day first, and with the month first. In days, as spreadsheets count them.
 Readings read_date(std::string_view cell);
+// The first day of a month, a quarter or a week, such as 2024-03, Mar 2024, 2024-Q1 or 2024-W09. `read_date` reads
+// these too.
+std::optional<double> read_period(std::string_view cell);
 
 inline bool is_value(std::string_view cell) { return read_number(cell).any() || read_date(cell).any(); }
 

@@ -1,4 +1,6 @@
-#include "kerata/table_encoding.h"
+#include "core/format.h"
+#include "kerata/io.h"
+#include "kerata/table_model.h"
 #include "support/testing.h"
 
 namespace kerata::test {
@@ -37,10 +39,85 @@ TEST_F(Encoding, FillsAndLeavesOutAndSaysSo) {
   }
 }
 
-TEST_F(Encoding, PointsOutNumberedRowsButKeepsThem) {
-  const Table table = Table::parse("n,y\n1,5\n2,3\n3,8\n4,1\n5,2\n");
-  EXPECT_EQ(TableEncoding::learn(table, {.target = {"y"}}).width(), 1);
-  EXPECT_TRUE(log_.has("--ignore \"n\"")) << log_.text();
+TEST_F(Encoding, LeavesOutNumbersThatOnlyTellRowsApart) {
+  const auto is_kept = [](const std::string& name, std::int64_t first, std::int64_t step,
+                          EncodingOptions options = {}) {
+    std::string text = name + ",kg,y\n";
+    for (int i = 0; i < 12; ++i) text += fmt::format("{},{}.5,{}\n", first + i * step, i % 5, i / 6);
+    options.target = {"y"};
+    return TableEncoding::learn(Table::parse(text), options).inputs[0].name == name;
+  };
+  EXPECT_FALSE(is_kept("patient", 1, 1));
+  EXPECT_FALSE(is_kept("ticket", 900'000'000'000'000'050, -1));
+  EXPECT_FALSE(is_kept("orderID", 70'000'000, 3));
+  EXPECT_TRUE(log_.has("\"orderID\" is left out")) << log_.text();
+  EXPECT_TRUE(is_kept("patient", 1, 1, {.numeric = {"patient"}}));
+  EXPECT_TRUE(is_kept("patient", 1, 1, {.keep_all_numbers = true}));
+  EXPECT_TRUE(is_kept("patient", 1, 1, {.ignore = {"kg"}}));
+  EXPECT_TRUE(is_kept("acid", 10, 3));
+  EXPECT_TRUE(is_kept("Jahr", 1990, 1));
+  EXPECT_TRUE(is_kept("age_in_days", 1, 1));
+}
+
+TEST_F(Encoding, DropsNoRowOnAGuessAboutItsClass) {
+  const auto classes = [](const std::string& rows, EncodingOptions options = {}, const TableOptions& form = {}) {
+    options.target = {"y"};
+    const Table table = Table::parse("kg,y\n" + rows, form);
+    const TableEncoding encoding = TableEncoding::learn(table, options);
+    return fmt::format("{} in {} rows", join(encoding.targets[0].categories), encoding.encode(table).y.rows());
+  };
+  const std::string elements = "1,K\n2,Na\n3,Cl\n4,\n5,#N/A\n";
+  EXPECT_TRUE(rejects([&] { classes(elements); }, {"line 3", "--not-missing=\"Na\"", "--missing=\"Na\""}));
+  EXPECT_EQ(classes(elements, {.not_missing = {"Na"}}), "Cl, K, Na in 3 rows");
+  EXPECT_EQ(classes(elements, {.classes = {"Na", "Fe", "K", "Cl"}}), "Na, Fe, K, Cl in 3 rows");
+  EXPECT_EQ(classes(elements, {}, {.missing = {"Na"}}), "Cl, K in 2 rows");
+  EXPECT_EQ(classes("1,cat\nNA,dog\n3,NA\n"), "cat, dog in 2 rows");
+  EXPECT_TRUE(rejects([&] { classes("1,DE\nNA,ZA\n3,NA\n"); }, {"line 4", "--not-missing"}));
+  EXPECT_TRUE(rejects([&] { classes("1,worn\n2,whole\n3,missing\n"); }, {"line 4", "--not-missing"}));
+  EXPECT_EQ(classes("1,+\n2,-\n3,?\n"), "+, - in 2 rows");
+}
+
+TEST_F(Encoding, KeepsADoubtfulCategoryApartFromMissingOnes) {
+  const Table table = Table::parse("land,y\nNA,1.5\nZA,2\n,3\nNone,4\nZA,5\n");
+  const TableEncoding encoding = TableEncoding::learn(table, {.target = {"y"}});
+  EXPECT_EQ(encoding.inputs[0].categories, (std::vector<std::string>{"NA", "ZA", "None", ""}));
+  EXPECT_EQ(encoding.encode_inputs(Table::parse("n,land\n1,NA\n2,\n")), Array({2, 4}, {1, 0, 0, 0, 0, 0, 0, 1}));
+}
+
+TEST_F(Encoding, KeepsCodesApartThatAreOneNumber) {
+  const Table table = Table::parse("icd,y\n250,1.5\n250.00,2\n042,3\n42,4\n3.1,5\n3.10,6\n");
+  const TableEncoding encoding = TableEncoding::learn(table, {.target = {"y"}, .categorical = {"icd"}});
+  EXPECT_EQ(encoding.inputs[0].categories, (std::vector<std::string>{"3.1", "3.10", "042", "42", "250", "250.00"}));
+  EXPECT_EQ(encoding.encode_inputs(Table::parse("icd\n3.10\n3.100\n")),
+            Array({2, 6}, {0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}));
+}
+
+TEST_F(Encoding, TellsLabelsApartThatRoundToOneFloat) {
+  EXPECT_EQ(task_of("y", {"4000000001", "4000000002"}), Task::Binary);
+  EXPECT_EQ(task_of("y", {"0", "1.00", "01"}), Task::Binary);
+  const Table table =
+      Table::parse("x,class\n1.5,4000000003\n2,4000000001\n3,4000000002\n4,4000000001\n5,4000000002\n6,4000000003\n");
+  EXPECT_EQ(TableEncoding::learn(table, {.target = {"class"}}).encode(table).y.to_vector<std::int32_t>(),
+            (std::vector{2, 0, 1, 0, 1, 2}));
+}
+
+// That version stored the codes 02.5 and 2.50 as the one category 2.5, took months for text, and NA for no value.
+TEST_F(Encoding, OfVersion01GivesWhatItGave) {
+  const std::filesystem::path folder = KERATA_DATA_RELEASED "/0.1";
+  Model model = load_model(folder / "model.keras");
+  const TableEncoding encoding = table_encoding(model).value();
+  const Table table = Table::read(folder / "new.csv");
+  const Array x = encoding.encode_inputs(table);
+  // clang-format off
+  EXPECT_EQ(x, Array({6, 14}, {30, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 1,
+                               31, 1, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1,
+                               32, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 1,
+                               33, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0, 0, 1, 0,
+                               34, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 1, 0, 0,
+                               35, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 1}));
+  // clang-format on
+  EXPECT_LT(relative_error(model.predict(x), load_npy(folder / "predictions.npy")), kOutputTolerance);
+  EXPECT_EQ(encoding.encode(table).y.to_vector<std::int32_t>(), (std::vector{1, 1, 0, 2, 2}));
 }
 
 TEST_F(Encoding, MatchesColumnsByNameOrElseByPosition) {
@@ -97,7 +174,7 @@ TEST_F(Encoding, WritesClassNamesThatASpreadsheetWillNotRun) {
 TEST_F(Encoding, SurvivesJsonAndRefusesANewerOrDamagedOne) {
   Config config = Config::parse(encoding_.to_config().dump());
   EXPECT_EQ(TableEncoding::from_config(config), encoding_);
-  EXPECT_TRUE(rejects([&] { TableEncoding::from_config(Config(config).set("version", 2)); }, {"version 2", "newer"}));
+  EXPECT_TRUE(rejects([&] { TableEncoding::from_config(Config(config).set("version", 3)); }, {"version 3", "newer"}));
   EXPECT_TRUE(rejects([&] { TableEncoding::from_config(Config(config).set("table_columns", 2)); }, {"position"}));
   EXPECT_TRUE(rejects([&] { TableEncoding::from_config(Config(config).set("task", "binary")); }, {"3 classes"}));
 }

@@ -54,11 +54,8 @@ TEST(TableForms, EachWayOfSavingGivesTheSameCells) {
   for (const std::string& bytes : std::vector<std::string>{
            clean,
            "\xEF\xBB\xBF" + clean,
-           latin,
            "\xFF\xFE" + widened(latin, 2, false),
            "\xFE\xFF" + widened(latin, 2, true),
-           widened(latin, 2, false),
-           widened(latin, 2, true),
            std::string("\xFF\xFE\0\0", 4) + widened(latin, 4, false),
            "city,kg,n\r\nZürich,1.5,3\rLyon,-1234.25,\nZürich,0.125,7",
            "city;kg;n\nZürich;1,5;3\nLyon;-1.234,25;NA\nZürich;0,125;7\n;;\n;;\n",
@@ -146,10 +143,66 @@ TEST(TableAmbiguity, TheMessageNamesTheFlagThatSettlesIt) {
   const std::string typo = "a,b\n1,2\n3,n.d.\n5,6\n";
   EXPECT_TRUE(table_is_refused(typo, {"line 3", "column \"b\"", "\"n.d.\"", "--missing", "--categorical"}));
   EXPECT_EQ(understood(typo, {.missing = {"N.D.", "5.0"}}), "a=1,3,? b=2,?,6");
+}
 
-  const std::string joined = "t,n\nZürich,1\nZ\xFCrich,2\n";
-  EXPECT_TRUE(table_is_refused(joined, {"line 3", "0xFC", "--encoding"}));
-  EXPECT_EQ(understood("t,n\n\xC4\xE0,1\n", {.encoding = "windows-1251"}), "t=Да n=1");
+TEST(TableEncodings, AreStatedAndNeverGuessed) {
+  const std::string greek = "t,n\nx,1\n\xED\xE1\xE9,2\n";
+  EXPECT_TRUE(table_is_refused(greek, {"line 3", "0xED", "UTF-8", "--encoding"}));
+  EXPECT_EQ(understood(greek, {.encoding = "windows-1253"}), "t=x,ναι n=1,2");
+  EXPECT_TRUE(table_is_refused(greek, {"line 3", "ascii", "--encoding"}, {.encoding = "ascii"}));
+  EXPECT_TRUE(table_is_refused("t,n\n1,\xC3", {"line 2", "0xC3", "--encoding"}));
+  EXPECT_EQ(understood("\xEF\xBB\xBFt,n\né,1\n", {.encoding = "windows-1253"}), "t=é n=1");
+  for (const bool big_endian : {false, true}) {
+    const std::string unmarked = widened("t,n\nx,1\n", 2, big_endian);
+    EXPECT_TRUE(table_is_refused(unmarked, {"--encoding"}));
+    EXPECT_EQ(understood(unmarked, {.encoding = big_endian ? "utf-16be" : "utf-16le"}), "t=x n=1");
+  }
+}
+
+TEST(TableFooters, ATotalIsLeftOutOnlyIfItAddsUp) {
+  const std::string rows = "kind,minutes\nannular,4\npartial,9\nhybrid,3\n", read = "kind=annular,partial,hybrid";
+  EXPECT_EQ(understood(rows + "Total,16\n"), read + " minutes=4,9,3");
+  EXPECT_EQ(understood(rows + "total,7\nFrom an almanac\n"), read + ",total minutes=4,9,3,7");
+  EXPECT_EQ(understood(rows + "total,7\ntotal,90\n"), read + ",total,total minutes=4,9,3,7,90");
+  EXPECT_EQ(understood("kind,minutes\ntotal,7\n"), "kind=total minutes=7");
+  EXPECT_EQ(understood("n,kg\n1,4\n2,9\nSum,80\n"), "n=1,2 kg=4,9");
+  EXPECT_EQ(understood("k;kg\na;1.200\nb;0,5\nSumme;1.200,5\n"), "k=a,b kg=1200,0.5");
+  EXPECT_EQ(understood("n,t\n1,a\n2,\"b\nc\"\n"), "n=1,2 t=a,b c");
+
+  const std::string doubtful = rows + "Total,80\r\nFrom an almanac\r\n\r\n";
+  EXPECT_TRUE(table_is_refused(doubtful, {"line 5", "--skip-footer 2 to leave", "--skip-footer 1 to keep"}));
+  EXPECT_EQ(understood(doubtful, {.skip_footer = 2}), read + " minutes=4,9,3");
+  EXPECT_EQ(understood(doubtful, {.skip_footer = 1}), read + ",Total minutes=4,9,3,80");
+  EXPECT_EQ(understood(rows + "Total,16\n", {.skip_footer = 0}), read + ",Total minutes=4,9,3,16");
+}
+
+TEST(TableForms, MonthsQuartersAndWeeksAreTheirFirstDays) {
+  for (const char* dates :
+       {"2024-01\n2024-04", "2024/1\n2024/4", "01/2024\n4/2024", "Jan 2024\nApril 2024", "2024-Jan\nApr-2024",
+        "2024M01\n2024M04", "2024-Q1\n2024Q2", "Q1 2024\nQ2/2024", "2024-W01\n2024W14"}) {
+    EXPECT_EQ(understood(std::string("d\n") + dates, {.separator = "tab"}), "d=45292,45383") << dates;
+  }
+  EXPECT_EQ(understood("part,n\n4711-05,1\n2024-13,2\n"), "part=4711-05,2024-13 n=1,2");
+  EXPECT_EQ(understood("shop,2024-01,2024-02\nNorth,1,2\n"), "shop=North 2024-01=1 2024-02=2");
+}
+
+TEST(TableForms, RowNamesAsRWritesThemAreLeftOut) {
+  for (const char* bytes : {"\"kg\" \"pet\"\n\"Rex\" 30 \"dog\"\n\"Tom\" 4 \"cat\"\n",
+                            "\"kg\",\"pet\"\n\"7\",30,\"dog\"\n\"2\",4,\"cat\"\n", "kg pet\n1 30 dog\n2 4 cat\n",
+                            "kg\tpet\nRex\t30\tdog\nTom\t4\tcat\n"}) {
+    EXPECT_EQ(understood(bytes), "kg=30,4 pet=dog,cat") << bytes;
+  }
+}
+
+TEST(TableForms, SpacesAndTabsMayBeMixed) {
+  EXPECT_EQ(understood("1.5  20\t\"a b\"\n2.5  ?\t\"c\"\n3  7\t\"d\"\n4  8\t\"e\"\n"),
+            "column 0=1.5,2.5,3,4 column 1=20,?,7,8 column 2=a b,c,d,e");
+  EXPECT_EQ(understood("box\tn\n1 2 3\t5\n4 5 6\t7\n7 8 9\t9\n1 1 1\t2\n"), "box=1 2 3,4 5 6,7 8 9,1 1 1 n=5,7,9,2");
+}
+
+TEST(TableForms, ARowThatHoldsTheTargetsNameIsNoHeader) {
+  EXPECT_EQ(understood("kg,ok\n1,y\n2,n\n3,y\n", {.known_names = {"y"}}), "kg=1,2,3 ok=y,n,y");
+  EXPECT_EQ(understood("kg,ok\n1,n\n2,n\n3,y\n4,n\n", {.known_names = {"y"}}), "kg=1,2,3,4 ok=n,n,y,n");
 }
 
 TEST(TableAmbiguity, OtherCellsSettleItWhereTheyCan) {
@@ -174,6 +227,7 @@ TEST(TableRefusals, WhatIsNoTableIsNamed) {
   EXPECT_TRUE(table_is_refused("\n \n,,\n", {"no rows"}));
   EXPECT_TRUE(table_is_refused("a,b\n", {"header on line 1 but no rows"}));
   EXPECT_TRUE(table_is_refused("PK\x03\x04...", {"workbook", "save it as CSV"}));
+  EXPECT_TRUE(table_is_refused("% Pets\n\n@RELATION pets\n@attribute kg real\n@data\n1\n", {"ARFF", "save it as CSV"}));
   EXPECT_TRUE(table_is_refused(std::string(100, '\x01'), {"binary"}));
   EXPECT_TRUE(table_is_refused("a,b\n1,-inf\n", {"line 2", "column \"b\"", "too large"}));
   EXPECT_TRUE(table_is_refused("a,b\n1,1e39\n", {"line 2", "too large"}));

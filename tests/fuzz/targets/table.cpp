@@ -13,6 +13,8 @@ void fuzz(std::string_view input) {
   kerata::TableOptions options;
   if (input.size() % 7 == 0) options.header = input.size() % 2 == 0;
   if (input.size() % 11 == 0) options.skip_rows = input.size() % 3;
+  if (input.size() % 17 == 0) options.skip_footer = input.size() % 3;
+  if (input.size() % 5 == 0) options.encoding = "windows-1252";
   if (input.size() % 13 == 0) options.separator = input.size() % 2 == 0 ? "spaces" : "comma";
   const auto table = kerata::Table::parse(std::string(input), options);
   require(table.rows() > 0 && !table.describe().empty());

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kerata/table.h"
+
+namespace kerata::tables {
+
+// Why a column seems only to tell the rows apart, if it does. A model would learn from it where each label lies.
+std::optional<std::string> reason_to_take_for_identifiers(const Table& table, std::size_t column);
+
+}  // namespace kerata::tables
