@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "formats/origin.h"
@@ -14,18 +15,23 @@ class LayerOrder {
  public:
   void set(const Model& model, std::vector<Layer> layers) { listed_[&model.impl()] = std::move(layers); }
   std::vector<Layer> layers(const Model& model) const;
-  // The layer's trainable weights and then its others, each in this order.
+  // The layer's weights in this order, each once.
+  Weights weights(const Layer& layer) const;
+  // Its trainable weights and then its others, each in this order.
   Weights trainable_first(const Layer& layer) const;
 
+  // For a frozen model with a layer that is not, the versions of Keras list the weights in different orders.
+  void note_thawed_inside(const Model& model) { thawed_inside_.insert(&model.impl()); }
+  bool has_thawed_inside(const Model& model) const { return thawed_inside_.contains(&model.impl()); }
+
  private:
+  std::set<const LayerImpl*> thawed_inside_;
   std::map<const LayerImpl*, std::vector<Layer>> listed_;
 };
 
 struct Architecture {
   Model model;
   LayerOrder order;
-  // What a compile config calls each output: its key where the outputs are a dict, or else its layer's name.
-  std::vector<std::string> output_keys;
 };
 
 // Builds the model of an upgraded config, with weights that are not yet initialized. One InputError lists every layer

@@ -1,23 +1,25 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "formats/origin.h"
 #include "kerata/model.h"
 
 namespace kerata::formats {
 
-// Reads an archive's "compile_config" or a .h5 file's "training_config". `output_keys` names the model's outputs.
-// Nothing in it keeps a model from predicting: an unknown metric is left out with a warning, and an unknown loss or
-// optimizer gives a warning now and an InputError when it is used.
-CompileOptions read_compile_config(const Config& config, const std::vector<std::string>& output_keys,
-                                   const Origin& origin);
+// The compile settings in a model's config. Null if it has none.
+const Config& compile_settings(const Config& model_config);
 
-// What has no Keras name, such as a lambda, is left out with a warning.
-Config write_compile_config(const CompileOptions& options, std::size_t outputs);
+// Reads those, or a .h5 file's "training_config". Nothing in them keeps a model from predicting: an unknown metric is
+// left out with a warning, and an unknown loss or optimizer gives a warning now and an InputError when it is used.
+CompileOptions read_compile_config(const Config& settings, const Model& model, const Origin& origin);
 
-// The optimizer's part of either kind of config.
-const Config& optimizer_config(const Config& config);
+// Adds the settings of a compiled model to its config. A metric that has no Keras name, such as a lambda, is left out
+// with a warning. Such a loss or optimizer is recorded as unsaved, in settings that Keras does not see, so that
+// neither Keras nor Kerata trains with the rest.
+void write_compile_config(const Model& model, Config& model_config);
+
+// The optimizer's part of either kind of settings.
+const Config& optimizer_config(const Config& settings);
 
 }  // namespace kerata::formats

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/format.h"
+#include "train/input_type.h"
 
 namespace kerata::formats {
 namespace {
@@ -20,6 +21,16 @@ std::map<std::string, const GraphEntry*> operations_by_name(const std::vector<Gr
     if (entry.operation) operations[entry.name] = &entry;
   }
   return operations;
+}
+
+// Keras would round or wrap the result in the input's own type.
+void check_narrow_operands(const OperationNode& operation, const Symbol& result) {
+  for (const Symbol& operand : result.source().inputs) {
+    if (!train::is_narrow_input(operand) || result.dtype() != operand.dtype() || operation.class_name == "Cast")
+      continue;
+    reject("{}: {} in {} is not supported; cast the input {} to 32 bits first", result.source().layer.name(),
+           operation.class_name, train::input_type_name(operand.source()), operand.source().layer.name());
+  }
 }
 
 class GraphConnector {
@@ -56,6 +67,7 @@ class GraphConnector {
       const InboundNode& node = current.entry->uses[use];
       if (expanded) {
         current.outputs[use] = current.entry->layer.connect(symbols(sources(node)), arguments(node));
+        if (current.entry->operation) check_narrow_operands(*current.entry->operation, current.outputs[use].at(0));
         continue;
       }
       if (!entered.emplace(name.layer, use).second) reject("the layer {} depends on its own output", name.layer);
@@ -75,8 +87,6 @@ class GraphConnector {
   static Arguments arguments(const InboundNode& node) {
     Arguments arguments{.values = node.values};
     for (const auto& [keyword, name] : node.keywords) arguments.keywords.push_back(keyword);
-    const auto masks = std::ranges::count(arguments.keywords, "mask");
-    if (masks > 0 && masks != std::ssize(node.positional)) reject("a mask is given for only some of a call's inputs");
     if (const Config* training = node.values.find("training")) arguments.training = training->as_bool();
     arguments.values.erase("training");
     return arguments;
@@ -138,21 +148,6 @@ class GraphConnector {
 };
 
 }  // namespace
-
-void drop_implicit_masks(std::vector<GraphEntry>& entries) {
-  const auto operations = operations_by_name(entries);
-  for (GraphEntry& entry : entries) {
-    for (InboundNode& use : entry.uses) {
-      std::erase_if(use.keywords, [&](const auto& argument) {
-        const auto& [keyword, source] = argument;
-        const auto operation = operations.find(source.layer);
-        if (operation == operations.end() || !keyword.ends_with("mask") || keyword == "attention_mask") return false;
-        // A lone `x != 0` may as well be the user's own mask, for a layer that would get none; keeping it is harmless.
-        return keyword != "mask" || use.positional.size() > 1 || operation->second->operation->class_name != "NotEqual";
-      });
-    }
-  }
-}
 
 std::set<std::string> needed_operations(const std::vector<GraphEntry>& entries, const Config& outputs) {
   const auto operations = operations_by_name(entries);

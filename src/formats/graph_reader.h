@@ -20,9 +20,6 @@ struct GraphEntry {
   std::vector<InboundNode> uses;
 };
 
-// Removes the masks that Keras 3.0 to 3.15 computed by itself and recorded as arguments of the calls.
-void drop_implicit_masks(std::vector<GraphEntry>& entries);
-
 // The names of the operations that a layer or one of `outputs` depends on.
 std::set<std::string> needed_operations(const std::vector<GraphEntry>& entries, const Config& outputs);
 

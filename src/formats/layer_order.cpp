@@ -20,9 +20,16 @@ std::vector<Layer> LayerOrder::layers(const Model& model) const {
   return found != listed_.end() ? found->second : model.layers();
 }
 
-Weights LayerOrder::trainable_first(const Layer& layer) const {
+Weights LayerOrder::weights(const Layer& layer) const {
   Weights all;
   append_weights(layer, *this, all);
+  std::set<const Variable::State*> seen;
+  std::erase_if(all, [&](const Weight& weight) { return !seen.insert(&weight.state()).second; });
+  return all;
+}
+
+Weights LayerOrder::trainable_first(const Layer& layer) const {
+  const Weights all = weights(layer);
   Weights ordered;
   for (const Weights& part : {layer.trainable_weights(), layer.non_trainable_weights()}) {
     std::set<const Variable::State*> wanted;

@@ -1,5 +1,6 @@
 #include "core/format.h"
 #include "formats/weight_files.h"
+#include "formats/weight_names.h"
 
 namespace kerata::formats {
 namespace {
@@ -38,6 +39,11 @@ StoredVariables find_legacy_weights(const Hdf5Reader& file, const Model& model, 
       groups.emplace_back(group, std::move(datasets));
     }
   }
+  const std::string own = (std::filesystem::path(legacy_weights_group(file)) / "top_level_model_weights").string();
+  if (const auto spare = file.has_group(own) ? listed_paths(file, own, "weight_names") : std::vector<std::string>();
+      !spare.empty()) {
+    reject("{} belongs to no layer, but to the model itself", spare.front());
+  }
   std::vector<Layer> layers = order.layers(model);
   std::erase_if(layers, [](const Layer& layer) { return layer.weights().empty(); });
   if (groups.size() != layers.size()) {
@@ -47,11 +53,12 @@ StoredVariables find_legacy_weights(const Hdf5Reader& file, const Model& model, 
   StoredVariables stored;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const auto& [group, datasets] = groups[i];
-    const Weights weights = order.trainable_first(layers[i]);
-    if (weights.size() != datasets.size()) {
-      reject("{} lists {} weights, but the layer {} has {}", group, datasets.size(), layers[i].name(), weights.size());
+    const std::size_t count = layers[i].weights().size();
+    if (count != datasets.size()) {
+      reject("{} lists {} weights, but the layer {} has {}", group, datasets.size(), layers[i].name(), count);
     }
-    for (std::size_t k = 0; k < weights.size(); ++k) stored.push_back({weights[k], datasets[k]});
+    const Weights weights = weights_as_named(layers[i], group, datasets, order);
+    for (std::size_t k = 0; k < count; ++k) stored.push_back({weights[k], datasets[k]});
   }
   return stored;
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <fstream>
 #include <new>
 
@@ -46,11 +47,8 @@ auto reading_model_file(const std::filesystem::path& path, Work&& work) {
   });
 }
 
-void compile_from(const Config& config, Architecture& architecture, const Origin& origin) {
-  // A Sequential that is not built has no output yet, but will have one.
-  if (architecture.output_keys.empty()) architecture.output_keys.emplace_back();
-  with_context("the compile settings",
-               [&] { architecture.model.compile(read_compile_config(config, architecture.output_keys, origin)); });
+void compile_from(const Config& settings, Architecture& architecture, const Origin& origin) {
+  architecture.model.compile(read_compile_config(settings, architecture.model, origin));
 }
 
 bool has_members(const Config& config) { return config.is_object() && !config.as_object().empty(); }
@@ -65,7 +63,7 @@ Model read_archive(const std::filesystem::path& path) {
 
   const Hdf5Reader weights = archive.weights(model.count_params());
   with_context(kWeightsEntry, [&] { read_variables(weights, find_weights(weights, model, architecture.order)); });
-  if (const Config& settings = member_or_null(config, "compile_config"); has_members(settings)) {
+  if (const Config& settings = compile_settings(config); has_members(settings)) {
     compile_from(settings, architecture, origin);
     read_optimizer_state(weights, find_optimizer_state(weights), architecture, optimizer_config(settings), origin);
   }
@@ -122,8 +120,17 @@ Model read_legacy_model(const std::filesystem::path& path) {
   return architecture.model;
 }
 
+bool has_convolutions(const Layer& layer) {
+  return layer.class_name().find("Conv") != std::string::npos ||
+         std::ranges::any_of(layer.impl().sublayers(),
+                             [](const auto& named) { return has_convolutions(named.second); });
+}
+
 void read_weights_into(const Hdf5Reader& file, const Model& model) {
   const LayerOrder order;
+  if (root_attribute(file, "backend") == "theano" && has_convolutions(model)) {
+    reject("it is from Theano, whose convolutions have mirrored kernels");
+  }
   read_variables(file,
                  has_legacy_weights(file) ? find_legacy_weights(file, model, order) : find_weights(file, model, order));
 }
@@ -138,7 +145,7 @@ Model model_from_json(std::string_view json) {
   const Origin origin = Origin::from_metadata(given);
   const Config config = upgrade(given, origin);
   Architecture architecture = read_architecture(config, origin);
-  if (const Config& settings = member_or_null(config, "compile_config"); has_members(settings)) {
+  if (const Config& settings = compile_settings(config); has_members(settings)) {
     compile_from(settings, architecture, origin);
   }
   return architecture.model;

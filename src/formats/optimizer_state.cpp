@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/format.h"
+#include "formats/unusable_parts.h"
 #include "formats/upgrade.h"
 #include "formats/weight_files.h"
 
@@ -40,15 +41,10 @@ double nadam_momentum_product(const Optimizer& nadam) {
   return product;
 }
 
-}  // namespace
-
-void read_optimizer_state(const Hdf5Reader& file, const std::vector<std::string>& datasets,
-                          const Architecture& architecture, const Config& config, const Origin& origin) {
-  const Optimizer optimizer = architecture.model.optimizer();
-  if (datasets.empty() || optimizer.class_name().empty()) return;
-  Weights weights = architecture.order.trainable_first(architecture.model);
-  weights.resize(architecture.model.trainable_weights().size());
-
+// Gives why the state is not for these weights, in which case it changes nothing.
+std::optional<std::string> read_state_for(const Weights& weights, const Optimizer& optimizer, const Hdf5Reader& file,
+                                          const std::vector<std::string>& datasets, const Config& config,
+                                          const Origin& origin) {
   // The versions differ in which scalars they keep and where, so scalars and slots are matched apart.
   std::vector<std::string> saved_scalars, saved_slots;
   for (const std::string& dataset : datasets) {
@@ -69,20 +65,41 @@ void read_optimizer_state(const Hdf5Reader& file, const std::vector<std::string>
   const bool counts_fit =
       saved_scalars.size() <= scalars.size() && (saved_slots.empty() || saved_slots.size() == slots.size());
   if (!counts_fit) {
-    return warn("the optimizer starts afresh: the file has {} variables for it, but the trainable weights need {}",
-                datasets.size(), scalars.size() + slots.size());
+    return fmt::format("it has {} variables, but the trainable weights need {}", datasets.size(),
+                       scalars.size() + slots.size());
   }
   StoredVariables stored;
   stored.reserve(saved_scalars.size() + saved_slots.size());
   for (std::size_t i = 0; i < saved_scalars.size(); ++i) stored.push_back({scalars[i], saved_scalars[i]});
   for (std::size_t i = 0; i < saved_slots.size(); ++i) stored.push_back({slots[i], saved_slots[i]});
-  if (const auto problems = misshapen(file, stored); !problems.empty()) {
-    return warn("the optimizer starts afresh: {}", problems.front());
-  }
+  if (const auto problems = misshapen(file, stored); !problems.empty()) return problems.front();
   read_variables(file, stored);
   if (optimizer.class_name() == "Nadam" && saved_scalars.size() < scalars.size()) {
     scalars.back().assign(nadam_momentum_product(optimizer));
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void read_optimizer_state(const Hdf5Reader& file, const std::vector<std::string>& datasets, Architecture& architecture,
+                          const Config& config, const Origin& origin) {
+  Model& model = architecture.model;
+  const Optimizer optimizer = model.optimizer();
+  if (datasets.empty() || why_unusable(optimizer.impl())) return;
+  Weights trained = architecture.order.trainable_first(model);
+  trained.resize(model.trainable_weights().size());
+  const std::optional<std::string> misfit = read_state_for(trained, optimizer, file, datasets, config, origin);
+  if (!misfit) return;
+
+  // Layers may have been frozen after the training.
+  Weights thawed = architecture.order.weights(model);
+  std::erase_if(thawed, [](const Weight& weight) { return !weight.trainable(); });
+  if (!read_state_for(thawed, optimizer, file, datasets, config, origin)) return;
+
+  CompileOptions options = model.compile_options().value_or(CompileOptions());
+  options.optimizer = unusable_optimizer("its state is for other weights: " + *misfit);
+  model.compile(options);
 }
 
 }  // namespace kerata::formats

@@ -9,8 +9,8 @@
 namespace kerata::formats {
 
 // Gives a compiled model's optimizer the state in `datasets`. `config` is the optimizer's, as the file has it.
-// State that was kept for other weights, as when layers were frozen after training, is left out with a warning.
-void read_optimizer_state(const Hdf5Reader& file, const std::vector<std::string>& datasets,
-                          const Architecture& architecture, const Config& config, const Origin& origin);
+// If the state is for other weights, the model refuses to train until it is compiled again.
+void read_optimizer_state(const Hdf5Reader& file, const std::vector<std::string>& datasets, Architecture& architecture,
+                          const Config& config, const Origin& origin);
 
 }  // namespace kerata::formats

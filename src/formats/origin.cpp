@@ -4,16 +4,18 @@
 
 #include "core/format.h"
 #include "formats/file_limits.h"
+#include "kerata/fields.h"
 #include "kerata/version.h"
 
 namespace kerata::formats {
 
 Origin Origin::from_metadata(const Config& metadata) {
-  if (const Config* format = metadata.find("kerata_format"); format && format->as_integer() > kFormatVersion) {
-    reject("it has Kerata's format {}, and this version reads up to {}; use a newer Kerata", format->as_integer(),
+  Origin origin;
+  if (const Config* format = metadata.find("kerata_format")) from_config(*format, origin.kerata_format);
+  if (origin.kerata_format > kFormatVersion) {
+    reject("it has Kerata's format {}, and this version reads up to {}; use a newer Kerata", origin.kerata_format,
            kFormatVersion);
   }
-  Origin origin;
   if (const Config* version = metadata.find("keras_version")) {
     char dot = 0;
     if (!(std::istringstream(version->as_string()) >> origin.major >> dot >> origin.minor) || origin.major < 2) {

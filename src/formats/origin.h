@@ -13,13 +13,14 @@ struct Origin {
   static Origin from_metadata(const Config& metadata);
 
   bool is_keras2() const { return major == 2; }
-  // Keras 3.0 to 3.15 record a `training` argument that they override when they run, and the masks that they pass on.
-  bool records_implicit_arguments() const { return major == 3 && minor < 16; }
+  // Keras 3.0 to 3.15 record a layer's default for `training` as if the call had given it.
+  bool records_default_training() const { return major == 3 && minor < 16; }
 
   // Only Keras 3's JSON names no version. Its early meaning is the safe guess: dropout is never turned off by mistake.
   int major = 3;
   int minor = 0;
   bool theano = false;
+  int kerata_format = 0;  // 0 if Keras wrote the file.
 };
 
 // Adds what `from_metadata` reads, for a file that Kerata writes.

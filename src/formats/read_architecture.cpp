@@ -7,6 +7,9 @@
 #include "formats/file_limits.h"
 #include "formats/graph_reader.h"
 #include "formats/upgrade.h"
+#include "nn/layers/operation_table.h"
+#include "train/input_type.h"
+#include "train/model_impl.h"
 
 namespace kerata::formats {
 namespace {
@@ -39,25 +42,32 @@ std::int64_t count_layer_calls(const Config& model) {
   return std::max<std::int64_t>(calls, 1);
 }
 
-bool makes_masks(const Config& entry) {
-  if (describes_model(entry)) return std::ranges::any_of(layer_entries(entry), makes_masks);
-  return member_or_null(entry, "class_name") == "Masking" ||
-         member_or_null(member_or_null(entry, "config"), "mask_zero") == true;
+// The module of keras.ops that an entry is from, if it is an operation.
+std::optional<std::string> operation_module(const Config& entry) {
+  const std::string& kind = entry.at("class_name").as_string();
+  if (const Config* module = entry.find("module")) {
+    return module->is_string() && is_operation_module(module->as_string()) ? std::optional(module->as_string())
+                                                                           : std::nullopt;
+  }
+  // A .h5 file names no module, so its operation "Add" differs from the layer only in having no `trainable`.
+  if (entry.at("config").find("trainable") != nullptr || !operation_rules().contains(kind)) return std::nullopt;
+  if (kind == "Cast" || kind == "ConvertToTensor" || kind == "StopGradient") return "keras.src.ops.core";
+  return kind == "Relu" || kind == "Sigmoid" || kind.ends_with("Softmax") ? "keras.src.ops.nn" : "keras.src.ops.numpy";
 }
 
-bool is_constant(const Config& argument) { return !argument.is_null() && tensor_names(argument).empty(); }
-
-DType input_dtype(const std::string& name) {
-  if (name.starts_with("float") || name == "bfloat16") return DType::Float32;
-  if (name.starts_with("int") || name == "uint16") return DType::Int32;
-  if (name == "uint8") return DType::UInt8;
-  if (name == "bool") return DType::Bool;
-  reject("an input of type {} is not supported", name);
+// The default of `training` in the Python layer's `call`. Null where it is None.
+Config default_training(const Config& entry) {
+  const std::string& kind = entry.at("class_name").as_string();
+  if (describes_model(entry) || kind == "BatchNormalization" || kind == "Bidirectional" ||
+      kind == "MultiHeadAttention") {
+    return {};
+  }
+  return kind.starts_with("Random");
 }
 
-Symbol make_input(const Shape& batch_shape, const InputOptions& options) {
+Symbol make_input(const Shape& batch_shape, const std::string& type = "float32", const std::string& name = "") {
   if (batch_shape.rank() == 0) reject("its shape has no batch axis");
-  return Input(batch_shape.slice(1), options);
+  return train::typed_input(batch_shape.slice(1), type, name);
 }
 
 Symbol read_input(const Config& entry) {
@@ -70,7 +80,7 @@ Symbol read_input(const Config& entry) {
   fields.ignored("name");
   for (const char* key : {"sparse", "ragged", "optional"}) fields.fixed(key, false);
   fields.finish();
-  return make_input(batch_shape, {.dtype = input_dtype(dtype), .name = entry_name(entry)});
+  return make_input(batch_shape, dtype, entry_name(entry));
 }
 
 // The shape that a Sequential with no InputLayer was built for, or null.
@@ -88,7 +98,7 @@ Model stack_layers(const std::vector<GraphEntry>& entries, const Config& model, 
   if (!entries.empty() && !entries.front().input && !sequential_batch_shape(model).is_null()) {
     Shape batch_shape;
     from_config(sequential_batch_shape(model), batch_shape);
-    items.emplace_back(make_input(batch_shape, {}));
+    items.emplace_back(make_input(batch_shape));
   }
   for (const GraphEntry& entry : entries) {
     items.push_back(entry.input ? Sequential::Item(*entry.input) : Sequential::Item(entry.layer));
@@ -106,21 +116,15 @@ class ArchitectureReader {
              config.at("class_name").dump());
     }
     count_layer_calls(config);
-    passes_masks_on_ = origin_.records_implicit_arguments() && makes_masks(config);
     Architecture architecture{.model = read_model(config, "")};
     if (!problems_.empty()) reject("Kerata cannot run this model:\n  {}", join(problems_, "\n  "));
     if (member_or_null(config.at("config"), "trainable") == false) architecture.model.set_trainable(false);
     require_memory(architecture.model.count_params() * sizeof(float), "the model");
     architecture.order = std::move(order_);
 
-    const Config& outputs = member_or_null(config.at("config"), "output_layers");
-    for (const Symbol& output : architecture.model.outputs()) {
-      architecture.output_keys.push_back(output.source().layer.name());
-    }
-    if (outputs.is_object() && outputs.as_object().size() == architecture.output_keys.size()) {
-      std::ranges::transform(outputs.as_object(), architecture.output_keys.begin(), [](auto& m) { return m.first; });
-      std::ranges::sort(architecture.output_keys);
-    }
+    ModelImpl& model = ModelImpl::of(architecture.model);
+    model.input_keys = tensor_keys(member_or_null(config.at("config"), "input_layers"));
+    model.output_keys = tensor_keys(member_or_null(config.at("config"), "output_layers"));
     return architecture;
   }
 
@@ -142,9 +146,12 @@ class ArchitectureReader {
     for (const GraphEntry& entry : entries) {
       if (entry.layer) layers.push_back(entry.layer);
     }
-    // In Keras 3, a layer that was thawed inside a frozen model trains when the model around them both does.
-    const bool thawed_inside = !origin_.is_keras2() && !model.trainable_weights().empty();
-    if (member_or_null(config.at("config"), "trainable") == false && !thawed_inside) model.set_trainable(false);
+    if (member_or_null(config.at("config"), "trainable") == false) {
+      const bool thawed_inside = !model.trainable_weights().empty();
+      if (thawed_inside) order_.note_thawed_inside(model);
+      // In Keras 3, such a layer trains when the model around them both does.
+      if (!thawed_inside || origin_.is_keras2()) model.set_trainable(false);
+    }
     order_.set(model, std::move(layers));
     return model;
   }
@@ -155,19 +162,17 @@ class ArchitectureReader {
       entry.input = read_input(item);
       return;
     }
-    if (const Config& module = member_or_null(item, "module");
-        module.is_string() && is_operation_module(module.as_string())) {
-      entry.operation = {.module = module.as_string(), .class_name = kind, .options = item.at("config")};
+    if (const std::optional<std::string> module = origin_.is_keras2() ? std::nullopt : operation_module(item)) {
+      entry.operation = {.module = *module, .class_name = kind, .options = item.at("config")};
       entry.operation->options.erase("name");
     } else {
       entry.layer = shared_or_new_layer(item, prefix);
     }
     const Config& nodes = member_or_null(item, "inbound_nodes");
     for (const Config& node : nodes.is_null() ? Config::List() : nodes.as_list()) {
-      InboundNode& use = entry.uses.emplace_back(node, kind);
-      if (origin_.records_implicit_arguments()) use.values.erase("training");
-      if (!entry.operation && std::ranges::any_of(use.args, is_constant)) {
-        reject("a call of it has a positional argument that is no tensor");
+      InboundNode& use = entry.uses.emplace_back(node, item, entry.operation.has_value());
+      if (origin_.records_default_training() && member_or_null(use.values, "training") == default_training(item)) {
+        use.values.erase("training");
       }
     }
   }
@@ -188,7 +193,7 @@ class ArchitectureReader {
   Layer read_layer(Config item) const {
     const std::string kind = item.at("class_name").as_string();
     if (kind == "Lambda") reject("Lambda holds Python code, which Kerata never runs; register a C++ layer instead");
-    if (origin_.theano && kind.starts_with("Conv")) reject("{} from Theano has mirrored kernels", kind);
+    if (origin_.theano && kind.find("Conv") != std::string::npos) reject("{} from Theano has mirrored kernels", kind);
     Config options = item.at("config");
     options.erase("batch_input_shape");  // Keras heeds it only in a Sequential's first layer.
     Layer layer;
@@ -196,9 +201,8 @@ class ArchitectureReader {
     return layer;
   }
 
-  // Makes the operations that the outputs depend on. The rest only compute masks that Kerata passes on by itself.
+  // Makes the operations that the outputs depend on.
   void read_operations(const Config& model, const std::string& prefix, std::vector<GraphEntry>& entries) {
-    if (passes_masks_on_) drop_implicit_masks(entries);
     const std::set<std::string> needed =
         needed_operations(entries, member_or_null(model.at("config"), "output_layers"));
     for (GraphEntry& entry : entries) {
@@ -221,7 +225,6 @@ class ArchitectureReader {
   }
 
   Origin origin_;
-  bool passes_masks_on_ = false;
   std::vector<std::string> problems_;
   std::map<std::string, Layer> shared_;
   LayerOrder order_;

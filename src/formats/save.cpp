@@ -49,15 +49,13 @@ void write_variables(const AtomicFile& scratch, const StoredVariables& stored,
 
 Config write_model_config(const Model& model) {
   Config config = write_architecture(model);
-  if (const std::optional<CompileOptions>& options = model.compile_options()) {
-    config.set("compile_config", write_compile_config(*options, std::max<std::size_t>(model.outputs().size(), 1)));
-  }
+  write_compile_config(model, config);
   return config;
 }
 
-// Whether the file's compile config names this very optimizer.
-bool saves_optimizer(const Model& model, const Config& config) {
-  return model.compile_options() && optimizer_config(config.at("compile_config")).is_object();
+// An optimizer that could not be saved has no options in the file.
+bool saves_optimizer(const Config& config) {
+  return optimizer_config(compile_settings(config)).find("config") != nullptr;
 }
 
 }  // namespace
@@ -70,7 +68,7 @@ void Model::save(const std::filesystem::path& path) const {
   if (placement().rank() != 0) return;
   const Config config = with_context("cannot write " + path.string(), [&] { return write_model_config(*this); });
   StoredVariables stored = weight_paths(*this);
-  if (saves_optimizer(*this, config)) {
+  if (saves_optimizer(config)) {
     const Variables state = optimizer().variables(trainable_weights());
     for (std::size_t i = 0; i < state.size(); ++i) stored.push_back({state[i], fmt::format("optimizer/vars/{}", i)});
   }

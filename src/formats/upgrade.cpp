@@ -1,7 +1,11 @@
 #include "formats/upgrade.h"
 
+#include <algorithm>
+#include <array>
+
 #include "kerata/activation.h"
 #include "kerata/ops.h"
+#include "nn/python_values.h"
 
 namespace kerata::formats {
 namespace {
@@ -27,9 +31,17 @@ void upgrade_keras2_options(const std::string& kind, Config& options) {
   if (kind == "Embedding" && member_or_null(options, "dtype") == "int32") options.erase("dtype");  // Its input's.
 }
 
+// Keras 2.9 to 2.15 registered their own optimizers as a user would, and a .h5 file has no module to tell them by.
+bool is_keras2_optimizer(const Config& component, const std::string& kind) {
+  constexpr std::array kClasses{"Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "Nadam", "RMSprop", "SGD"};
+  return !names_foreign_module(component) && component.at("config").find("use_ema") != nullptr &&
+         (kind.starts_with("Custom>") || kind.starts_with("experimentalOptimizer>")) &&
+         std::ranges::count(kClasses, without_package(kind)) > 0;
+}
+
 void upgrade_component(Config& component, const Origin& origin) {
-  std::string kind = component.at("class_name").as_string();
-  kind.erase(0, kind.rfind('>') + 1);  // A .h5 file writes a registered class as "package>Class".
+  std::string kind = qualified_class_name(component);
+  if (origin.is_keras2() && is_keras2_optimizer(component, kind)) kind = without_package(kind);
   if (kind == "BatchNormalizationV1") kind = "BatchNormalization";
   component.set("class_name", kind);
   if (!origin.is_keras2()) return;

@@ -1,6 +1,7 @@
 #include "formats/weight_files.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -66,6 +67,13 @@ std::string canonical_path(std::string_view path) {
   return canonical;
 }
 
+// Keras also saves the state of random generators, and the optimizer and the metrics of every model that was compiled.
+bool holds_a_weight(const std::string& path) {
+  constexpr std::array kOtherState{"generator/vars/", "/optimizer/", "metrics/", "/loss_tracker/", "/compiled_loss/"};
+  return (path.starts_with("layers/") || path.starts_with("vars/")) &&
+         std::ranges::none_of(kOtherState, [&](const char* group) { return path.find(group) != std::string::npos; });
+}
+
 [[noreturn]] void reject_misfits(std::vector<std::string> problems) {
   constexpr std::size_t kMostShown = 12;
   if (const std::size_t count = problems.size(); count > kMostShown) {
@@ -96,10 +104,7 @@ StoredVariables find_weights(const Hdf5Reader& file, const Model& model, const L
     }
   }
   for (const auto& [path, dataset] : unclaimed) {
-    const bool is_random_state = path.find("generator/vars/") != std::string::npos;
-    if ((path.starts_with("layers/") || path.starts_with("vars/")) && !is_random_state) {
-      problems.push_back(fmt::format("{} belongs to no weight of the model", dataset));
-    }
+    if (holds_a_weight(path)) problems.push_back(fmt::format("{} belongs to no weight of the model", dataset));
   }
   if (!problems.empty()) reject_misfits(std::move(problems));
   return stored;

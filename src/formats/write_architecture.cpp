@@ -2,7 +2,11 @@
 
 #include "core/format.h"
 #include "formats/architecture.h"
+#include "nn/activations/builtin_activations.h"
 #include "nn/layers/operation.h"
+#include "nn/python_values.h"
+#include "train/input_type.h"
+#include "train/model_impl.h"
 
 namespace kerata::formats {
 namespace {
@@ -17,7 +21,7 @@ Config serialized(std::string module, std::string class_name, Config options) {
 Config write_input(const Connection& input) {
   return serialized("keras.layers", "InputLayer",
                     Config::Object{{"batch_shape", to_config(input.output_shapes.front())},
-                                   {"dtype", std::string(to_string(input.output_dtypes.front()))},
+                                   {"dtype", train::input_type_name(input)},
                                    {"sparse", false},
                                    {"name", input.layer.name()}});
 }
@@ -31,6 +35,23 @@ Config with_tensors(const Config& arguments, Config::List::const_iterator& next)
   Config::List items;
   for (const Config& item : arguments.as_list()) items.push_back(with_tensors(item, next));
   return items;
+}
+
+// Keras looks a bare name up among its own activations only.
+Config with_own_activations_as_functions(const Config& config) {
+  if (!config.is_object() || names_foreign_module(config)) return config;
+  static const ActivationTable built_in = builtin_activations();
+  Config::Object members = config.as_object();
+  for (auto& [key, value] : members) {
+    const bool is_own = (key == "activation" || key == "recurrent_activation") && value.is_string() &&
+                        !built_in.contains(value.as_string());
+    value = is_own ? Config::Object{{"module", Config()},
+                                    {"class_name", "function"},
+                                    {"config", value},
+                                    {"registered_name", value}}
+                   : with_own_activations_as_functions(value);
+  }
+  return members;
 }
 
 // Names the tensors of one functional model, and the calls that they pass through.
@@ -47,12 +68,15 @@ class GraphWriter {
   const std::vector<const Connection*>& uses(const Layer& layer) const { return uses_.at(&layer.impl()); }
 
   // The value of "input_layers" or "output_layers", where Keras counts the uses of a functional model from 1.
-  Config ends(const Symbols& symbols) const {
+  Config ends(const Symbols& symbols, const std::vector<std::string>& keys) const {
     Config::List names;
     for (const Symbol& symbol : symbols) {
       names.push_back(history(symbol, symbol.source().layer.class_name() == "Functional" ? 1 : 0));
     }
-    return list_unless_one(std::move(names));
+    if (keys.empty()) return list_unless_one(std::move(names));
+    Config by_key;
+    for (std::size_t i = 0; i < keys.size(); ++i) by_key.set(keys[i], names[i]);
+    return by_key;
   }
 
   Config inbound_node(const Connection& use) const {
@@ -63,6 +87,7 @@ class GraphWriter {
       Config::List named = tensors(arguments.select(use.inputs, keyword));
       kwargs.set(keyword, keyword == "initial_state" ? Config(std::move(named)) : list_unless_one(std::move(named)));
     }
+    gather_masks(use, kwargs);
     return Config::Object{{"args", positional(use)}, {"kwargs", std::move(kwargs)}};
   }
 
@@ -82,6 +107,20 @@ class GraphWriter {
     return items;
   }
 
+  // Keras takes the masks of several inputs as one list, with None where an input is given none.
+  void gather_masks(const Connection& use, Config& kwargs) const {
+    const std::size_t inputs = use.arguments.select(use.inputs, "").size();
+    if (inputs < 2) return;
+    Config::List masks = tensors(use.arguments.select(use.inputs, "mask"));
+    masks.resize(inputs);
+    for (std::size_t i = 1; i < inputs && Model::from_layer(use.layer); ++i) {
+      const std::string keyword = train::Network::mask_keyword(i);
+      if (const Config* mask = kwargs.find(keyword)) masks[i] = *mask;
+      kwargs.erase(keyword);
+    }
+    if (!std::ranges::all_of(masks, &Config::is_null)) kwargs.set("mask", std::move(masks));
+  }
+
   // Attention and operations take their tensors one by one; every other layer takes several as one list.
   Config positional(const Connection& use) const {
     Config::List inputs = tensors(use.arguments.select(use.inputs, ""));
@@ -99,9 +138,11 @@ class GraphWriter {
 
 class ArchitectureWriter {
  public:
-  Config write(const Model& model) {
-    count_appearances(model);
-    Config config = write_layer(model);
+  explicit ArchitectureWriter(Model model) : outermost_(std::move(model)) {}
+
+  Config write() {
+    count_appearances(outermost_);
+    Config config = write_layer(outermost_);
     if (!problems_.empty()) reject("Keras could not load this model:\n  {}", join(problems_, "\n  "));
     return config;
   }
@@ -128,7 +169,7 @@ class ArchitectureWriter {
         config =
             serialized(operation->module, operation->class_name, Config(operation->options).set("name", layer.name()));
       } else {
-        config = to_config(layer);
+        config = with_own_activations_as_functions(to_config(layer));
         if (layer.class_name().starts_with("SpatialDropout")) {
           // Keras 3.16 refuses the option in these layers, which have no weights to freeze.
           Config options = config.at("config");
@@ -171,17 +212,22 @@ class ArchitectureWriter {
       layers.push_back(entry.set("name", layer.name()).set("inbound_nodes", std::move(nodes)));
     }
     Config options = model_options(model, std::move(layers));
-    options.set("input_layers", graph.ends(model.inputs())).set("output_layers", graph.ends(model.outputs()));
+    // A model inside another is called with a list, so it takes one.
+    const bool keyed = model.is(outermost_);
+    const std::vector<std::string> none;
+    options.set("input_layers", graph.ends(model.inputs(), keyed ? ModelImpl::of(model).input_keys : none));
+    options.set("output_layers", graph.ends(model.outputs(), keyed ? ModelImpl::of(model).output_keys : none));
     return serialized("keras.src.models.functional", "Functional", std::move(options))
         .set("registered_name", "Functional");
   }
 
+  Model outermost_;
   std::map<const LayerImpl*, Appearances> appearances_;
   std::vector<std::string> problems_;
 };
 
 }  // namespace
 
-Config write_architecture(const Model& model) { return ArchitectureWriter().write(model); }
+Config write_architecture(const Model& model) { return ArchitectureWriter(model).write(); }
 
 }  // namespace kerata::formats

@@ -29,6 +29,7 @@ class ModelImpl : public LayerImpl {
   std::string class_name() const override { return stack_ ? "Sequential" : "Functional"; }
   void build(const Shapes& inputs, const Arguments& arguments) override;
   Tensors call(const Tensors& inputs, Call& call) const override;
+  std::vector<std::string> keywords() const override { return network_.keywords(); }
   bool takes_integers() const override { return true; }
   std::optional<std::int64_t> index_range() const override { return index_range_of(0); }
   std::vector<std::pair<std::string, Layer>> sublayers() const override;
@@ -47,6 +48,7 @@ class ModelImpl : public LayerImpl {
   std::optional<Precision> precision;
   std::shared_ptr<const TableEncoding> table_encoding;
   std::vector<std::string> class_names;
+  std::vector<std::string> input_keys, output_keys;  // Where the file that it came from has them in a dict.
   train::InputScales input_scales;
   std::vector<std::shared_ptr<train::LastCheckpoint>> last_checkpoints;
   Compilations compilations;

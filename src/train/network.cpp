@@ -7,7 +7,9 @@
 #include <unordered_set>
 
 #include "core/format.h"
+#include "kerata/model.h"
 #include "kerata/ops.h"
+#include "train/input_type.h"
 
 namespace kerata::train {
 namespace {
@@ -62,7 +64,7 @@ bool fits_declared(const Shape& shape, const Shape& declared) {
                             [](auto size, auto wanted) { return wanted == kAnySize || size == wanted; });
 }
 
-// Like Keras, adds or drops a last axis of size 1. Integers stay integers, so that large indices stay exact.
+// Like Keras, adds or drops a last axis of size 1.
 Tensor conform(const Tensor& given, const Symbol& input) {
   Tensor x = given;
   const Shape& declared = input.shape();
@@ -75,8 +77,15 @@ Tensor conform(const Tensor& given, const Symbol& input) {
            given.rank() > 0 ? given.shape().with(0, kAnySize) : given.shape(),
            may_be_one_sample ? "; the first axis counts the samples, so a single sample needs one of size 1" : "");
   }
-  if (input.dtype() != DType::Float32 || x.dtype() == DType::Bool) x = cast(x, input.dtype());
   return x.with_mask(given.mask());
+}
+
+// A float holds no integer above 2^24 exactly, so these take integers that were given to a float input as they are.
+bool wants_exact_indices(const Layer& layer) { return layer.impl().index_range() || Model::from_layer(layer); }
+
+bool holds_indices_for_floats(const Tensor& given, const Symbol& input) {
+  return given.dtype() != DType::Float32 && given.dtype() != DType::Bool && input.dtype() == DType::Float32 &&
+         !is_narrow_input(input);
 }
 
 }  // namespace
@@ -107,20 +116,42 @@ Network::Network(Symbols inputs, Symbols outputs) : inputs_(std::move(inputs)), 
   sort_by_depth(layers_, connections_);
 }
 
-Tensors Network::run(const Tensors& inputs, Call& call) const {
+std::string Network::mask_keyword(std::size_t input) { return fmt::format("mask_{}", input); }
+
+std::vector<std::string> Network::keywords() const {
+  std::vector<std::string> names;
+  for (std::size_t i = 1; i < inputs_.size(); ++i) names.push_back(mask_keyword(i));
+  return names;
+}
+
+Tensors Network::run(const Tensors& arguments, Call& call) const {
+  const Tensors inputs = call.arguments().select(arguments, "");
   if (inputs.size() != inputs_.size()) reject("expected {} input(s), found {}", inputs_.size(), inputs.size());
   std::unordered_map<const Connection*, Tensors> computed;
-  const auto values_of = [&](const Symbols& symbols) {
+  std::unordered_map<const Connection*, Tensor> indices;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    Tensor x = conform(inputs[i], inputs_[i]);
+    for (const Tensor& mask : call.arguments().select(arguments, mask_keyword(i)))
+      x = x.with_mask(cast(mask, DType::Bool));
+    computed[&inputs_[i].source()] = {cast_to_input(x, inputs_[i]).with_mask(x.mask())};
+    if (holds_indices_for_floats(x, inputs_[i])) indices[&inputs_[i].source()] = x;
+  }
+  const auto values_of = [&](const Symbols& symbols, bool exact_indices) {
     Tensors values;
-    for (const Symbol& symbol : symbols) values.push_back(computed.at(&symbol.source()).at(symbol.index()));
+    for (const Symbol& symbol : symbols) {
+      const Connection* source = &symbol.source();
+      values.push_back(exact_indices && indices.contains(source) ? indices.at(source)
+                                                                 : computed.at(source).at(symbol.index()));
+    }
     return values;
   };
-  for (std::size_t i = 0; i < inputs.size(); ++i) computed[&inputs_[i].source()] = {conform(inputs[i], inputs_[i])};
   for (const Connection* connection : connections_) {
     if (connection->inputs.empty()) continue;
-    computed[connection] = call.invoke(connection->layer, values_of(connection->inputs), connection->arguments);
+    const Layer& layer = connection->layer;
+    computed[connection] =
+        call.invoke(layer, values_of(connection->inputs, wants_exact_indices(layer)), connection->arguments);
   }
-  return values_of(outputs_);
+  return values_of(outputs_, false);
 }
 
 }  // namespace kerata::train

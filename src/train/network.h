@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "kerata/layer.h"
@@ -20,7 +21,11 @@ class Network {
   // In Keras's order, which is that of the weights in its files.
   const std::vector<Layer>& layers() const { return layers_; }
 
-  Tensors run(const Tensors& inputs, Call& call) const;
+  // "mask" gives masks to the first inputs. This keyword gives one to a later input alone.
+  static std::string mask_keyword(std::size_t input);
+  std::vector<std::string> keywords() const;
+
+  Tensors run(const Tensors& arguments, Call& call) const;
 
  private:
   Symbols inputs_;

@@ -191,11 +191,25 @@ TEST_F(BadFiles, UnknownCompileSettingsAreRefusedOnlyWhenTheyAreNeeded) {
   EXPECT_TRUE(test::rejects([&] { load().evaluate(x, y, {.verbose = 0}); }, {"loss", "MyLoss"}));
 }
 
-TEST_F(BadFiles, OptimizerStateForOtherWeightsIsLeftOutWithAWarning) {
+TEST_F(BadFiles, OptimizerStateIsKeptForALayerThatWasFrozenAfterwards) {
   const test::CapturedLog log;
   edit_config(R"("name": "first", "trainable": true)", R"("name": "first", "trainable": false)");
-  load();
-  EXPECT_TRUE(log.has("starts afresh"));
+  // The last of Adam's variables: two scalars, then two slots for each of four weights.
+  put_dataset("optimizer/vars/9", 3, H5T_NATIVE_FLOAT, [](hid_t list) {
+    const float value = 7;
+    H5Pset_fill_value(list, H5T_NATIVE_FLOAT, &value);
+    H5Pset_alloc_time(list, H5D_ALLOC_TIME_EARLY);
+  });
+  const Model model = load();
+  EXPECT_EQ(model.optimizer().variables(model.trainable_weights()).back().to_array(), Array::full({3}, 7));
+  EXPECT_EQ(log.text(), "");
+}
+
+TEST_F(BadFiles, OptimizerStateForOtherWeightsStopsTraining) {
+  const test::CapturedLog log;
+  edit_weights([](hid_t file) { H5Ldelete(file, "optimizer/vars/9", H5P_DEFAULT); });
+  const Array x = test::random_array({2, 4}, 1), y = test::random_array({2, 3}, 2);
+  EXPECT_TRUE(test::rejects([&] { load().fit(x, y, {.verbose = 0}); }, {"optimizer", "other weights", "compile"}));
 }
 
 TEST_F(BadFiles, SizesPastTheLimitsAreRefused) {

@@ -51,7 +51,7 @@ class OldKeras : public ::testing::TestWithParam<std::string> {
     return paths;
   }
   std::vector<std::filesystem::path> networks() const {
-    return models({"images", "graph", "sequences", "masks", "preprocessing"});
+    return models({"images", "graph", "sequences", "masks", "arguments", "preprocessing"});
   }
 
   static Recorded recorded(std::filesystem::path model) {
@@ -117,11 +117,18 @@ TEST_P(OldKeras, OptimizersTakeTheStepThatKerasTookNext) {
   EXPECT_EQ(log_.text(), "");
 }
 
-TEST_P(OldKeras, DropoutIsOnInTrainingAndMetricsKeepTheirNames) {
+TEST_P(OldKeras, OnlyTheUsersTrainingArgumentsCountAndMetricsKeepTheirNames) {
   for (const auto& path : networks()) {
     SCOPED_TRACE(path.filename());
     Model model = load_model(path);
-    for (const Connection* use : model.connections()) EXPECT_FALSE(use->arguments.training) << use->layer.name();
+    for (const Model& each : {model, model_from_json(model.to_json())}) {
+      for (const Connection* use : each.connections()) {
+        const std::string& name = use->layer.name();
+        EXPECT_EQ(use->arguments.training,
+                  name == "always" || name == "never" ? std::optional(name == "always") : std::nullopt)
+            << name;
+      }
+    }
     if (path.stem() != "graph") continue;
     const Recorded keras = recorded(path);
     EXPECT_TRUE(std::ranges::is_permutation(model.evaluate(keras.x, keras.y, {.verbose = 0}).names(),
@@ -138,8 +145,8 @@ TEST(OldKerasNadam, GetsTheProductOfMomentumsThatItsFileLacks) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Versions, OldKeras,
-                         ::testing::Values("2.1.6", "2.2.4", "2.2.4-tf", "2.4.0", "2.13.1", "2.15.0", "3.0.5",
-                                           "3.8.0"));
+                         ::testing::Values("2.1.6", "2.2.4", "2.2.4-tf", "2.4.0", "2.13.1", "2.15.0", "3.0.5", "3.8.0",
+                                           "3.15.1"));
 
 }  // namespace
 }  // namespace kerata

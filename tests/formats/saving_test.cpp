@@ -160,7 +160,7 @@ TEST_F(Saving, LambdasAreLeftOutWithAWarning) {
   EXPECT_TRUE(log.has("without its loss") && log.has("without its metric gap")) << log.text();
   EXPECT_EQ(loaded.compile_options()->metrics.size(), 1U);
   EXPECT_EQ(loaded.predict(x_), model.predict(x_));
-  EXPECT_TRUE(test::rejects([&] { loaded.fit(x_, x_); }, {"no loss"}));
+  EXPECT_TRUE(test::rejects([&] { loaded.fit(x_, x_); }, {"loss", "cannot be saved"}));
 }
 
 TEST_F(Saving, ALayerThatModelsShareStaysOneLayer) {
@@ -202,6 +202,18 @@ TEST_F(Saving, JsonAndWeightsMakeTheSameModel) {
     twin.load_weights(weights);
     EXPECT_EQ(twin.get_weights(), model.get_weights());
   }
+}
+
+TEST_F(Saving, InputsAndOutputsInADictStayInOne) {
+  const Input first({4}, {.name = "first"}), second({4}, {.name = "second"});
+  Config config = Config::parse(Model({first, second}, Subtract({.name = "gap"})({first, second})).to_json());
+  const Config inputs = Config::parse(R"({"z": ["first", 0, 0], "a": ["second", 0, 0]})");
+  const Config outputs = Config::parse(R"({"result": ["gap", 0, 0]})");
+  config.set("config", Config(config.at("config")).set("input_layers", inputs).set("output_layers", outputs));
+  Model model = reloaded(model_from_json(config.dump()));
+  EXPECT_EQ(model.predict({Array::zeros({20, 4}), x_}), x_);
+  EXPECT_EQ(Config::parse(model.to_json()).at("config").at("input_layers"), inputs);
+  EXPECT_EQ(Config::parse(model.to_json()).at("config").at("output_layers"), outputs);
 }
 
 TEST_F(Saving, WeightsThatDoNotAllFitChangeNothing) {

@@ -94,6 +94,22 @@ def masks():
     return model, [x, numbers(5, 2) * labels(2, 5, 1).astype("float32")], [numbers(1)]
 
 
+def arguments():
+    """Masks and `training` that the calls give, beside those that Keras records by itself."""
+    words, x = keras.Input((5,), dtype="int32"), keras.Input((5, 2))
+    embedded = layers.Embedding(3, 2, mask_zero=True)(words)
+    sequences = [keras.Input((5, 2)), keras.Input((5, 2))]
+    pair = keras.Model(sequences, layers.Concatenate()([layers.GRU(2)(each) for each in sequences]))
+    attended = layers.MultiHeadAttention(1, 2)(x, x * 2.0, value_mask=keras.ops.not_equal(words, 2))
+    ends = [layers.LSTM(2)(embedded, mask=words < 2), pair([x, embedded]), layers.Flatten()(attended)]
+    hidden = layers.Dropout(0.0, name="always")(layers.Dropout(0.5)(layers.Concatenate()(ends)), training=True)
+    model = keras.Model([words, x], layers.Dense(1)(layers.BatchNormalization(name="never")(hidden, training=False)))
+    model.compile("sgd", "mse")
+    indices = labels(3, 5)
+    indices[:, 0] = 1
+    return model, [indices, numbers(5, 2)], [numbers(1)]
+
+
 def preprocessing():
     """A Sequential that its first data builds."""
     x = numbers(4, 4, 2)
@@ -151,8 +167,17 @@ def write(folder, name, model, x, y, with_weights):
 def main():
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        for make in [images, graph, sequences] + [preprocessing] * (release >= (2, 6)) + [masks] * (release >= (3, 8)):
-            write(folder, make.__name__, *make(), with_weights=True)
+        since = {
+            images: (2, 0),
+            graph: (2, 0),
+            sequences: (2, 0),
+            preprocessing: (2, 6),
+            masks: (3, 8),
+            arguments: (3, 15),
+        }
+        for make, first in since.items():
+            if release >= first:
+                write(folder, make.__name__, *make(), with_weights=True)
         for name, optimizer in optimizers():
             write(folder, name, *trained_with(optimizer), with_weights=False)
         archive = Path(__file__).parent / "old_files" / f"keras-{version}.zip"

@@ -27,6 +27,27 @@ std::string current_activation_name(const std::string& name) {
   return name;
 }
 
+// The name under which a program may have registered a Python user's function.
+std::string registered_activation_name(const std::string& name) {
+  const std::string plain = without_package(name);
+  KnownActivations& known = known_activations();
+  const std::scoped_lock lock(known.mutex);
+  if (known.bodies.contains(name)) return name;
+  if (known.bodies.contains(plain) && !builtin_activations().contains(plain)) return plain;
+  reject(
+      "the activation \"{0}\" is not Keras's, but a user's own code; to load it, call register_activation(\"{0}\", "
+      "...)",
+      name);
+}
+
+// Keras writes its own activations as names, so any other function of the same name may compute something else.
+bool is_foreign_activation(const Config& config, const std::string& name) {
+  const Config* module = config.find("module");
+  if (module == nullptr || *module == Config("keras.activations")) return is_users_name(name);
+  // Those of keras.ops are the same functions, but for the approximation in its gelu.
+  return *module != Config("keras.ops") || name == "gelu" || !builtin_activations().contains(name);
+}
+
 }  // namespace
 
 ActivationFunction::ActivationFunction(const std::string& name) : name_(current_activation_name(name)) {
@@ -61,7 +82,7 @@ void from_config(const Config& config, ActivationFunction& activation) {
   if (config.is_null()) {
     activation = "linear";
   } else if (const std::optional<std::string> name = function_name(config)) {
-    activation = *name;
+    activation = is_foreign_activation(config, *name) ? registered_activation_name(as_users_name(*name)) : *name;
   } else {
     const Config* class_name = config.find("class_name");
     reject("expected the name of an activation, found {}", (class_name ? *class_name : config).dump());

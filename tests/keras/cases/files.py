@@ -143,3 +143,96 @@ def everything_refused_is_listed():
         [keras.Input((4, 2), batch_size=2), layers.Lambda(lambda x: x), inner, layers.Dense(2, dtype="float16")]
     )
     return Case(model, refused=("Lambda", "inner/hidden_away", "Cropping1D", "stateful", "float16"))
+
+
+def padded_words():
+    return (1 + labels(4, 5)) * (np.arange(5) <= labels(5, 1)).astype("int32")
+
+
+def masks_given_by_hand(suffix):
+    """Each differs from the mask that the layer's input carries."""
+    words = keras.Input((5,), dtype="int32")
+    embedded = layers.Embedding(5, 3, mask_zero=True)(words)
+    ends = [
+        layers.GRU(2)(embedded, mask=words > 1),
+        layers.SimpleRNN(2)(embedded, None, keras.ops.not_equal(words, 2)),
+        layers.GlobalAveragePooling1D()(embedded, words < 5),
+    ]
+    return Case(keras.Model(words, layers.Concatenate()(ends)), padded_words(), suffix=suffix)
+
+
+add("masks_given_by_hand", lambda: masks_given_by_hand(".keras"))
+add("masks_given_by_hand_json", lambda: masks_given_by_hand(".json"))
+
+
+@case
+def masks_for_some_inputs_of_a_nested_model():
+    sequences = [keras.Input((5, 2)), keras.Input((5, 2))]
+    pair = keras.Model(sequences, layers.Concatenate()([layers.SimpleRNN(2)(x) for x in sequences]))
+    words, x = keras.Input((5,), dtype="int32"), keras.Input((5, 2))
+    outputs = [pair([x, x * 2.0], mask=[None, words > 0]), pair([x * 3.0, x], mask=[words > 1, None])]
+    return Case(keras.Model([words, x], layers.Add()(outputs)), [padded_words(), numbers(5, 2)])
+
+
+@case
+def constant_mask_is_refused():
+    inputs = keras.Input((3, 2))
+    attended = layers.MultiHeadAttention(1, 2)(inputs, inputs, attention_mask=np.tri(3, dtype=bool)[None])
+    return Case(keras.Model(inputs, attended), refused=("attention_mask", "constant"))
+
+
+@case
+def operation_in_h5_is_not_the_layer_of_its_name():
+    """The operation drops the mask, which the layer Add would pass on."""
+    words = keras.Input((5,), dtype="int32")
+    embedded = layers.Embedding(5, 3, mask_zero=True)(words)
+    pooled = layers.GlobalAveragePooling1D()(embedded + keras.ops.relu(dense()(embedded)))
+    return Case(keras.Model(words, pooled), padded_words(), suffix=".h5")
+
+
+@case
+def nested_model_called_with_a_dict():
+    inner_inputs = [keras.Input((3,), name="z"), keras.Input((3,), name="a")]
+    inner = keras.Model(inner_inputs, layers.Subtract()([dense()(x) for x in inner_inputs]))
+    inputs = keras.Input((3,))
+    return Case(keras.Model(inputs, inner({"a": dense()(inputs), "z": inputs})))
+
+
+@case
+def nested_model_that_was_trained_by_itself():
+    base = compiled(block(), keras.optimizers.Adam(), metrics=["mae"])
+    base.train_on_batch(numbers(3), numbers(3))
+    return Case(stack((3,), base, dense()))
+
+
+@case
+def layer_thawed_in_a_frozen_base_h5():
+    base = keras.Sequential([keras.Input((3,)), dense(), layers.BatchNormalization(), dense()])
+    base.trainable = False
+    base.layers[-1].trainable = True
+    return Case(stack((3,), base, dense()), suffix=".h5")
+
+
+@case
+def inputs_of_other_types():
+    inputs = [keras.Input((3,), dtype=dtype) for dtype in ("float16", "int16", "float32")]
+    floats = [inputs[0], keras.ops.cast(inputs[1], "float32") / 100, keras.ops.square(inputs[2]) / 1e10]
+    model = keras.Model(inputs, layers.Add()([dense()(x) for x in floats]))
+    return Case(model, [numbers(3), labels(200, 3), labels(100_000, 3)])
+
+
+@case
+def own_classes_with_built_in_names_are_refused():
+    class Flatten(layers.Layer):
+        def call(self, x):
+            return x[:, ::-1]
+
+    class NonNeg(keras.constraints.Constraint):
+        def __call__(self, w):
+            return keras.ops.abs(w)
+
+    def elu(x):
+        return keras.ops.elu(x, 0.1)
+
+    model = stack((3,), Flatten(), layers.Dense(2, elu), dense(kernel_constraint=NonNeg()))
+    return Case(model, refused=(">Flatten", ">elu", ">NonNeg"))
