@@ -60,7 +60,7 @@ def main():
         try:
             problems = comparison.run()
         except Exception:
-            problems = [traceback.format_exc(limit=-4)]
+            problems = [*comparison.problems, traceback.format_exc(limit=-4)]
         with results.open("a") as file:
             row = {"seed": seed, "version": version, "errors": comparison.summary(), "problems": problems}
             print(json.dumps(row), file=file)

@@ -38,18 +38,13 @@ def nested(g, v):
 
 
 @step(1, any_length=True)
-def nested_with_shared_layer(g, v):
-    """A model with two outputs, one of whose layers is also used outside it."""
-    x, shared = keras.Input(v.shape), g.dense(v.shape[-1], "tanh")
-    hidden = shared(x)
+def nested_with_two_outputs(g, v):
+    """No layer is used both in a nested model and outside it: Keras 3.16.0 cannot load its own file of that."""
+    x = keras.Input(v.shape)
+    hidden = g.dense(v.shape[-1], "tanh")(x)
     model = keras.Model(x, [g.dense(v.shape[-1])(hidden), hidden])
-    before = g.chance(0.5)
-
-    def run(v):
-        y = layers.Subtract()(model(shared(v.tensor) if before else v.tensor))
-        return Value(y if before else shared(y), v.masked)
-
-    return run
+    merge = layers.Subtract() if g.chance(0.5) else layers.Multiply()
+    return lambda v: Value(merge(model(v.tensor)), v.masked)
 
 
 def head(g, v):
