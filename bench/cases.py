@@ -21,6 +21,10 @@ class Case:
     def name(self) -> str:
         return f"{self.model} {self.variant}".strip()
 
+    @property
+    def has_pixels(self) -> bool:
+        return self.data.endswith("mnist") or self.data.startswith("gratings")
+
     def hurried(self) -> "Case":
         """For kernels that take the same time at any step: a slow case is timed from its third."""
         return replace(self, warmup=min(self.warmup, 2)) if self.slow else self

@@ -111,6 +111,8 @@ def run_peer(peer: str, case: Case, settings: Settings, data: Path) -> Result:
 def run_kerata(program: Path, case: Case, model: str, data: Path, *flags: str) -> Result:
     command = [str(program), "bench", model, "--json", "--device=cpu", f"--data={data}", *flags]
     command += [f"--batch-size={case.batch_size}", f"--warmup={case.warmup}", f"--steps={case.steps}"]
+    if model.endswith(".keras") and case.has_pixels:
+        command.append("--scale=1/255")
     command += {"bf16": ["--precision=bf16"], "one-thread": ["--threads=1"]}.get(case.variant, [])
     report = run_for_json(command, dict(os.environ))
     return checked(report["results"][0], case) | {"version": f"Kerata {report['version']}"}

@@ -76,6 +76,7 @@ def measure(name: str, run: Run, folder: Path, apart: bool = True) -> float:
     subject = SUBJECTS[name]
     command = [hosts.KERATA, "train", name, "--data", folder, "--device", "cpu", "--threads", 1, "--json"]
     command += ["--batch-size", run.batch, "--steps-per-epoch", subject.steps, "--epochs", subject.epochs]
+    command += ["--output", folder / "model.keras"]
     with ranks.Cluster(run.ranks, folder) as cluster:
         for host in cluster.hosts if math.isfinite(run.gigabits) else []:
             host.limit_rate(run.gigabits * 1e9)

@@ -40,6 +40,7 @@ def main() -> None:
         serve = [arguments.kerata, "serve", "--device", "cpu", "--listen", server.address, "--credentials", folder]
         url = server.start(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout.readline().split()[-1]
         train = [arguments.kerata, "train", "mlp", "--data", arguments.data, "--epochs", arguments.epochs, "--json"]
+        train += ["--output", f"{folder}/mlp.keras"]
         runs: dict[str, list[tuple[list[float], list[float]]]] = {"cpu": [], url: []}
         for _ in range(arguments.rounds):
             for device, found in runs.items():

@@ -28,6 +28,7 @@ def prepare(mnist: Path, folder: Path, gigabytes: float) -> None:
 def train(kerata: Path, data: Path, epochs: int) -> tuple[list[float], int]:
     """Each epoch's seconds, and the process's largest resident size in bytes."""
     command = [str(kerata), "train", "mlp", "--device", "cpu", "--data", str(data), "--epochs", str(epochs), "--json"]
+    command += ["--output", str(data.with_suffix(".keras"))]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         output = process.stdout.read()

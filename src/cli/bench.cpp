@@ -5,6 +5,7 @@
 #include "cli/flags.h"
 #include "cli/model_argument.h"
 #include "cli/output.h"
+#include "cli/output_files.h"
 #include "cli/step_profiler.h"
 #include "cli/step_timer.h"
 #include "kerata/io.h"
@@ -85,7 +86,9 @@ class BenchCommand {
   }
 
   void run() const {
-    check_output("--plot", plot_, {".svg"});
+    std::vector<std::string> inputs = models_;
+    inputs.push_back(data_.data);
+    OutputFiles(inputs).check("--plot", plot_, {".svg"});
     // A slip in the last name should not cost the earlier runs.
     for (const std::string& model : models_) check_model_exists(model);
     for (const std::string& device : devices_) {
@@ -120,7 +123,10 @@ class BenchCommand {
     ReferenceModel opened = compute.open(name);
     Model& model = opened.model;
     if (!model.compile_options()) reject("{} has no optimizer and loss, so it cannot be timed", name);
-    const auto [train, test] = name == "nonneg" ? generated_table() : data_.load_for_training(model);
+    DataFlags data = data_;  // Each model settles its own scale.
+    data.scale.set_model(name);
+    const datasets::Split parts = name == "nonneg" ? generated_table() : data.load_for_training(model);
+    const datasets::Examples &train = parts.train, &test = parts.test.x.defined() ? parts.test : parts.validation;
     const std::int64_t batch_size = batch_size_.value_or(opened.batch_size);
     const std::int64_t steps = steps_.value_or(default_steps(model));
 
@@ -131,8 +137,9 @@ class BenchCommand {
     const bool profiled = profile_ && model.placement().type() == "cpu";
     if (profiled) callbacks.emplace_back(profiler);
     if (profile_ && !profiled) warn("--profile sees only the kernels of cpu, not of {}", model.placement().type());
-    const History history = model.fit(Dataset::from_arrays(train.x, train.y).shuffle().repeat().batch(batch_size),
-                                      {.verbose = 0, .callbacks = callbacks, .steps_per_epoch = warmup_ + steps});
+    const History history =
+        model.fit(Dataset::from_arrays(train.x, train.y, train.sample_weight).shuffle().repeat().batch(batch_size),
+                  {.verbose = 0, .callbacks = callbacks, .steps_per_epoch = warmup_ + steps});
     Config run = Config::Object{
         {"model", name},
         {"device", std::string(model.placement().type())},

@@ -21,6 +21,10 @@ void CheckpointFlags::exit_on_signals() {
   for (const int number : {SIGTERM, SIGINT}) std::signal(number, [](int) { std::_Exit(kInterruptedExitCode); });
 }
 
+std::optional<SavedRun> CheckpointFlags::saved_run(const Model& model) const {
+  return folder.empty() ? std::nullopt : BackupAndRestore(folder).saved_run(model);
+}
+
 // The last checkpoint stays, since the machine may yet be lost before the outputs are fetched.
 BackupAndRestore CheckpointFlags::callback(const Config& settings) const {
   if (!(seconds > 0)) reject("--checkpoint-seconds must be above 0, but is {}", seconds);

@@ -4,6 +4,7 @@
 #include "cli/model_argument.h"
 #include "cli/objective.h"
 #include "cli/output.h"
+#include "cli/output_files.h"
 
 namespace kerata::cli {
 namespace {
@@ -24,7 +25,7 @@ class CompileCommand {
   }
 
   void run() const {
-    check_output("--emit", emit_, {".mlir"});
+    OutputFiles({model_}).check("--emit", emit_, {".mlir"});
     ReferenceModel opened = open_model(model_);
     objective_.apply_to(opened.model);
     apply_precision(precision_, opened.model);

@@ -23,9 +23,10 @@ class EvaluateCommand {
     add_json_flag(parser, json_);
   }
 
-  void run() const {
+  void run() {
     ReferenceModel opened = compute_.open(model_);
     objective_.apply_to(opened.model);
+    data_.scale.set_model(model_);
     const Scores scores = evaluate(opened.model, batch_size_.value_or(opened.batch_size));
     if (json_) {
       print_json(scores.to_json());
@@ -35,15 +36,16 @@ class EvaluateCommand {
   }
 
  private:
-  Scores evaluate(Model& model, std::int64_t batch_size) const {
+  Scores evaluate(Model& model, std::int64_t batch_size) {
     if (data_.is_stream()) {
       const Streams stream = stream_for_evaluation(data_, model, batch_size);
       warn_if_untrained(model_);
       return {model.evaluate(*stream.test), stream.test_rows};
     }
-    const auto [x, y] = data_.load_for_evaluation(model);
+    const datasets::Examples test = data_.load_for_evaluation(model);
     warn_if_untrained(model_);
-    return {model.evaluate(x, y, {.batch_size = batch_size}), x.rows()};
+    return {model.evaluate(test.x, test.y, {.batch_size = batch_size, .sample_weight = test.sample_weight}),
+            test.x.rows()};
   }
 
   std::string model_;

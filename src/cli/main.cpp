@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <iostream>
 #include <new>
@@ -31,7 +34,15 @@ void join_other_ranks(std::string_view command) {
   if (mpi::rank() != 0) std::cout.rdbuf(nullptr);
 }
 
+// The first file to be opened would take the place of a closed stream, and have messages written into it.
+void occupy_closed_streams() {
+  int descriptor = open("/dev/null", O_RDONLY);
+  while (descriptor >= 0 && descriptor <= STDERR_FILENO) descriptor = open("/dev/null", O_RDONLY);
+  close(descriptor);
+}
+
 void run_program(int argc, char** argv) {
+  occupy_closed_streams();
   if (argc > 1) join_other_ranks(argv[1]);
   CLI::App program("Trains and runs Keras models on a CPU, a GPU or a TPU.", "kerata");
   program.set_version_flag("--version", fmt::format("kerata {}", version()), "Print the version and exit");

@@ -8,8 +8,6 @@
 namespace kerata::cli {
 namespace {
 
-bool is_reference_name(const std::string& name) { return std::ranges::count(reference_model_names(), name) > 0; }
-
 std::string kinds_of_model() {
   return fmt::format("{}; dense:64,32 or conv:32,64, made to fit the data; or a .keras, .h5 or .json file",
                      fmt::join(reference_model_names(), ", "));
@@ -20,6 +18,8 @@ std::string kinds_of_model() {
 void add_model_argument(CLI::App& parser, std::string& model) {
   parser.add_option("MODEL", model, kinds_of_model())->type_name("")->required();
 }
+
+bool is_reference_name(const std::string& name) { return std::ranges::count(reference_model_names(), name) > 0; }
 
 void check_model_exists(const std::string& name_or_path) {
   if (is_new_model(name_or_path)) {

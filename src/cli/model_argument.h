@@ -9,6 +9,7 @@ namespace kerata::cli {
 
 void add_model_argument(CLI::App& parser, std::string& model);
 
+bool is_reference_name(const std::string& name);
 void check_model_exists(const std::string& name_or_path);
 
 // Makes the reference model of that name, or loads the file, which gets Keras's default settings.

@@ -133,7 +133,7 @@ ReferenceModel make_new_model(const std::string& name, DataFlags& data, double v
   }
   if (data.is_stream())
     reject("{} cannot take its shape from TFRecord files; give a reference model or a model file", name);
-  if (!data.scale.empty()) reject("{} scales its inputs itself, so leave out --scale", name);
+  if (data.scale.is_given()) reject("{} scales its inputs itself, so leave out --scale", name);
   data.model_scales_inputs = true;
   if (ImageFlags::applies_to(data.data)) {
     Sequential model = with_hidden_layers(recipe, data.images.shape_for_new_model(), Rescaling(1.0 / 255));

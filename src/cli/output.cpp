@@ -6,9 +6,6 @@
 #include <cmath>
 #include <iostream>
 
-#include "kerata/io.h"
-#include "kerata/mpi.h"
-
 namespace kerata::cli {
 namespace {
 
@@ -57,15 +54,6 @@ std::string Scores::to_line() const {
                                                  : fmt::format(" - {}: {:.4f}", name, value);
   }
   return line;
-}
-
-void check_output(std::string_view flag, const std::filesystem::path& path,
-                  const std::vector<std::string>& extensions) {
-  if (path.empty()) return;
-  if (std::ranges::find(extensions, path.extension().string()) == extensions.end()) {
-    reject("{} must end in {}, but is {}", flag, fmt::join(extensions, " or "), path.string());
-  }
-  if (mpi::rank() == 0) check_writable(path);
 }
 
 }  // namespace kerata::cli

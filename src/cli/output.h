@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -44,8 +43,5 @@ struct Scores {
   Config to_json() const;
   std::string to_line() const;
 };
-
-// Throws unless the file, if one is named, ends in one of `extensions` and can be written.
-void check_output(std::string_view flag, const std::filesystem::path& path, const std::vector<std::string>& extensions);
 
 }  // namespace kerata::cli

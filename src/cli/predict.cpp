@@ -4,6 +4,7 @@
 #include "cli/flags.h"
 #include "cli/model_argument.h"
 #include "cli/output.h"
+#include "cli/output_files.h"
 #include "cli/streams.h"
 #include "kerata/io.h"
 
@@ -21,9 +22,10 @@ class PredictCommand {
     add_json_flag(parser, json_);
   }
 
-  void run() const {
-    check_output("--output", output_, {".npy", ".csv"});
+  void run() {
+    OutputFiles({model_, data_.data}).check("--output", output_, {".npy", ".csv"});
     ReferenceModel opened = compute_.open(model_);
+    data_.scale.set_model(model_);
     const std::int64_t batch_size = batch_size_.value_or(opened.batch_size);
     const Array predictions = data_.is_stream()
                                   ? opened.model.predict(stream_inputs(data_, opened.model, batch_size))

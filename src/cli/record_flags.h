@@ -22,11 +22,6 @@ class RecordFlags {
   bool applies_to(const std::string& data) const;
   // The rows as the files hold them, but with encoded images at the model's size.
   Parts read(const Model& model, const std::string& data, const ImageFlags& images, bool with_labels) const;
-  std::pair<std::optional<Dataset>, std::optional<Dataset>> open(const Model& model, const std::string& data,
-                                                                 const ImageFlags& images, bool with_labels) const {
-    const Parts parts = read(model, data, images, with_labels);
-    return {parts.train, parts.test};
-  }
 
  private:
   std::string input_;

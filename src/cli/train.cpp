@@ -1,5 +1,6 @@
 #include <crc32c/crc32c.h>
 
+#include <csignal>
 #include <iostream>
 
 #include "cli/charts.h"
@@ -12,6 +13,7 @@
 #include "cli/new_model.h"
 #include "cli/objective.h"
 #include "cli/output.h"
+#include "cli/output_files.h"
 #include "cli/streams.h"
 #include "kerata/callbacks.h"
 #include "kerata/io.h"
@@ -45,6 +47,40 @@ std::string weights_checksum(const Model& model) {
   return fmt::format("{:08x}", checksum);
 }
 
+constexpr std::string_view kWeightsSetting = "initial weights", kValidationSetting = "validates on";
+
+// DATA, ready for one model, whether it is arrays or a stream.
+struct TrainingData {
+  std::function<History(FitOptions)> fit;
+  ValidationData validation{}, test{};
+  std::int64_t test_rows = 0;
+};
+
+TrainingData load_training_arrays(DataFlags& data, Model& model) {
+  const datasets::Split parts = data.load_for_training(model);
+  const auto held_out = [](const datasets::Examples& part) {
+    return part.x.defined() ? ValidationData(part.x, part.y, part.sample_weight) : ValidationData();
+  };
+  return {[&model, train = parts.train](FitOptions options) {
+            options.sample_weight = train.sample_weight;
+            return model.fit(train.x, train.y, options);
+          },
+          held_out(parts.validation), held_out(parts.test), parts.test.x.defined() ? parts.test.x.rows() : 0};
+}
+
+TrainingData open_training_streams(DataFlags& data, Model& model, const FitOptions& batching) {
+  const Streams streams = streams_for_training(data, model, batching);
+  const auto held_out = [](const std::optional<Dataset>& part) {
+    return part ? ValidationData(*part) : ValidationData();
+  };
+  return {[&model, streams](FitOptions options) {
+            options.validation_split = 0;
+            if (streams.split_off) options.validation_data = *streams.split_off;
+            return model.fit(*streams.train, options);
+          },
+          held_out(streams.validation), held_out(streams.test), streams.test_rows};
+}
+
 class TrainCommand {
  public:
   void declare(CLI::App& parser) {
@@ -60,7 +96,7 @@ class TrainCommand {
     parser.add_flag("--no-shuffle", no_shuffle_, "Keep the rows in their order");
     objective_.declare_optimizer(parser);
     objective_.declare_scores(parser);
-    add_file(parser, "--output", output_, "Save the trained model as a .keras file");
+    add_file(parser, "--output", output_, "The .keras file to save (default: a new one, unless checkpoints are kept)");
     add_file(parser, "--plot", plot_, "Draw the loss and the metrics in an .svg file");
     checkpoints_.declare(parser);
     compute_.declare(parser);
@@ -71,87 +107,119 @@ class TrainCommand {
     if (!(validation_split_ >= 0 && validation_split_ < 1)) {
       reject("--validation-split must be at least 0 and less than 1, but is {}", validation_split_);
     }
-    // Choosing the epoch by the test part would flatter the test's figures.
-    if (patience_ && validation_split_ == 0) reject("--patience needs rows to watch: give --validation-split too");
-    check_output("--output", output_, {".keras"});
-    check_output("--plot", plot_, {".svg"});
+    OutputFiles outputs({model_, data_.data, checkpoints_.folder});
+    outputs.check("--output", output_, {".keras"});
+    outputs.check("--plot", plot_, {".svg"});
     if (!checkpoints_.folder.empty()) CheckpointFlags::exit_on_signals();
+    std::signal(SIGPIPE, SIG_IGN);  // The run goes on when nobody reads its progress any more.
     data_.table.hold_out(validation_split_, !no_shuffle_);
     ReferenceModel opened = compute_.open_with(
         [&] { return is_new_model(model_) ? make_new_model(model_, data_, validation_split_) : open_model(model_); });
     Model& model = opened.model;
     objective_.apply_to(model);
-    if (output_.empty() && checkpoints_.folder.empty() && !json_) {
-      note("The model will not be saved (--output FILE.keras saves it)");
-    }
+    resumed_ = checkpoints_.saved_run(model);
+    data_.scale.set_model(model_);
+    data_.scale.resume(resumed_);
 
     FitOptions options{.batch_size = batch_size_.value_or(opened.batch_size),
                        .epochs = epochs_.value_or(opened.epochs),
                        .validation_split = validation_split_,
                        .shuffle = !no_shuffle_,
                        .steps_per_epoch = steps_per_epoch_ ? steps_per_epoch_ : opened.steps_per_epoch};
-    if (patience_) {
-      options.callbacks.emplace_back(
-          EarlyStopping({.patience = *patience_, .verbose = 1, .restore_best_weights = true}));
+    const TrainingData data =
+        data_.is_stream() ? open_training_streams(data_, model, options) : load_training_arrays(data_, model);
+    const Validation validation = choose_validation(data, opened.validates);
+    if (validation == Validation::OwnPart) options.validation_data = data.validation;
+    if (validation == Validation::TestPart) options.validation_data = data.test;
+    options.callbacks = callbacks(model, validation);
+
+    const History history = train_and_save(model, data, options);
+    std::optional<Scores> scores;
+    if (validation == Validation::TestPart) {
+      scores = {last_validation(history), data.test_rows};
+    } else if (data.test.dataset) {
+      const auto batch_size = data.test.needs_batching ? options.batch_size : std::nullopt;
+      scores = {model.evaluate(*data.test.dataset, {.batch_size = batch_size, .verbose = 0}), data.test_rows};
     }
-    if (!checkpoints_.folder.empty()) options.callbacks.emplace_back(checkpoints_.callback(starting_point(model)));
-    const bool validates = opened.validates && validation_split_ == 0;
-    const auto [history, scores] =
-        data_.is_stream() ? fit_stream(model, options, validates) : fit_arrays(model, options, validates);
-    if (mpi::rank() != 0) return;
-    save(model, history);
-    report(model, history, scores);
+    if (mpi::rank() == 0) report(model, history, scores);
   }
 
  private:
-  using Trained = std::pair<History, std::optional<Scores>>;
+  enum class Validation { None, Split, OwnPart, TestPart };
 
-  // A checkpoint replaces all of these, so a change to one would otherwise be ignored in silence.
-  Config starting_point(const Model& model) const {
+  // Whether a setting is left out because the run in the checkpoints was started without it.
+  bool began_without(std::string_view setting) const { return resumed_ && resumed_->settings.find(setting) == nullptr; }
+
+  Validation choose_validation(const TrainingData& data, bool may_use_test) const {
+    if (data.validation.dataset) {
+      if (validation_split_ == 0 && !began_without(kValidationSetting)) return Validation::OwnPart;
+      warn("the validation part of {} is not used, since {}", data_.data,
+           validation_split_ > 0 ? "--validation-split is given" : "the run in the checkpoints began without it");
+    }
+    if (validation_split_ > 0) return Validation::Split;
+    return may_use_test && data.test.dataset ? Validation::TestPart : Validation::None;
+  }
+
+  std::vector<CallbackRef> callbacks(const Model& model, Validation validation) const {
+    std::vector<CallbackRef> all;
+    if (patience_) {
+      // Choosing the epoch by the test part would flatter the test's figures.
+      if (validation != Validation::Split && validation != Validation::OwnPart) {
+        reject("--patience needs rows to watch: give --validation-split too, or data with a validation part");
+      }
+      all.emplace_back(EarlyStopping({.patience = *patience_, .verbose = 1, .restore_best_weights = true}));
+    }
+    if (!checkpoints_.folder.empty()) all.emplace_back(checkpoints_.callback(starting_point(model, validation)));
+    return all;
+  }
+
+  // A checkpoint replaces or hides all of these, so a change to one would otherwise be ignored in silence.
+  Config starting_point(const Model& model, Validation validation) const {
     Config settings =
         Config::Object{{"--seed", compute_.seed}, {"--learning-rate", to_config(objective_.learning_rate)}};
-    std::error_code ignored;
-    const bool is_overwritten = std::filesystem::equivalent(model_, output_, ignored);
-    if ((model_.ends_with(".keras") || model_.ends_with(".h5")) && !is_overwritten) {
-      settings.set("initial weights", weights_checksum(model));
-    }
+    const bool has_weights = model_.ends_with(".keras") || model_.ends_with(".h5");
+    if (!began_without(kWeightsSetting))
+      settings.set(kWeightsSetting, has_weights ? weights_checksum(model) : "random");
+    if (validation == Validation::OwnPart) settings.set(kValidationSetting, "the validation part");
+    data_.scale.add_settings(settings);
     return settings;
   }
 
-  Trained fit_arrays(Model& model, FitOptions options, bool validates) const {
-    const auto [train, test] = data_.load_for_training(model);
-    const bool validates_on_test = validates && test.x.defined();
-    if (validates_on_test) options.validation_data = {test.x, test.y};
-    const History history = model.fit(train.x, train.y, options);
-
-    std::optional<Scores> scores;
-    if (validates_on_test) {
-      scores = {last_validation(history), test.x.rows()};
-    } else if (test.x.defined()) {
-      scores = {model.evaluate(test.x, test.y, {.batch_size = options.batch_size, .verbose = 0}), test.x.rows()};
+  // The model is saved before the test, which may fail.
+  History train_and_save(const Model& model, const TrainingData& data, const FitOptions& options) {
+    History history;
+    try {
+      history = data.fit(options);
+    } catch (const CheckpointNotSaved&) {
+      save(model, false);
+      throw;
     }
-    return {history, scores};
-  }
-
-  Trained fit_stream(Model& model, FitOptions options, bool validates) const {
-    const Streams streams = streams_for_training(data_, model, options);
-    options.validation_split = 0;
-    if (const auto& held_out = validates ? streams.test : streams.validation) options.validation_data = *held_out;
-    const History history = model.fit(*streams.train, options);
-    if (!streams.test) return {history, std::nullopt};
-    const Logs logs = validates ? last_validation(history) : model.evaluate(*streams.test, {.verbose = 0});
-    return {history, Scores{logs, streams.test_rows}};
-  }
-
-  void save(const Model& model, const History& history) const {
-    if (!output_.empty()) {
-      model.save(output_);
-      note("Saved the model in {}", output_);
-    }
-    if (!plot_.empty()) {
+    save(model, !checkpoints_.folder.empty());
+    if (!plot_.empty() && mpi::rank() == 0) {
       save_text(plot_, draw_curves(history));
       note("Drew the curves in {}", plot_);
     }
+    return history;
+  }
+
+  void save(const Model& model, bool has_checkpoint) {
+    if (mpi::rank() != 0) return;
+    data_.scale.record(model);
+    if (output_.empty()) {
+      if (has_checkpoint)
+        return note("The run is kept in {}; add --output FILE.keras for a model file", checkpoints_.folder);
+      output_ = save_under_new_name(model, model_);
+    } else {
+      try {
+        model.save(output_);
+      } catch (const Error& error) {
+        if (has_checkpoint) throw;
+        warn("{}", error.what());
+        throw Error(fmt::format("{} could not be written, so the model is saved in {}", output_,
+                                save_in_temporary_folder(model, model_).string()));
+      }
+    }
+    note("Saved the model in {}", output_);
   }
 
   void report(const Model& model, const History& history, const std::optional<Scores>& scores) const {
@@ -167,6 +235,7 @@ class TrainCommand {
         {"device", std::string(model.placement().type())},
         {"replicas", model.placement().replicas()},
         {"test", scores ? scores->to_json() : Config()},
+        {"output", output_.empty() ? Config() : Config(output_)},
     });
   }
 
@@ -184,6 +253,7 @@ class TrainCommand {
   std::string output_;
   std::string plot_;
   bool json_ = false;
+  std::optional<SavedRun> resumed_;
 };
 
 const Subcommand<TrainCommand> kTrain(1, "train", "Train a model, and test it");

@@ -6,6 +6,7 @@
 
 #include "core/convert.h"
 #include "core/format.h"
+#include "core/mapped_file.h"
 #include "core/memory.h"
 #include "core/reshape.h"
 
@@ -69,6 +70,7 @@ void Array::expect(DType wanted) const {
 
 std::span<const std::byte> Array::bytes() const {
   if (!defined()) reject("the array is undefined: it was never given a shape or values");
+  expect_file_unchanged(data_.get());
   if (!divided_) return {data_.get(), size() * size_of(stored_dtype_)};
   std::call_once(divided_->computed, [&] { divided_->values = divide_now(stored(), divisor()); });
   return divided_->values.bytes();
@@ -79,6 +81,7 @@ std::span<std::byte> Array::mutable_bytes() {
     const auto source = bytes();
     Array copy = uninitialized(shape_, dtype());
     std::memcpy(copy.mutable_bytes().data(), source.data(), source.size());
+    expect_file_unchanged(data_.get());
     *this = std::move(copy);
   }
   return {const_cast<std::byte*>(data_.get()), bytes().size()};
@@ -129,6 +132,7 @@ Array Array::take(std::span<const std::int32_t> wanted) const {
     std::memcpy(out, data_.get() + row * width, width);
     out += width;
   }
+  expect_file_unchanged(data_.get());
   return divided_like_this(std::move(taken));
 }
 
@@ -140,6 +144,7 @@ Array Array::astype(DType target) const {
       std::ranges::transform(values<From>(), converted.mutable_values<To>().begin(), convert_element<To, From>);
     });
   });
+  expect_file_unchanged(data_.get());
   return converted;
 }
 
@@ -177,6 +182,7 @@ Array concatenate(const Arrays& arrays) {
   for (const Array& array : arrays) {
     const Array part = stays_divided ? array.stored() : array;
     std::memcpy(out, part.bytes().data(), part.bytes().size());
+    expect_file_unchanged(part.bytes().data());
     out += part.bytes().size();
   }
   return stays_divided ? joined / first.divisor() : joined;

@@ -97,6 +97,7 @@ std::optional<std::string> difference_at(const std::string& path, const Config& 
     };
     for (const Config* side : {&a, &b}) {
       for (const auto& [key, value] : side->as_object()) {
+        if (key == "module" || key == "registered_name") continue;  // How a class is found, not what it is.
         if (auto found = difference_at(inside(key), member(a, key), member(b, key))) return found;
       }
     }

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "core/format.h"
+#include "core/mapped_file.h"
 #include "tensor/frozen_function.h"
 #include "train/model_impl.h"
 
@@ -196,6 +197,7 @@ Arrays Predictor::predict_all(const Arrays& x) const {
     targets.emplace_back(y.back().mutable_bytes(), row.dtype);
   }
   predict_all(sources, targets);
+  for (const InputSpan& source : sources) expect_file_unchanged(source.bytes.data());
   return y;
 }
 

@@ -1,2 +1,3 @@
 kerata_test(checkpoints)
 kerata_script_test(checkpoint_processes processes_test.py)
+kerata_script_test(checkpoint_released released_test.py)

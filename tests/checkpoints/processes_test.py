@@ -1,12 +1,16 @@
 """Kills and stops real runs of `kerata train --checkpoint-dir`."""
 
+import contextlib
 import json
+import os
 import random
+import resource
 import signal
 import struct
 import subprocess
 import time
 import unittest
+from pathlib import Path
 
 from training import TrainingTest, disagreement, write_data
 
@@ -20,9 +24,19 @@ def crc32c(data):
     return crc ^ 0xFFFFFFFF
 
 
+def heed_hang_ups():
+    """Even if the tests run under nohup."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def fill_disk():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+
 class Processes(TrainingTest):
-    def start(self, flags):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    def start(self, flags, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
         process = self.enterContext(subprocess.Popen(self.command(flags), cwd=self.folder, env=self.env, **pipes))
         self.addCleanup(process.kill)
         return process
@@ -44,8 +58,15 @@ class Processes(TrainingTest):
             self.assertIsNone(process.poll(), "the run ended too soon")
             time.sleep(0.0005)
 
-    def await_save(self, process, earlier):
-        while not set((self.folder / "run").glob(".*.partial")) - earlier:
+    def is_saving(self, process):
+        """Whether it has a file open in the folder, besides the lock."""
+        with contextlib.suppress(OSError):
+            files = [Path(os.readlink(link)) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+            return any(file.parent == self.folder.resolve() / "run" and file.name != ".lock" for file in files)
+        return False
+
+    def await_save(self, process):
+        while not self.is_saving(process):
             self.assertIsNone(process.poll(), "the run ended too soon")
 
     def assert_same_file(self, a, b):
@@ -56,7 +77,6 @@ class Processes(TrainingTest):
         unbroken = self.train(f"{flags} --output unbroken.keras")
         flags += " --checkpoint-dir run --output resumed.keras"
         draw = random.Random(1)
-        cut_saves = set()
         for kill in range(50):
             process = self.start(f"{flags} --checkpoint-every {draw.choice([1, 2, 5])}")
             if kill % 10 == 9:
@@ -65,23 +85,20 @@ class Processes(TrainingTest):
                 self.await_step(process, self.saved_step() + draw.randint(1, 12))
                 time.sleep(draw.uniform(0, 0.002))
                 if kill % 3 == 0:
-                    self.await_save(process, cut_saves)
+                    self.await_save(process)
             process.kill()
             self.assertEqual(process.wait(), -signal.SIGKILL)
             self.assertNotIn("warning", process.stderr.read())
-            cut_saves.update((self.folder / "run").glob(".*.partial"))
-        print(f"{len(cut_saves)} of 50 kills came during a save, and the last at step {self.saved_step()}")
-        self.assertTrue(cut_saves)
         resumed = self.train(flags)
         self.assertEqual((resumed["history"], resumed["test"]), (unbroken["history"], unbroken["test"]))
         self.assert_same_file("resumed.keras", "unbroken.keras")
         self.assertEqual(len(self.checkpoints()), 2)
-        self.assertFalse([file for file in cut_saves if file.exists() and file.stat().st_size > 0])
+        self.assertFalse([file for file in (self.folder / "run").glob(".*.partial") if file.stat().st_size > 0])
 
     def test_signals_exit_with_75_and_a_second_run_is_refused(self):
         flags = "--optimizer adam --batch-size 8 --epochs 100000 --checkpoint-dir run --checkpoint-seconds 0.01"
-        for number in (signal.SIGTERM, signal.SIGINT):
-            process = self.start(f"{flags} --output out.keras")
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            process = self.start(f"{flags} --output out.keras", preexec_fn=heed_hang_ups)
             self.await_step(process, self.saved_step() + 1)
             self.train(flags, code=2)
             self.assertIn("another run is using", self.said)
@@ -90,6 +107,23 @@ class Processes(TrainingTest):
             self.assertEqual((process.returncode, out), (75, ""), said)
             self.assertIn("The same command goes on", said)
             self.assertFalse((self.folder / "out.keras").exists())
+
+    def test_a_run_outlives_the_readers_of_its_output(self):
+        process = self.start("--optimizer adam --epochs 3 --checkpoint-dir run --output out.keras")
+        process.stdout.close()
+        process.stderr.close()
+        self.assertEqual(process.wait(timeout=60), 1)
+        self.assertEqual(self.saved_step(), 30)
+        self.assertTrue((self.folder / "out.keras").exists())
+
+    def test_a_run_that_can_save_nothing_fails(self):
+        self.env["TMPDIR"] = str(self.folder)
+        before = set(self.folder.iterdir())
+        for flags in ("", "--output out.keras", "--checkpoint-dir run"):
+            process = self.start(f"--optimizer adam {flags}", preexec_fn=fill_disk)
+            out, said = process.communicate(timeout=60)
+            self.assertEqual((process.returncode, out), (1, ""), said)
+        self.assertLessEqual({file.name for file in set(self.folder.iterdir()) - before}, {"run", "cache"})
 
     def test_a_cpu_run_goes_on_on_eight_replicas(self):
         unbroken = self.train("--optimizer sgd --epochs 4 --output unbroken.keras")

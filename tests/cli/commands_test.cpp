@@ -22,13 +22,6 @@ TEST_F(Commands, HelpAndVersionGoToStandardOutput) {
   EXPECT_EQ(run("help").out, run("--help").out);
 }
 
-TEST_F(Commands, TrainSaysBeforehandThatTheModelWillNotBeSaved) {
-  write_digits("d.npz", 20, 7);
-  const std::string said = run("train mlp --data d.npz --epochs 1").err;
-  EXPECT_LT(said.find("will not be saved"), said.find("Epoch")) << said;
-  EXPECT_FALSE(contains(run("train mlp --data d.npz --epochs 1 --output m.keras").err, "will not be saved"));
-}
-
 TEST_F(Commands, AResultThatCannotBePrintedIsAFailure) { EXPECT_EQ(run("summary mlp --json >/dev/full").exit_code, 1); }
 
 TEST_F(Commands, DevicesStartWithTheCpu) {

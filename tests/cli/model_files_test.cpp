@@ -35,25 +35,10 @@ TEST_F(ModelFiles, TrainingGoesOnWithTheFilesOptimizer) {
 TEST_F(ModelFiles, AnArchitectureNeedsOnlyALoss) {
   write_architecture(Sequential{Input({784}), Dense(10)});
   EXPECT_TRUE(refuses("train m.json --data d.npz", {"--loss"}));
-  const Outcome outcome = run("train m.json --data d.npz --loss sparse_categorical_crossentropy --output m.keras");
+  const Outcome outcome =
+      run("train m.json --data d.npz --scale 1/255 --loss sparse_categorical_crossentropy --output m.keras");
   EXPECT_TRUE(contains(outcome.err, "from logits")) << outcome.err;
   EXPECT_TRUE(load_model(folder_ / "m.keras").compile_options()->loss[0].impl().from_logits());
-}
-
-TEST_F(ModelFiles, PixelsAreScaledUnlessTheModelDoesThat) {
-  const Array pixels = load_npz(folder_ / "d.npz").at("x_test").reshape({30, 784});
-  const auto error = [&](const Model& model, const std::string& flags, double divisor) {
-    write_architecture(model);
-    const Outcome outcome = run("predict m.json --data d.npz --output p.npy " + flags);
-    EXPECT_TRUE(contains(outcome.err, "scaled")) << outcome.err;
-    return relative_error(load_npy(folder_ / "p.npy"), pixels / divisor);
-  };
-  const Sequential plain{Input({28, 28}), Flatten()};
-  const Sequential rescaling{Input({28, 28}), Flatten(), Sequential{Input({784}), Rescaling(0.5)}};
-  EXPECT_LT(error(plain, "", 255), 1e-6);
-  EXPECT_LT(error(plain, "--scale 1", 1), 1e-6);
-  EXPECT_LT(error(rescaling, "", 2), 1e-6);
-  EXPECT_LT(error(rescaling, "--scale 0.25", 8), 1e-6);
 }
 
 TEST_F(ModelFiles, BadOnesAreRefused) {
@@ -61,7 +46,7 @@ TEST_F(ModelFiles, BadOnesAreRefused) {
   std::string huge = read_file(folder_ / "m.json");
   for (std::size_t at = 0; (at = huge.find("1234")) != std::string::npos;) huge.replace(at, 4, "1000000000");
   write_file(folder_ / "m.json", huge);
-  EXPECT_TRUE(refuses("train m.json --data d.npz --loss mse", {"too large"}));
+  EXPECT_TRUE(refuses("train m.json --data d.npz --scale 1 --loss mse", {"too large"}));
 
   const Input left({784});
   const Input right({784});
@@ -76,7 +61,7 @@ TEST_F(ModelFiles, BadOnesAreRefused) {
 TEST_F(ModelFiles, PublishedOnesScoreAsInKeras) {
   const char* shared = std::getenv("KERATA_TEST_DATA");
   if (shared == nullptr) GTEST_SKIP() << "KERATA_TEST_DATA is not set";
-  const auto accuracy = [&](const std::string& file, const std::string& flags = "") {
+  const auto accuracy = [&](const std::string& file, const std::string& flags = "--scale 1/255") {
     return json(fmt::format("evaluate '{0}/models/{1}' --data '{0}/mnist' {2}", shared, file, flags))
         .at("accuracy")
         .as_number();

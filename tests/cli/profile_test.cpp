@@ -11,7 +11,8 @@ TEST_F(Profile, CountsEachKernelOfTheTimedStepsAndNestsLoops) {
   Sequential model{Input({28, 28}), SimpleRNN(16), Dense(10, {.activation = "softmax"})};
   model.compile({.loss = "sparse_categorical_crossentropy"});
   model.save(folder_ / "rnn.keras");
-  const Config result = json("bench rnn.keras --device cpu --batch-size 8 --warmup 7 --steps 3 --no-test --profile");
+  const Config result =
+      json("bench rnn.keras --scale 1/255 --device cpu --batch-size 8 --warmup 7 --steps 3 --no-test --profile");
   const Config& profile = result.at("results").as_list()[0].at("profile");
 
   double percent = 0, flops = 0;

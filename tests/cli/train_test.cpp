@@ -25,8 +25,8 @@ class Train : public ProgramTest {
 TEST_F(Train, MlpLearnsTheBuiltInDigitsAndReportsEveryKey) {
   using Keys = std::vector<std::string>;
   const Config result = json("train mlp --data mnist-5k --device cpu");
-  EXPECT_EQ(keys_of(result),
-            (Keys{"history", "epoch_seconds", "compilations", "compile_seconds", "device", "replicas", "test"}));
+  EXPECT_EQ(keys_of(result), (Keys{"history", "epoch_seconds", "compilations", "compile_seconds", "device", "replicas",
+                                   "test", "output"}));
   EXPECT_EQ(keys_of(result.at("history")), (Keys{"loss", "sparse_categorical_accuracy"}));
   EXPECT_EQ(keys_of(result.at("test")), (Keys{"loss", "sparse_categorical_accuracy", "samples"}));
   EXPECT_EQ(result.at("history").at("loss").as_list().size(), 5U);

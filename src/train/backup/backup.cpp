@@ -17,6 +17,17 @@ bool holds_only_finite(const Array& array) {
   return faults == 0;
 }
 
+// A checkpoint of version 0.1 has no checksums of its data's files, so the present ones are taken on trust.
+Config with_shards(Config saved, const Config& present) {
+  for (const char* part : {"data", "validation_data"}) {
+    const Config* shards = present.at(part).find("shards");
+    Config data = saved.at(part);
+    if (shards != nullptr && data.is_object() && data.find("shards") == nullptr)
+      saved.set(part, data.set("shards", *shards));
+  }
+  return saved;
+}
+
 std::string place_in_run(const Progress& progress) {
   if (progress.step > 0) return fmt::format("epoch {}, step {}", progress.epoch + 1, progress.step);
   return progress.epoch > 0 ? fmt::format("the end of epoch {}", progress.epoch) : "the start";
@@ -43,7 +54,7 @@ void Backup::read_latest(const BackupAndRestore& callback) {
   if (!found_) return;
   with_context("cannot resume from " + found_->name, [&] {
     const Config& values = found_->checkpoint.values;
-    if (const auto difference = first_difference(values.at("identity"), identity_)) {
+    if (const auto difference = first_difference(with_shards(values.at("identity"), identity_), identity_)) {
       reject("it is of another run than this one ({}); to start afresh, name another folder or empty this one",
              *difference);
     }

@@ -1,0 +1,133 @@
+#include "cli/scale_flag.h"
+
+#include <charconv>
+
+#include "cli/model_argument.h"
+#include "cli/output.h"
+#include "cli/raw_inputs.h"
+
+namespace kerata::cli {
+namespace {
+
+constexpr double kUnitRangeDivisor = 255;
+constexpr std::string_view kFloatsSetting = "--scale, on floats";
+
+// The inverse of "0.5" or "1/255", since 8-bit data is divided as it is read.
+double parse_divisor(const std::string& scale) {
+  const char* const last = scale.data() + scale.size();
+  double numerator = 0;
+  double denominator = 1;
+  std::from_chars_result parsed = std::from_chars(scale.data(), last, numerator);
+  if (parsed.ptr != last && *parsed.ptr == '/') parsed = std::from_chars(parsed.ptr + 1, last, denominator);
+  const double divisor = denominator / numerator;
+  if (parsed.ec != std::errc() || parsed.ptr != last || !(divisor > 1e-30 && divisor < 1e30)) {
+    reject("--scale: expected a positive number such as 0.5 or 1/255, found \"{}\"", scale);
+  }
+  return divisor;
+}
+
+std::string scaled_by(double divisor) {
+  if (divisor == 1) return "Inputs are not scaled";
+  return divisor > 1 ? fmt::format("Inputs are scaled by 1/{:g}", divisor)
+                     : fmt::format("Inputs are scaled by {:g}", 1 / divisor);
+}
+
+// A script may give --scale for bytes and for floats that are scaled already, and those must not be scaled twice.
+bool floats_need(double divisor, const std::optional<InputScale>& recorded, const Array& sample) {
+  if (recorded && (divisor < 1 || static_cast<float>(recorded->divisor) != static_cast<float>(divisor))) return true;
+  return recorded.value_or(InputScale{divisor}).find_unscaled(sample.values()).has_value();
+}
+
+}  // namespace
+
+void ScaleFlag::declare(CLI::App& parser) {
+  parser
+      .add_option_function<std::string>(
+          "--scale", [this](const std::string& text) { wanted_ = parse_divisor(text); },
+          "Multiplies the inputs, as 1/255 or 1 (default: as in the model's training)")
+      ->type_name("F");
+}
+
+void ScaleFlag::set_model(const std::string& name_or_path) { expects_unit_range_ = is_reference_name(name_or_path); }
+
+double ScaleFlag::divisor_for(const Model& model, const Array& sample, bool trains) {
+  const double divisor =
+      sample.dtype() == DType::Float32 ? for_floats(model, sample, trains) : for_integers(model, sample, trains);
+  has_seen_training_ |= trains;
+  return divisor;
+}
+
+double ScaleFlag::for_floats(const Model& model, const Array& sample, bool trains) {
+  if (trains && InputScale{kUnitRangeDivisor}.find_unscaled(sample.values())) expects_unit_range_ = false;
+  if (!wanted_) return 1;
+  if (resumed_ && resumed_->settings.find(kFloatsSetting) == nullptr) {
+    say("Floats are not scaled, as in the checkpoint");
+    return 1;
+  }
+  if (!scales_floats_ && !floats_need(*wanted_, input_scale(model), sample)) {
+    say("Floats are not scaled: --scale applies only to those that plainly lack it");
+    return 1;
+  }
+  scales_floats_ = true;
+  say(scaled_by(*wanted_));
+  return impose(*wanted_, model, sample, trains);
+}
+
+double ScaleFlag::for_integers(const Model& model, const Array& sample, bool trains) {
+  const bool are_bytes = sample.dtype() == DType::UInt8;
+  if (wanted_) {
+    if (const DType taken = model.inputs()[0].dtype(); taken != DType::Float32 && *wanted_ != 1 && !resumed_) {
+      reject("the model takes {}, which cannot hold scaled values; leave out --scale", to_string(taken));
+    }
+    say(scaled_by(*wanted_));
+    return impose(*wanted_, model, sample, trains);
+  }
+  if (are_bytes && resumed_ && resumed_->byte_divisor) {
+    say(scaled_by(*resumed_->byte_divisor) + ", as in the checkpoint");
+    return impose(*resumed_->byte_divisor, model, sample, trains);
+  }
+  if (sample.dtype() == DType::Bool) return 1;
+  if (const std::optional<InputScale> recorded = input_scale(model)) {
+    if (!has_seen_training_) say(scaled_by(recorded->divisor) + ", as in the model's training");
+    return are_bytes ? recorded->divisor : 1;  // The model divides wider integers itself, with no copy of them.
+  }
+  if (!are_bytes) return 1;
+  if (expects_unit_range_) {
+    say(scaled_by(kUnitRangeDivisor) + ", to 0..1 (--scale 1 keeps them at 0..255)");
+    return impose(kUnitRangeDivisor, model, sample, trains);
+  }
+  if (!takes_raw_inputs(model)) {
+    reject(
+        "the inputs are 8-bit, and the model does not say how they are scaled; give --scale 1/255 if it takes 0..1, "
+        "or --scale 1 if it takes 0..255");
+  }
+  say("Inputs are not scaled: the model takes them as they are");
+  return 1;
+}
+
+// The model's own scale gives way, or it would be applied, or checked, as well.
+double ScaleFlag::impose(double divisor, const Model& model, const Array& sample, bool trains) {
+  if (has_seen_training_) return divisor;
+  set_input_scale(model, std::nullopt);
+  if (!trains) return divisor;
+  if (sample.dtype() == DType::UInt8) {
+    set_input_scale(model, InputScale::of(sample, divisor));
+  } else {
+    unseen_by_fit_ = InputScale::of(sample, divisor);
+  }
+  return divisor;
+}
+
+void ScaleFlag::add_settings(Config& settings) const {
+  if (scales_floats_) settings.set(kFloatsSetting, true);
+}
+
+void ScaleFlag::record(const Model& model) const {
+  if (unseen_by_fit_) set_input_scale(model, unseen_by_fit_);
+}
+
+void ScaleFlag::say(const std::string& choice) {
+  if (choice != said_) note("{}", said_ = choice);
+}
+
+}  // namespace kerata::cli
