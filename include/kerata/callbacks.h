@@ -20,8 +20,8 @@ class Monitor {
   /// `mode` is "min", "max", or "auto" to ask the metric. An improvement must exceed `min_delta`.
   Monitor(std::string name, std::string mode, double min_delta = 0);
 
-  /// The entry. Throws an `InputError` that lists the others if there is none.
-  double read(const Logs& logs) const;
+  /// The entry, or nothing if nothing is logged yet. Throws an `InputError` if the logs have only others.
+  std::optional<double> read(const Logs& logs) const;
   /// Throws what `read` and `improves` would for logs with these names.
   void check(const Model& model, const Logs& logs) const;
   /// Anything but NaN improves on nothing.

@@ -59,8 +59,8 @@ void ModelCheckpoint::check(const Progress& progress, const Logs& logs) const {
 void ModelCheckpoint::save(const Progress& progress, const Logs& logs) {
   const Model& model = progress.model;
   const std::filesystem::path path = fill_in_filepath(filepath_.string(), progress, logs);
-  const std::optional<double> value = options_.save_best_only ? std::optional(monitor_.read(logs)) : std::nullopt;
-  if (value && !monitor_.improves(model, *value, monitor_.best())) return;
+  const std::optional<double> value = options_.save_best_only ? monitor_.read(logs) : std::nullopt;
+  if (options_.save_best_only && !(value && monitor_.improves(model, *value, monitor_.best()))) return;
   // The weights go wrong a step before the loss does. Leave it to `fit` to end the run, and to say at which step.
   if (!has_finite_weights(model)) return warn("not saving {}: the weights hold NaN or infinity", path.string());
 

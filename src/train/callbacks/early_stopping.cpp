@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "kerata/callbacks.h"
 #include "kerata/model.h"
 #include "nn/ranges.h"
@@ -18,7 +20,7 @@ void EarlyStopping::on_train_begin(Progress& /*progress*/) {
 
 void EarlyStopping::on_epoch_end(Progress& progress, Logs& logs) {
   if (progress.epoch < options_.start_from_epoch) return;
-  const double value = monitor_.read(logs);
+  const double value = monitor_.read(logs).value_or(NAN);
   ++waited_;
   if (monitor_.record(progress.model, value)) {
     best_epoch_ = progress.epoch;

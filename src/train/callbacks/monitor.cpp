@@ -41,15 +41,15 @@ Monitor::Monitor(std::string name, std::string mode, double min_delta)
   expect_at_least("min_delta", min_delta_, 0);
 }
 
-double Monitor::read(const Logs& logs) const {
-  if (const std::optional<double> value = logs.find(name_)) return *value;
+std::optional<double> Monitor::read(const Logs& logs) const {
+  if (const std::optional<double> value = logs.find(name_); value || logs.names().empty()) return value;
   const bool lacks_validation = name_.starts_with("val_") && logs.find(name_.substr(4));
   reject("a callback monitors \"{}\", but the logs have only {}; {}", name_, join(logs.names()),
          lacks_validation ? "name one of those, or give validation data and watch it at the end of an epoch"
                           : "name one of those");
 }
 
-void Monitor::check(const Model& model, const Logs& logs) const { improves(model, read(logs), best_); }
+void Monitor::check(const Model& model, const Logs& logs) const { improves(model, read(logs).value_or(NAN), best_); }
 
 bool Monitor::improves(const Model& model, double value, std::optional<double> reference) const {
   const std::optional<bool> maximizes = mode_ == "auto" ? higher_is_better(model, name_) : mode_ == "max";

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "kerata/callbacks.h"
 #include "kerata/model.h"
@@ -26,7 +27,7 @@ void ReduceLROnPlateau::on_epoch_end(Progress& progress, Logs& logs) {
   const Optimizer optimizer = progress.model.optimizer();
   const double rate = optimizer.learning_rate();
   logs.set("learning_rate", rate);
-  const double value = monitor_.read(logs);
+  const double value = monitor_.read(logs).value_or(NAN);
 
   if (cooldown_left_ > 0) --cooldown_left_;
   if (monitor_.record(progress.model, value)) {
