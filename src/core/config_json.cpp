@@ -1,6 +1,8 @@
 #include <cmath>
 #include <limits>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "core/format.h"
 #include "kerata/config.h"
@@ -8,7 +10,7 @@
 namespace kerata {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 constexpr int kMaxNesting = 200;
 
@@ -41,35 +43,80 @@ Config from_json_string(const std::string& text) {
   return text;
 }
 
-Config from_json(const Json& json) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_integer()) return json.get<std::int64_t>();
-  if (json.is_number()) return json.get<double>();
-  if (json.is_string()) return from_json_string(json.get<std::string>());
-  if (json.is_array()) {
-    Config::List items;
-    for (const Json& item : json) items.push_back(from_json(item));
-    return items;
+// As in Python, a key that is repeated keeps its first place and takes its last value.
+Config::Object without_repeated_keys(Config::Object members) {
+  Config::Object unique;
+  std::map<std::string, std::size_t> places;
+  for (auto& [key, value] : members) {
+    const auto [place, is_new] = places.try_emplace(key, unique.size());
+    if (is_new) unique.emplace_back(std::move(key), Config());
+    unique[place->second].second = std::move(value);
   }
-  if (!json.is_object()) return {};
-  Config::Object members;
-  for (const auto& [key, value] : json.items()) members.emplace_back(key, from_json(value));
-  return members;
+  return unique;
 }
+
+// Builds a Config from the parser's events. The parser's own documents take quadratic time for long lists and objects.
+class ConfigBuilder final : public nlohmann::json_sax<Json> {
+ public:
+  Config result() && { return std::move(open_.front().items.front()); }
+
+  bool null() override { return add({}); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(std::int64_t value) override { return add(value); }
+  bool number_unsigned(std::uint64_t value) override {
+    return std::in_range<std::int64_t>(value) ? add(value) : add(static_cast<double>(value));
+  }
+  bool number_float(double value, const std::string& /*text*/) override { return add(value); }
+  bool string(std::string& text) override { return add(from_json_string(text)); }
+  bool binary(binary_t& /*bytes*/) override { return false; }  // JSON has none.
+
+  bool start_array(std::size_t /*size*/) override { return open(); }
+  bool end_array() override { return add(close().items); }
+  bool start_object(std::size_t /*size*/) override { return open(); }
+  bool key(std::string& name) override {
+    open_.back().members.emplace_back(std::move(name), Config());
+    return true;
+  }
+  bool end_object() override { return add(without_repeated_keys(close().members)); }
+
+  bool parse_error(std::size_t /*place*/, const std::string& /*token*/, const Json::exception& error) override {
+    reject("not valid JSON: {:.300}", error.what());
+  }
+
+ private:
+  // A list, or an object once it has a key.
+  struct Container {
+    Config::List items;
+    Config::Object members;
+  };
+
+  bool add(Config value) {
+    Container& container = open_.back();
+    (container.members.empty() ? container.items.emplace_back() : container.members.back().second) = std::move(value);
+    return true;
+  }
+  bool open() {
+    if (std::ssize(open_) > kMaxNesting) reject("the JSON is nested more than {} levels deep", kMaxNesting);
+    open_.emplace_back();
+    return true;
+  }
+  Container close() {
+    Container last = std::move(open_.back());
+    open_.pop_back();
+    return last;
+  }
+
+  std::vector<Container> open_ = std::vector<Container>(1);  // The first holds the document.
+};
 
 std::string dump_scalar(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 }  // namespace
 
 Config Config::parse(std::string_view json) {
-  try {
-    return from_json(Json::parse(quote_non_finite(json), [](int depth, Json::parse_event_t, Json&) {
-      if (depth > kMaxNesting) reject("the JSON is nested more than {} levels deep", kMaxNesting);
-      return true;
-    }));
-  } catch (const Json::exception& error) {
-    reject("not valid JSON: {:.300}", error.what());
-  }
+  ConfigBuilder builder;
+  Json::sax_parse(quote_non_finite(json), &builder);
+  return std::move(builder).result();
 }
 
 std::string Config::dump() const {

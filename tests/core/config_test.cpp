@@ -48,5 +48,10 @@ TEST(Config, BadInputIsNamed) {
   EXPECT_TRUE(rejects([] { Config::parse("{}").at("units"); }, {"\"units\""}));
 }
 
+TEST(Config, ARepeatedKeyAndAHugeIntegerMeanWhatTheyDoInPython) {
+  EXPECT_EQ(Config::parse(R"({"a": 1, "b": [{}, []], "a": 2})").dump(), R"({"a": 2, "b": [{}, []]})");
+  EXPECT_EQ(Config::parse("9223372036854775808").as_number(), 0x1p63);
+}
+
 }  // namespace
 }  // namespace kerata

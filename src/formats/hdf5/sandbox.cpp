@@ -38,7 +38,8 @@ void detach_from_program() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+  // In a program that has closed its standard error, that number may be the file's or the socket's.
+  if (fcntl(STDERR_FILENO, F_GETFD) == 0) dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
 }
 
 // A lock that another thread held at the fork stays held in the copy for ever. So the copy first takes those that it
@@ -147,7 +148,7 @@ void Sandbox::start(const std::function<void(const Channel&)>& serve, int millis
 void Sandbox::stop() {
   shutdown(socket_, SHUT_RDWR);
   close(socket_);
-  while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) continue;
+  TEMP_FAILURE_RETRY(waitpid(process_, nullptr, 0));
 }
 
 void Sandbox::allow(std::uint64_t bytes) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <span>
 #include <string>
@@ -12,7 +13,7 @@
 namespace kerata::formats {
 
 // The other end of a `Channel` is gone.
-struct ChannelClosed {};
+struct ChannelClosed : std::exception {};
 
 // One end of a connection between two processes.
 class Channel {
