@@ -34,6 +34,8 @@ struct Column {
   ColumnKind kind = ColumnKind::Empty;
   std::int64_t missing = 0;    ///< How many of its cells are missing.
   std::int64_t spellings = 0;  ///< For text: how many different cells there are.
+  double least = 0;            ///< For numbers and dates, before they are rounded to float32.
+  double most = 0;             ///< Likewise.
 };
 
 /// A column as text. Cells that differ only in spelling, such as "Gold" and "gold " or "12" and "12.0", share a name.
@@ -81,6 +83,8 @@ class Table {
   /// One number a row, with NaN for a missing one. A date is its day number in a spreadsheet: 2024-01-15 is 45306.
   /// Throws if a cell is no number or is ambiguous, so a column that nobody asks for never stops a table.
   std::span<const float> numbers(std::size_t column) const;
+  /// The same less `origin`, which is taken off before they are rounded. That keeps large numbers apart that are close.
+  std::vector<float> numbers_from(std::size_t column, double origin) const;
   /// The column as text, whatever its kind.
   Categories categories(std::size_t column, const CategoryOptions& options = {}) const;
 

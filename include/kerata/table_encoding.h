@@ -29,7 +29,7 @@ struct EncodingOptions {
   std::vector<std::string> ignore{};
   std::vector<std::string> categorical{};  ///< Inputs that become categories, whatever they hold.
   std::optional<Task> task{};              ///< By default the targets decide.
-  std::vector<std::string> numeric{};      ///< Inputs that stay numbers, though they look like identifiers.
+  std::vector<std::string> numeric{};      ///< Inputs that stay as they are, even if they look like identifiers.
   bool keep_all_numbers = false;           ///< The same for every column, as a model of a given width needs it.
   std::vector<std::string> classes{};  ///< A lone target's classes, in the order of their labels. By default sorted.
   std::vector<std::string> not_missing{};  ///< Cells such as "NA" that are a class or a category in a column of text.
@@ -43,6 +43,8 @@ struct EncodedColumn {
   std::vector<std::string> categories{};
   /// What a missing input becomes: a number, or an index into `categories`.
   float fill = 0;
+  /// Is taken off an input's numbers. Not 0 only where they lie too close together for float32, as timestamps may.
+  double origin = 0;
 
   /// How many of a model's inputs the column feeds.
   std::int64_t width() const { return categories.empty() ? 1 : std::ssize(categories); }
@@ -63,7 +65,7 @@ struct TableEncoding {
 
   /// How many numbers a row becomes.
   std::int64_t width() const;
-  /// Float32 of shape (rows, width()), for every row. Numbers stay as they are, and categories are one-hot.
+  /// Float32 of shape (rows, width()), for every row. Numbers count from their `origin`, and categories are one-hot.
   Array encode_inputs(const Table& table) const;
   /// The rows that have their targets. `y` is int32 class numbers for `Multiclass`, else float32 (rows, targets).
   datasets::Examples encode(const Table& table) const;

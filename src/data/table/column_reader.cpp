@@ -1,5 +1,6 @@
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "core/format.h"
 #include "data/table/columns.h"
@@ -98,10 +99,11 @@ void ColumnReader::read_values(const Conventions& table, std::int64_t first_line
   const auto which = column_.kind == ColumnKind::Date ? &Conventions::dates : &Conventions::numbers;
   const Evidence& own = evidence_.*which;
   const Evidence& evidence = own.first || own.second ? own : table.*which;
-  std::vector<float> by_code;
+  std::vector<double>& by_code = values_.exact_by_code;
+  std::optional<std::pair<double, double>> range;
   for (const Dictionary::Entry& entry : values_.cells->entries()) {
     if (missing_.contains(entry.cell)) {
-      by_code.push_back(std::numeric_limits<float>::quiet_NaN());
+      by_code.push_back(std::numeric_limits<double>::quiet_NaN());
       continue;
     }
     Readings readings = read(entry.cell, column_.kind);
@@ -111,10 +113,12 @@ void ColumnReader::read_values(const Conventions& table, std::int64_t first_line
       values_.problem = problem_with(entry, readings, first_line);
       return;
     }
-    by_code.push_back(static_cast<float>(value));
+    by_code.push_back(value);
+    range = range ? std::pair(std::min(range->first, value), std::max(range->second, value)) : std::pair(value, value);
   }
+  if (range) std::tie(column_.least, column_.most) = *range;
   values_.numbers.reserve(values_.cells->codes().size());
-  for (const std::int32_t code : values_.cells->codes()) values_.numbers.push_back(by_code[code]);
+  for (const std::int32_t code : values_.cells->codes()) values_.numbers.push_back(static_cast<float>(by_code[code]));
 }
 
 }  // namespace kerata::tables

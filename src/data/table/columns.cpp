@@ -39,6 +39,8 @@ class PlainColumn {
         marks |= (number->mark == '.' ? kPoint : (number->mark == ',' ? kComma : 0))
                  << (number->may_be_thousands ? 2 : 0);
         values[row] = static_cast<float>(number->value);
+        least = std::min(least, number->value);
+        most = std::max(most, number->value);
       } else if (missing.contains(cell)) {
         if (!cell.empty() && !missing.was_given(cell)) markers.insert(cell);
         ++missing_cells;
@@ -66,6 +68,7 @@ class PlainColumn {
   }
 
   std::vector<float> numbers;
+  double least = HUGE_VAL, most = -HUGE_VAL;
   std::int64_t missing_cells = 0;
   std::set<std::string_view> markers;
 
@@ -159,7 +162,11 @@ Body read_body(std::string_view text, const Layout& layout, const TableOptions& 
     table.numbers.add(plain[i].evidence());
     body.columns[i].missing = plain[i].missing_cells;
     body.columns[i].kind = plain[i].missing_cells == body.rows ? ColumnKind::Empty : ColumnKind::Number;
-    if (plain[i].missing_cells < body.rows) body.markers_among_numbers.merge(plain[i].markers);
+    if (plain[i].missing_cells < body.rows) {
+      body.markers_among_numbers.merge(plain[i].markers);
+      body.columns[i].least = plain[i].least;
+      body.columns[i].most = plain[i].most;
+    }
     body.values[i].numbers = std::move(plain[i].numbers);
   }
 

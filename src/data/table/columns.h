@@ -14,8 +14,9 @@ namespace kerata::tables {
 
 struct ColumnValues {
   std::vector<float> numbers;
-  std::string problem;              // If not empty, why the column cannot be had as numbers.
-  std::optional<Dictionary> cells;  // Unless all of them are plain numbers.
+  std::string problem;                // If not empty, why the column cannot be had as numbers.
+  std::vector<double> exact_by_code;  // For the entries of `cells`.
+  std::optional<Dictionary> cells;    // Unless all of them are plain numbers.
 };
 
 struct Body {

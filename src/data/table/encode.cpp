@@ -128,7 +128,8 @@ class InputWriter {
  public:
   InputWriter(const EncodedColumn& column, const Table& table, std::size_t place) : column_(column) {
     if (column.categories.empty()) {
-      numbers_ = table.numbers(place);
+      if (column.origin != 0) shifted_ = table.numbers_from(place, column.origin);
+      numbers_ = column.origin != 0 ? shifted_ : table.numbers(place);
       return;
     }
     cells_ = table.categories(place, {.not_missing = column.categories});
@@ -162,7 +163,8 @@ class InputWriter {
   std::int64_t filled() const { return filled_; }
 
   std::string describe_fill() const {
-    std::string fill = fmt::format("{}", column_.fill);
+    std::string fill =
+        column_.origin != 0 ? fmt::format("{}", column_.origin + column_.fill) : fmt::format("{}", column_.fill);
     if (!column_.categories.empty()) {
       const std::string& category = column_.categories[static_cast<std::size_t>(column_.fill)];
       fill = category.empty() ? "a category of their own" : shown(category);
@@ -181,6 +183,7 @@ class InputWriter {
   static constexpr std::int32_t kNoValue = -2;
 
   const EncodedColumn& column_;
+  std::vector<float> shifted_;
   std::span<const float> numbers_;
   Categories cells_;
   std::vector<std::int32_t> indices_;

@@ -10,13 +10,15 @@ namespace kerata {
 namespace tables {
 namespace {
 
-// From 2 on, categories may be codes of one value, such as "1.1" and "1.10", or words such as "NA".
+// From 2 on, categories may be codes of one value, such as "1.1" and "1.10", or words such as "NA", and numbers
+// may have an origin.
 constexpr int kEncodingVersion = 2;
 
 Config columns_to_config(const std::vector<EncodedColumn>& columns) {
   Config::List list;
   for (const EncodedColumn& column : columns) {
     Config config = Config::Object{{"name", column.name}, {"position", column.position}, {"fill", double{column.fill}}};
+    if (column.origin != 0) config.set("origin", column.origin);
     const std::vector<std::string>& categories = column.categories;
     if (!categories.empty()) config.set("categories", Config::List(categories.begin(), categories.end()));
     list.push_back(std::move(config));
@@ -29,6 +31,7 @@ EncodedColumn column_from_config(const Config& config) {
   if (const Config* categories = config.find("categories")) {
     for (const Config& category : categories->as_list()) column.categories.push_back(category.as_string());
   }
+  if (const Config* origin = config.find("origin")) column.origin = origin->as_number();
   const double fill = config.at("fill").as_number();
   const bool is_index = fill >= 0 && fill < static_cast<double>(column.categories.size());
   if (column.categories.empty() ? !(std::abs(fill) <= std::numeric_limits<float>::max()) : !is_index) {

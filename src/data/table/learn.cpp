@@ -207,6 +207,15 @@ std::vector<std::size_t> choose_inputs(const Table& table, const EncodingOptions
   return inputs;
 }
 
+// Whether float32 has fewer than about 256 steps from the least number to the largest, and those miss some of them.
+bool is_too_narrow_for_float32(const Table& table, std::size_t index) {
+  const Column& column = table.columns()[index];
+  const std::span<const float> rounded = table.numbers(index);
+  if (column.least == column.most || column.most - column.least > std::abs(column.least) * 0x1p-16) return false;
+  const auto is_kept = [&](float value, float exact) { return std::isnan(value) || value - column.least == exact; };
+  return !std::ranges::equal(rounded, table.numbers_from(index, column.least), is_kept);
+}
+
 std::optional<EncodedColumn> learn_input(const Table& table, std::size_t index, bool categorical, const Rows& rows,
                                          const EncodingOptions& options) {
   const Column& column = table.columns()[index];
@@ -216,7 +225,12 @@ std::optional<EncodedColumn> learn_input(const Table& table, std::size_t index, 
                      std::ranges::any_of(options.not_missing, is_none));
     return encoded;
   }
-  std::vector<float> values = present_values(table.numbers(index), rows);
+  if (!options.keep_all_numbers && is_too_narrow_for_float32(table, index) &&
+      std::ranges::count(table.select(options.numeric), index) == 0) {
+    encoded.origin = column.least;
+  }
+  std::vector<float> values = encoded.origin != 0 ? present_values(table.numbers_from(index, encoded.origin), rows)
+                                                  : present_values(table.numbers(index), rows);
   if (values.empty()) {
     warn("column {} is left out: it has no values", shown(column.name));
     return std::nullopt;

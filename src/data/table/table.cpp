@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <limits>
 #include <new>
 #include <ranges>
 #include <unordered_map>
@@ -157,6 +159,24 @@ std::span<const float> Table::numbers(std::size_t column) const {
   const tables::ColumnValues& values = contents_->body.values.at(column);
   if (!values.problem.empty()) reject("{}: {}", name(), values.problem);
   return values.numbers;
+}
+
+std::vector<float> Table::numbers_from(std::size_t column, double origin) const {
+  const std::span<const float> rounded = numbers(column);
+  const tables::ColumnValues& values = contents_->body.values[column];
+  std::vector<float> shifted(rounded.begin(), rounded.end());
+  tables::BodyRows body(contents_->rows_text, contents_->layout);
+  tables::Cells cells;
+  for (std::size_t row = 0; row < shifted.size(); ++row) {
+    if (!values.cells) body.next(cells);  // Plain numbers are kept only as float32.
+    if (std::isnan(shifted[row])) continue;
+    const double exact = values.cells ? values.exact_by_code[values.cells->codes()[row]]
+                                      : tables::read_plain_number(cells[column]).value().value;
+    constexpr double kLargest = std::numeric_limits<float>::max();
+    if (std::abs(exact - origin) > kLargest) reject("{}: {} is too far from {} for a float32", name(), exact, origin);
+    shifted[row] = static_cast<float>(exact - origin);
+  }
+  return shifted;
 }
 
 Categories Table::categories(std::size_t column, const CategoryOptions& options) const {

@@ -101,6 +101,20 @@ TEST_F(Encoding, TellsLabelsApartThatRoundToOneFloat) {
             (std::vector{2, 0, 1, 0, 1, 2}));
 }
 
+TEST_F(Encoding, TellsInputsApartThatRoundToOneFloat) {
+  const Table table = Table::parse(
+      "stamp,at,zip,y\n1700000009,2024-01-15 00:00:00,90210,1.5\n1700000001,2024-01-15 00:01:00,90211,2\n"
+      ",2024-01-15 00:00:30,90210,3\n");
+  const TableEncoding encoding =
+      TableEncoding::from_config(Config::parse(TableEncoding::learn(table, {.target = {"y"}}).to_config().dump()));
+  const std::vector<float> x = encoding.encode_inputs(table).to_vector();
+  EXPECT_EQ((std::vector{x[0], x[3], x[6], x[2]}), (std::vector<float>{8, 0, 4, 90210}));
+  EXPECT_NEAR(x[4] * 86400, 60, 1e-3);
+  EXPECT_EQ(encoding.encode_inputs(Table::parse("stamp,at,zip\n\"1,700,000,004\",45306,1\n")),
+            Array({1, 3}, {3, 0, 1}));
+  EXPECT_EQ(TableEncoding::learn(table, {.target = {"y"}, .numeric = {"stamp"}}).inputs[0].origin, 0);
+}
+
 // That version stored the codes 02.5 and 2.50 as the one category 2.5, took months for text, and NA for no value.
 TEST_F(Encoding, OfVersion01GivesWhatItGave) {
   const std::filesystem::path folder = KERATA_DATA_RELEASED "/0.1";
