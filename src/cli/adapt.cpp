@@ -1,6 +1,7 @@
 #include "cli/adapt.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "cli/output.h"
 
@@ -37,23 +38,6 @@ std::optional<Array> from_categorical(const Array& y) {
   return Array(y.shape().slice(0, -1), labels);
 }
 
-bool only_moves_values(const std::string& kind) {
-  return kind == "InputLayer" || kind == "Reshape" || kind == "Flatten" || kind == "Permute" ||
-         kind == "ZeroPadding2D" || kind.starts_with("Random");
-}
-
-// The first layer that changes the values of the input, looking into nested models.
-std::optional<Layer> first_working_layer(const Model& model) {
-  for (const Layer& layer : model.layers()) {
-    if (const auto nested = Model::from_layer(layer)) {
-      if (auto found = first_working_layer(*nested)) return found;
-    } else if (!only_moves_values(layer.class_name())) {
-      return layer;
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 Array adapt_samples(const Model& model, const Array& x) {
@@ -87,14 +71,6 @@ Array adapt_labels(const Model& model, const Array& y) {
   const bool needs_one_hot = targets == Targets::OneHot || (targets != Targets::ClassNumbers &&
                                                             targets != Targets::Any && y.dtype() != DType::Float32);
   return needs_one_hot ? to_categorical(y, classes) : y;
-}
-
-std::optional<std::string> layer_for_raw_values(const Model& model) {
-  const std::optional<Layer> layer = first_working_layer(model);
-  if (!layer) return std::nullopt;
-  std::string kind = layer->class_name();
-  if (kind == "Rescaling" || kind == "Normalization" || layer->impl().index_range()) return kind;
-  return std::nullopt;
 }
 
 }  // namespace kerata::cli
