@@ -41,7 +41,7 @@ TEST(Activations, AreReadInEveryFormThatKerasWrites) {
   };
   EXPECT_EQ(read("null"), "linear");
   EXPECT_EQ(read(R"("swish")"), "silu");
-  EXPECT_EQ(read(R"({"module": "builtins", "class_name": "function", "config": "relu"})"), "relu");
+  EXPECT_EQ(read(R"({"module": "keras.activations", "class_name": "function", "config": "relu"})"), "relu");
   EXPECT_TRUE(rejects([&] { read(R"({"class_name": "PReLU", "config": {}})"); }, {"PReLU"}));
   EXPECT_TRUE(rejects([&] { read(R"("rleu")"); }, {"rleu", "relu", "register_activation"}));
 }
