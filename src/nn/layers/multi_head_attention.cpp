@@ -36,9 +36,11 @@ struct AttentionInputs {
     query = found[0];
     value = found[1];
     key = found.back();
+    has_own_key = found.size() == 3;
   }
 
   Operand query, value, key;
+  bool has_own_key = false;
 };
 
 class MultiHeadAttentionLayer : public LayerImpl {
@@ -153,15 +155,15 @@ class MultiHeadAttentionLayer : public LayerImpl {
   Tensor pair_mask(const AttentionInputs<Tensor>& x, const Tensors& inputs, const Arguments& arguments) const {
     Tensor pairs;
     const auto require = [&](const Tensor& mask) { pairs = pairs.defined() ? pairs & mask : mask; };
-    const auto require_steps = [&](const Tensor& input, std::string_view keyword) {
+    const auto require_steps = [&](const Tensor& carried, std::string_view keyword) {
       const Tensors given = arguments.select(inputs, keyword);
-      const Tensor mask = given.empty() ? input.mask() : cast(given[0], DType::Bool);
+      const Tensor mask = given.empty() ? carried : cast(given[0], DType::Bool);
       if (mask.defined()) require(expand_dims(mask, -2));
     };
     // Keras accepts a "query_mask", and takes the mask that the query carries in its place.
     if (x.query.mask().defined()) require(expand_dims(x.query.mask(), -1));
-    require_steps(x.value, "value_mask");
-    require_steps(x.key, "key_mask");
+    require_steps(x.value.mask(), "value_mask");
+    require_steps(x.has_own_key ? x.key.mask() : Tensor(), "key_mask");
 
     const Shape steps{1, x.query.shape()[1], x.value.shape()[1]};
     if (arguments.flag("use_causal_mask")) require(iota(steps, 1) >= iota(steps, 2));

@@ -79,6 +79,9 @@ def batch_normalization(g, v):
     options = {"momentum": g.pick(0.5, 0.9), "epsilon": g.pick(0.01, 0.1), "center": g.chance(0.8)}
     axis = -1 if None in v.shape or g.chance(0.7) else g.axis(v.rank)
     layer = g.layer(layers.BatchNormalization, axis, scale=g.chance(0.8), **options)
+    if (None, *v.shape)[axis] == 1:  # Keras cannot take the masked statistics of a single feature.
+        mode = g.training()
+        return lambda v: Value(layer(v.plain(), **mode))
     return keeping_mask(layer, **maybe_mask(g, v), **g.training())
 
 
@@ -221,7 +224,9 @@ def recurrence(g, v):
         arguments["initial_state"] = [g.partner((units,)).tensor for _ in range(states)]
 
     def run(v):
-        outputs = keras.tree.flatten(layer(v.tensor, **arguments))
+        # Given a state, Keras 3 overlooks the mask that the sequence carries.
+        x = v.plain() if "initial_state" in arguments and "mask" not in arguments else v.tensor
+        outputs = keras.tree.flatten(layer(x, **arguments))
         y = outputs[0] * 1.0 if v.masked or "mask" in arguments else outputs[0]  # Keras 3.16.0 loses the mask here.
         for index, other in enumerate(outputs[1:]):
             other = other[:, None] if other.ndim < y.ndim else other

@@ -100,6 +100,15 @@ TEST(SoftmaxLayer, CountsAMaskOfNumbersFromOneHalfUp) {
   EXPECT_TRUE(is_exactly<float>(y, {0.5, 0, 0.5}));
 }
 
+TEST(MultiHeadAttentionLayer, TakesAValueMaskInPlaceOfTheValuesOwn) {
+  const MultiHeadAttention layer(2, 3);
+  const Tensor query = random_array({1, 2, 4}, 1), value = random_array({1, 3, 4}, 2);
+  const Tensor own = one_row<bool>({true, false, true}), given = one_row<bool>({true, true, false});
+  const Tensor found = apply_to_all(layer, {query, value.with_mask(own), given}, {.keywords = {"value_mask"}});
+  const Tensor expected = apply_to_all(layer, {query, slice(value, 1, 0, 2)});
+  EXPECT_LT(relative_error(found.to_array(), expected.to_array()), kOutputTolerance);
+}
+
 TEST(LayerNormalizationLayer, NormalizesValuesWhoseSquaresOverflow) {
   EXPECT_LT(error_from(LayerNormalization()(one_row<float>({-3e25, 5e25})), {-1, 1}), kOutputTolerance);
 }
