@@ -18,6 +18,16 @@ Component with_option(const Component& component, std::string_view name, Config 
   return changed;
 }
 
+// The same optimizer and state, at a fixed rate.
+Optimizer without_schedule(const Optimizer& scheduled, const Weights& weights, double rate) {
+  const Optimizer fixed = with_option(scheduled, "learning_rate", rate);
+  const Variables from = scheduled.variables(weights);
+  Variables to = fixed.variables(weights);
+  to.erase(to.begin() + 1);  // The rate, for which a schedule has no variable.
+  for (std::size_t i = 0; i < from.size(); ++i) to[i].assign(from[i]);
+  return fixed;
+}
+
 // A name alone means probabilities, and on logits that would train badly without any error.
 Loss loss_for(const Model& model, const std::string& name) {
   Loss loss(name);
@@ -72,8 +82,8 @@ void ObjectiveFlags::apply_to(Model& model) const {
   }
   if (!optimizer.empty()) options.optimizer = optimizer;
   if (learning_rate && options_of(options.optimizer).at("learning_rate").is_object()) {
-    warn("--learning-rate replaces the model's schedule, and the optimizer's state starts afresh");
-    options.optimizer = with_option(options.optimizer, "learning_rate", *learning_rate);
+    note("--learning-rate replaces the model's schedule");
+    options.optimizer = without_schedule(options.optimizer, model.trainable_weights(), *learning_rate);
   }
   if (learning_rate) options.optimizer.set_learning_rate(*learning_rate);
   if (learning_rate || !optimizer.empty() || !loss.empty() || !metrics.empty()) model.compile(options);

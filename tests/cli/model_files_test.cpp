@@ -32,6 +32,20 @@ TEST_F(ModelFiles, TrainingGoesOnWithTheFilesOptimizer) {
   }
 }
 
+TEST_F(ModelFiles, AFixedRateInPlaceOfAScheduleKeepsTheOptimizersState) {
+  Sequential model{Input({784}), Dense(10)};
+  model.compile({.optimizer = Adam({.learning_rate = PiecewiseConstantDecay({1000}, {0.01, 0.5})}),
+                 .loss = SparseCategoricalCrossentropy({.from_logits = true})});
+  model.save(folder_ / "m.keras");
+  const std::string common = " --data d.npz --scale 1/255 --no-shuffle";
+  json("train m.keras --epochs 2 --output whole.keras" + common);
+  json("train m.keras --epochs 1 --output half.keras" + common);
+  json("train half.keras --learning-rate 0.01 --output resumed.keras" + common);
+  EXPECT_LT(relative_error(load_model(folder_ / "resumed.keras").get_weights(),
+                           load_model(folder_ / "whole.keras").get_weights()),
+            1e-5);
+}
+
 TEST_F(ModelFiles, AnArchitectureNeedsOnlyALoss) {
   write_architecture(Sequential{Input({784}), Dense(10)});
   EXPECT_TRUE(refuses("train m.json --data d.npz", {"--loss"}));
