@@ -7,6 +7,7 @@
 
 #include "kerata/callback.h"
 #include "kerata/config.h"
+#include "kerata/device.h"
 #include "kerata/error.h"
 
 namespace kerata {
@@ -42,6 +43,9 @@ struct BackupAndRestoreOptions {
   bool handle_signals = true;
   /// Whatever else a checkpoint must share with this run, such as `Config::Object{{"seed", 7}}`.
   Config settings{};
+  /// Lets a checkpoint of Kerata 0.1, which read photos as they are stored, go on with images of other pixels. Their
+  /// number, size and labels must still be the same. Later checkpoints compare the pixels whatever this says.
+  bool accept_turned_images = false;
 };
 
 /// What a checkpoint says of how its run was started.
@@ -49,6 +53,10 @@ struct SavedRun {
   Config settings{};
   /// If the first input was 8-bit data, what it had been divided by.
   std::optional<double> byte_divisor{};
+  /// Whether it has validation data.
+  bool validates = false;
+  /// The version of the format of its first checkpoint: 1 if Kerata 0.1 began it.
+  std::int64_t first_version = 0;
 };
 
 /// Saves all of a run in a folder, and makes `fit` go on from the latest checkpoint there, as if it had never stopped.
@@ -57,8 +65,8 @@ class BackupAndRestore : public Callback {
  public:
   explicit BackupAndRestore(std::filesystem::path backup_dir, BackupAndRestoreOptions options = {});
 
-  /// The run that `model.fit` would go on with, if there is one. It changes nothing. Under MPI, every rank calls it.
-  std::optional<SavedRun> saved_run(const Model& model) const;
+  /// The run that `fit` would go on with, if there is one. It changes nothing. Every rank of `placement` calls it.
+  std::optional<SavedRun> saved_run(const Placement& placement) const;
 
  private:
   friend class train::Backup;

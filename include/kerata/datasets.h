@@ -72,10 +72,14 @@ Split fashion_mnist(const Progress& progress = progress_bar());
 /// 4,000 and 1,000 of MNIST's digits, the same number of each class. They are part of the library.
 Split mnist_5k();
 
+/// What becomes of an array whose name gives it no place: an `InputError`, or a warning.
+enum class OtherArrays { Refuse, Skip };
+
 /// Loads "mnist", "fashion-mnist" or "mnist-5k", a folder of IDX files named as MNIST's are, or an `.npz` that holds
 /// `x`, `y` and `sample_weight`, each alone or with its part, as in `x_train`, `Y_val` or `test_labels`. These may also
-/// be `.npy` files in a folder, and a lone `.npy` is `x`. An array of any other name throws an `InputError`.
-Split load(const std::string& name_or_path, const Progress& progress = progress_bar());
+/// be `.npy` files in a folder, and a lone `.npy` is `x`.
+Split load(const std::string& name_or_path, const Progress& progress = progress_bar(),
+           OtherArrays others = OtherArrays::Refuse);
 
 }  // namespace kerata::datasets
 

@@ -28,6 +28,7 @@ struct ImageFolder {
   Array y;  ///< int32 places in `class_names`. Undefined if the folder holds images and no subfolders.
   std::vector<std::string> class_names;
   std::vector<std::filesystem::path> files;  ///< One a row.
+  bool has_turned_images = false;            ///< Whether any was stored otherwise than upright.
 };
 
 /// A PNG or JPEG file as uint8 of shape (height, width, channels), turned as its EXIF data says, and stretched to

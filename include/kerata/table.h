@@ -24,6 +24,7 @@ struct TableOptions {
   std::vector<std::string> missing{};         ///< More spellings of a missing value, such as "-999".
   std::vector<std::string> known_names{};     ///< A row near the top that holds all of these is the header.
   std::optional<std::int64_t> skip_footer{};  ///< The lines below the last row, not counting blank ones at the end.
+  bool skip_totals = false;                   ///< Whether a last row called "Total" goes even if it does not add up.
 };
 
 enum class ColumnKind { Empty, Number, Date, Text };

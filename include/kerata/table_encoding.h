@@ -33,6 +33,7 @@ struct EncodingOptions {
   bool keep_all_numbers = false;           ///< The same for every column, as a model of a given width needs it.
   std::vector<std::string> classes{};  ///< A lone target's classes, in the order of their labels. By default sorted.
   std::vector<std::string> not_missing{};  ///< Cells such as "NA" that are a class or a category in a column of text.
+  bool numbers_by_value = false;           ///< Whether "1.1", "1.10" and "01.1" are one category, and not three.
 };
 
 /// How one column becomes numbers.

@@ -21,15 +21,18 @@ void CheckpointFlags::exit_on_signals() {
   for (const int number : {SIGTERM, SIGINT}) std::signal(number, [](int) { std::_Exit(kInterruptedExitCode); });
 }
 
-std::optional<SavedRun> CheckpointFlags::saved_run(const Model& model) const {
-  return folder.empty() ? std::nullopt : BackupAndRestore(folder).saved_run(model);
+std::optional<SavedRun> CheckpointFlags::saved_run(const Placement& placement) const {
+  return folder.empty() ? std::nullopt : BackupAndRestore(folder).saved_run(placement);
 }
 
 // The last checkpoint stays, since the machine may yet be lost before the outputs are fetched.
-BackupAndRestore CheckpointFlags::callback(const Config& settings) const {
+BackupAndRestore CheckpointFlags::callback(const Config& settings, bool has_turned_images) const {
   if (!(seconds > 0)) reject("--checkpoint-seconds must be above 0, but is {}", seconds);
-  return BackupAndRestore(
-      folder, {.save_freq = steps, .save_seconds = seconds, .delete_checkpoint = false, .settings = settings});
+  return BackupAndRestore(folder, {.save_freq = steps,
+                                   .save_seconds = seconds,
+                                   .delete_checkpoint = false,
+                                   .settings = settings,
+                                   .accept_turned_images = has_turned_images});
 }
 
 }  // namespace kerata::cli

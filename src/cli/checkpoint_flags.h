@@ -22,9 +22,9 @@ struct CheckpointFlags {
   // Outside `fit` there is nothing to save, so from now on SIGTERM and SIGINT end the program there at once.
   static void exit_on_signals();
   // The run that is in the folder, if one is named.
-  std::optional<SavedRun> saved_run(const Model& model) const;
+  std::optional<SavedRun> saved_run(const Placement& placement) const;
   // `settings` are those that make this run what it is, and that `fit` cannot see.
-  BackupAndRestore callback(const Config& settings) const;
+  BackupAndRestore callback(const Config& settings, bool has_turned_images) const;
 };
 
 }  // namespace kerata::cli

@@ -33,11 +33,11 @@ std::pair<datasets::Examples, std::string_view> last_part(const datasets::Split&
 }  // namespace
 
 // `datasets::load` would refuse the same, but name only the kinds of data that it reads itself.
-datasets::Split load_arrays(const std::string& data) {
+datasets::Split DataFlags::load_arrays() const {
   std::error_code ignored;
   if (is_data_set_name(data) || data.ends_with(".npz") || data.ends_with(".npy") ||
       std::filesystem::is_directory(data, ignored)) {
-    return datasets::load(data);
+    return datasets::load(data, datasets::progress_bar(), other_arrays);
   }
   if (!std::filesystem::exists(data, ignored)) {
     reject("there is no data set or file \"{}\": expected {}", data, kKindsOfData);
@@ -54,6 +54,11 @@ void DataFlags::declare(CLI::App& parser) {
   images.declare(parser);
   records.declare(parser);
   table.declare(parser);
+}
+
+void DataFlags::resume_version_1() {
+  other_arrays = datasets::OtherArrays::Skip;
+  table.resume_version_1();
 }
 
 Array DataFlags::shaped(const Model& model, const Array& x, std::string_view part) const {
@@ -97,8 +102,7 @@ datasets::Split DataFlags::load_for_training(const Model& model) {
     rows.x = scaled_table(model, rows.x, kTrainingPart);
     return {.train = rows};
   }
-  const datasets::Split found =
-      ImageFlags::applies_to(data) ? images.load_for_training(model, data) : load_arrays(data);
+  const datasets::Split found = ImageFlags::applies_to(data) ? images.load_for_training(model, data) : load_arrays();
   if (!found.train.x.defined()) reject("{} has a {} part but no training part", data, last_part(found).second);
   return {adapted(model, found.train, kTrainingPart), held_out(model, found.test, "test"),
           held_out(model, found.validation, "validation")};
@@ -111,14 +115,14 @@ datasets::Examples DataFlags::load_for_evaluation(const Model& model) {
     return rows;
   }
   const auto [examples, part] =
-      last_part(ImageFlags::applies_to(data) ? images.load_last_part(model, data) : load_arrays(data));
+      last_part(ImageFlags::applies_to(data) ? images.load_last_part(model, data) : load_arrays());
   return adapted(model, examples, part);
 }
 
 Array DataFlags::load_inputs(const Model& model) {
   if (table.applies_to(data)) return scaled_table(model, table.load_inputs(model, data), "only");
   const auto [examples, part] = last_part(
-      ImageFlags::applies_to(data) ? datasets::Split{.train = {images.load_inputs(model, data)}} : load_arrays(data));
+      ImageFlags::applies_to(data) ? datasets::Split{.train = {images.load_inputs(model, data)}} : load_arrays());
   return scaled(model, shaped(model, examples.x, part), part);
 }
 

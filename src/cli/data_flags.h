@@ -11,9 +11,6 @@
 
 namespace kerata::cli {
 
-// DATA that is no table, folder of images or stream, as it is stored.
-datasets::Split load_arrays(const std::string& data);
-
 inline constexpr std::string_view kTrainingPart = "training";
 
 // Finds DATA, and brings it into the form that a model takes. Each choice that changes values is printed.
@@ -24,10 +21,16 @@ struct DataFlags {
   ImageFlags images;
   RecordFlags records;
   bool model_scales_inputs = false;  // It was made for this data, so there is no choice to make or to print.
+  datasets::OtherArrays other_arrays = datasets::OtherArrays::Refuse;
 
   // --data is required unless `data` holds a default.
   void declare(CLI::App& parser);
 
+  // For a run that Kerata 0.1 began: what that release could read is taken, and a table as that release took it.
+  void resume_version_1();
+
+  // DATA that is no table, folder of images or stream, as it is stored.
+  datasets::Split load_arrays() const;
   // All the parts that there are. The model must be compiled, here and in the next.
   datasets::Split load_for_training(const Model& model);
   // These use the test part, or else the validation part, or else the only part.

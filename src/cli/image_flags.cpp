@@ -114,7 +114,7 @@ ImageOptions ImageFlags::form_for(const Model& model) const {
   return {sizes[0], sizes[1], sizes[2]};
 }
 
-datasets::Split ImageFlags::load_for_training(const Model& model, const std::string& data) const {
+datasets::Split ImageFlags::load_for_training(const Model& model, const std::string& data) {
   const std::vector<std::string> given = classes_.given();
   const ImageParts parts = find_image_parts(data, given.empty() ? class_names(model) : given);
   if (parts.train.empty()) reject("{} has a test part but no training part", data);
@@ -132,6 +132,7 @@ datasets::Split ImageFlags::load_for_training(const Model& model, const std::str
   const ImageFolder test = parts.test.empty() ? ImageFolder() : load_and_describe(parts.test, options);
   const ImageFolder validation =
       parts.validation.empty() ? ImageFolder() : load_and_describe(parts.validation, options);
+  has_turned_images_ = train.has_turned_images || test.has_turned_images;
   return {{train.x, train.y}, {test.x, test.y}, {validation.x, validation.y}};
 }
 

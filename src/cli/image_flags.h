@@ -22,7 +22,9 @@ class ImageFlags {
   ImageOptions form_for(const Model& model) const;
 
   // The model takes on the classes' names.
-  datasets::Split load_for_training(const Model& model, const std::string& data) const;
+  datasets::Split load_for_training(const Model& model, const std::string& data);
+  // Whether that has turned an image upright in the training part or the test part.
+  bool has_turned_images() const { return has_turned_images_; }
   // The test part if there is one, and otherwise the only part.
   datasets::Split load_last_part(const Model& model, const std::string& data) const;
   // The images of that same part, whatever subfolders they lie in.
@@ -33,6 +35,7 @@ class ImageFlags {
  private:
   std::vector<std::int64_t> size_;
   ClassFlag classes_;
+  bool has_turned_images_ = false;
   mutable std::vector<std::filesystem::path> files_;
 };
 

@@ -9,6 +9,7 @@
 #include "cli/image_flags.h"
 #include "cli/objective.h"
 #include "cli/output.h"
+#include "cli/version_1_tables.h"
 #include "kerata/class_names.h"
 
 namespace kerata::cli {
@@ -109,7 +110,9 @@ Table TableFlags::read(const std::string& data, const std::optional<TableEncodin
       }
     }
   }
-  Table table = Table::read(data, options);
+  Table table = resumes_version_1_
+                    ? read_as_in_version_1(data, options, known ? std::nullopt : std::optional(columns_.target))
+                    : Table::read(data, options);
   note("{}", table.describe());
   return table;
 }
@@ -139,6 +142,7 @@ TableEncoding TableFlags::learn(const Table& table, const Model* model, Use use)
   }
   const auto is_text = [&](std::size_t column) { return table.columns()[column].kind == ColumnKind::Text; };
   options.keep_all_numbers = model != nullptr;
+  if (resumes_version_1_) options = encode_as_in_version_1(table, std::move(options));
   if (use != Use::Prediction) options.classes = classes_.given();
   if (!task_.empty() && use != Use::Prediction) {
     options.task = task_from_string(task_);

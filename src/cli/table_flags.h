@@ -22,6 +22,8 @@ class TableFlags {
     validation_split_ = share;
     may_reorder_ = may_reorder;
   }
+  // From here on, tables become the numbers that Kerata 0.1 made of them.
+  void resume_version_1() { resumes_version_1_ = true; }
   // The examples are kept for load_for_training.
   std::pair<TableEncoding, datasets::Examples> learn_for_new_model(const std::string& data);
 
@@ -46,6 +48,7 @@ class TableFlags {
   std::string task_;
   double validation_split_ = 0;
   bool may_reorder_ = false;
+  bool resumes_version_1_ = false;
   std::optional<datasets::Examples> dense_examples_;
 };
 

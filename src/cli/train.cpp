@@ -113,11 +113,13 @@ class TrainCommand {
     if (!checkpoints_.folder.empty()) CheckpointFlags::exit_on_signals();
     std::signal(SIGPIPE, SIG_IGN);  // The run goes on when nobody reads its progress any more.
     data_.table.hold_out(validation_split_, !no_shuffle_);
-    ReferenceModel opened = compute_.open_with(
-        [&] { return is_new_model(model_) ? make_new_model(model_, data_, validation_split_) : open_model(model_); });
+    ReferenceModel opened = compute_.open_with([&] {
+      resumed_ = checkpoints_.saved_run(Placement::current().value());
+      if (began_in_version_1()) data_.resume_version_1();
+      return is_new_model(model_) ? make_new_model(model_, data_, validation_split_) : open_model(model_);
+    });
     Model& model = opened.model;
     objective_.apply_to(model);
-    resumed_ = checkpoints_.saved_run(model);
     data_.scale.set_model(model_);
     data_.scale.resume(resumed_);
 
@@ -147,6 +149,7 @@ class TrainCommand {
  private:
   enum class Validation { None, Split, OwnPart, TestPart };
 
+  bool began_in_version_1() const { return resumed_ && resumed_->first_version == 1; }
   // Whether a setting is left out because the run in the checkpoints was started without it.
   bool began_without(std::string_view setting) const { return resumed_ && resumed_->settings.find(setting) == nullptr; }
 
@@ -157,6 +160,7 @@ class TrainCommand {
            validation_split_ > 0 ? "--validation-split is given" : "the run in the checkpoints began without it");
     }
     if (validation_split_ > 0) return Validation::Split;
+    if (began_in_version_1() && !resumed_->validates) return Validation::None;  // It knew no test part by that name.
     return may_use_test && data.test.dataset ? Validation::TestPart : Validation::None;
   }
 
@@ -169,7 +173,8 @@ class TrainCommand {
       }
       all.emplace_back(EarlyStopping({.patience = *patience_, .verbose = 1, .restore_best_weights = true}));
     }
-    if (!checkpoints_.folder.empty()) all.emplace_back(checkpoints_.callback(starting_point(model, validation)));
+    if (!checkpoints_.folder.empty())
+      all.emplace_back(checkpoints_.callback(starting_point(model, validation), data_.images.has_turned_images()));
     return all;
   }
 

@@ -21,15 +21,15 @@ Split fashion_mnist(const Progress& progress) {
       progress);
 }
 
-Split load(const std::string& name_or_path, const Progress& progress) {
+Split load(const std::string& name_or_path, const Progress& progress, OtherArrays others) {
   if (name_or_path == "mnist") return mnist(progress);
   if (name_or_path == "fashion-mnist") return fashion_mnist(progress);
   if (name_or_path == "mnist-5k") return mnist_5k();
   const std::filesystem::path path = name_or_path;
   std::error_code ignored;
-  if (std::filesystem::is_directory(path, ignored)) return data::load_folder_split(path);
+  if (std::filesystem::is_directory(path, ignored)) return data::load_folder_split(path, others);
   if (path.extension() == ".npy") return data::load_npy_inputs(path);
-  if (path.extension() == ".npz") return data::load_npz_split(path);
+  if (path.extension() == ".npz") return data::load_npz_split(path, others);
   reject("{} \"{}\": expected mnist, fashion-mnist, mnist-5k, a folder of IDX or .npy files, or an .npz or .npy file",
          std::filesystem::exists(path, ignored) ? "cannot read data from" : "there is no data set or file",
          name_or_path);

@@ -51,7 +51,7 @@ std::optional<Place> place_of(const std::string& name) {
   return std::nullopt;
 }
 
-std::map<Place, const NamedArray*> find_places(const std::vector<NamedArray>& arrays) {
+std::map<Place, const NamedArray*> find_places(const std::vector<NamedArray>& arrays, datasets::OtherArrays others) {
   std::map<Place, const NamedArray*> places;
   std::vector<std::string> unplaced;
   for (const NamedArray& array : arrays) {
@@ -66,7 +66,9 @@ std::map<Place, const NamedArray*> find_places(const std::vector<NamedArray>& ar
     reject("expected the arrays x_train and y_train, or x and y, but it holds {:.500}",
            unplaced.empty() ? "none" : join(unplaced));
   }
-  if (!unplaced.empty()) {
+  if (!unplaced.empty() && others == datasets::OtherArrays::Skip) {
+    warn("not used: {:.500}", join(unplaced));
+  } else if (!unplaced.empty()) {
     reject(
         "{:.500} would not be used; leave out or rename all but x, y and sample_weight, each of which may end in "
         "_train, _val or _test",
@@ -97,8 +99,8 @@ datasets::Examples read_part(const std::map<Place, const NamedArray*>& places, P
 
 }  // namespace
 
-datasets::Split split_by_name(const std::vector<NamedArray>& arrays) {
-  const std::map<Place, const NamedArray*> places = find_places(arrays);
+datasets::Split split_by_name(const std::vector<NamedArray>& arrays, datasets::OtherArrays others) {
+  const std::map<Place, const NamedArray*> places = find_places(arrays, others);
   return {read_part(places, Part::Train, "x_train"), read_part(places, Part::Test, "x_test"),
           read_part(places, Part::Validation, "x_val")};
 }

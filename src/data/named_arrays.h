@@ -14,7 +14,7 @@ struct NamedArray {
   std::function<Array()> read;
 };
 
-// Puts each array where its name says. Throws if one has no place, before any is read, or if a part's rows disagree.
-datasets::Split split_by_name(const std::vector<NamedArray>& arrays);
+// Puts each array where its name says. Names are checked before any is read. Throws if a part's rows disagree.
+datasets::Split split_by_name(const std::vector<NamedArray>& arrays, datasets::OtherArrays others = {});
 
 }  // namespace kerata::data

@@ -62,12 +62,12 @@ void expect_no_part_elsewhere(const fs::path& folder) {
 
 }  // namespace
 
-datasets::Split read_npz_split(const ZipReader& archive) {
+datasets::Split read_npz_split(const ZipReader& archive, datasets::OtherArrays others) {
   std::vector<NamedArray> arrays;
   for (const std::string& name : npz_names(archive)) {
     arrays.push_back({name, name, [&archive, name] { return read_npz_array(archive, name); }});
   }
-  return split_by_name(arrays);
+  return split_by_name(arrays, others);
 }
 
 datasets::Split load_npy_inputs(const fs::path& path) {
@@ -75,11 +75,11 @@ datasets::Split load_npy_inputs(const fs::path& path) {
   return with_context(path.string(), [&] { return split_by_name({{"x", "x", [&] { return Array(x); }}}); });
 }
 
-datasets::Split load_npz_split(const fs::path& path) {
-  return with_context("cannot read " + path.string(), [&] { return read_npz_split(ZipReader(path)); });
+datasets::Split load_npz_split(const fs::path& path, datasets::OtherArrays others) {
+  return with_context("cannot read " + path.string(), [&] { return read_npz_split(ZipReader(path), others); });
 }
 
-datasets::Split load_folder_split(const fs::path& folder) {
+datasets::Split load_folder_split(const fs::path& folder, datasets::OtherArrays others) {
   const std::vector<NamedArray> arrays = array_files_in(folder);
   if (arrays.empty()) {
     reject(
@@ -88,7 +88,7 @@ datasets::Split load_folder_split(const fs::path& folder) {
         folder.string());
   }
   expect_no_part_elsewhere(folder);
-  return with_context(folder.string(), [&] { return split_by_name(arrays); });
+  return with_context(folder.string(), [&] { return split_by_name(arrays, others); });
 }
 
 bool has_whole_idx_split(const fs::path& folder) {

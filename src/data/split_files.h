@@ -7,10 +7,10 @@
 
 namespace kerata::data {
 
-// These use every array, or throw. A folder's are .npy or IDX files.
-datasets::Split read_npz_split(const ZipReader& archive);
-datasets::Split load_npz_split(const std::filesystem::path& path);
-datasets::Split load_folder_split(const std::filesystem::path& folder);
+// A folder's arrays are .npy or IDX files.
+datasets::Split read_npz_split(const ZipReader& archive, datasets::OtherArrays others = {});
+datasets::Split load_npz_split(const std::filesystem::path& path, datasets::OtherArrays others = {});
+datasets::Split load_folder_split(const std::filesystem::path& folder, datasets::OtherArrays others = {});
 // One array, as the inputs of a training part.
 datasets::Split load_npy_inputs(const std::filesystem::path& path);
 

@@ -10,6 +10,7 @@
 #include "data/rows.h"
 #include "data/stage.h"
 #include "nn/names.h"
+#include "train/input_type.h"
 
 namespace kerata::train {
 namespace {
@@ -44,6 +45,14 @@ Config::List component_identities(const std::vector<Part>& parts) {
   return identities;
 }
 
+Config call_identity(const Connection& connection) {
+  if (connection.inputs.empty()) return Config::Object{{"dtype", input_type_name(connection)}};
+  const auto& [training, keywords, values] = connection.arguments;
+  return Config::Object{{"training", to_config(training)},
+                        {"keywords", Config::List(keywords.begin(), keywords.end())},
+                        {"values", values}};
+}
+
 Config::List network_identity(const Model& model) {
   Config::List layers;
   std::map<const Connection*, std::size_t> numbers;
@@ -56,15 +65,9 @@ Config::List network_identity(const Model& model) {
       inputs.emplace_back(fmt::format("{}:{}", numbers.at(&input.source()), input.index()));
     }
     numbers.emplace(connection, layers.size());
-    layers.push_back(layer.set("inputs", inputs));
+    layers.push_back(layer.set("inputs", inputs).set("call", call_identity(*connection)));
   }
   return layers;
-}
-
-Config::List weight_shapes(const Weights& weights) {
-  Config::List shapes;
-  for (const Weight& weight : weights) shapes.emplace_back(to_string(weight.shape()));
-  return shapes;
 }
 
 Config::List batch_checksums(const Batch& batch) {
@@ -97,7 +100,6 @@ std::optional<std::string> difference_at(const std::string& path, const Config& 
     };
     for (const Config* side : {&a, &b}) {
       for (const auto& [key, value] : side->as_object()) {
-        if (key == "module" || key == "registered_name") continue;  // How a class is found, not what it is.
         if (auto found = difference_at(inside(key), member(a, key), member(b, key))) return found;
       }
     }
@@ -116,6 +118,12 @@ std::optional<std::string> difference_at(const std::string& path, const Config& 
 }
 
 }  // namespace
+
+Config::List weight_shapes(const Weights& weights) {
+  Config::List shapes;
+  for (const Weight& weight : weights) shapes.emplace_back(to_string(weight.shape()));
+  return shapes;
+}
 
 Config identity_of(const Model& model) {
   Config identity = Config::Object{{"layers", network_identity(model)},

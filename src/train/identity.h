@@ -11,8 +11,10 @@
 // of replicas or the layers' names.
 namespace kerata::train {
 
-// The layers with their options and wiring, the weights' shapes, and what `compile` was given, less the learning rate.
+// The layers with their options, wiring and arguments, the weights' shapes, and what `compile` was given, less the
+// learning rate.
 Config identity_of(const Model& model);
+Config::List weight_shapes(const Weights& weights);
 
 // The sizes, a checksum of the arrays if the data is arrays, and one of the first batch, which shows its order.
 Config identity_of(const Dataset& batches);

@@ -166,10 +166,10 @@ class Processes(TrainingTest):
     def test_a_newer_format_is_refused_and_left_alone(self):
         self.train("--optimizer adam --checkpoint-dir run --checkpoint-every 4")
         latest = self.checkpoints()[-1]
-        preamble = b"KERATACK" + struct.pack("<QQ", 2, 0)
+        preamble = b"KERATACK" + struct.pack("<QQ", 3, 0)
         latest.write_bytes(preamble + struct.pack("<I", crc32c(preamble)))
         self.train("--optimizer adam --checkpoint-dir run", code=2)
-        self.assertIn("version 2", self.said)
+        self.assertIn("version 3", self.said)
         self.assertTrue(latest.exists())
 
     def test_progress_within_an_epoch_is_printed_on_request(self):

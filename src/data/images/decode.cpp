@@ -60,7 +60,7 @@ void check_image_shape(const Shape& shape) {
   check_image_size({shape[0], shape[1]});
 }
 
-void read_image(std::string_view file, const Shape& shape, std::span<std::uint8_t> out) {
+bool read_image(std::string_view file, const Shape& shape, std::span<std::uint8_t> out) {
   const ImageSize size{shape[0], shape[1]};
   const std::int64_t channels = shape.rank() == 3 ? shape[2] : 1;
   const RgbaImage image = decode_image(file, size);
@@ -73,6 +73,7 @@ void read_image(std::string_view file, const Shape& shape, std::span<std::uint8_
       for (const std::uint8_t value : plane.row(y)) out[std::exchange(next, next + channels)] = value;
     }
   }
+  return image.was_turned;
 }
 
 }  // namespace kerata::data

@@ -20,6 +20,7 @@ struct ImageSize {
 struct RgbaImage {
   ImageSize size;
   bool is_grey = false;  // As it was stored.
+  bool was_turned = false;
   std::vector<std::uint8_t> pixels;
 
   // Throws if the size is past the limit.
@@ -36,7 +37,7 @@ RgbaImage decode_jpeg(std::string_view file, const ImageSize& target);
 
 // Throws unless this is (height, width) or (height, width, channels), and within the limits.
 void check_image_shape(const Shape& shape);
-// Decodes the file into `out`, which has that shape.
-void read_image(std::string_view file, const Shape& shape, std::span<std::uint8_t> out);
+// Decodes the file into `out`, which has that shape. Returns whether it had to be turned upright.
+bool read_image(std::string_view file, const Shape& shape, std::span<std::uint8_t> out);
 
 }  // namespace kerata::data

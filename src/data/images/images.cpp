@@ -1,6 +1,7 @@
 #include "kerata/images.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/file.h"
 #include "core/format.h"
@@ -73,34 +74,38 @@ FoundImages find_labelled_images(const data::Listing& top, const std::vector<std
   return found;
 }
 
-void read_image_file(const fs::path& path, const Shape& shape, std::span<std::uint8_t> out) {
+// Returns whether the image had to be turned upright.
+bool read_image_file(const fs::path& path, const Shape& shape, std::span<std::uint8_t> out) {
   std::error_code error;
   if (const std::uintmax_t size = fs::file_size(path, error); !error && size > kLargestImageFile) {
     reject("cannot read {}: it has {}, but the limit is {}", path.string(), format_bytes(size),
            format_bytes(kLargestImageFile));
   }
   const std::string file = read_file(path);
-  with_context("cannot read " + path.string(), [&] { data::read_image(file, shape, out); });
+  return with_context("cannot read " + path.string(), [&] { return data::read_image(file, shape, out); });
 }
 
 // A large collection often has several bad files, and learning of one a run would be slow.
-Array read_image_files(const std::vector<fs::path>& files, const Shape& shape) {
+void read_image_files(ImageFolder& folder, const Shape& shape) {
+  const std::vector<fs::path>& files = folder.files;
   constexpr std::size_t kMostNamed = 10;
   require_memory(files.size() * shape.elements(),
                  fmt::format("a folder of {} images of shape {}", files.size(), shape));
-  Array x = Array::uninitialized(Shape{std::ssize(files)} + shape, DType::UInt8);
-  const std::span<std::uint8_t> out = x.mutable_values<std::uint8_t>();
+  folder.x = Array::uninitialized(Shape{std::ssize(files)} + shape, DType::UInt8);
+  const std::span<std::uint8_t> out = folder.x.mutable_values<std::uint8_t>();
   std::vector<std::string> errors(files.size());
+  std::atomic<bool> turned = false;
   data::parallel_for(std::ssize(files), [&](std::int64_t i) {
     try {
-      read_image_file(files[i], shape, out.subspan(i * shape.elements(), shape.elements()));
+      if (read_image_file(files[i], shape, out.subspan(i * shape.elements(), shape.elements()))) turned = true;
     } catch (const InputError& error) {
       errors[i] = error.what();
     }
   });
+  folder.has_turned_images = turned;
   std::erase(errors, "");
   const std::size_t failed = errors.size();
-  if (failed == 0) return x;
+  if (failed == 0) return;
   if (failed == 1) reject("{}", errors[0]);
   std::ranges::sort(errors);
   errors.resize(std::min(failed, kMostNamed));
@@ -147,7 +152,7 @@ ImageFolder load_image_folder(const fs::path& folder, const ImageOptions& option
     loaded.files.push_back(std::move(file.path));
     labels.push_back(file.label);
   }
-  loaded.x = read_image_files(loaded.files, shape);
+  read_image_files(loaded, shape);
   if (has_labels) loaded.y = Array({std::ssize(labels)}, labels);
   return loaded;
 }

@@ -46,7 +46,7 @@ RgbaImage Orientation::upright(RgbaImage stored) const {
   if (number_ == 1) return stored;
   const bool from_right = number_ == 2 || number_ == 3 || number_ == 7 || number_ == 8;
   const bool from_bottom = number_ == 3 || number_ == 4 || number_ == 6 || number_ == 7;
-  RgbaImage image{.is_grey = stored.is_grey};
+  RgbaImage image{.is_grey = stored.is_grey, .was_turned = true};
   image.allocate(turned(stored.size));
   std::uint8_t* out = image.pixels.data();
   for (std::int64_t y = 0; y < image.size.height; ++y) {

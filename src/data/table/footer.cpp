@@ -167,7 +167,7 @@ std::optional<Footer> footer_of_lines(std::string_view text, std::int64_t lines)
                 fmt::format("{} below the table, from {}", counted(lines, "line"), shown(text.substr(rest.size())))};
 }
 
-std::optional<Footer> find_footer(std::string_view text, const Layout& layout) {
+std::optional<Footer> find_footer(std::string_view text, const Layout& layout, bool trusts_label) {
   if (layout.width == 1 || !may_have_footer(text.substr(layout.body.offset), layout)) return std::nullopt;
   RowsAbove above(layout);
   Sample tail;
@@ -187,7 +187,7 @@ std::optional<Footer> find_footer(std::string_view text, const Layout& layout) {
   std::optional<Footer> footer;
   for (const auto& line : tail) {
     const std::string label = shown(line.cells[first_filled(line.cells)]);
-    const RowsAbove::Verdict verdict = above.judge(line);
+    const RowsAbove::Verdict verdict = trusts_label ? RowsAbove::Verdict::Footer : above.judge(line);
     if (verdict == RowsAbove::Verdict::Either) {
       std::int64_t lines = 1;
       for (Position at = line.start; (at = skip_lines(text, at, 1)).offset < without_blank_end(text).size();) ++lines;

@@ -16,7 +16,7 @@ struct Footer {
 // The last `lines` lines before any blank ones at the end.
 std::optional<Footer> footer_of_lines(std::string_view text, std::int64_t lines);
 
-// Totals and notes. Throws if a line may as well be a row.
-std::optional<Footer> find_footer(std::string_view text, const Layout& layout);
+// Totals and notes. Throws if a line may as well be a row, unless its label is trusted.
+std::optional<Footer> find_footer(std::string_view text, const Layout& layout, bool trusts_label);
 
 }  // namespace kerata::tables

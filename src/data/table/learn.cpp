@@ -43,7 +43,7 @@ bool is_whole(float value) { return value == std::floor(value); }
 
 // A target's cells. Throws where rows would be left out on a guess.
 Categories target_classes(const Table& table, std::size_t column, const EncodingOptions& options, bool are_numbers) {
-  CategoryOptions how{.not_missing = options.not_missing, .numbers_by_value = are_numbers};
+  CategoryOptions how{.not_missing = options.not_missing, .numbers_by_value = are_numbers || options.numbers_by_value};
   how.not_missing.insert(how.not_missing.end(), options.classes.begin(), options.classes.end());
   Categories cells = table.categories(column, how);
   for (const Categories::Marker& marker : cells.markers) {
@@ -133,7 +133,7 @@ std::vector<std::string> learn_classes(const Table& table, const Column& column,
 
 // Missing values are a category too, so a doubtful "NA" needs one of its own only beside another spelling of them.
 Categories input_categories(const Table& table, std::size_t column, const EncodingOptions& options) {
-  CategoryOptions how{.not_missing = options.not_missing};
+  CategoryOptions how{.not_missing = options.not_missing, .numbers_by_value = options.numbers_by_value};
   Categories cells = table.categories(column, how);
   if (cells.markers.size() < 2) return cells;
   for (const Categories::Marker& marker : cells.markers) {

@@ -108,7 +108,7 @@ Table Table::parse(std::string bytes, const TableOptions& options, std::string n
     std::string_view text = table->text.utf8;
     std::optional<tables::Footer> footer = tables::footer_of_lines(text, options.skip_footer.value_or(0));
     table->layout = tables::find_layout(footer ? text.substr(0, footer->offset) : text, options, table->missing);
-    if (!options.skip_footer) footer = tables::find_footer(text, table->layout);
+    if (!options.skip_footer) footer = tables::find_footer(text, table->layout, options.skip_totals);
     if (footer) table->layout.notes.push_back(footer->note);
     table->rows_text = footer ? text.substr(0, footer->offset) : text;
     table->body = tables::read_body(table->rows_text, table->layout, options, table->missing);

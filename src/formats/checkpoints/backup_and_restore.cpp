@@ -10,7 +10,6 @@
 #include "formats/callbacks/log_file.h"
 #include "formats/checkpoints/checkpoint_file.h"
 #include "kerata/backup.h"
-#include "kerata/model.h"
 #include "nn/ranges.h"
 #include "tensor/ranks.h"
 #include "train/identity.h"
@@ -71,12 +70,13 @@ std::vector<std::filesystem::path> files_named(const std::filesystem::path& fold
   return files;
 }
 
-// Of the latest checkpoint that shows one. Null if there is none.
-Config saved_identity(const std::filesystem::path& folder) {
+// The identity and the first version, from the latest checkpoint that shows them. Null if there is none.
+Config saved_origin(const std::filesystem::path& folder) {
   if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) return {};
   for (auto files = files_named(folder, is_checkpoint_name); !files.empty(); files.pop_back()) {
     try {
-      return read_checkpoint_values(files.back()).at("identity");
+      const train::Checkpoint saved = read_checkpoint_values(files.back());
+      return Config::Object{{"identity", saved.values.at("identity")}, {"first_version", saved.first_version()}};
     } catch (const DamagedCheckpoint&) {
       continue;  // Resuming says so.
     } catch (const InputError& error) {
@@ -151,14 +151,18 @@ BackupAndRestore::BackupAndRestore(std::filesystem::path backup_dir, BackupAndRe
   set_batch_interval(0);
 }
 
-std::optional<SavedRun> BackupAndRestore::saved_run(const Model& model) const {
+std::optional<SavedRun> BackupAndRestore::saved_run(const Placement& placement) const {
   constexpr std::string_view kActivity = "looking for a checkpoint";
-  const tensor::Ranks ranks(model.placement());
-  Config identity;
-  ranks.on_first(kActivity, [&] { identity = formats::saved_identity(backup_dir_); });
-  identity = Config::parse(ranks.broadcast(kActivity, identity.dump()));
-  if (identity.is_null()) return std::nullopt;
-  return SavedRun{identity.at("settings"), train::byte_divisor_in(identity.at("data"))};
+  const tensor::Ranks ranks(placement);
+  Config origin;
+  ranks.on_first(kActivity, [&] { origin = formats::saved_origin(backup_dir_); });
+  origin = Config::parse(ranks.broadcast(kActivity, origin.dump()));
+  if (origin.is_null()) return std::nullopt;
+  const Config& identity = origin.at("identity");
+  return SavedRun{.settings = identity.at("settings"),
+                  .byte_divisor = train::byte_divisor_in(identity.at("data")),
+                  .validates = !identity.at("validation_data").is_null(),
+                  .first_version = origin.at("first_version").as_integer()};
 }
 
 std::unique_ptr<train::CheckpointStore> BackupAndRestore::open_store() const {

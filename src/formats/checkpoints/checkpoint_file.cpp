@@ -18,14 +18,13 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::uint64_t kCheckpointVersion = 1;
 constexpr std::array kCheckpointMagic{'K', 'E', 'R', 'A', 'T', 'A', 'C', 'K'};
 constexpr std::size_t kSectionChunk = 1 << 20;  // Still in the cache when it is used for the second time.
 
 // Every version starts with this, so that a newer file can be told from a damaged one.
 struct CheckpointPreamble {
   std::array<char, 8> magic = kCheckpointMagic;
-  std::uint64_t version = kCheckpointVersion;
+  std::int64_t version = train::kCheckpointVersion;
   std::uint64_t json_bytes = 0;
 };
 
@@ -84,19 +83,24 @@ class SectionReader {
   std::uint32_t checksum_ = 0;
 };
 
-// The JSON, which comes before the arrays.
-Config read_contents(SectionReader& reader) {
+// What comes before the arrays.
+struct CheckpointContents {
+  Config json;
+  std::int64_t version;
+};
+
+CheckpointContents read_contents(SectionReader& reader) {
   CheckpointPreamble preamble;
   reader.read(std::as_writable_bytes(std::span(&preamble, 1)));
   if (preamble.magic != kCheckpointMagic) throw DamagedCheckpoint("it does not start as a checkpoint does");
-  if (preamble.version != kCheckpointVersion) {
-    reject("its format has version {}, but this Kerata reads version {}; use the Kerata that wrote it",
-           preamble.version, kCheckpointVersion);
+  if (preamble.version < 1 || preamble.version > train::kCheckpointVersion) {
+    reject("its format has version {}, but this Kerata reads 1 to {}; use the Kerata that wrote it", preamble.version,
+           train::kCheckpointVersion);
   }
   reader.expect(preamble.json_bytes);
   std::string json(preamble.json_bytes, '\0');
   reader.read(std::as_writable_bytes(std::span(json)));
-  return Config::parse(json);
+  return {Config::parse(json), preamble.version};
 }
 
 }  // namespace
@@ -108,7 +112,7 @@ void write_checkpoint(const std::filesystem::path& path, const train::Checkpoint
         Config::Object{{"dtype", std::string(to_string(array.dtype()))}, {"shape", to_config(array.shape().sizes())}});
   }
   const std::string json = Config(Config::Object{{"run", checkpoint.values}, {"arrays", arrays}}).dump();
-  const CheckpointPreamble preamble{.json_bytes = json.size()};
+  const CheckpointPreamble preamble{.version = checkpoint.version, .json_bytes = json.size()};
 
   AtomicFile file(path);
   SectionWriter writer(file.temporary());
@@ -124,8 +128,8 @@ void write_checkpoint(const std::filesystem::path& path, const train::Checkpoint
 
 train::Checkpoint read_checkpoint(const std::filesystem::path& path) {
   SectionReader reader(path);
-  const Config contents = read_contents(reader);
-  train::Checkpoint checkpoint{contents.at("run"), {}};
+  const auto [contents, version] = read_contents(reader);
+  train::Checkpoint checkpoint{contents.at("run"), {}, version};
   for (const Config& entry : contents.at("arrays").as_list()) {
     std::vector<std::int64_t> sizes;
     from_config(entry.at("shape"), sizes);
@@ -138,9 +142,10 @@ train::Checkpoint read_checkpoint(const std::filesystem::path& path) {
   return checkpoint;
 }
 
-Config read_checkpoint_values(const std::filesystem::path& path) {
+train::Checkpoint read_checkpoint_values(const std::filesystem::path& path) {
   SectionReader reader(path);
-  return read_contents(reader).at("run");
+  const auto [contents, version] = read_contents(reader);
+  return {contents.at("run"), {}, version};
 }
 
 bool starts_like_checkpoint(const std::filesystem::path& path) {

@@ -17,8 +17,8 @@ class DamagedCheckpoint : public InputError {
 // Atomically, and synced to the disk.
 void write_checkpoint(const std::filesystem::path& path, const train::Checkpoint& checkpoint);
 train::Checkpoint read_checkpoint(const std::filesystem::path& path);
-// Only its `values`, which is quick.
-Config read_checkpoint_values(const std::filesystem::path& path);
+// Without its arrays, which is quick.
+train::Checkpoint read_checkpoint_values(const std::filesystem::path& path);
 
 bool starts_like_checkpoint(const std::filesystem::path& path);
 

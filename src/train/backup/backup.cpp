@@ -4,6 +4,7 @@
 
 #include "core/format.h"
 #include "train/backup/last_checkpoint.h"
+#include "train/backup/version_1.h"
 #include "train/identity.h"
 
 namespace kerata::train {
@@ -15,17 +16,6 @@ bool holds_only_finite(const Array& array) {
   unsigned faults = 0;
   for (const float value : array.values()) faults |= static_cast<unsigned>(!std::isfinite(value));
   return faults == 0;
-}
-
-// A checkpoint of version 0.1 has no checksums of its data's files, so the present ones are taken on trust.
-Config with_shards(Config saved, const Config& present) {
-  for (const char* part : {"data", "validation_data"}) {
-    const Config* shards = present.at(part).find("shards");
-    Config data = saved.at(part);
-    if (shards != nullptr && data.is_object() && data.find("shards") == nullptr)
-      saved.set(part, data.set("shards", *shards));
-  }
-  return saved;
 }
 
 std::string place_in_run(const Progress& progress) {
@@ -53,8 +43,11 @@ void Backup::read_latest(const BackupAndRestore& callback) {
   found_ = store_->latest();
   if (!found_) return;
   with_context("cannot resume from " + found_->name, [&] {
+    if (found_->checkpoint.version == 1) {
+      migrate_version_1(found_->checkpoint, run_.progress.model, identity_, options_.accept_turned_images);
+    }
     const Config& values = found_->checkpoint.values;
-    if (const auto difference = first_difference(with_shards(values.at("identity"), identity_), identity_)) {
+    if (const auto difference = first_difference(values.at("identity"), identity_)) {
       reject("it is of another run than this one ({}); to start afresh, name another folder or empty this one",
              *difference);
     }
@@ -78,7 +71,10 @@ void Backup::share_latest() {
 
 void Backup::restore() {
   if (!found_) return;
-  with_context("cannot resume from " + found_->name, [&] { run_.restore(found_->checkpoint); });
+  with_context("cannot resume from " + found_->name, [&] {
+    run_.restore(found_->checkpoint);
+    first_version_ = found_->checkpoint.first_version();
+  });
   log(LogLevel::Info, fmt::format("Resuming from {}: {}", found_->name, place_in_run(run_.progress)));
   found_.reset();
   saved_ = run_.moment();
@@ -140,7 +136,7 @@ void Backup::start_saving() {
   const Moment moment = run_.moment();
   if (!store_ || saved_ == moment) return;
   Checkpoint checkpoint = run_.capture();
-  checkpoint.values.set("identity", identity_);
+  checkpoint.values.set("identity", identity_).set("first_version", first_version_);
   std::vector<std::string> names;
   for (const Variable& variable : run_.variables()) names.push_back(variable.name());
   saving_ = std::async(

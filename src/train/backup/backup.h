@@ -47,6 +47,7 @@ class Backup {
   RunState run_;
   tensor::Ranks ranks_;
   Config identity_;
+  std::int64_t first_version_ = kCheckpointVersion;
   std::optional<StopSignals> signals_;
   std::unique_ptr<CheckpointStore> store_;
   std::optional<CheckpointStore::Found> found_;

@@ -11,10 +11,17 @@
 
 namespace kerata::train {
 
+// Of the format. version_1.h has what changed.
+inline constexpr std::int64_t kCheckpointVersion = 2;
+
 // All of a run at one moment. run_state.h gives it its meaning.
 struct Checkpoint {
   Config values;
   Arrays arrays;
+  std::int64_t version = kCheckpointVersion;
+
+  // The version of the run's first checkpoint.
+  std::int64_t first_version() const { return version == 1 ? 1 : values.at("first_version").as_integer(); }
 };
 
 // How far a run has come. Two checkpoints of one run at the same moment are the same.
