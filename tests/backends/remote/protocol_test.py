@@ -130,6 +130,10 @@ class ProtocolTest(unittest.TestCase):
             self.assertEqual(result.returncode, 2)
             self.assertIn(words, result.stderr)
 
+    def test_the_scheme_may_be_in_any_case(self):
+        with Session(self.worker, self.credentials, scheme="bearer") as session:
+            self.assertTrue(session.welcome.ListFields())
+
     def test_no_token(self):
         with channel_to(self.worker, self.credentials) as channel, self.assertRaises(grpc.RpcError) as caught:
             next(channel.stream_stream("/kerata.remote.Worker/Session")(iter([])))

@@ -61,6 +61,30 @@ class SecretTest(unittest.TestCase):
         modes = {path.name: path.stat().st_mode & 0o777 for path in (folder, *folder.iterdir())}
         self.assertEqual(modes, {"worker": 0o700, "worker.pem": 0o600, "client.pem": 0o600})
 
+    def test_a_secret_that_has_been_opened_is_closed_again(self):
+        folder = self.serve("ann").credentials.parent
+        for path in (folder, *folder.iterdir()):
+            path.chmod(0o777 if path.is_dir() else 0o644)
+        self.expect_service(self.serve("ann").url, self.user("ann"))
+        self.assertEqual([path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())], [0, 0, 0])
+
+    def test_a_folder_that_others_share_is_refused_and_left_alone(self):
+        (self.folder / "theirs").touch()
+        self.folder.chmod(0o777)
+        command = [hosts.KERATA, "serve", "--device", "cpu", "--credentials", str(self.folder)]
+        result = self.host.run(command, self.user("ann"))
+        self.assertEqual((result.returncode, self.folder.stat().st_mode & 0o777), (2, 0o777))
+        self.assertIn("other users can write", result.stderr)
+        self.assertEqual(list(self.folder.glob("*.pem")), [])
+
+    def test_a_copy_that_an_editor_on_windows_has_saved(self):
+        worker = self.serve("ann")
+        copy = self.folder / "copy.pem"
+        copy.write_text(worker.credentials.read_text(), encoding="utf-8-sig", newline="\r\n")
+        copy.chmod(0o644)
+        self.expect_service(worker.url, self.user("bob", copy))
+        self.assertEqual(copy.stat().st_mode & 0o777, 0o600)
+
     def test_any_address_needs_the_secret(self):
         worker = self.serve("ann", self.host.address)
         self.expect_refusal(worker.url, self.user("bob"), "Set KERATA_CREDENTIALS")

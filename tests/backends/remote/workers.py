@@ -47,9 +47,9 @@ def node(op, shape=(), operands=(), attributes=(), dtype="float32", **rest):
 
 
 class Session:
-    def __init__(self, worker, credentials, version=1):
+    def __init__(self, worker, credentials, version=1, scheme="Bearer"):
         self.channel = channel_to(worker, credentials)
-        metadata = [("authorization", "Bearer " + credentials.read_text().split()[3])]
+        metadata = [("authorization", f"{scheme} " + credentials.read_text().split()[3])]
         call = self.channel.stream_stream("/kerata.remote.Worker/Session", Request.SerializeToString, Reply.FromString)
         self.requests = queue.SimpleQueue()
         self.replies = call(iter(self.requests.get, None), metadata=metadata, timeout=600)
