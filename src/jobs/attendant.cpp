@@ -93,7 +93,7 @@ void Attendant::handle_trouble(const Trouble& trouble, bool was_ready) {
     if (trouble.kind == Trouble::Kind::Disconnected && attempt().started) return lose_machine("does not answer");
     if (attempt().started) {
       throw Stranded(fmt::format("the command {}, but its files are still there: {}",
-                                 has_succeeded_ ? "has succeeded" : "has run", with_unfetched(trouble)));
+                                 has_succeeded_ ? "has ended" : "has run", with_unfetched(trouble)));
     }
     return ledger_.conclude(State::Failed, trouble.what());
   }
@@ -214,10 +214,7 @@ bool Attendant::has_become_unhealthy() {
 
 void Attendant::judge(const Report& report) {
   const bool exited = report.phase == "exited";
-  if (has_succeeded_) {
-    ledger_.job().exit_code = 0;
-    return ledger_.conclude(State::Succeeded, "");
-  }
+  if (has_succeeded_) return ledger_.finish_command();
   if (was_told_to_stop(report)) {
     if (ledger_.must_stop()) return ledger_.conclude_stopped();
     return lose_machine(is_unhealthy_ ? kInMaintenance : "was told to stop");

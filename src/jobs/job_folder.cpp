@@ -2,6 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
+
 namespace kerata::jobs {
 
 void make_private(const std::filesystem::path& path) {
@@ -21,6 +24,14 @@ void create_private_folder(const std::filesystem::path& path) {
   std::filesystem::create_directories(path.parent_path(), error);
   if (!error && mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) error.assign(errno, std::generic_category());
   if (error) reject("cannot keep jobs in {}: {}; KERATA_JOBS names another folder", path.string(), error.message());
+}
+
+bool JobFolder::is_own(const std::filesystem::path& entry) const {
+  const std::array own{archive(), inputs(), setup(), mirror(), mirror_list(), parcel(), incoming(), lock()};
+  const std::string name = entry.filename();
+  const bool is_machine = name.starts_with("kerata-" + path_.filename().string());
+  // 0.1 kept the script here.
+  return std::ranges::count(own, entry) > 0 || is_machine || name.starts_with(".kerata-") || name == "machine.sh";
 }
 
 // These locks, unlike flock's, can be asked about without taking them.

@@ -32,6 +32,9 @@ class JobFolder {
   std::filesystem::path parcel() const { return path_ / "parcel.tar"; }
   std::filesystem::path incoming() const { return path_ / "incoming"; }
 
+  // Whether a runner, and not a command, has made this entry of the folder.
+  bool is_own(const std::filesystem::path& entry) const;
+
   std::filesystem::path lock() const { return path_ / "lock"; }
   // Whoever holds the result is the job's only runner. The system takes it from a process that dies.
   std::optional<Descriptor> try_to_lock() const;

@@ -85,11 +85,23 @@ void Ledger::conclude(State state, const std::string& message) {
   job_.state = state;
   job_.message = message;
   if (job_.unreleased() != nullptr && attempt().outcome == Outcome::Open) {
-    attempt().outcome = state == State::Succeeded ? Outcome::Succeeded
-                        : state == State::Failed  ? Outcome::Failed
-                                                  : Outcome::Stopped;
+    attempt().outcome = state == State::Failed ? Outcome::Failed : Outcome::Stopped;
   }
   say(message.empty() ? std::string(to_string(state)) : fmt::format("{}: {}", to_string(state), message));
+}
+
+void Ledger::finish_command() {
+  job_.exit_code = 0;
+  job_.state = State::Stopping;
+  attempt().outcome = Outcome::Stopped;
+  say("the command has ended");
+}
+
+void Ledger::conclude_delivery(const std::string& problem) {
+  attempt().outcome = problem.empty() ? Outcome::Succeeded : Outcome::Failed;
+  job_.state = problem.empty() ? State::Succeeded : State::Failed;
+  job_.message = problem;
+  if (problem.empty()) say("succeeded");
 }
 
 bool Ledger::is_cancelled() {

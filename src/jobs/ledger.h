@@ -35,6 +35,11 @@ class Ledger {
   void begin_attempt();
   void end_attempt(Outcome outcome);
   void conclude(State state, const std::string& message);
+  // The command has exited with 0, and the mirror is whole. The job succeeds only once that is delivered.
+  void finish_command();
+  bool has_finished_command() const { return job_.exit_code == 0; }
+  // Only then. `problem` is empty if all is delivered. A later try may overturn a failure.
+  void conclude_delivery(const std::string& problem);
 
   // Whether the job is cancelled, or near a limit. Once true, it stays so.
   bool must_stop();

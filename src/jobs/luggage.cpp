@@ -47,6 +47,30 @@ Command packing_kerata(const Request& request, const JobFolder& folder) {
   return copying(archive, folder.archive());
 }
 
+// Whether unpacking `folder` would put something else than `source` at `place` within it, or a file on the way there.
+bool takes_place(fs::path folder, const fs::path& place, const fs::path& source) {
+  std::error_code ignored;
+  for (const fs::path& name : place) {
+    if (!fs::is_directory(folder, ignored)) return fs::exists(folder, ignored);
+    folder /= name;
+  }
+  return fs::exists(folder, ignored) && !fs::equivalent(folder, source, ignored);
+}
+
+// `sources` has the path here for each name on the machine.
+void check_overlaps(const std::map<fs::path, fs::path>& sources) {
+  for (const auto& [name, source] : sources) {
+    for (fs::path above = name; above != ".";) {
+      above = above.has_parent_path() ? above.parent_path() : ".";
+      const auto outer = sources.find(above);
+      if (outer != sources.end() && takes_place(outer->second, name.lexically_relative(above), source)) {
+        reject("{} and {} overlap: both would give the machine its {}; send one of them under another name",
+               source.string(), outer->second.string(), name.string());
+      }
+    }
+  }
+}
+
 Command packing_files(const Request& request, const JobFolder& folder) {
   Words words{"tar", "-cf", "-", "--dereference", "--hard-dereference", "--no-unquote"};
   const fs::path here = fs::current_path();
@@ -55,6 +79,7 @@ Command packing_files(const Request& request, const JobFolder& folder) {
     std::error_code ignored;
     if (!fs::exists(file, ignored)) reject("cannot send {}: there is no such file or folder", file.string());
     fs::path source = (here / file).lexically_normal();
+    if (!fs::equivalent(source, file, ignored)) source = fs::canonical(file);  // It has ".." after a link.
     if (!source.has_filename()) source = source.parent_path();
     fs::path name = source.lexically_relative(here);
     const bool is_outside = *name.begin() == "..";
@@ -64,6 +89,7 @@ Command packing_files(const Request& request, const JobFolder& folder) {
     }
     words = words + Words{"-C", is_outside ? source.parent_path() : here, "./" + name.string()};
   }
+  check_overlaps(sources);
   return {words, {}, folder.inputs()};
 }
 

@@ -30,7 +30,15 @@ Report Machine::poll(std::int64_t log_offset) const {
   return report;
 }
 
-Fetched Machine::fetch(const GiveUp& give_up) const try {
+Fetched Machine::fetch(const GiveUp& give_up) const {
+  Fetched first = fetch_once(give_up);
+  if (!first.has_stale_copies) return first;
+  Fetched second = fetch_once(give_up);
+  second.has_news |= first.has_news;
+  return second;
+}
+
+Fetched Machine::fetch_once(const GiveUp& give_up) const try {
   if (!std::filesystem::exists(folder_.mirror_list())) forget_mirror_list(folder_);
   std::filesystem::remove_all(folder_.incoming());
   std::filesystem::create_directory(folder_.incoming());

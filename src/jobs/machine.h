@@ -37,8 +37,9 @@ class Machine {
   Fetched fetch(const GiveUp& give_up) const;
   // The paths that the next fetch has to bring.
   Words unfetched() const;
-  // Once the command is over, makes its files readable and its links good elsewhere. Unless the job goes on, it also
-  // takes in the work that a link leads to. Returns the paths that are no files, such as pipes.
+  // Once the command is over, takes in its files beside the working folder, and makes all readable and its links good
+  // elsewhere. Unless the job goes on, it also takes in the work that a link leads to. Returns the paths that are no
+  // files, such as pipes.
   Words settle(bool job_goes_on) const;
   void stop() const;
 
@@ -55,6 +56,7 @@ class Machine {
   const Attempt& attempt() const { return job_.attempts.back(); }
   Step call(const Words& arguments, const std::filesystem::path& input = {},
             const std::filesystem::path& output = {}) const;
+  Fetched fetch_once(const GiveUp& give_up) const;
   Step greeting() const;
   std::vector<Step> starting() const;
   Step polling(std::int64_t log_offset) const;

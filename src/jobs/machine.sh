@@ -69,6 +69,9 @@ verb_poll() {
 # fetch PATTERN... < LIST: prints a tar of `list`, which names all that the command has written, of those `files` that
 # LIST, the last one fetched, lacks, and of `missed`, the paths that could not be had. That one is always there, and
 # last. Hard links hold the files, since a checkpoint may be replaced at any moment.
+#
+# A link moves a file's change time, as does a write after which the old time is put back. So a file in which nothing
+# else has moved is not linked again, but named in `doubted`, and the runner holds its copy against `sums`.
 verb_fetch() {
   local members=(./files) try
   exclude "$@"
@@ -80,8 +83,8 @@ verb_fetch() {
   : > missed
   for try in 1 2 3 4 5; do
     [[ -e ../baseline ]] || break
-    if hold_changes 2> /dev/null; then
-      members+=(./list) # Without it, the runner takes these files as additions, and deletes none.
+    if hold_changes 2> /dev/null && sum_doubted 2> /dev/null; then
+      members+=(./doubted ./sums ./list) # Without a list, the runner takes these files as additions, and deletes none.
       break
     fi
     ((try < 5)) || [[ -s missed ]] || printf '.\0' > missed
@@ -92,13 +95,29 @@ verb_fetch() {
 hold_changes() {
   local codes failed=0
   # All in one pipeline, so that a file has little time to go between being listed and being linked.
-  written | tee all | LC_ALL=C comm -z -23 - known | sed -z '/^?/d' | paths | tee changed | without_folders | link_files
+  written | tee all | unknown 3< known | sed -z '/^?/d' | tee fresh |
+    sed -z '/^l/d' | paths | without_folders | link_files
   codes=${PIPESTATUS[*]}
   [[ ${codes% *} != *[1-9]* ]] || failed=1
   sed -z '/^?/d' all > list && sed -zn '/^?/p' all | paths > missed || failed=1
+  paths < fresh > changed || failed=1
+  # Symbolic links are copied, which leaves their change times alone.
+  sed -zn '/^l/p' fresh | paths | (cd ../work && xargs -0r cp -P --remove-destination --no-preserve=mode --parents \
+    -t "$snapshot/files" --) || failed=1
   [[ ${codes##* } == 0 ]] || without_folders < changed | copy_unlinked || failed=1
   LC_ALL=C sed -zn '\,/$,p' changed | (cd files && xargs -0r mkdir -p --) || failed=1
   return $failed
+}
+
+without_change_times() { LC_ALL=C sed -zE 's/^(f[^ ]* [^ ]*),[^ ]* /\1 /' | LC_ALL=C sort -z; }
+
+# unknown < ENTRIES 3< LIST
+unknown() { without_change_times | LC_ALL=C comm -z -23 - <(without_change_times <&3); }
+
+sum_doubted() {
+  LC_ALL=C comm -z -23 list known | without_change_times | LC_ALL=C comm -z -23 - fresh | paths |
+    LC_ALL=C sed -z 's,^,./,' > doubted && : > sums || return
+  (cd ../work && xargs -0r b2sum -z --) < doubted >> sums || true # A file without a sum is fetched again.
 }
 
 without_folders() { LC_ALL=C sed -z '\,/$,d'; }
@@ -123,7 +142,7 @@ copy_unlinked() {
 # unfetched PATTERN... < LIST: prints the paths that a fetch would bring. It needs no room on the disk.
 verb_unfetched() {
   exclude "$@"
-  [[ ! -e baseline ]] || LC_ALL=C comm -z -23 <(written) - | paths
+  [[ ! -e baseline ]] || { written | unknown | paths; } 3<&0
 }
 
 # settle LOST PATTERN...: once the command is over, puts what it has written in a form that a fetch can bring. LOST is
@@ -134,6 +153,7 @@ verb_settle() {
   exclude "${@:2}"
   [[ -e baseline ]] || return 0
   chmod u+rx work
+  take_in_strays -l 2> /dev/null || take_in_strays --preserve=mode,timestamps || failed=1
   cd work
   find_work ! -type l \( ! -readable -o -type d ! -executable \) -exec chmod u+rX {} \; 2> /dev/null || true
   while IFS= read -rd '' entry; do
@@ -141,6 +161,18 @@ verb_settle() {
   done < <(find_work -type l \( -lname '/*' -o -lname '*..*' \) -printf "$entry_format" 2> /dev/null | since_baseline | paths)
   find_work ! -type f ! -type d ! -type l -cnewer ../baseline -printf '%P\0' 2> /dev/null || true
   return $failed
+}
+
+# take_in_strays CP_OPTION: puts what the command has written beside its working folder into that folder.
+take_in_strays() {
+  local name own=(-path './snapshot.??????' -type d)
+  for name in kerata work setup log baseline lock result variables reserve supervisor machine.sh new.sh .copy; do
+    own+=(-o -path "./$name")
+  done
+  local strays=(. -xdev \( "${own[@]}" \) -prune -o -type f -cnewer baseline)
+  [[ $(find "${strays[@]}" -printf x -quit 2>&1) ]] || return 0
+  mkdir -p work/kerata-outside && find "${strays[@]}" -print0 |
+    xargs -0r cp --no-preserve=mode "$1" --remove-destination --parents -t work/kerata-outside --
 }
 
 # settle_link LINK LOST: the working folder will be elsewhere, so a link into it must be relative, and any other
@@ -161,7 +193,7 @@ settle_link() {
 
 # replace_link LINK TARGET: with a copy of the file, or of those files in the folder that are the command's.
 replace_link() {
-  local copy=$root/copy
+  local copy=$root/.copy
   rm -rf -- "$copy"
   if [[ -d $2 ]]; then
     mkdir -- "$copy" && (cd -- "$2" && find . -xdev -samefile "$root" -prune -o -type f -cnewer "$root/baseline" -print0 |
@@ -183,8 +215,14 @@ exclude() {
 # find_work EXPRESSION...: in the C locale, where a pattern matches any name.
 find_work() { (cd -- "$root/work" && LC_ALL=C find . -mindepth 1 \( "${excluded[@]}" \) -prune -o \( "$@" \)); }
 
-# An entry is a size, a time and a path. An empty folder's path ends in a slash, and what cannot be read has the size ?.
-entry_format='%s %T@ %P\0'
+# An entry is a type and size, a version and a path. The version is the time of writing, the inode and the change time,
+# since a command can set the first, and moving a folder changes only the second. An empty folder's path ends in a
+# slash, and what cannot be read has the size ?.
+entry_format='%y%s %T@,%i,%C@ %P\0'
+# On a machine that 0.1 has started, entries must compare with its baseline.
+if [[ -s baseline ]] && IFS= read -rd '' first < baseline && [[ $first =~ ^[0-9]+\ [0-9]+\. ]]; then
+  entry_format='%s %T@ %P\0'
+fi
 
 list_work() {
   find_work ! -type l \( ! -readable -o -type d ! -executable \) -printf '? %T@ %P\0' -prune \
@@ -240,9 +278,21 @@ install_libtpu() {
     --python-version 3.12 --only-binary=:all: --ignore-requires-python "libtpu==$1"
 }
 
+# Bash keeps some names for itself, such as UID and RANDOM. `env` sets those, taking each value from another variable.
 with_variables() {
-  while IFS= read -rd '' kerata_assignment; do export -- "${kerata_assignment?}"; done < "$root/variables"
-  exec -- "$@"
+  local kerata_assignment kerata_name kerata_unset=() kerata_settings=''
+  while IFS= read -rd '' kerata_assignment; do
+    kerata_name=${kerata_assignment%%=*}
+    if declare -p -- "$kerata_name" &> /dev/null && [[ $(declare -p -- "$kerata_name") != 'declare -x '* ]]; then
+      kerata_assignment=KERATA_FOR_$kerata_assignment
+      kerata_unset+=("--unset=KERATA_FOR_$kerata_name")
+      kerata_settings+=" $kerata_name=\${KERATA_FOR_$kerata_name}"
+    fi
+    export -- "${kerata_assignment?}"
+  done < "$root/variables"
+  [[ -n $kerata_settings ]] || exec -- "$@"
+  # Through `nice`, since `env` would take a program with = in its path for one more variable.
+  exec "$(command -pv env)" "${kerata_unset[@]}" -S "$kerata_settings" "$(command -pv nice)" -n 0 -- "$@"
 }
 
 # step FAILURE COMMAND...: runs in work/, as a process group, so that a stop reaches a script's children too.
@@ -269,6 +319,7 @@ group_lives() { grep -qsE "\) [^Z] [0-9]+ $group " /proc/[0-9]*/stat; }
 
 finish() {
   rm -f reserve
+  [[ ! -e result ]] || mv -fT result result.written # The command's own ../result.
   echo "$1 $2" > result
   exit 0
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
 #include <string>
 
 #include "jobs/job_folder.h"
@@ -13,6 +11,7 @@ struct Fetched {
   bool has_news = false;
   bool is_listed = false;  // The machine could list its files, and only those that it cannot read are missed.
   Words missed;
+  bool has_stale_copies = false;  // The next fetch brings those files.
 };
 
 // Brings the mirror up to date with what `machine.sh fetch` has sent, unpacked in incoming(). New files are on disk
@@ -24,10 +23,6 @@ Fetched update_mirror(const JobFolder& folder);
 void forget_mirror_list(const JobFolder& folder);
 
 bool is_mirror_empty(const JobFolder& folder);
-
-// Moves the mirror's files to their places under `destination`, and counts them. A file that is in the way is kept as
-// NAME.~N~. If some cannot be moved, it moves the rest and throws an Error that names them. It can be called again.
-std::int64_t deliver_mirror(const JobFolder& folder, const std::filesystem::path& destination);
 
 // For a message, quoted. Of many, only the first few.
 std::string name_paths(const Words& paths);

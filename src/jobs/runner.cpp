@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "jobs/attendant.h"
+#include "jobs/delivery.h"
 #include "jobs/limits.h"
 #include "jobs/mirror.h"
 #include "jobs/request.h"
@@ -29,7 +30,7 @@ Runner::Runner(Database& database, Job job, JobFolder folder, Watcher watcher)
 
 Job Runner::run() {
   try {
-    while (!is_final(job_.state)) advance();
+    while (!has_run()) advance();
   } catch (const Stranded& error) {
     ledger_.note(error.what());
     throw Error(fmt::format("{0}\nOnce that is mended, run `kerata job resume {1}` or `kerata job cancel {1}`.",
@@ -128,7 +129,19 @@ void Runner::delete_machine() {
   } else if (presence != Presence::Absent) {
     ledger_.say("deleting the machine " + name);
     provider_->remove(name);
-    if (is_final(job_.state) && attempt().outcome != Outcome::Preempted) attempt().ended = now();
+    if (has_run() && attempt().outcome != Outcome::Preempted) attempt().ended = now();
+  }
+}
+
+void Runner::deliver() {
+  ledger_.write();  // Until its end is on record the job can be resumed, and would need the mirror.
+  const std::filesystem::path& destination = job_.request.output_folder;
+  if (const Words strays = gather_strays(folder_); !strays.empty()) {
+    ledger_.say(fmt::format("what the command wrote above its working folder goes to {}: {}",
+                            (destination / kStraysFolder).string(), name_paths(strays)));
+  }
+  if (const std::int64_t count = deliver_mirror(folder_, destination); count > 0) {
+    ledger_.say(fmt::format("brought {} file{} back to {}", count, count == 1 ? "" : "s", destination.string()));
   }
 }
 
@@ -140,15 +153,14 @@ void Runner::close() {
   } catch (const std::exception& error) {
     problems.push_back(still_costs(attempt(), error));
   }
+  std::string undelivered;
   try {
-    ledger_.write();  // Until its end is on record the job can be resumed, and would need the mirror.
-    const std::filesystem::path& destination = job_.request.output_folder;
-    if (const std::int64_t count = deliver_mirror(folder_, destination); count > 0) {
-      ledger_.say(fmt::format("brought {} file{} back to {}", count, count == 1 ? "" : "s", destination.string()));
-    }
+    deliver();
   } catch (const std::exception& error) {
-    problems.push_back(fmt::format("the outputs are still in {}: {}", folder_.mirror().string(), error.what()));
+    undelivered = fmt::format("the outputs are still in {}: {}", folder_.mirror().string(), error.what());
+    problems.push_back(undelivered);
   }
+  if (ledger_.has_finished_command()) ledger_.conclude_delivery(undelivered);
   if (!problems.empty()) {
     const std::string message = fmt::format("{}\n`kerata job cancel {}` tries again.", join(problems, "\n"), job_.id);
     ledger_.note(message);

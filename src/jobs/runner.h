@@ -32,8 +32,10 @@ class Runner {
   void attend(bool is_new);
   void release();
   void delete_machine();
+  void deliver();
   void close();
 
+  bool has_run() const { return is_final(job_.state) || ledger_.has_finished_command(); }
   Attempt& attempt() { return ledger_.attempt(); }
 
   Ledger ledger_;

@@ -31,9 +31,9 @@ bool splits_a_line(const std::string& option) {
   return option.find('S') < option.find_first_of("uCa");
 }
 
-Assignments assignments_in(const Words& command) {
-  if (command.empty() || std::filesystem::path(command.front()).filename() != "env") return {};
-  std::size_t begin = 1;
+Assignments assignments_in(const Words& command, std::size_t env = 0) {
+  if (env >= command.size() || std::filesystem::path(command[env]).filename() != "env") return {};
+  std::size_t begin = env + 1;
   while (begin < command.size() && command[begin].starts_with('-')) {
     if (splits_a_line(command[begin])) return {};
     begin += takes_next_word(command[begin]) ? 2 : 1;
@@ -47,6 +47,26 @@ Assignments assignments_in(const Words& command) {
 std::pair<std::string, std::string> name_and_value(const std::string& assignment) {
   const std::size_t sign = assignment.find('=');
   return {assignment.substr(0, sign), assignment.substr(sign + 1)};
+}
+
+bool is_variable_name(const std::string& name) {
+  const auto is_in_names = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
+         std::ranges::all_of(name, is_in_names);
+}
+
+// Only a leading `env` can be given its values in secret: another program may not pass the environment on.
+void check_no_other_assignments(const Words& command) {
+  const auto check = [](const std::string& word, std::string_view place) {
+    const std::string name = name_and_value(word).first;
+    if (name == word || !is_variable_name(name)) return;
+    reject("the command sets {0} {1}; give it as --env {0} or --env {0}=VALUE, before the --", name, place);
+  };
+  check(command.front(), "as a shell would, but no shell reads it");
+  for (std::size_t env = std::max<std::size_t>(assignments_in(command).end, 1); env < command.size(); ++env) {
+    const auto [begin, end] = assignments_in(command, env);
+    if (begin < end && end < command.size()) check(command[begin], "in a later `env`, where others could read it");
+  }
 }
 
 std::string replace_all(std::string_view text, std::string_view old, std::string_view replacement) {
@@ -64,10 +84,9 @@ std::string quoted_for_env(const std::string& name) {
 }  // namespace
 
 void check_variables(const Request& request) {
-  const auto is_in_names = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  check_no_other_assignments(request.command);
   for (const auto& [name, value] : request.variables) {
-    if (name.empty() || std::isdigit(static_cast<unsigned char>(name.front())) != 0 ||
-        !std::ranges::all_of(name, is_in_names)) {
+    if (!is_variable_name(name)) {
       reject("a variable's name is of letters, digits and _, with no digit first, but one is {:?}",
              name.substr(0, name.find('=')));
     }

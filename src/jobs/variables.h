@@ -11,7 +11,7 @@
 
 namespace kerata::jobs {
 
-// Throws an InputError, which shows no value, if one cannot be set.
+// Throws an InputError, which shows no value, if one cannot be set, or not in secret.
 void check_variables(const Request& request);
 
 // The program and its arguments, after any `env` with its options and variables.

@@ -1,5 +1,6 @@
 kerata_script_test(jobs_local local_test.py)
 kerata_script_test(jobs_copying copying_test.py)
+kerata_script_test(jobs_outputs outputs_test.py)
 kerata_script_test(jobs_outages outages_test.py)
 kerata_script_test(jobs_planning planning_test.py)
 kerata_script_test(jobs_secrets secrets_test.py)

@@ -75,7 +75,7 @@ class Copying(JobCase):
     def test_a_result_that_cannot_be_fetched_is_not_deleted(self):
         self.replace_program("tar", "echo No space left on device >&2; exit 2")
         done = self.job(*self.script("echo 1 > result"), code=1)
-        self.assertRegex(done.stderr, 'has succeeded, but its files.*No space.*"result".*\n.*kerata job resume 1')
+        self.assertRegex(done.stderr, 'has ended, but its files.*No space.*"result".*\n.*kerata job resume 1')
         (self.folder / "programs/tar").unlink()
         self.job("resume", 1)
         self.assertEqual((self.outcomes(), files_in(self.work)), (["succeeded"], {"result": "1\n"}))

@@ -88,7 +88,7 @@ class Running(JobCase):
         runner = self.start(*self.script("seq 200000; touch end"), **options)
         wait_until((self.work / "end").exists, "the outputs")
         self.assertEqual(self.local_processes(), [])
-        self.assertTrue("".join(f"{i}\n" for i in range(1, 200001)) + "[job 1] succeeded" in runner.stdout.read())
+        self.assertTrue("".join(f"{i}\n" for i in range(1, 200001)) + "[job 1] the command" in runner.stdout.read())
         self.assert_exits(runner, 0)
 
 
@@ -264,7 +264,7 @@ class KilledRunner(JobCase):
         self.assertIn("the machine's disk is full", self.job("resume", 1, code=1).stderr)
 
     def test_at_any_moment(self):
-        for number, remark in enumerate(["creating", "sending", "ran", "succeeded", "deleting"], start=1):
+        for number, remark in enumerate(["creating", "sending", "ran", "has ended", "deleting"], start=1):
             runner = self.start(
                 *self.script('echo >> "$HOME/runs"; echo ran; echo >> out'),
                 stdout=subprocess.PIPE,

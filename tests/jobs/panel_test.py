@@ -86,6 +86,10 @@ class Panel(JobCase):
             self.assertEqual((page.status, self.secret in page.text), (200, False))
         self.assertNotIn(self.secret, self.start_panel())
 
+    def test_the_scheme_may_be_in_any_case(self):
+        for scheme in ("bearer", "BEARER"):
+            self.assertEqual(self.ask("/api/jobs", Authorization=f"{scheme} {self.secret}").status, 200)
+
     def test_a_link_that_has_been_used_is_worth_nothing(self):
         trade = self.ask("/api/key", "POST", Origin=self.origin)
         self.assertEqual((trade.status, trade.getheader("Set-Cookie")), (200, None))

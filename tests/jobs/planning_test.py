@@ -100,7 +100,7 @@ class DryRun(PlanningCase):
     def test_any_word_survives_both_shells(self):
         generator = random.Random(9)
         words = [
-            "x=1",
+            "program",
             *AWKWARD,
             *("".join(generator.choices("a '\"\\$`!*?;&|<>(){}#~=\n\t", k=6)) for _ in range(200)),
         ]

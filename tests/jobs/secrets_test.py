@@ -27,6 +27,24 @@ class Variables(JobCase):
         self.assertLessEqual((values | odd).items(), seen.items())
         self.assertEqual([name for name in seen if name.startswith("KERATA_VALUE")], [])
 
+    def test_names_that_a_shell_keeps_for_itself(self):
+        values = {name: f"{name} 'x' $y" for name in ("UID", "PPID", "RANDOM", "BASHOPTS", "GROUPS", "excluded")}
+        flags = [f"--env={name}={value}" for name, value in values.items()]
+        (self.work / "a=b").write_text("#!/bin/sh\ntrue")
+        (self.work / "a=b").chmod(0o755)
+        self.job("submit", *flags, "--file", "a=b", "--", "./a=b")
+        seen = self.seen(*flags, "--", *SHOW)
+        self.assertLessEqual(values.items(), seen.items())
+        self.assertEqual([name for name in seen if name.startswith("KERATA_FOR")], [])
+
+    def test_values_that_could_not_be_kept_secret_are_refused(self):
+        for before in ([], ["nice", "env"], ["timeout", 5, "/usr/bin/env", "-i"], ["env", "A=1", "nohup", "env"]):
+            with self.subTest(before):
+                said = self.job("submit", "--", *before, "KEY=hush-hush", "true", code=2).stderr
+                self.assertEqual(("--env KEY" in said, "hush" in said), (True, False))
+        self.assertFalse(self.registry.exists())
+        self.assertEqual(self.job("submit", "--", "echo", "a=1", "env", "b=2").stdout, "a=1 env b=2\n")
+
     def test_the_options_of_env_keep_their_meaning(self):
         for options in (["-i"], ["-"], ["-iu", "A", "--"], ["--unset", "HOME"], ["-uHOME", "-C", "."], ["-i", "-S"]):
             with self.subTest(options):

@@ -1,6 +1,7 @@
 #include "kerata/jobs/panel.h"
 
 #include <httplib.h>
+#include <strings.h>
 
 #include <future>
 #include <map>
@@ -35,7 +36,7 @@ bool is_from_own_page(const httplib::Request& request) {
 std::string secret_in(const httplib::Request& request) {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string header = request.get_header_value("Authorization");
-  return header.starts_with(kScheme) ? header.substr(kScheme.size()) : "";
+  return strncasecmp(header.c_str(), kScheme.data(), kScheme.size()) == 0 ? header.substr(kScheme.size()) : "";
 }
 
 void answer(httplib::Response& response, int status, const std::string& text) {
