@@ -24,10 +24,13 @@ struct TableOptions {
   std::vector<std::string> missing{};         ///< More spellings of a missing value, such as "-999".
   std::vector<std::string> known_names{};     ///< A row near the top that holds all of these is the header.
   std::optional<std::int64_t> skip_footer{};  ///< The lines below the last row, not counting blank ones at the end.
-  bool skip_totals = false;                   ///< Whether a last row called "Total" goes even if it does not add up.
+  bool skip_totals = false;      ///< Whether a last row called "Total" goes, and no other, whatever adds up.
+  bool keep_empty_rows = false;  ///< Whether a row of empty cells above the last row stays, as for predicting.
 };
 
 enum class ColumnKind { Empty, Number, Date, Text };
+/// How a column's numbers are written.
+enum class Unit { Plain, Percent, Date };
 
 /// What was found in one column of a `Table`.
 struct Column {
@@ -37,6 +40,7 @@ struct Column {
   std::int64_t spellings = 0;  ///< For text: how many different cells there are.
   double least = 0;            ///< For numbers and dates, before they are rounded to float32.
   double most = 0;             ///< Likewise.
+  Unit unit = Unit::Plain;
 };
 
 /// A column as text. Cells that differ only in spelling, such as "Gold" and "gold " or "12" and "12.0", share a name.
@@ -60,6 +64,7 @@ struct Categories {
 struct CategoryOptions {
   std::vector<std::string> not_missing{};  ///< Cells such as "NA" that are names here.
   bool numbers_by_value = false;           ///< Whether "1.1", "1.10" and "01.1" are one number, and not three codes.
+  std::vector<std::string> apart{};        ///< Names that stay apart, even if they differ only in case.
 };
 
 /// A CSV file or one of its kin, as people save them. It is immutable, and cheap to copy.

@@ -29,11 +29,12 @@ struct EncodingOptions {
   std::vector<std::string> ignore{};
   std::vector<std::string> categorical{};  ///< Inputs that become categories, whatever they hold.
   std::optional<Task> task{};              ///< By default the targets decide.
-  std::vector<std::string> numeric{};      ///< Inputs that stay as they are, even if they look like identifiers.
+  std::vector<std::string> numeric{};      ///< Columns that stay as they are, even if they look like identifiers.
   bool keep_all_numbers = false;           ///< The same for every column, as a model of a given width needs it.
   std::vector<std::string> classes{};  ///< A lone target's classes, in the order of their labels. By default sorted.
   std::vector<std::string> not_missing{};  ///< Cells such as "NA" that are a class or a category in a column of text.
   bool numbers_by_value = false;           ///< Whether "1.1", "1.10" and "01.1" are one category, and not three.
+  bool ignore_case = false;                ///< Whether even genotypes such as "BbCc" and "bbcc" are one.
 };
 
 /// How one column becomes numbers.
@@ -44,8 +45,9 @@ struct EncodedColumn {
   std::vector<std::string> categories{};
   /// What a missing input becomes: a number, or an index into `categories`.
   float fill = 0;
-  /// Is taken off an input's numbers. Not 0 only where they lie too close together for float32, as timestamps may.
+  /// Is taken off the numbers. Not 0 only where they lie too close together for float32, as timestamps may.
   double origin = 0;
+  std::optional<Unit> unit{};  ///< That of an input's numbers, if it is known.
 
   /// How many of a model's inputs the column feeds.
   std::int64_t width() const { return categories.empty() ? 1 : std::ssize(categories); }
@@ -68,7 +70,8 @@ struct TableEncoding {
   std::int64_t width() const;
   /// Float32 of shape (rows, width()), for every row. Numbers count from their `origin`, and categories are one-hot.
   Array encode_inputs(const Table& table) const;
-  /// The rows that have their targets. `y` is int32 class numbers for `Multiclass`, else float32 (rows, targets).
+  /// The rows that have their targets. `y` is int32 class numbers for `Multiclass`, else float32 (rows, targets),
+  /// which count from their `origin`.
   datasets::Examples encode(const Table& table) const;
   /// A model's outputs as a CSV file: a header, then a line a row, with the targets' names and the classes' names.
   std::string to_csv(const Array& predictions, bool from_logits = false) const;

@@ -96,8 +96,9 @@ bool TableFlags::applies_to(const std::string& data) const {
   reject("{} is for a table, but {} is not a table's file", given.front()->get_name(), data);
 }
 
-Table TableFlags::read(const std::string& data, const std::optional<TableEncoding>& known) const {
+Table TableFlags::read(const std::string& data, const std::optional<TableEncoding>& known, Use use) const {
   TableOptions options = form_;
+  options.keep_empty_rows = use == Use::Prediction;
   if (known && known->has_names) {
     for (const EncodedColumn& input : known->inputs) {
       if (input.name != fmt::format("column {}", input.position)) options.known_names.push_back(input.name);
@@ -203,8 +204,12 @@ TableEncoding TableFlags::follow(TableEncoding known, const Table& table, Use us
 
 std::pair<Table, TableEncoding> TableFlags::open(const Model& model, const std::string& data, Use use) const {
   const std::optional<TableEncoding> known = table_encoding(model);
-  const Table table = read(data, known);
+  const Table table = read(data, known, use);
   const TableEncoding encoding = known ? follow(*known, table, use) : learn(table, &model, use);
+  for (const EncodedColumn& target : encoding.targets) {
+    if (use != Use::Prediction || target.origin == 0) continue;
+    note("The model's outputs for \"{}\" count from {}, which is added in a .csv file", target.name, target.origin);
+  }
   set_table_encoding(model, encoding);
   return {table, encoding};
 }
@@ -217,7 +222,7 @@ datasets::Examples TableFlags::in_training_order(datasets::Examples examples) co
 }
 
 std::pair<TableEncoding, datasets::Examples> TableFlags::learn_for_new_model(const std::string& data) {
-  const Table table = read(data, std::nullopt);
+  const Table table = read(data, std::nullopt, Use::Training);
   const TableEncoding encoding = learn(table, nullptr, Use::Training);
   if (task_.empty()) note("The task is {} (--task changes that)", to_string(encoding.task));
   return {encoding, dense_examples_.emplace(in_training_order(encoding.encode(table)))};

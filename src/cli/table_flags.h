@@ -34,7 +34,7 @@ class TableFlags {
  private:
   enum class Use { Training, Evaluation, Prediction };
 
-  Table read(const std::string& data, const std::optional<TableEncoding>& known) const;
+  Table read(const std::string& data, const std::optional<TableEncoding>& known, Use use) const;
   void settle_classes(TableEncoding& encoding, const Table& table, const Model& model, Use use) const;
   TableEncoding learn(const Table& table, const Model* model, Use use) const;
   TableEncoding follow(TableEncoding known, const Table& table, Use use) const;

@@ -29,7 +29,8 @@ Table read_as_in_version_1(const std::string& path, TableOptions options,
                            const std::optional<std::vector<std::string>>& targets) {
   note("The run was begun by Kerata 0.1, so the table is read as it was then; a new run may read it otherwise");
   options.skip_totals = true;
-  options.missing.insert(options.missing.end(), {"na", "nan", "nat", "nil", "missing", "-", "--", "---", "–", "—"});
+  options.missing.insert(options.missing.end(),
+                         {"na", "nan", "nat", "nil", "missing", "null", "?", ".", "-", "--", "---", "–", "—"});
   Table table = Table::read(path, options);
   // "None" was a class in a target, and a missing value in an input.
   const auto holds_none = [&](std::size_t column) { return has_none_as_a_name(table, column); };
@@ -41,6 +42,7 @@ Table read_as_in_version_1(const std::string& path, TableOptions options,
 EncodingOptions encode_as_in_version_1(const Table& table, EncodingOptions options) {
   options.keep_all_numbers = true;
   options.numbers_by_value = true;
+  options.ignore_case = true;
   std::vector<std::size_t> settled = table.select(options.target);
   std::ranges::copy(table.select(options.categorical), std::back_inserter(settled));
   for (std::size_t i = 0; i < table.columns().size(); ++i) {

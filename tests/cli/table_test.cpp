@@ -114,6 +114,17 @@ TEST_F(Tables, AModelFromAFileGetsTheNumbersAsTheyAre) {
   EXPECT_TRUE(refuses("predict sum.keras --data t.csv --ignore b,y --output q.csv", {"\"note\" holds text"}));
 }
 
+TEST_F(Tables, PredictGivesALineForARowOfEmptyCells) {
+  Sequential model{Input({1}), Dense(1, {.kernel_initializer = "ones"})};
+  model.save(folder_ / "same.keras");
+  write("t.csv", "v\n1\n\"\"\n5\n\n3\n\"\"\n\n");
+  json("predict same.keras --data t.csv --output p.csv");
+  EXPECT_EQ(text_of("p.csv"), "output_0\n1\n3\n5\n3\n3\n3\n");
+  write("t.csv", "v,w\n1,\n,\n\n5,\n,\n");
+  json("predict same.keras --data t.csv --output q.csv");
+  EXPECT_EQ(text_of("q.csv"), "output_0\n1\n3\n5\n");
+}
+
 TEST_F(Tables, BadUseIsRefusedWithItsFix) {
   write("pets.csv", pets());
   write("short.csv", "a,b,c\n1,2,3\n4,5\n6,7,8\n");

@@ -1,3 +1,7 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
 #include "core/format.h"
 #include "data/table/layout.h"
 #include "data/table/sample.h"
@@ -21,19 +25,39 @@ void BodyRows::reject_width(const Cells& cells) const {
          others, layout_.width, describe(layout_.separator), fix);
 }
 
+void BodyRows::LeftOut::add(std::int64_t line) {
+  constexpr std::int64_t kMostListed = 12;
+  if (++count <= kMostListed) first_lines.push_back(line);
+}
+
+std::string BodyRows::LeftOut::places() const {
+  return fmt::format(", on line{} {}{}", count > 1 ? "s" : "", fmt::join(first_lines, ", "),
+                     count > std::ssize(first_lines) ? ", ..." : "");
+}
+
+inline bool BodyRows::is_left_out(const Cells& cells, std::size_t offset) {
+  if (cells[0].empty() && count_filled(cells) == 0) {
+    if (cells.size() != layout_.width_in_file()) return true;  // A blank line.
+    if (offset < layout_.empty_rows_end) return false;
+    empty_rows_.add(line_);
+  } else if (!layout_.header.empty() && cells[0] == layout_.header[0] && cells == layout_.header) {
+    repeated_headers_.add(line_);
+  } else if (is_comment_among_rows(cells, layout_)) {
+    comments_.add(line_);
+  } else if (std::ranges::binary_search(layout_.summary_lines, line_)) {
+    summaries_.add(line_);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 bool BodyRows::next(Cells& cells) {
   while (true) {
-    line_ = records_.position().line;
+    const Position start = records_.position();
+    line_ = start.line;
     if (!records_.next(cells)) return false;
-    if (cells[0].empty() && count_filled(cells) == 0) continue;
-    if (!layout_.header.empty() && cells[0] == layout_.header[0] && cells == layout_.header) {
-      ++repeated_headers_;
-      continue;
-    }
-    if (is_comment_among_rows(cells, layout_)) {
-      ++comments_;
-      continue;
-    }
+    if (is_left_out(cells, start.offset)) continue;
     if (layout_.has_row_names) cells.erase(cells.begin());
     if (layout_.ends_in_spare_cell && cells.size() + 1 == layout_.width) cells.emplace_back();
     const bool past_header = !layout_.header.empty() && layout_.header.size() < cells.size() && !cells.back().empty();
@@ -48,8 +72,13 @@ bool BodyRows::next(Cells& cells) {
 
 std::vector<std::string> BodyRows::notes() const {
   std::vector<std::string> notes;
-  if (comments_ > 0) notes.push_back(counted(comments_, "comment line"));
-  if (repeated_headers_ > 0) notes.push_back(counted(repeated_headers_, "repeat") + " of the header");
+  const auto add = [&](const LeftOut& lines, std::string_view one, std::string_view many) {
+    if (lines.count > 0) notes.push_back(counted(lines.count, one, many) + lines.places());
+  };
+  add(empty_rows_, "empty row", "empty rows");
+  add(comments_, "comment", "comments");
+  add(repeated_headers_, "repeat of the header", "repeats of the header");
+  add(summaries_, "row of totals or means", "rows of totals or means");
   return notes;
 }
 

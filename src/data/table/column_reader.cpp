@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <tuple>
@@ -58,6 +59,9 @@ ColumnReader::ColumnReader(Column& column, ColumnValues& values, const Conventio
     column_.spellings = filled.spellings;
   } else {
     column_.kind = are_dates ? ColumnKind::Date : ColumnKind::Number;
+    const auto is_percentage = [](const Dictionary::Entry& entry) { return entry.cell.ends_with('%'); };
+    if (std::ranges::any_of(values_.cells->entries(), is_percentage)) column_.unit = Unit::Percent;
+    if (are_dates) column_.unit = Unit::Date;
     evidence_ = seen;
   }
 }

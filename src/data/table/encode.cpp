@@ -24,6 +24,11 @@ std::vector<std::int32_t> rows_with_targets(const Table& table, const std::vecto
   return rows;
 }
 
+std::vector<float> numbers_less(const Table& table, std::size_t column, double origin) {
+  if (origin != 0) return table.numbers_from(column, origin);
+  return {table.numbers(column).begin(), table.numbers(column).end()};
+}
+
 bool is_none(std::string_view name) { return equal_ignoring_case(name, "none"); }
 
 namespace {
@@ -34,12 +39,15 @@ constexpr std::int32_t kUnknownCategory = -1;
 std::vector<std::int32_t> match_categories(const std::vector<std::string>& names,
                                            const std::vector<std::string>& known) {
   using Index = std::unordered_map<std::string, std::int32_t>;
+  Index by_name;
   Index by_key;
   Index by_value;        // For "7" where "007" is known, as a spreadsheet saves it.
   Index by_folded_name;  // For "f" where only "F" is known.
   bool are_codes = false;
   for (std::int32_t i = 0; i < std::ssize(known); ++i) {
-    by_key.emplace(category_key(known[i]), i);
+    by_name.emplace(known[i], i);
+    if (const auto [found, is_new] = by_key.emplace(category_key(known[i]), i); !is_new)
+      found->second = kUnknownCategory;
     are_codes = !by_value.emplace(value_key(known[i]), i).second || are_codes;
     if (const auto [found, is_new] = by_folded_name.emplace(fold(known[i]), i); !is_new)
       found->second = kUnknownCategory;
@@ -50,7 +58,8 @@ std::vector<std::int32_t> match_categories(const std::vector<std::string>& names
   };
   std::vector<std::int32_t> indices;
   for (const std::string& name : names) {
-    std::int32_t index = find(by_key, category_key(name));
+    std::int32_t index = find(by_name, name);
+    if (index == kUnknownCategory) index = find(by_key, category_key(name));
     if (index == kUnknownCategory && !are_codes) index = find(by_value, value_key(name));
     indices.push_back(index != kUnknownCategory ? index : find(by_folded_name, fold(name)));
   }
@@ -128,11 +137,12 @@ class InputWriter {
  public:
   InputWriter(const EncodedColumn& column, const Table& table, std::size_t place) : column_(column) {
     if (column.categories.empty()) {
+      expect_learned_unit(column, table, place);
       if (column.origin != 0) shifted_ = table.numbers_from(place, column.origin);
       numbers_ = column.origin != 0 ? shifted_ : table.numbers(place);
       return;
     }
-    cells_ = table.categories(place, {.not_missing = column.categories});
+    cells_ = table.categories(place, {.not_missing = column.categories, .apart = column.categories});
     indices_ = match_and_describe(cells_, column);
     for (std::size_t i = 0; i < indices_.size(); ++i) {
       if (indices_[i] == kUnknownCategory && MissingValues().contains(cells_.names[i])) indices_[i] = kNoValue;
@@ -249,9 +259,10 @@ datasets::Examples TableEncoding::encode(const Table& table) const {
   std::vector<tables::TargetCells> cells(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     if (task == Task::Regression) {
-      cells[i].numbers = table.numbers(places[i]);
+      cells[i].numbers = tables::numbers_less(table, places[i], targets[i].origin);
     } else {
-      cells[i].classes = table.categories(places[i], {.not_missing = targets[i].categories});
+      cells[i].classes =
+          table.categories(places[i], {.not_missing = targets[i].categories, .apart = targets[i].categories});
       tables::number_classes(cells[i].classes, targets[i], table);
     }
   }

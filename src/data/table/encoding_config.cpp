@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <set>
@@ -11,14 +13,16 @@ namespace tables {
 namespace {
 
 // From 2 on, categories may be codes of one value, such as "1.1" and "1.10", or words such as "NA", and numbers
-// may have an origin.
+// may have an origin and a unit.
 constexpr int kEncodingVersion = 2;
+constexpr auto kUnitNames = std::to_array<std::string_view>({"plain", "percent", "date"});
 
 Config columns_to_config(const std::vector<EncodedColumn>& columns) {
   Config::List list;
   for (const EncodedColumn& column : columns) {
     Config config = Config::Object{{"name", column.name}, {"position", column.position}, {"fill", double{column.fill}}};
     if (column.origin != 0) config.set("origin", column.origin);
+    if (column.unit) config.set("unit", std::string(kUnitNames.at(static_cast<std::size_t>(*column.unit))));
     const std::vector<std::string>& categories = column.categories;
     if (!categories.empty()) config.set("categories", Config::List(categories.begin(), categories.end()));
     list.push_back(std::move(config));
@@ -32,6 +36,12 @@ EncodedColumn column_from_config(const Config& config) {
     for (const Config& category : categories->as_list()) column.categories.push_back(category.as_string());
   }
   if (const Config* origin = config.find("origin")) column.origin = origin->as_number();
+  if (const Config* unit = config.find("unit")) {
+    const auto index = std::ranges::find(kUnitNames, unit->as_string()) - kUnitNames.begin();
+    if (index == std::ssize(kUnitNames))
+      reject("column {} has the unknown unit {}", shown(column.name), shown(unit->as_string()));
+    column.unit = static_cast<Unit>(index);
+  }
   const double fill = config.at("fill").as_number();
   const bool is_index = fill >= 0 && fill < static_cast<double>(column.categories.size());
   if (column.categories.empty() ? !(std::abs(fill) <= std::numeric_limits<float>::max()) : !is_index) {

@@ -94,7 +94,8 @@ std::string TableEncoding::to_csv(const Array& predictions, bool from_logits) co
   for (std::size_t i = 0; i < width; ++i) csv.add(one_each ? csv_cell(targets[i].name) : fmt::format("output_{}", i));
   csv.end_line();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    csv.add(outputs[i]);
+    const double origin = one_each ? targets[i % width].origin : 0;
+    origin != 0 ? csv.add(origin + outputs[i]) : csv.add(outputs[i]);
     if ((i + 1) % width == 0) csv.end_line();
   }
   return csv.take();

@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kMaxFooterBytes = 4096;
 constexpr auto kWordsForTotal = std::to_array<std::string_view>(
     {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "totale", "totaal", "somme", "suma"});
+constexpr auto kWordsForSubtotal =
+    std::to_array<std::string_view>({"subtotal", "subtotals", "subtotale", "subtotaal", "zwischensumme", "soustotal"});
 
 std::string_view without_blank_end(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
@@ -112,6 +114,7 @@ class RowsAbove {
 
   void add(const Cells& cells) {
     ++rows_;
+    has_subtotals_ = has_subtotals_ || speaks_of_a_total(cells[first_filled(cells)]);
     for (std::size_t i = 0; i < std::min(cells.size(), sums_.size()); ++i) sums_[i].add(cells[i]);
     for (std::size_t i = 0; i < cells.size(); ++i) {
       if (is_word_for_total(cells[i])) totals_.emplace(i, name_key(cells[i]));
@@ -135,7 +138,7 @@ class RowsAbove {
       const auto number = both_readings(cells[i]);
       if (!number || column.nonzero_numbers == 0) continue;
       ++numbers;
-      sums += column.gives(*number, 1) ? 1 : 0;
+      sums += column.gives(*number, 1) || (has_subtotals_ && column.gives(*number, 2)) ? 1 : 0;
       stands_apart = stands_apart || std::abs((*number)[0]) > 2 * column.largest ||
                      (column.numbers > 1 && column.gives(*number, static_cast<double>(column.numbers)));
     }
@@ -150,9 +153,33 @@ class RowsAbove {
   std::vector<ColumnSums> sums_;
   std::set<std::pair<std::size_t, std::string>> totals_;  // Words for a total, each with its column.
   std::int64_t rows_ = 0;
+  bool has_subtotals_ = false;  // With them, the rows add up to twice their total.
 };
 
 }  // namespace
+
+bool is_word_for_subtotal(std::string_view cell) { return std::ranges::count(kWordsForSubtotal, name_key(cell)) > 0; }
+
+bool speaks_of_a_total(std::string_view cell) {
+  // A column may have millions of texts, and each of the words starts with one of these letters.
+  const auto is_such = [](std::string_view word) {
+    return word.size() >= 3 && std::string_view("tsgzTSGZ").find(word[0]) != word.npos && !is_digit(word.back()) &&
+           (is_word_for_total(word) || is_word_for_subtotal(word));
+  };
+  const std::size_t space = cell.find(' ');
+  return is_such(cell.substr(0, space)) || (space != cell.npos && is_such(cell.substr(cell.rfind(' ') + 1)));
+}
+
+void reject_doubtful_footer(std::string_view text, std::int64_t line, std::int64_t last_row_line) {
+  const Position start = skip_lines(text, {}, line - 1);
+  std::int64_t lines = 1;
+  for (Position at = start; (at = skip_lines(text, at, 1)).offset < without_blank_end(text).size();) ++lines;
+  reject(
+      "line {}, {}, may be a row or sum up the rows above; give --skip-footer {} to leave it out, or --skip-footer {} "
+      "to keep it",
+      line, shown(text.substr(start.offset, text.find_first_of("\r\n", start.offset) - start.offset)), lines,
+      std::max<std::int64_t>(lines - 1 - (last_row_line - line), 0));
+}
 
 std::optional<Footer> footer_of_lines(std::string_view text, std::int64_t lines) {
   if (lines < 0) reject("--skip-footer must be 0 or more, but is {}", lines);
@@ -188,14 +215,7 @@ std::optional<Footer> find_footer(std::string_view text, const Layout& layout, b
   for (const auto& line : tail) {
     const std::string label = shown(line.cells[first_filled(line.cells)]);
     const RowsAbove::Verdict verdict = trusts_label ? RowsAbove::Verdict::Footer : above.judge(line);
-    if (verdict == RowsAbove::Verdict::Either) {
-      std::int64_t lines = 1;
-      for (Position at = line.start; (at = skip_lines(text, at, 1)).offset < without_blank_end(text).size();) ++lines;
-      reject(
-          "line {}, {}, may be a row or the total of the rows above; give --skip-footer {} to leave it out, or "
-          "--skip-footer {} to keep it",
-          line.start.line, label, lines, lines - 1);
-    }
+    if (verdict == RowsAbove::Verdict::Either) reject_doubtful_footer(text, line.start.line, line.start.line);
     if (verdict == RowsAbove::Verdict::Row) {
       above.add(line.cells);
       footer.reset();

@@ -7,17 +7,15 @@
 
 #include "core/format.h"
 #include "data/names.h"
+#include "data/table/spelling.h"
 #include "data/table/values.h"
 
 namespace kerata::tables {
 namespace {
 
 constexpr std::int64_t kLeastIdentifiers = 5;
-// What these measure may well go up by one from row to row.
-constexpr auto kWordsForSteps = std::to_array<std::string_view>(
-    {"x",    "t",     "time",   "timestamp", "year",  "years",  "month",   "months", "week",    "weeks",
-     "day",  "days",  "date",   "hour",      "hours", "minute", "minutes", "second", "seconds", "age",
-     "step", "epoch", "period", "cycle",     "rank",  "level",  "size",    "count"});
+constexpr auto kWordsForRowNumber =
+    std::to_array<std::string_view>({"#", "no", "nr", "row", "rowid", "rowno", "rownum", "rownumber", "rownames"});
 
 bool text_identifies(const Column& column, std::int64_t rows) {
   const std::int64_t filled = rows - column.missing;
@@ -25,10 +23,26 @@ bool text_identifies(const Column& column, std::int64_t rows) {
                                : column.spellings == filled && filled * 2 > rows && rows >= kLeastIdentifiers;
 }
 
-bool is_named_as_identifiers(const std::vector<std::string>& words) {
+bool is_named_as_identifiers(const std::string& name) {
+  const std::vector<std::string> words = data::words_in(name);
   if (words.empty()) return false;
-  const bool is_alone = words.size() == 1;
-  return words.back() == "id" || words.front() == "id" || (is_alone && (words[0] == "index" || words[0] == "key"));
+  const bool is_index = words.size() == 1 && (words[0] == "index" || words[0] == "idx" || words[0] == "key");
+  return words.back() == "id" || words.front() == "id" || is_index;
+}
+
+// pandas writes its index under an empty name, and calls it "Unnamed: 0" when it reads that.
+bool is_named_as_pandas_index(const Table& table, const std::string& name) {
+  return table.has_header() && (name == "column 0" || name == "Unnamed: 0" || name.starts_with("Unnamed: 0."));
+}
+
+// Too long for a measurement in steps of one, and neither a date such as 20240131 nor a Unix time of our age.
+bool is_serial_number(std::int64_t number) {
+  const auto is_within = [&](double least, double most) {
+    return static_cast<double>(number) >= least && static_cast<double>(number) <= most;
+  };
+  const bool is_date = is_within(1900e4, 2100e4) && number / 100 % 100 >= 1 && number / 100 % 100 <= 12 &&
+                       number % 100 >= 1 && number % 100 <= 31;
+  return number >= 10'000'000 && !is_date && !is_within(1.1e9, 1.9e9) && !is_within(1.1e12, 1.9e12);
 }
 
 // A float32 does not tell neighbours apart from 2^24 on, so those are read again from their digits.
@@ -60,29 +74,36 @@ bool counts_rows(const std::vector<std::int64_t>& values) {
   return gaps * 10 < values.size();
 }
 
-std::optional<std::string> numbers_identify(const Table& table, std::size_t column) {
+// Empty unless it holds whole numbers, and enough of them to judge by.
+std::vector<std::int64_t> integers_in(const Table& table, std::size_t column, bool only_if_sorted) {
   std::vector<float> values;
+  bool rises = false, falls = false;
   for (const float value : table.numbers(column)) {
     if (std::isnan(value)) continue;
-    if (value != std::floor(value)) return std::nullopt;
+    rises = rises || (!values.empty() && value > values.back());
+    falls = falls || (!values.empty() && value < values.back());
+    if (value != std::floor(value) || (only_if_sorted && rises && falls)) return {};
     values.push_back(value);
   }
-  if (std::ssize(values) < kLeastIdentifiers) return std::nullopt;
-  const std::vector<std::string> words = data::words_in(table.columns()[column].name);
-  const bool is_named = is_named_as_identifiers(words);
-  if (!is_named) {
-    const bool are_years =
-        std::min(values.front(), values.back()) >= 1800 && std::max(values.front(), values.back()) <= 2100;
-    const bool are_steps = std::ranges::find_first_of(words, kWordsForSteps) != words.end();
-    const bool are_sorted = std::ranges::is_sorted(values) || std::ranges::is_sorted(values, std::greater());
-    if (are_years || are_steps || !are_sorted) return std::nullopt;
-  }
-  std::vector<std::int64_t> integers = exact_integers(table, column, values);
+  return std::ssize(values) < kLeastIdentifiers ? std::vector<std::int64_t>() : exact_integers(table, column, values);
+}
+
+std::optional<std::string> numbers_identify(const Table& table, std::size_t column) {
+  const Column& found = table.columns()[column];
+  const bool are_years = found.least >= 1800 && found.most <= 2100;
+  const bool is_named =
+      is_named_as_identifiers(found.name) || (is_named_as_pandas_index(table, found.name) && !are_years);
+  std::vector<std::int64_t> integers = integers_in(table, column, !is_named);
   if (integers.empty()) return std::nullopt;
-  if (counts_rows(integers)) return "since it only counts the rows";
-  std::ranges::sort(integers);
-  if (is_named && std::ranges::adjacent_find(integers) == integers.end())
+  if (is_named) {
+    std::ranges::sort(integers);
+    if (std::ranges::adjacent_find(integers) != integers.end()) return std::nullopt;
     return "by its name, and since no number repeats";
+  }
+  if (!counts_rows(integers)) return std::nullopt;
+  if (std::ranges::count(kWordsForRowNumber, name_key(found.name)) > 0)
+    return "by its name, and since it counts the rows";
+  if (is_serial_number(integers.front())) return "since it counts the rows in long numbers";
   return std::nullopt;
 }
 
@@ -93,6 +114,12 @@ std::optional<std::string> reason_to_take_for_identifiers(const Table& table, st
   if (found.kind == ColumnKind::Number) return numbers_identify(table, column);
   if (found.kind != ColumnKind::Text || !text_identifies(found, table.rows())) return std::nullopt;
   return fmt::format("with {} different texts in {} rows", found.spellings, table.rows());
+}
+
+bool may_count_rows(const Table& table, std::size_t column) {
+  if (table.columns()[column].kind != ColumnKind::Number) return false;
+  const std::vector<std::int64_t> integers = integers_in(table, column, true);
+  return !integers.empty() && counts_rows(integers);
 }
 
 }  // namespace kerata::tables

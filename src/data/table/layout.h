@@ -16,10 +16,12 @@ struct Layout {
   Cells header;  // Empty if there is none.
   std::int64_t header_line = 0;
   Position body;
-  bool ends_in_spare_cell = false;  // The rows end in a separator, which one of them may lack.
-  bool starts_with_value = false;   // The first column holds numbers or dates.
-  bool has_row_names = false;       // Each row starts with one more cell, for which the header has no name.
-  std::vector<std::string> notes;   // On the lines around the body that are left out.
+  bool ends_in_spare_cell = false;          // The rows end in a separator, which one of them may lack.
+  bool starts_with_value = false;           // The first column holds numbers or dates.
+  bool has_row_names = false;               // Each row starts with one more cell, for which the header has no name.
+  std::size_t empty_rows_end = 0;           // Before this offset, a row whose cells are all empty is a row.
+  std::vector<std::int64_t> summary_lines;  // Of totals and means that are left out, in order.
+  std::vector<std::string> notes;           // On the lines around the body that are left out.
 
   std::size_t width_in_file() const { return width + (has_row_names ? 1 : 0); }
 };
@@ -28,7 +30,8 @@ Layout find_layout(std::string_view text, const TableOptions& options, const Mis
 
 bool is_comment_among_rows(const Cells& cells, const Layout& layout);
 
-// The rows of the body: its records, less blank ones, comments and repeats of the header. `text` has no footer.
+// The rows of the body: its records, less blank ones, comments, summaries and repeats of the header.
+// `text` has no footer.
 class BodyRows {
  public:
   BodyRows(std::string_view text, const Layout& layout)
@@ -42,13 +45,22 @@ class BodyRows {
   std::vector<std::string> notes() const;
 
  private:
+  // Lines of one kind that are left out.
+  struct LeftOut {
+    std::int64_t count = 0;
+    std::vector<std::int64_t> first_lines;
+
+    void add(std::int64_t line);
+    std::string places() const;
+  };
+
+  bool is_left_out(const Cells& cells, std::size_t offset);
   [[noreturn]] void reject_width(const Cells& cells) const;
 
   const Layout& layout_;
   Records records_;
   std::int64_t line_ = 0;
-  std::int64_t comments_ = 0;
-  std::int64_t repeated_headers_ = 0;
+  LeftOut empty_rows_, comments_, repeated_headers_, summaries_;
 };
 
 }  // namespace kerata::tables

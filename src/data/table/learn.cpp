@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <ranges>
 #include <set>
 #include <tuple>
 
@@ -41,11 +41,38 @@ std::set<float> distinct_values(std::span<const float> numbers, std::size_t most
 
 bool is_whole(float value) { return value == std::floor(value); }
 
-// A target's cells. Throws where rows would be left out on a guess.
+// Keeps the spellings of a genotype apart.
+Categories categories_by_case(const Table& table, std::size_t column, CategoryOptions how,
+                              const EncodingOptions& options) {
+  Categories cells = table.categories(column, how);
+  const auto is_mixed_genotype = [](const std::string& name) { return is_genotype(name) && has_inner_capital(name); };
+  const auto spellings = cells.respelled | std::views::keys;
+  if (options.ignore_case || !how.apart.empty() || cells.respelled.empty() ||
+      (std::ranges::none_of(cells.names, is_mixed_genotype) && std::ranges::none_of(spellings, is_mixed_genotype))) {
+    return cells;
+  }
+  std::ranges::copy_if(cells.names, std::back_inserter(how.apart), is_genotype);
+  std::ranges::copy_if(spellings, std::back_inserter(how.apart), is_genotype);
+  return table.categories(column, how);
+}
+
+void expect_case_not_to_count(const Table& table, std::size_t column, const Categories& cells) {
+  for (const auto& [spelling, code] : cells.respelled) {
+    const std::string& name = cells.names[code];
+    if (!equal_ignoring_case(name, spelling) || (!has_inner_capital(name) && !has_inner_capital(spelling))) continue;
+    reject(
+        "{}: column {}: {} and {} may be one class or two; give --classes with all classes, and one or both of these",
+        table.name(), shown(table.columns()[column].name), shown(name), shown(spelling));
+  }
+}
+
+// A target's cells. Throws where rows would be left out, or classes joined, on a guess.
 Categories target_classes(const Table& table, std::size_t column, const EncodingOptions& options, bool are_numbers) {
   CategoryOptions how{.not_missing = options.not_missing, .numbers_by_value = are_numbers || options.numbers_by_value};
   how.not_missing.insert(how.not_missing.end(), options.classes.begin(), options.classes.end());
-  Categories cells = table.categories(column, how);
+  how.apart = options.classes;
+  Categories cells = categories_by_case(table, column, how, options);
+  if (options.classes.empty() && !options.ignore_case) expect_case_not_to_count(table, column, cells);
   for (const Categories::Marker& marker : cells.markers) {
     if (!marker.may_be_a_value || !options.classes.empty()) continue;
     reject(
@@ -82,14 +109,13 @@ Task evident_task(const Table& table, const std::vector<std::size_t>& targets, c
 
 // Numbers by their value, then text. The order of the rows plays no part.
 void sort_names(std::vector<std::string>& names) {
-  std::map<std::tuple<bool, double, std::string>, std::string> sorted;
-  for (std::string& name : names) {
+  std::set<std::tuple<bool, double, std::string, std::string>> sorted;
+  for (const std::string& name : names) {
     const auto number = read_plain_number(name);
-    std::string key = category_key(name);
-    sorted.emplace(std::tuple(!number, number ? number->value : 0, std::move(key)), std::move(name));
+    sorted.emplace(!number, number ? number->value : 0, category_key(name), name);
   }
   names.clear();
-  for (auto& [key, name] : sorted) names.push_back(std::move(name));
+  for (const auto& entry : sorted) names.push_back(std::get<3>(entry));
 }
 
 std::vector<std::int64_t> counts_in(const Categories& categories, const Rows& rows) {
@@ -134,12 +160,12 @@ std::vector<std::string> learn_classes(const Table& table, const Column& column,
 // Missing values are a category too, so a doubtful "NA" needs one of its own only beside another spelling of them.
 Categories input_categories(const Table& table, std::size_t column, const EncodingOptions& options) {
   CategoryOptions how{.not_missing = options.not_missing, .numbers_by_value = options.numbers_by_value};
-  Categories cells = table.categories(column, how);
+  Categories cells = categories_by_case(table, column, how, options);
   if (cells.markers.size() < 2) return cells;
   for (const Categories::Marker& marker : cells.markers) {
     if (marker.may_be_a_value) how.not_missing.push_back(marker.text);
   }
-  return how.not_missing.size() > options.not_missing.size() ? table.categories(column, how) : cells;
+  return how.not_missing.size() > options.not_missing.size() ? categories_by_case(table, column, how, options) : cells;
 }
 
 void learn_categories(EncodedColumn& column, const Categories& cells, const Rows& rows, bool keeps_none) {
@@ -187,8 +213,13 @@ std::vector<std::size_t> choose_inputs(const Table& table, const EncodingOptions
     const bool is_asked_for = is_kept[i] || (options.keep_all_numbers && columns[i].kind == ColumnKind::Number);
     if (auto reason = is_asked_for ? std::nullopt : reason_to_take_for_identifiers(table, i)) {
       identifiers.emplace_back(i, *std::move(reason));
-    } else {
-      inputs.push_back(i);
+      continue;
+    }
+    inputs.push_back(i);
+    if (!is_asked_for && may_count_rows(table, i)) {
+      log(LogLevel::Info, fmt::format("Column {0} changes by one from row to row, and is an input; if it only numbers "
+                                      "the rows, give --ignore {0}",
+                                      shown(columns[i].name)));
     }
   }
   // With nothing else to learn from, the order of the rows must be what is meant.
@@ -207,13 +238,17 @@ std::vector<std::size_t> choose_inputs(const Table& table, const EncodingOptions
   return inputs;
 }
 
-// Whether float32 has fewer than about 256 steps from the least number to the largest, and those miss some of them.
-bool is_too_narrow_for_float32(const Table& table, std::size_t index) {
+// The least number, where float32 would lose a time of day or the last digits of long numbers, or have fewer than about
+// 256 steps from the least to the largest. Otherwise 0.
+double origin_for(const Table& table, std::size_t index, const EncodingOptions& options, bool is_target) {
   const Column& column = table.columns()[index];
   const std::span<const float> rounded = table.numbers(index);
-  if (column.least == column.most || column.most - column.least > std::abs(column.least) * 0x1p-16) return false;
+  const double range = column.most - column.least, size = std::abs(column.least);
+  const bool are_times = column.kind == ColumnKind::Date || (size >= 0x1p24 && range <= size / 16);
+  if (options.keep_all_numbers || range == 0 || (range > size * 0x1p-16 && (is_target || !are_times))) return 0;
+  if (std::ranges::count(table.select(options.numeric), index) > 0) return 0;
   const auto is_kept = [&](float value, float exact) { return std::isnan(value) || value - column.least == exact; };
-  return !std::ranges::equal(rounded, table.numbers_from(index, column.least), is_kept);
+  return std::ranges::equal(rounded, table.numbers_from(index, column.least), is_kept) ? 0 : column.least;
 }
 
 std::optional<EncodedColumn> learn_input(const Table& table, std::size_t index, bool categorical, const Rows& rows,
@@ -225,10 +260,8 @@ std::optional<EncodedColumn> learn_input(const Table& table, std::size_t index, 
                      std::ranges::any_of(options.not_missing, is_none));
     return encoded;
   }
-  if (!options.keep_all_numbers && is_too_narrow_for_float32(table, index) &&
-      std::ranges::count(table.select(options.numeric), index) == 0) {
-    encoded.origin = column.least;
-  }
+  encoded.origin = origin_for(table, index, options, false);
+  encoded.unit = column.unit;
   std::vector<float> values = encoded.origin != 0 ? present_values(table.numbers_from(index, encoded.origin), rows)
                                                   : present_values(table.numbers(index), rows);
   if (values.empty()) {
@@ -275,7 +308,7 @@ TableEncoding TableEncoding::learn(const Table& table, const EncodingOptions& op
       reject("{}: the target {} holds text and another holds numbers; predict each with a model of its own",
              table.name(), tables::shown(columns[targets[i]].name));
     } else {
-      cells[i].numbers = table.numbers(targets[i]);
+      cells[i].numbers = tables::numbers_less(table, targets[i], 0);
     }
   }
   const tables::Rows rows = tables::rows_with_targets(table, cells);
@@ -283,7 +316,14 @@ TableEncoding TableEncoding::learn(const Table& table, const EncodingOptions& op
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const Column& column = columns[targets[i]];
     encoding.targets.push_back({.name = column.name, .position = static_cast<std::int64_t>(targets[i])});
-    if (encoding.task == Task::Regression) continue;
+    if (encoding.task == Task::Regression) {
+      const double origin = encoding.targets.back().origin = tables::origin_for(table, targets[i], options, true);
+      if (origin != 0) {
+        log(LogLevel::Info, fmt::format("The target {} counts from {}, since float32 would round its numbers together",
+                                        tables::shown(column.name), origin));
+      }
+      continue;
+    }
     encoding.targets.back().categories =
         tables::learn_classes(table, column, cells[i].classes, encoding.task, rows, options.classes);
   }

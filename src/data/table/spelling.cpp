@@ -98,6 +98,20 @@ std::string value_key(std::string_view name) {
   return number && name.size() <= kExactDigits ? fmt::format("{}", number->value + 0.0) : category_key(name);
 }
 
+bool has_inner_capital(std::string_view name) {
+  const auto is_step_up = [](char a, char b) { return a >= 'a' && a <= 'z' && b >= 'A' && b <= 'Z'; };
+  return std::ranges::adjacent_find(name, is_step_up) != name.end();
+}
+
+bool is_genotype(std::string_view name) {
+  if (name.size() < 4 || name.size() % 2 != 0) return false;
+  for (std::size_t i = 0; i < name.size(); i += 2) {
+    const char letter = ascii_lower(name[i]);
+    if (letter < 'a' || letter > 'z' || letter != ascii_lower(name[i + 1])) return false;
+  }
+  return true;
+}
+
 bool may_be_a_name(std::string_view marker) {
   const auto is_marker = [&](std::string_view spelling) { return equal_ignoring_case(marker, spelling); };
   return std::ranges::any_of(kSpellingsThatAreNamesToo, is_marker) && marker != "nan" && marker != "NaN" &&

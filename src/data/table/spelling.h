@@ -23,6 +23,11 @@ std::string category_key(std::string_view name);
 // The same, but equal for all spellings of a number.
 std::string value_key(std::string_view name);
 
+// Whether a capital follows a small letter, which typing in another case does not bring about.
+bool has_inner_capital(std::string_view name);
+// Letters in pairs, as in "BbCc", where a capital is a dominant allele.
+bool is_genotype(std::string_view name);
+
 // Whether a spelling of a missing value is also a word or a code, as "NA" and "nil" are, and "#N/A" is not.
 bool may_be_a_name(std::string_view marker);
 

@@ -18,6 +18,7 @@
 #include "data/table/huge_pages.h"
 #include "data/table/other_formats.h"
 #include "data/table/sample.h"
+#include "data/table/summary_rows.h"
 #include "data/table/table_limits.h"
 
 namespace kerata {
@@ -111,6 +112,13 @@ Table Table::parse(std::string bytes, const TableOptions& options, std::string n
     if (!options.skip_footer) footer = tables::find_footer(text, table->layout, options.skip_totals);
     if (footer) table->layout.notes.push_back(footer->note);
     table->rows_text = footer ? text.substr(0, footer->offset) : text;
+    if (options.keep_empty_rows) table->layout.empty_rows_end = table->rows_text.find_last_not_of(",;| \t\r\n") + 1;
+    table->body = tables::read_body(table->rows_text, table->layout, options, table->missing);
+    if (options.skip_totals || options.skip_footer == 0) return;
+    table->layout.summary_lines =
+        tables::find_summary_lines(text, table->rows_text, table->layout, table->body, options.skip_footer.has_value());
+    if (table->layout.summary_lines.empty()) return;
+    table->body = {};  // Its memory is needed for the next.
     table->body = tables::read_body(table->rows_text, table->layout, options, table->missing);
   });
   for (std::size_t i = 0; i < table->body.columns.size(); ++i) {

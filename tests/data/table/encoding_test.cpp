@@ -47,16 +47,21 @@ TEST_F(Encoding, LeavesOutNumbersThatOnlyTellRowsApart) {
     options.target = {"y"};
     return TableEncoding::learn(Table::parse(text), options).inputs[0].name == name;
   };
-  EXPECT_FALSE(is_kept("patient", 1, 1));
   EXPECT_FALSE(is_kept("ticket", 900'000'000'000'000'050, -1));
   EXPECT_FALSE(is_kept("orderID", 70'000'000, 3));
   EXPECT_TRUE(log_.has("\"orderID\" is left out")) << log_.text();
-  EXPECT_TRUE(is_kept("patient", 1, 1, {.numeric = {"patient"}}));
-  EXPECT_TRUE(is_kept("patient", 1, 1, {.keep_all_numbers = true}));
-  EXPECT_TRUE(is_kept("patient", 1, 1, {.ignore = {"kg"}}));
+  EXPECT_FALSE(is_kept("Row No.", 1, 1));
+  EXPECT_FALSE(is_kept("Unnamed: 0", 2, 4));
+  EXPECT_EQ(
+      TableEncoding::learn(Table::parse(",kg,y\n0,1,.5\n3,2,1\n4,1,2\n9,2,3\n11,1,4\n"), {.target = {"y"}}).width(), 1);
+  EXPECT_TRUE(is_kept("id", 1, 1, {.numeric = {"id"}}));
+  EXPECT_TRUE(is_kept("id", 1, 1, {.keep_all_numbers = true}));
+  EXPECT_TRUE(is_kept("id", 1, 1, {.ignore = {"kg"}}));
   EXPECT_TRUE(is_kept("acid", 10, 3));
-  EXPECT_TRUE(is_kept("Jahr", 1990, 1));
-  EXPECT_TRUE(is_kept("age_in_days", 1, 1));
+  EXPECT_FALSE(log_.has("--ignore"));
+  for (const std::int64_t first : {0, 1, 1990, 101'325, 20'240'301, 1'650'000'000})
+    EXPECT_TRUE(is_kept("depth", first, 1)) << first;
+  EXPECT_TRUE(log_.has("--ignore \"depth\"")) << log_.text();
 }
 
 TEST_F(Encoding, DropsNoRowOnAGuessAboutItsClass) {
@@ -75,6 +80,57 @@ TEST_F(Encoding, DropsNoRowOnAGuessAboutItsClass) {
   EXPECT_TRUE(rejects([&] { classes("1,DE\nNA,ZA\n3,NA\n"); }, {"line 4", "--not-missing"}));
   EXPECT_TRUE(rejects([&] { classes("1,worn\n2,whole\n3,missing\n"); }, {"line 4", "--not-missing"}));
   EXPECT_EQ(classes("1,+\n2,-\n3,?\n"), "+, - in 2 rows");
+
+  const std::string pain = "1,mild\nNone,severe\n3,None\n", marks = "1,!\n2,?\n3,.\n4,!\n";
+  EXPECT_TRUE(rejects([&] { classes(pain); }, {"line 4", "--not-missing=\"None\""}));
+  EXPECT_EQ(classes(pain, {.not_missing = {"None"}}), "mild, None, severe in 3 rows");
+  EXPECT_TRUE(rejects([&] { classes(marks); }, {"line 3", "--not-missing=\"?\""}));
+  EXPECT_EQ(classes(marks, {.not_missing = {"?", "."}}), "!, ., ? in 4 rows");
+  EXPECT_TRUE(rejects([&] { classes("1,wild\n2,null\n3,mutant\n"); }, {"line 3", "--not-missing"}));
+  EXPECT_EQ(classes("1,cat\n2,NULL\n3,dog\n4,?\n"), "cat, dog in 2 rows");
+  EXPECT_TRUE(rejects([&] { classes("1,yes\n2,no\n3,?\n1,?\n2,?\n3,?\n1,?\n"); }, {"line 4", "--not-missing"}));
+
+  EXPECT_EQ(classes("1,RrYy\n2,rryy\n3,RRYY\n4,rryy\n"), "RRYY, RrYy, rryy in 4 rows");
+  EXPECT_EQ(classes("1,New York\n2,NEW YORK\n3,Oslo\n4,oslo\n"), "New York, Oslo in 4 rows");
+  const std::string units = "1,mmHg\n2,MMHG\n3,bar\n";
+  EXPECT_TRUE(rejects([&] { classes(units); }, {"\"mmHg\" and \"MMHG\"", "--classes"}));
+  EXPECT_EQ(classes(units, {.classes = {"bar", "mmHg"}}), "bar, mmHg in 3 rows");
+}
+
+TEST_F(Encoding, KeepsNamesApartWhoseCaseCounts) {
+  const Table table = Table::parse("genes,y\nRrYy,MPa\nrryy,mPa\nRRYY,BAR\n");
+  const auto [x, y] = TableEncoding::learn(table, {.target = {"y"}, .classes = {"mPa", "bar", "MPa"}}).encode(table);
+  EXPECT_EQ(x, Array({3, 3}, {0, 1, 0, 0, 0, 1, 1, 0, 0}));
+  EXPECT_EQ(y.to_vector<std::int32_t>(), (std::vector{2, 0, 1}));
+}
+
+TEST_F(Encoding, KeepsSecondsOverWeeksAndTheLastDigitsOfATarget) {
+  const Table table = Table::parse(
+      "at,stamp,y\n2023-05-01 08:00:00,1600000000,300000001\n2023-05-20 08:00:00,1609000000,300000004.5\n"
+      "2023-05-20 08:00:02,1609000001,300000003\n");
+  const TableEncoding encoding =
+      TableEncoding::from_config(Config::parse(TableEncoding::learn(table, {.target = {"y"}}).to_config().dump()));
+  const auto [x, y] = encoding.encode(table);
+  EXPECT_NEAR((x.at(4) - x.at(2)) * 86400, 2, 0.2);
+  EXPECT_EQ(x.at(5) - x.at(3), 1);
+  EXPECT_EQ(y, Array({3, 1}, {0, 3.5, 2}));
+  EXPECT_EQ(encoding.to_csv(y), "y\n300000001\n300000004.5\n300000003\n");
+}
+
+TEST_F(Encoding, RefusesNumbersInAnotherUnitThanItLearned) {
+  const Table table = Table::parse("day,share,kg,y\n2024-01-15,20%,30,1.5\n2024-01-17,40%,50,2\n");
+  const TableEncoding encoding =
+      TableEncoding::from_config(Config::parse(TableEncoding::learn(table, {.target = {"y"}}).to_config().dump()));
+  const auto encode = [&](const std::string& row) {
+    return encoding.encode_inputs(Table::parse("day,share,kg\n" + row));
+  };
+  EXPECT_EQ(encode("45307,0.25,7\n"), encode("16.01.2024,25%,7\n"));
+  EXPECT_EQ(encode(",25%,7\n"), Array({1, 3}, {45307, 0.25, 7}));
+  EXPECT_TRUE(rejects([&] { encode("20240116,25%,7\n"); }, {"\"day\" held dates"}));
+  EXPECT_TRUE(rejects([&] { encode("2024,25%,7\n"); }, {"\"day\" held dates"}));
+  EXPECT_TRUE(rejects([&] { encode("2024-01-16,25,7\n"); }, {"\"share\" held percentages"}));
+  EXPECT_TRUE(rejects([&] { encode("2024-01-16,25%,45%\n"); }, {"\"kg\" held plain numbers"}));
+  EXPECT_TRUE(rejects([&] { encode("2024-01-16,25%,2024-01-16\n"); }, {"\"kg\" held plain numbers"}));
 }
 
 TEST_F(Encoding, KeepsADoubtfulCategoryApartFromMissingOnes) {
