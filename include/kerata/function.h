@@ -23,11 +23,12 @@ class FlatFunction {
 
   /// Runs on the scope's device, or else where the first argument is. Inside a trace, it is inlined.
   Tensors operator()(const Tensors& arguments) const;
-  /// A batch that the arguments hold padded shares of.
+  /// A batch that the arguments hold padded shares of. For several that differ, `share` is 0 and `rows` counts their
+  /// padding.
   struct SharedBatch {
-    std::int64_t share;  ///< The rows of each replica.
-    std::int64_t rows;   ///< The real ones of all, which come first.
-    bool operator==(const SharedBatch&) const = default;
+    std::int64_t share = 0;                ///< The rows of each replica.
+    std::int64_t rows = 0;                 ///< The real ones of all, which come first.
+    std::vector<std::size_t> arguments{};  ///< The places of those arguments.
   };
   /// Runs on every replica. Arguments and results are by replica.
   std::vector<Tensors> run(const Placement& placement, const std::vector<Tensors>& arguments,

@@ -41,7 +41,7 @@ class LayerImpl : public Component {
   /// If the first input holds indices, how many there are, so that `fit` can check the data against that.
   virtual std::optional<std::int64_t> index_range() const { return std::nullopt; }
   /// The layers that this one contains, each with the attribute under which Keras saves it. By default they are those
-  /// with weights that its first call has called.
+  /// with weights that its `build` or its first call has used.
   virtual std::vector<std::pair<std::string, Layer>> sublayers() const;
 
   /// Lists this layer's own options.
@@ -146,7 +146,7 @@ class Layer : public Handle<LayerImpl> {
   friend class Call;
 
   void set_common(const LayerOptions& options) const;
-  void adopt(const std::vector<Layer>& called) const;
+  void adopt(const std::vector<Layer>& used) const;
   Tensors forward(const Tensors& inputs, const Arguments& arguments, ForwardPass& pass, bool training) const;
 };
 

@@ -20,14 +20,20 @@ Tensors of_all_replicas(const PerReplica& value, const Placement& placement) {
 }
 
 // The batch that the arguments are shares of, if there is one.
-std::optional<FlatFunction::SharedBatch> batch_of(const std::vector<PerReplica>& arguments) {
+std::optional<FlatFunction::SharedBatch> batch_of(const std::vector<PerReplica>& arguments, int replicas) {
   std::optional<FlatFunction::SharedBatch> found;
-  for (const auto& [values, batch_rows] : arguments) {
+  std::int64_t padding = 0;
+  bool differ = false;
+  for (std::size_t place = 0; place < arguments.size(); ++place) {
+    const auto& [values, batch_rows] = arguments[place];
     if (batch_rows == 0) continue;
-    const FlatFunction::SharedBatch batch{values.front().shape()[0], batch_rows};
-    if (found && found != batch) return std::nullopt;
-    found = batch;
+    const std::int64_t share = values.front().shape()[0];
+    if (!found) found = {share, batch_rows};
+    differ |= found->share != share || found->rows != batch_rows;
+    padding += share * replicas - batch_rows;
+    found->arguments.push_back(place);
   }
+  if (differ) found = {0, padding, found->arguments};
   return found;
 }
 
@@ -45,10 +51,14 @@ std::vector<PerReplica> Strategy::run_flat(const FlatFunction& step, const std::
     }
     for (int replica = 0; replica < replicas; ++replica) by_replica[replica].push_back(values[replica]);
   }
+  const std::optional<FlatFunction::SharedBatch> batch = batch_of(arguments, num_replicas());
   std::vector<PerReplica> results;
-  for (const Tensors& outputs : step.run(placement_, by_replica, batch_of(arguments))) {
+  for (const Tensors& outputs : step.run(placement_, by_replica, batch)) {
     results.resize(outputs.size());
-    for (std::size_t i = 0; i < outputs.size(); ++i) results[i].values.push_back(outputs[i]);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      results[i].values.push_back(outputs[i]);
+      if (batch && outputs[i].rank() > 0 && outputs[i].shape()[0] == batch->share) results[i].batch_rows = batch->rows;
+    }
   }
   return results;
 }

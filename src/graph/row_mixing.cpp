@@ -101,6 +101,12 @@ bool sums_real_rows(const Node& node, const RowUses& in) {
 bool keeps_rows_apart(const Node& node, const RowUses& in, int axis) {
   const auto is_fixed = [&](int operand) { return in[operand].kind == RowUse::Fixed; };
   switch (node.op) {
+    // Zeros in place of the padding would become infinite, which no factor of zero then keeps out of a sum.
+    case Op::Log:
+    case Op::Rsqrt:
+    case Op::Power: return !in[0].zero_for_padding;
+    case Op::Divide:
+    case Op::Remainder: return !in[1].zero_for_padding;
     case Op::Reverse: return std::ranges::count(node.get<Axes>(), axis) == 0;
     case Op::Gather: return is_fixed(0) || (is_fixed(1) && in[0].axis > 0);
     case Op::ScatterAdd: return is_fixed(1) && axis > 0;

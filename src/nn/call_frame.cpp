@@ -21,15 +21,15 @@ CallFrame::~CallFrame() { innermost_frame = outer_; }
 
 Call* CallFrame::current_call() { return innermost_frame != nullptr ? innermost_frame->call_ : nullptr; }
 
-void CallFrame::note_called(const Layer& layer) {
-  if (innermost_frame != nullptr) innermost_frame->called_.push_back(layer);
+void CallFrame::note_used(const Layer& layer) {
+  if (innermost_frame != nullptr) innermost_frame->used_.push_back(layer);
 }
 
-std::vector<Layer> CallFrame::called_outside(const LayerImpl& owner) const {
+std::vector<Layer> CallFrame::used_outside(const LayerImpl& owner) const {
   std::vector<Layer> outside;
   std::unordered_set<const LayerImpl*> contents;
-  if (!called_.empty()) add_contents(owner, contents);
-  for (const Layer& layer : called_) {
+  if (!used_.empty()) add_contents(owner, contents);
+  for (const Layer& layer : used_) {
     if (contents.contains(&layer.impl()) || layer.weights().empty()) continue;
     outside.push_back(layer);
     add_contents(layer.impl(), contents);

@@ -18,16 +18,16 @@ class CallFrame {
 
   // The innermost call, or null.
   static Call* current_call();
-  // Tells the innermost frame, if any, that `layer` was called from it.
-  static void note_called(const Layer& layer);
+  // Tells the innermost frame, if any, that `layer` was built or called from it.
+  static void note_used(const Layer& layer);
 
-  // The layers with weights that were called from this frame, and that `owner` does not contain.
-  std::vector<Layer> called_outside(const LayerImpl& owner) const;
+  // The layers with weights that were used from this frame, and that `owner` does not contain.
+  std::vector<Layer> used_outside(const LayerImpl& owner) const;
 
  private:
   CallFrame* outer_;
   Call* call_;
-  std::vector<Layer> called_;
+  std::vector<Layer> used_;
 };
 
 }  // namespace kerata::nn

@@ -69,9 +69,10 @@ void Layer::set_common(const LayerOptions& options) const {
 }
 
 void Layer::build(const Shapes& inputs, const Arguments& arguments) const {
+  nn::CallFrame::note_used(*this);
   if (built_for()) return;
   const tensor::Trace::Pause untraced;  // What `build` assigns is to happen once, and not at every step.
-  const nn::CallFrame outside_any_call(nullptr);
+  const nn::CallFrame frame(nullptr);
   nn::in_layer(*this, [&] {
     Shapes shapes = inputs;
     Arguments unmasked = arguments;
@@ -81,16 +82,18 @@ void Layer::build(const Shapes& inputs, const Arguments& arguments) const {
       if (shape.rank() > 0) shape[0] = kAnySize;
     }
     impl().weights_.clear();  // Those of an attempt that failed.
+    impl().found_inside_.clear();
     impl().build(shapes, unmasked);
+    adopt(frame.used_outside(impl()));
     impl().built_for_ = std::move(shapes);
   });
   if (!impl().weights_.empty()) ++tensor::layers_built();
 }
 
 // Weights that turn up after the first call would be missing from what has been listed, trained and saved.
-void Layer::adopt(const std::vector<Layer>& called) const {
+void Layer::adopt(const std::vector<Layer>& used) const {
   LayerImpl& self = impl();
-  for (const Layer& inner : called) {
+  for (const Layer& inner : used) {
     if (self.was_called_) {
       reject(
           "it calls the layer \"{}\", which has weights, but did not when it was first called; make that layer once, "
@@ -100,11 +103,10 @@ void Layer::adopt(const std::vector<Layer>& called) const {
     const std::size_t listed = self.sublayers().size();
     self.found_inside_.emplace_back(fmt::format("inner_{}", self.found_inside_.size()), inner);
     if (self.sublayers().size() == listed) {
-      reject("it calls the layer \"{}\", which has weights, but sublayers() does not list that", inner.name());
+      reject("it uses the layer \"{}\", which has weights, but sublayers() does not list that", inner.name());
     }
     if (!trainable()) inner.set_trainable(false);
   }
-  if (!self.was_called_) self.was_called_ = true;  // Written once, since threads may share a layer.
 }
 
 Tensors Layer::forward(const Tensors& given, const Arguments& given_arguments, ForwardPass& pass, bool training) const {
@@ -122,11 +124,11 @@ Tensors Layer::forward(const Tensors& given, const Arguments& given_arguments, F
 
     const Tensor outer_valid = std::exchange(pass.valid, flags_for(inputs.at(0), pass.valid));
     Call call(pass, arguments, training);
-    nn::CallFrame::note_called(*this);
     const nn::CallFrame frame(&call);
     Tensors outputs = impl().call(inputs, call);
     pass.valid = outer_valid;
-    adopt(frame.called_outside(impl()));
+    adopt(frame.used_outside(impl()));
+    if (!impl().was_called_) impl().was_called_ = true;  // Written once, since threads may share a layer.
     for (Tensor& y : outputs) {
       if (impl().keeps_mask() && !y.mask().defined()) y = y.with_mask(inputs.at(0).mask());
       if (impl().activity_regularizer_) {
@@ -152,8 +154,6 @@ Tensors Layer::compute(const Tensors& inputs, const Arguments& arguments, Forwar
     return outer->invoke(*this, inputs, arguments);
   }
   if (!pass.valid.defined() && inputs.front().rank() == 0) reject("{} needs an input with a batch axis", name());
-  if (!pass.valid.defined()) pass.valid = tensor::valid_flags_of(inputs.front());
-  if (!pass.valid.defined()) pass.valid = ones({inputs.front().shape()[0]}, DType::Bool);
   if (!pass.seed.defined()) {
     pass.seed = random_state()[0];
     pass.step = random_state()[1];
@@ -163,6 +163,7 @@ Tensors Layer::compute(const Tensors& inputs, const Arguments& arguments, Forwar
   const std::uint32_t earlier_draws = pass.draws;
   const auto run = [&](const Tensors& rows, const Tensor& valid) {
     ForwardPass own{.valid = valid, .seed = pass.seed, .step = pass.step, .draws = earlier_draws};
+    if (!valid.defined()) own.valid = ones({rows.front().shape()[0]}, DType::Bool);
     Tensors outputs = forward(rows, arguments, own, arguments.training.value_or(false));
     pass.draws = own.draws;
     return tensor::RowResults{std::move(outputs), std::move(own.penalties)};

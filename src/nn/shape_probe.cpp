@@ -47,7 +47,7 @@ std::vector<std::string> words_and_numbers(std::string_view message) {
   return parts;
 }
 
-// The first error, with "None" for each number that changes with the made-up sizes.
+// The first error, with "None" for each number that changes with the made-up sizes, but in a name.
 std::string without_made_up_sizes(const std::vector<std::string>& errors) {
   const std::vector<std::string> first = words_and_numbers(errors.front());
   std::vector<std::string> shown = first;
@@ -56,7 +56,7 @@ std::string without_made_up_sizes(const std::vector<std::string>& errors) {
     bool is_alike = other.size() == first.size();
     for (std::size_t i = 0; is_alike && i < first.size(); i += 2) is_alike = other[i] == first[i];
     for (std::size_t i = 1; is_alike && i < first.size(); i += 2) {
-      if (other[i] != first[i]) shown[i] = "None";
+      if (other[i] != first[i] && !first[i - 1].ends_with('_')) shown[i] = "None";
     }
   }
   return join(shown, "");

@@ -1,5 +1,8 @@
 #include "tensor/batch_share.h"
 
+#include <algorithm>
+#include <unordered_set>
+
 #include "core/format.h"
 #include "graph/row_mixing.h"
 #include "kerata/ops.h"
@@ -8,8 +11,9 @@
 namespace kerata::tensor {
 namespace {
 
-// The numbers of rows that a part is traced with, to see what it does with them. Primes, which few other sizes equal.
-constexpr std::int64_t kSurveyedRows[] = {1009, 1013};
+// The numbers of rows that a part is traced with, to see what it does with them. Code may ask whether there are few,
+// or whether they divide into groups, so the first is compared with a small number and one with many divisors.
+constexpr std::int64_t kPrimeRows = 11, kOtherRows[] = {2, 20160};
 
 bool has_rows(const Tensor& x, std::int64_t rows) { return x.defined() && x.rank() > 0 && x.shape()[0] == rows; }
 
@@ -94,30 +98,81 @@ RowResults on_real_rows(Trace& trace, const RowPart& part, Tensors inputs, const
   return results;
 }
 
-}  // namespace
-
-Tensor valid_flags_of(const Tensor& x) {
-  const Trace* trace = Trace::current();
-  if (trace == nullptr || !trace->batch.valid.defined()) return {};
-  return has_rows(x, trace->batch.valid.shape()[0]) ? trace->batch.valid : Tensor();
+// A variable, or a sum over the replicas, has no rows whatever went into it.
+bool comes_from_batch(Trace& trace, const Tensors& inputs) {
+  std::unordered_set<graph::Value> columns;
+  for (const Tensor& column : trace.batch.columns) columns.insert(trace.node(column));
+  const graph::Values assigned = trace.assigned_values();
+  std::unordered_set<graph::Value> seen(assigned.begin(), assigned.end());
+  graph::Values pending;
+  for (const Tensor& x : inputs) {
+    if (x.defined() && x.data().node) pending.push_back(x.data().node);
+  }
+  while (!pending.empty()) {
+    const graph::Value value = std::move(pending.back());
+    pending.pop_back();
+    if (columns.contains(value)) return true;
+    if (value->op == graph::Op::AllReduce || !seen.insert(value).second) continue;
+    pending.insert(pending.end(), value->operands.begin(), value->operands.end());
+  }
+  return false;
 }
+
+RowResults over_share(Trace& trace, const RowPart& part, Tensors inputs, const Tensor& own_valid) {
+  inputs.push_back(own_valid);
+  const RowPart with_both_flags = [&](Tensors x, const Tensor& real) {
+    const Tensor own = x.back();
+    x.pop_back();
+    if (!own.defined()) return part(x, real);
+    return part(x, own & reshape(real, real.shape() + Shape(std::vector<std::int64_t>(own.rank() - 1, 1))));
+  };
+  const Tensor real = trace.batch.valid;
+  if (looks_across_rows(with_both_flags, inputs)) {
+    trace.needs_row_count = true;
+    return on_real_rows(trace, with_both_flags, inputs, real);
+  }
+  const WithoutBatch inside(trace, trace.replicas);
+  return with_both_flags(inputs, real);
+}
+
+// For inputs that a step has made of its share, with another number of rows.
+void refuse_if_padding_shows(Trace& trace, const RowPart& part, const Tensors& inputs, bool has_own_flags) {
+  const bool mixes = looks_across_rows(part, inputs);
+  const auto without_flags = [&](const Tensors& x, const Tensor& /*valid*/) { return part(x, {}); };
+  if (!mixes && (has_own_flags || !looks_across_rows(without_flags, inputs))) return;
+  trace.needs_row_count = true;
+  const std::int64_t share = trace.batch.valid.shape()[0];
+  if (!(mixes && trace.replicas > 1) && trace.batch.rows == share * trace.replicas) return;
+  const std::string cause =
+      fmt::format("the step looks across the rows of a tensor of shape {}, {}", inputs.front().shape(),
+                  share == 0 ? "and takes batches that differ" : "into which it has regrouped its share");
+  if (mixes && trace.replicas > 1)
+    reject("{}, so each replica would see only its own; regroup them inside a layer or the loss", cause);
+  reject(
+      "{}, so the padding among them is unknown; pass `valid` flags for them, or use drop_remainder and a batch size "
+      "that the replicas divide",
+      cause);
+}
+
+}  // namespace
 
 bool looks_across_rows(const RowPart& part, const Tensors& inputs) {
   try {
-    return graph::mixes_rows(survey(part, inputs, kSurveyedRows[0]), survey(part, inputs, kSurveyedRows[1]));
+    const graph::BatchGraph first = survey(part, inputs, kPrimeRows);
+    return std::ranges::any_of(kOtherRows,
+                               [&](auto rows) { return graph::mixes_rows(first, survey(part, inputs, rows)); });
   } catch (const InputError&) {
     return true;  // It takes only some numbers of rows. If it takes none, tracing it on the real ones says why.
   }
 }
 
 RowResults over_batch(const RowPart& part, const Tensors& inputs, const Tensor& valid) {
-  if (!valid_flags_of(inputs.front()).defined()) return part(inputs, valid);
-  Trace& trace = *Trace::current();
-  if (looks_across_rows(part, inputs)) {
-    trace.needs_row_count = true;
-    return on_real_rows(trace, part, inputs, valid);
-  }
-  const WithoutBatch inside(trace, trace.replicas);
+  Trace* trace = Trace::current();
+  if (trace == nullptr || !trace->batch.valid.defined() || !comes_from_batch(*trace, inputs))
+    return part(inputs, valid);
+  if (has_rows(inputs.front(), trace->batch.valid.shape()[0])) return over_share(*trace, part, inputs, valid);
+  refuse_if_padding_shows(*trace, part, inputs, valid.defined());
+  const WithoutBatch inside(*trace, trace->replicas);
   return part(inputs, valid);
 }
 

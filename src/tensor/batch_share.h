@@ -12,22 +12,21 @@ namespace kerata::tensor {
 struct BatchShare {
   Tensor valid;           // Bool, for each row of the share: false for padding, which comes last.
   std::int64_t rows = 0;  // The real ones of all replicas.
+  Tensors columns{};      // The share itself.
 };
-
-// The traced batch's flags if `x` has the rows of its share, and else undefined.
-Tensor valid_flags_of(const Tensor& x);
 
 struct RowResults {
   Tensors per_row{};  // With the rows of the inputs.
   Tensors sums{};     // This replica's terms of sums over the batch.
 };
 
-// It may be traced several times. Of its inputs some may be undefined, or have no axis of rows.
+// It may be traced several times. Some inputs may be undefined or have no axis of rows. `valid` may be undefined too.
 using RowPart = std::function<RowResults(const Tensors& inputs, const Tensor& valid)>;
 
 // `part(inputs, valid)`, as if the traced batch had no padding and one replica. Where that takes the number of its
-// rows, the trace notes that it serves no other.
-RowResults over_batch(const RowPart& part, const Tensors& inputs, const Tensor& valid);
+// rows, the trace notes that it serves no other. Where the inputs' rows can no longer be matched with the batch's, and
+// that matters, it throws.
+RowResults over_batch(const RowPart& part, const Tensors& inputs, const Tensor& valid = {});
 
 // Whether `part` looks across the rows of inputs like these, of which only the types are read.
 bool looks_across_rows(const RowPart& part, const Tensors& inputs);

@@ -15,6 +15,7 @@ struct FlatFunction::Cache {
     Placement placement;
     std::vector<graph::Type> types;
     std::int64_t share;
+    std::vector<std::size_t> shared;
     tensor::Program program;
   };
 
@@ -24,8 +25,10 @@ struct FlatFunction::Cache {
     const auto with_batch = [&](Tensors arguments) {
       if (batch) {
         const Tensor valid = replica_id() * batch->share + arange(batch->share) < arguments.back();
-        tensor::Trace::current()->batch = {valid, batch->rows};
         arguments.pop_back();
+        Tensors columns;
+        for (const std::size_t place : batch->arguments) columns.push_back(arguments.at(place));
+        tensor::Trace::current()->batch = {valid, batch->rows, std::move(columns)};
       }
       return body(arguments);
     };
@@ -37,9 +40,10 @@ struct FlatFunction::Cache {
 
   tensor::Program& program_for(const Placement& placement, const std::vector<graph::Type>& types,
                                const std::optional<SharedBatch>& batch) {
-    const auto [share, rows] = batch.value_or(SharedBatch{0, 0});
+    const auto [share, rows, shared] = batch.value_or(SharedBatch{});
     for (Compiled& known : compiled) {
-      if (known.placement == placement && known.types == types && known.share == share && known.program.serves(rows)) {
+      if (known.placement == placement && known.types == types && known.shared == shared && known.share == share &&
+          known.program.serves(rows)) {
         return known.program;
       }
     }
@@ -47,7 +51,7 @@ struct FlatFunction::Cache {
     tensor::Ranks(placement).synchronize(traced.assigned);
     tensor::Ranks(placement).synchronize(traced.read);
     tensor::Program program(std::move(traced), placement, {.precision = precision});
-    compiled.push_back({placement, types, share, std::move(program)});
+    compiled.push_back({placement, types, share, shared, std::move(program)});
     return compiled.back().program;
   }
 

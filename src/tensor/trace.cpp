@@ -89,7 +89,8 @@ void Trace::assign_only_if_indices_are_good() {
 
 TracedFunction Trace::finish(const Tensors& outputs) {
   if (!index_checks.rules.empty()) assign_only_if_indices_are_good();
-  TracedFunction traced{.index_rules = index_checks.rules, .only_for_rows = needs_row_count ? batch.rows : 0};
+  TracedFunction traced{.index_rules = index_checks.rules};
+  if (needs_row_count) traced.only_for_rows = batch.rows;
   auto& [parameters, results] = traced.graph;
   for (const bool assigned : {true, false}) {
     for (const Use& use : uses_) {

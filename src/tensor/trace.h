@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -18,10 +19,10 @@ struct TracedFunction {
   Variables assigned;
   Variables read;
   Tensors captured;
-  std::vector<IndexRule> index_rules;  // If there are any, the last of `assigned` is their report.
-  std::int64_t only_for_rows = 0;      // If not 0, the function is wrong for a batch of any other number of rows.
+  std::vector<IndexRule> index_rules;         // If there are any, the last of `assigned` is their report.
+  std::optional<std::int64_t> only_for_rows;  // If set, the function is wrong for a batch of any other number of rows.
 
-  bool serves(std::int64_t batch_rows) const { return only_for_rows == 0 || only_for_rows == batch_rows; }
+  bool serves(std::int64_t batch_rows) const { return only_for_rows.value_or(batch_rows) == batch_rows; }
 };
 
 // While one lives, this thread's operations build a graph instead of running.

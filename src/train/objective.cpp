@@ -63,7 +63,9 @@ Tensors sums_of(const Metric& metric, const Tensors& scored, const Tensor& valid
 }  // namespace
 
 Tensors forward(const Model& model, const BatchTensors& batch, bool training, ForwardPass& pass) {
-  tensor::Trace::current()->batch = {batch.valid, batch.rows};
+  Tensors columns = batch.x;
+  columns.insert(columns.end(), batch.y.begin(), batch.y.end());
+  tensor::Trace::current()->batch = {batch.valid, batch.rows, std::move(columns)};
   for (std::size_t i = 0; i < std::min(batch.x.size(), model.inputs().size()); ++i) {
     if (const auto count = ModelImpl::of(model).index_range_of(i)) tensor::trust_indices(batch.x[i], *count);
   }
@@ -129,14 +131,14 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, bool trai
         if (std::ranges::count_if(outputs, has_loss) > 1)
           add_entry(prefix + "loss", {}, {value * all_reduce(sum(batch.valid))});
       }
-      add_metrics(options, output, rules_[i], prefix, {y_pred, batch.y[i], sample_weight}, batch.valid);
+      add_metrics(options, output, rules_[i], prefix, {y_pred, batch.y[i], sample_weight});
     });
   }
   return total;
 }
 
 void Objective::add_metrics(const CompileOptions& options, int output, TargetRule& rule, const std::string& prefix,
-                            const Tensors& scored, const Tensor& valid) {
+                            const Tensors& scored) {
   const Tensor &y_pred = scored[0], &y_true = scored[1];
   for (const bool weighted : {false, true}) {
     for (const Metric& listed : weighted ? options.weighted_metrics : options.metrics) {
@@ -152,7 +154,7 @@ void Objective::add_metrics(const CompileOptions& options, int output, TargetRul
         };
         const bool is_taken = std::ranges::count(entries_, prefix + listed.name(), &Entry::name) > 0;
         add_entry(prefix + (weighted && is_taken ? "weighted_" : "") + listed.name(), metric,
-                  tensor::over_batch(add_up, {y_pred, y_true, weighted ? scored[2] : Tensor()}, valid).sums);
+                  tensor::over_batch(add_up, {y_pred, y_true, weighted ? scored[2] : Tensor()}).sums);
       });
     }
   }

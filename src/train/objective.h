@@ -62,7 +62,7 @@ class Objective {
 
   Tensor score(const Model& model, const BatchTensors& batch, bool training);
   void add_metrics(const CompileOptions& options, int output, TargetRule& rule, const std::string& prefix,
-                   const Tensors& scored, const Tensor& valid);
+                   const Tensors& scored);
   void add_entry(std::string name, const Metric& metric, const Tensors& sums);
   void accumulate(const Tensor& loss, const Tensor& valid);
 

@@ -26,7 +26,11 @@ std::shared_ptr<Step> Step::of(const Model& model, Mode mode, const Layout& layo
   if (known != steps.end()) {
     steps.splice(steps.begin(), steps, known);
   } else {
-    steps.push_front(std::make_shared<Step>(model, std::move(key), rows));
+    const std::size_t weights = model.weights().size();
+    std::shared_ptr<Step> step = std::make_shared<Step>(model, std::move(key), rows);
+    // An inner layer that runs only in training has made its weights after they were listed.
+    if (model.weights().size() != weights) return of(model, mode, layout, rows, class_weight);
+    steps.push_front(std::move(step));
     if (steps.size() > kMostSteps) steps.pop_back();
   }
   return steps.front();
@@ -41,7 +45,12 @@ Step::Step(const Model& model, StepKey key, std::int64_t rows) : key_(std::move(
 Tensors Step::trace_body(const Model& model, const Tensors& arguments, std::int64_t rows) {
   if (key_.mode == Mode::Predict) {
     ForwardPass pass;
-    return forward(model, layout().read_batch(arguments, 0, rows), false, pass);
+    Tensors outputs = forward(model, layout().read_batch(arguments, 0, rows), false, pass);
+    for (const Tensor& output : outputs) {
+      if (output.rank() > 0 && output.shape()[0] == layout().share) continue;
+      reject("expected an output with a row for each of the batch's {}, found the shape {}", rows, output.shape());
+    }
+    return outputs;
   }
   const BatchTensors batch = layout().read_batch(arguments, cursor_, rows);
   cursor_.assign(cursor_ + 1);

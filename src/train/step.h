@@ -34,7 +34,7 @@ class Step {
   const Layout& layout() const { return key_.layout; }
   const Objective& objective() const { return objective_; }
   // One step serves batches of every size, unless a part of it looks across rows.
-  bool serves(std::int64_t rows) const { return only_for_rows_ == 0 || only_for_rows_ == rows; }
+  bool serves(std::int64_t rows) const { return only_for_rows_.value_or(rows) == rows; }
 
   bool is_compiled() const { return program_.has_value(); }
   void compile(const Model& model);
@@ -47,7 +47,7 @@ class Step {
 
   StepKey key_;
   Objective objective_;
-  std::int64_t only_for_rows_ = 0;
+  std::optional<std::int64_t> only_for_rows_;
   Variable cursor_{Array::scalar(0, DType::Int32), "data/cursor"};
   tensor::TracedFunction traced_;
   std::optional<tensor::Program> program_;

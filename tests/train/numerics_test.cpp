@@ -38,6 +38,12 @@ TEST(SaturatedOutputs, DoSoUnderTheOtherKindOfCrossEntropy) {
                         {-1, 1});
 }
 
+TEST(SaturatedOutputs, DoSoBehindAMask) {
+  Sequential model{Input({2, 2}), Masking(), Softmax()};
+  model.compile({.loss = "sparse_categorical_crossentropy"});
+  EXPECT_NEAR(model.evaluate(Array({1, 2, 2}, {61, 1, 0, 0}), Array({1, 2}, {1, 0}), {.verbose = 0})["loss"], 60, 1e-4);
+}
+
 TEST(UnsaturatedOutputs, HaveTheLossOfTheirProbabilities) {
   const Array logits = random_array({4, 3}, 1, -3, 3), y = to_categorical(random_labels({4}, 2, 3), 3);
   for (const Loss loss : {"binary_crossentropy", "categorical_crossentropy"}) {

@@ -46,6 +46,28 @@ TEST(InnerLayers, AreTrainedAndSavedThoughNotListed) {
   EXPECT_EQ(load_model(folder / "pair.keras").get_weights(), model.get_weights());
 }
 
+TEST(InnerLayers, CountThoughOnlyTheirWeightsAreRead) {
+  struct Reader : UnaryLayer {
+    void build(const Shape& input) override { inner.build({input}); }
+    Tensor call(const Tensor& x, Call& /*call*/) const override { return matmul(x, inner.weights()[0]); }
+    Layer inner = Dense(2, {.use_bias = false});
+  };
+  EXPECT_EQ((Sequential{Input({7}), make_layer<Reader>()}.count_params()), 14);
+}
+
+TEST(InnerLayers, TrainFromTheFirstStepThoughOnlyTrainingCallsThem) {
+  struct OnlyInTraining : UnaryLayer {
+    std::vector<std::pair<std::string, Layer>> sublayers() const override { return {{"inner", inner}}; }
+    Tensor call(const Tensor& x, Call& call) const override { return call.training() ? inner(x) : x; }
+    Layer inner = Dense(1, {.use_bias = false, .kernel_initializer = "zeros"});
+  };
+  Sequential model{Input({1}), Dense(1, {.use_bias = false, .kernel_initializer = "ones"}),
+                   make_layer<OnlyInTraining>()};
+  model.compile({.optimizer = SGD({.learning_rate = 0.25}), .loss = "mse"});
+  model.fit(Array::full({1, 1}, 1), Array::full({1, 1}, 2), {.verbose = 0});
+  EXPECT_EQ(model.get_weights().back().item(), 1);
+}
+
 TEST(InnerLayers, TakePartInTheOuterPass) {
   const auto output_of = [](const Layer& layer, bool training) {
     set_random_seed(2);

@@ -54,6 +54,8 @@ std::vector<PaddingCase> padding_cases() {
       {"Centering", of([](const Tensor& x) { return x - mean(x, 0); })},
       {"Largest", of([](const Tensor& x) { return x / max(abs(x)); })},
       {"RowCountAsANumber", of([](const Tensor& x) { return x / x.shape()[0]; })},
+      {"AtMostFourRows", of([](const Tensor& x) { return x / std::min<std::int64_t>(4, x.shape()[0]); })},
+      {"GroupsOfFour", of([](const Tensor& x) { return x.shape()[0] % 4 == 0 ? x - mean(x, 0) : x; })},
       {"RowNumber", of([](const Tensor& x) { return x + 0.1 * iota(x.shape(), 0); })},
       {"Reversed", of([](const Tensor& x) { return flip(x, 0); })},
       {"Shifted", of([](const Tensor& x) { return x + pad(slice(x, 0, 1, x.shape()[0]), {{0, 1}, {0, 0}}); })},
@@ -182,6 +184,55 @@ TEST(Padding, NeverShowsInALoopOfOnesOwn) {
   };
   EXPECT_LT(relative_error(trained(Strategy(Placement())), trained({})), kChangeTolerance);
   EXPECT_LT(relative_error(trained(Strategy(ClusterResolver("xla-cpu"), 3)), trained({})), kChangeTolerance);
+}
+
+TEST(Padding, IsNotTakenForTheRowsOfAnotherTensor) {
+  const Strategy strategy{Placement()};
+  const Loss loss = "mae";
+  const auto step = function([&](const Tensor& x) { return loss(zeros({8}), arange(8) * 1.0) + loss(x + 1, x); });
+  for (const DistributedBatch& batch : strategy.distribute(Dataset::from_arrays(padded_inputs()).batch(8))) {
+    EXPECT_NEAR(strategy.run(step, batch.x[0]).values[0].item(), 3.5 + 1, 1e-6);
+  }
+}
+
+TEST(Padding, IsRefusedWhereAStepHasLostTrackOfIt) {
+  const Strategy strategy{Placement()};
+  const Loss loss = "mae";
+  const auto twice = [](const Tensor& x) { return concatenate({x, x}, 0); };
+  const auto careless = function([&](const Tensor& x) { return loss(twice(0 * x), twice(x)); });
+  const auto careful =
+      function([&](const Tensor& x, const Tensor& valid) { return loss(twice(0 * x), twice(x), {}, twice(valid)); });
+  std::vector<DistributedBatch> batches;
+  for (const DistributedBatch& batch :
+       strategy.distribute(Dataset::from_arrays(Array({6}, {1, 1, 1, 1, 2, 4})).batch(4))) {
+    batches.push_back(batch);
+  }
+  EXPECT_EQ(strategy.run(careless, batches[0].x[0]).values[0].item(), 1);
+  EXPECT_TRUE(rejects([&] { strategy.run(careless, batches[1].x[0]); }, {"regrouped", "padding", "drop_remainder"}));
+  EXPECT_EQ(strategy.run(careful, batches[1].x[0], batches[1].valid).values[0].item(), 3);
+
+  const auto of_both = function([&](const Tensor& a, const Tensor& b) { return loss(0 * a, a) + loss(0 * b, b); });
+  EXPECT_TRUE(rejects([&] { strategy.run(of_both, batches[0].x[0], batches[1].x[0]); }, {"batches that differ"}));
+  const PerReplica doubled = strategy.run(function([](const Tensor& x) { return 2 * x; }), batches[1].x[0]);
+  EXPECT_EQ(strategy.run(of_both, doubled, batches[1].x[0]).values[0].item(), 6 + 3);
+}
+
+TEST(Padding, IsKeptFromAPenaltyThatHasNoValueAtZero) {
+  struct Entropy : RegularizerImpl {
+    Tensor call(const Tensor& x) const override { return -sum(x * log(x)); }
+  };
+  Sequential model{Input({1}), Dense(1, {.activation = "sigmoid",
+                                         .kernel_initializer = "zeros",
+                                         .activity_regularizer = std::make_shared<Entropy>()})};
+  model.compile({.loss = "mse"});
+  const Array halves = Array::full({5, 1}, 0.5);
+  EXPECT_NEAR(model.evaluate(halves, halves, {.batch_size = 4, .verbose = 0})["loss"], std::log(2) / 2, 1e-6);
+}
+
+TEST(Padding, CutsNoOutputShort) {
+  Sequential model{Input({3}),
+                   make_layer<FunctionLayer>([](const Tensor& x, Call&) { return concatenate({x, x}, 0); })};
+  EXPECT_TRUE(rejects([&] { model.predict(Array::zeros({4, 3})); }, {"a row for each", "(8, 3)"}));
 }
 
 TEST(Padding, APredictorKeepsRowsThatMixInTheirBatches) {

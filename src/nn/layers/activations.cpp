@@ -84,7 +84,8 @@ class SoftmaxLayer : public LayerImpl {
     const Axes axes = feature_axes(x.shape(), axes_);
     const Tensor mask = aligned_mask(x);
     if (!mask.defined()) return {joint_softmax(x, axes)};
-    return {where(mask, joint_softmax(where(mask, x, kMaskedScore), axes), 0.0).with_mask(x.mask())};
+    const Tensor p = joint_softmax(where(mask, x, kMaskedScore), axes);
+    return {where(mask, p, 0.0).with_mask(x.mask()).with_logits(p.logits(), p.link())};
   }
 
   std::vector<std::string> keywords() const override { return {"mask"}; }

@@ -85,13 +85,10 @@ Tensor over_leading_axes(const Tensor& x, const Tensor& values, std::string_view
 Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight,
                         const Tensor& valid) const {
   expect_known_reduction(impl().reduction);
-  const Tensor real_rows = tensor::valid_flags_of(y_pred);
-  if (!real_rows.defined()) return reduced_loss(impl(), y_true, y_pred, sample_weight, valid);
-  const auto compute = [&](const Tensors& x, const Tensor& real) {
-    const Tensor counted = x[3].defined() ? x[3] & over_leading_axes(real, x[3], "valid") : real;
+  const auto compute = [&](const Tensors& x, const Tensor& counted) {
     return tensor::RowResults{.sums = {reduced_loss(impl(), x[1], x[0], x[2], counted)}};
   };
-  return tensor::over_batch(compute, {y_pred, y_true, sample_weight, valid}, real_rows).sums.front();
+  return tensor::over_batch(compute, {y_pred, y_true, sample_weight}, valid).sums.front();
 }
 
 Loss Loss::from_function(ScoreFunction body) { return std::make_shared<LambdaLoss>(std::move(body)); }
