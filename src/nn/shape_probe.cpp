@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "core/format.h"
 #include "kerata/ops.h"
@@ -15,11 +16,13 @@ struct MadeUpSizes {
   std::int64_t rows, size;
 };
 
-// Large sizes leave room for any window or stride. The smaller ones are for a layer that takes only so many steps, as
-// one with learned positions does.
-constexpr std::array<MadeUpSizes, 2> kProbes[] = {{{{2, 768}, {3, 1536}}}, {{{12, 96}, {24, 192}}},
-                                                  {{{12, 24}, {24, 48}}},  {{{12, 8}, {24, 16}}},
-                                                  {{{12, 2}, {24, 4}}},    {{{12, 1}, {24, 2}}}};
+using ProbePair = std::array<MadeUpSizes, 2>;
+
+// Large sizes leave room for any window or stride. The next are squares that divide in many ways, and the smaller ones
+// are for a layer that takes only so many steps, as one with learned positions does.
+constexpr ProbePair kProbes[] = {{{{2, 768}, {3, 1536}}}, {{{60, 44100}, {120, 176400}}}, {{{12, 96}, {24, 192}}},
+                                 {{{12, 24}, {24, 48}}},  {{{12, 8}, {24, 16}}},          {{{12, 2}, {24, 4}}},
+                                 {{{12, 1}, {24, 2}}}};
 
 // The outputs' types. Nothing is computed.
 std::vector<graph::Type> probe(const Connection& connection, const MadeUpSizes& made_up) {
@@ -62,32 +65,43 @@ std::string without_made_up_sizes(const std::vector<std::string>& errors) {
   return join(shown, "");
 }
 
+// An output size that differs between the two traces is open. False if either fails.
+bool try_to_infer(Connection& connection, const ProbePair& pair, std::vector<std::string>& errors) {
+  std::vector<std::vector<graph::Type>> found;
+  for (const MadeUpSizes& made_up : pair) {
+    try {
+      found.push_back(probe(connection, made_up));
+    } catch (const InputError& error) {
+      errors.emplace_back(error.what());
+    }
+  }
+  if (found.size() < pair.size()) return false;
+  for (std::size_t i = 0; i < found[0].size(); ++i) {
+    Shape shape = found[0][i].shape;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] != found[1].at(i).shape[axis]) shape[axis] = kAnySize;
+    }
+    connection.output_shapes.push_back(shape);
+    connection.output_dtypes.push_back(found[0][i].dtype);
+  }
+  return true;
+}
+
 }  // namespace
 
-// An output size that differs between two traces is open.
 void infer_outputs(Connection& connection) {
   std::vector<std::string> errors;
-  for (const auto& pair : kProbes) {
-    std::vector<std::vector<graph::Type>> found;
-    for (const MadeUpSizes& made_up : pair) {
-      try {
-        found.push_back(probe(connection, made_up));
-      } catch (const InputError& error) {
-        errors.emplace_back(error.what());
-      }
-    }
-    if (found.size() < pair.size()) continue;
-    for (std::size_t i = 0; i < found[0].size(); ++i) {
-      Shape shape = found[0][i].shape;
-      for (int axis = 0; axis < shape.rank(); ++axis) {
-        if (shape[axis] != found[1].at(i).shape[axis]) shape[axis] = kAnySize;
-      }
-      connection.output_shapes.push_back(shape);
-      connection.output_dtypes.push_back(found[0][i].dtype);
-    }
-    return;
+  for (const ProbePair& pair : kProbes) {
+    if (try_to_infer(connection, pair, errors)) return;
   }
-  throw InputError(without_made_up_sizes(errors));
+  // The layer may take one size alone, such as that of another input, and its complaint then shows which.
+  const std::string complaint = without_made_up_sizes(errors);
+  const std::vector<std::string> parts = words_and_numbers(complaint);
+  for (std::size_t i = 1; i < parts.size(); i += 2) {
+    const std::int64_t size = std::strtoll(parts[i].c_str(), nullptr, 10);
+    if (size > 0 && try_to_infer(connection, {{{2, size}, {3, size}}}, errors)) return;
+  }
+  throw InputError(complaint);
 }
 
 }  // namespace kerata::nn

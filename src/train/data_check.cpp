@@ -19,6 +19,16 @@ void check_targets(const Array& y, const TargetRule& rule, std::string_view what
   if (rule.targets == Targets::Binary || rule.targets == Targets::OneHot) check_probabilities(y, what, first_row);
 }
 
+// An input of an integer type would cut `x / 255` down to zeros.
+void check_whole(const Array& x, DType taken, std::string_view what, std::int64_t first_row) {
+  if (x.dtype() != DType::Float32 || taken == DType::Float32 || taken == DType::Bool) return;
+  const std::span<const float> values = x.values();
+  const auto found = std::ranges::find_if(values, [](float value) { return value != std::floor(value); });
+  if (found == values.end()) return;
+  reject("row {} of {} holds {}, but the model takes {}; give it the whole numbers, unscaled",
+         first_row + (found - values.begin()) / (x.size() / x.rows()), what, *found, taken);
+}
+
 std::string numbered(std::string_view what, std::size_t index, std::size_t count) {
   return count == 1 ? std::string(what) : fmt::format("{}[{}]", what, index);
 }
@@ -45,6 +55,7 @@ void check_rows(const Model& model, const std::vector<TargetRule>& rules, const 
     check_scaled(model, i, batch.x[i], what, first_row);
     if (const auto range = ModelImpl::of(model).index_range_of(i))
       check_indices(batch.x[i], *range, what, "index", first_row);
+    if (i < model.inputs().size()) check_whole(batch.x[i], model.inputs()[i].dtype(), what, first_row);
   }
   for (std::size_t i = 0; i < rules.size(); ++i) {
     check_targets(batch.y.at(i), rules[i], numbered("y", i, batch.y.size()), first_row);

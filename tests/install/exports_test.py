@@ -68,7 +68,7 @@ class Exports(unittest.TestCase):
 
     def test_the_compiler_tells_public_names_from_internal_ones(self):
         public = {"kerata::version()", "typeinfo for kerata::InputError", "vtable for kerata::LayerImpl"}
-        internal = {"kerata::cache_folder()", "kerata::graph::replica_id()", "kerata::AtomicFile::commit()"}
+        internal = {"kerata::cache_folder()", "kerata::graph::replica_id()", "kerata::train::Runner::wait()"}
         self.assertLessEqual(public | internal, self.linkable)
         self.assertEqual((public | internal) & self.declared, public)
 

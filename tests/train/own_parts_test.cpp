@@ -103,6 +103,20 @@ TEST(OpenLengths, SuitALayerThatTakesOnlySoManySteps) {
   EXPECT_TRUE(rejects([&] { model.predict(Array::zeros({2, 11, 4})); }, {"(2, 11, 4)", "(10, 4)"}));
 }
 
+TEST(OpenLengths, MayHaveToDivideOrToMatchAnother) {
+  Sequential grouped{Input({kAnySize, 1}), Reshape({-1, 35})};
+  EXPECT_EQ(grouped.predict(Array::zeros({2, 70, 1})).shape(), Shape({2, 2, 35}));
+  const Input open({kAnySize, 2}), fixed({13, 2});
+  EXPECT_EQ(Add()({open, fixed}).shape(), Shape({kAnySize, 13, 2}));
+}
+
+TEST(TypedInputs, RefuseFractionsThatTheyWouldCutOff) {
+  Sequential model{Input({2}, {.dtype = DType::UInt8}), Dense(1)};
+  const Array bytes = Array::full({3, 2}, 51, DType::UInt8);
+  EXPECT_TRUE(rejects([&] { model.predict(bytes / 255); }, {"row 0", "0.2", "uint8"}));
+  EXPECT_EQ(model.predict(bytes.astype(DType::Float32)), model.predict(bytes));
+}
+
 TEST(OpenLengths, ShowAsNoneInAnError) {
   EXPECT_TRUE(rejects([] { make_layer<LearnedOffsets>(3)(Input({kAnySize, 4})); }, {"(None, None, 4)", ", 3)"}));
 }

@@ -136,8 +136,12 @@ TEST_P(EveryLayer, HasItsOutputShapes) {
 TEST_P(EveryLayer, HasGradientsThatMatchFiniteDifferences) {
   const LayerSubject subject(GetParam());
   for (const bool training : {false, true}) {
-    const tensor::TracedFunction traced =
-        tensor::trace([&](const Tensors& x) { return subject.forward(x, training); }, tensor::types_of(subject.inputs));
+    const auto forward = [&](const Tensors& x) {
+      // Or the report of bad indices would be among the parameters that are nudged.
+      if (const auto count = subject.layer.impl().index_range()) tensor::trust_indices(x[0], *count);
+      return subject.forward(x, training);
+    };
+    const tensor::TracedFunction traced = tensor::trace(forward, tensor::types_of(subject.inputs));
     EXPECT_TRUE(gradients_match_finite_differences(traced.graph, subject.parameters(traced)))
         << "training " << training;
   }
