@@ -22,6 +22,7 @@
 #include "kerata/optimizers.h"
 #include "kerata/predictor.h"
 #include "kerata/profile.h"
+#include "kerata/progress_watcher.h"
 #include "kerata/reference_models.h"
 #include "kerata/regularizers.h"
 #include "kerata/schedules.h"

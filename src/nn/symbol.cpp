@@ -2,24 +2,18 @@
 
 #include "core/format.h"
 #include "kerata/layer.h"
+#include "nn/input_layer.h"
 #include "nn/shape_probe.h"
 
 namespace kerata {
 namespace {
-
-// Stands in a model's graph for the data. It is never called.
-class InputLayer : public LayerImpl {
- public:
-  std::string class_name() const override { return "InputLayer"; }
-  Tensors call(const Tensors& inputs, Call& /*call*/) const override { return inputs; }
-};
 
 std::shared_ptr<Connection> connect_input(const Shape& shape, const InputOptions& options) {
   if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 1 && size != kAnySize; })) {
     reject("Input: each size must be at least 1, or kAnySize, but the shape is {}", shape);
   }
   return std::make_shared<Connection>(Connection{
-      .layer = Layer(std::make_shared<InputLayer>(), LayerOptions{.input_shape = shape, .name = options.name}),
+      .layer = Layer(std::make_shared<nn::InputLayer>(), LayerOptions{.input_shape = shape, .name = options.name}),
       .output_shapes = {Shape{kAnySize} + shape},
       .output_dtypes = {options.dtype}});
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/format.h"
+#include "kerata/progress_watcher.h"
 #include "train/backup/backup.h"
 #include "train/callbacks/expect_logs.h"
 #include "train/data_check.h"
@@ -248,8 +249,11 @@ class FitLoop {
   // A distant device would idle for a round trip while an epoch's logs come back. It need not, if nothing looks at the
   // weights between the epochs.
   bool overlaps_next_epoch() const {
-    return options_.callbacks.empty() && !validation_ && progress_.epoch + 1 < options_.epochs &&
-           model_.placement().backend().round_trip_seconds() > 0;
+    const auto only_watches = [](const CallbackRef& callback) {
+      return dynamic_cast<const ProgressWatcher*>(&*callback) != nullptr;
+    };
+    return std::ranges::all_of(options_.callbacks, only_watches) && !validation_ &&
+           progress_.epoch + 1 < options_.epochs && model_.placement().backend().round_trip_seconds() > 0;
   }
 
   Logs start_next_epoch_and_read_logs() {

@@ -12,27 +12,49 @@ namespace {
 
 constexpr double kLargestByte = 255;
 
-double largest_magnitude(const Array& array) {
-  return visit_dtype(array.dtype(), [&]<class T>(T) {
-    double largest = 0;
-    for (const T value : array.values<T>()) {
-      largest = std::max(largest, std::abs(static_cast<double>(value)));
-      if (std::is_same_v<T, std::uint8_t> && largest == kLargestByte) break;
-    }
-    return largest;
-  });
+// Scaled data may stray beyond the training's range, as with added noise, so the line is drawn well towards the
+// unscaled range. Whole numbers alone are a sign of their own, and need not be as large.
+constexpr double kRoomForWholeNumbers = 2, kRoomForOthers = 8;
+
+// Both ends take in 0.
+struct ValueRange {
+  double least = 0;
+  double most = 0;
+
+  double largest() const { return std::max(-least, most); }
+};
+
+template <class T>
+ValueRange range_of(std::span<const T> values) {
+  ValueRange range;
+  for (const T value : values) {
+    range = {std::min<double>(range.least, value), std::max<double>(range.most, value)};
+    if (std::is_same_v<T, std::uint8_t> && range.most == kLargestByte) break;
+  }
+  return range;
+}
+
+// All of an input's values, or a stream's first.
+Array sample_of_input(const Dataset& batches, std::size_t input) {
+  return batches.source() != nullptr ? batches.source()->x[input] : batches.iterate(0, 0).next().value().x[input];
 }
 
 }  // namespace
 
 InputScale InputScale::of(const Array& unscaled, double divisor) {
-  return {divisor, std::max(largest_magnitude(unscaled), 1.0) / divisor};
+  const ValueRange range = visit_dtype(unscaled.dtype(), [&]<class T>(T) { return range_of(unscaled.values<T>()); });
+  return {divisor, std::max(range.largest(), 1.0) / divisor, range.least < 0};
 }
 
-// Scaled data may stray beyond the training's range, as with added noise, so the line is drawn well towards the
-// unscaled range. Whole numbers alone are a sign of their own, and need not be as large.
+bool InputScale::matches(std::span<const float> values) const {
+  const ValueRange range = range_of(values);
+  if (range.largest() == 0) return true;  // Zeros are the same on every scale.
+  const bool leaves_sign = !has_negatives && range.least < -largest / 4;
+  return !leaves_sign && range.largest() <= largest * kRoomForWholeNumbers &&
+         range.largest() >= largest / kRoomForOthers;
+}
+
 std::optional<std::size_t> InputScale::find_unscaled(std::span<const float> values) const {
-  constexpr double kRoomForWholeNumbers = 2, kRoomForOthers = 8;
   if (divisor <= 1) return std::nullopt;
   const auto first_beyond = [&](double room) {
     const double limit = largest * std::min(room, std::sqrt(divisor));
@@ -81,24 +103,44 @@ std::vector<float> input_divisors(const Model& model) {
 void check_scaled(const Model& model, std::size_t input, const Array& x, std::string_view what,
                   std::int64_t first_row) {
   const std::optional<InputScale> scale = input_scale(model, input);
-  if (!scale || x.stored().dtype() != DType::Float32) return;
-  if (const auto place = scale->find_unscaled(x.values())) {
-    reject_unscaled(*scale, what, first_row + static_cast<std::int64_t>(*place) / (x.size() / x.rows()),
-                    x.values()[*place]);
-  }
+  if (!scale || x.divisor() != 1 || x.size() == 0) return;
+  check_scaled(*scale, x.bytes(), x.dtype(), static_cast<std::size_t>(x.size() / x.rows()), what, first_row);
 }
 
-void reject_unscaled(const InputScale& scale, std::string_view what, std::int64_t row, float value) {
-  reject(
-      "row {0} of {1} holds the float {2:g}, but the model was trained on inputs divided by {3:g}, which reached "
-      "{4:.3g}; divide these by {3:g} too, as --scale 1/{3:g} does on the command line",
-      row, what, value, scale.divisor, scale.largest);
+void check_scaled(const InputScale& scale, std::span<const std::byte> bytes, DType dtype, std::size_t row_elements,
+                  std::string_view what, std::int64_t first_row) {
+  if (scale.divisor <= 1 || size_of(dtype) == 1) return;
+  const auto row_of = [&](std::size_t place) { return first_row + static_cast<std::int64_t>(place / row_elements); };
+  visit_dtype(dtype, [&]<class T>(T) {
+    const std::span values(reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T));
+    if constexpr (std::is_same_v<T, float>) {
+      const std::optional<std::size_t> place = scale.find_unscaled(values);
+      if (!place) return;
+      reject(
+          "row {0} of {1} holds the float {2:g}, but the model was trained on inputs divided by {3:g}, which reached "
+          "{4:.3g}; divide these by {3:g} too, as --scale 1/{3:g} does on the command line. If they are meant as they "
+          "are, give --scale 1, or call set_input_scale(model, std::nullopt)",
+          row_of(*place), what, values[*place], scale.divisor, scale.largest);
+    } else {
+      const double reached = scale.largest * scale.divisor, limit = std::max(reached * kRoomForOthers, kLargestByte);
+      const auto found = std::ranges::find_if(values, [limit](double value) { return std::abs(value) > limit; });
+      if (found == values.end()) return;
+      reject(
+          "row {} of {} holds the integer {}, but the model was trained on integers that reached {:g}, divided by "
+          "{:g}; "
+          "divide these so that they reach about {:.3g} too, as --scale does on the command line",
+          row_of(found - values.begin()), what, *found, reached, scale.divisor, scale.largest);
+    }
+  });
 }
 
 Config input_scales_to_config(const Model& model) {
   Config::List saved;
   for (const auto& [input, scale] : ModelImpl::of(model).input_scales) {
-    saved.emplace_back(Config::Object{{"input", input}, {"divisor", scale.divisor}, {"largest", scale.largest}});
+    saved.emplace_back(Config::Object{{"input", input},
+                                      {"divisor", scale.divisor},
+                                      {"largest", scale.largest},
+                                      {"has_negatives", scale.has_negatives}});
   }
   return saved.empty() ? Config() : Config(saved);
 }
@@ -107,7 +149,10 @@ void set_input_scales(const Model& model, const Config& saved) {
   ModelImpl::of(model).input_scales.clear();
   if (saved.is_null()) return;
   for (const Config& scale : saved.as_list()) {
-    set_input_scale(model, InputScale{scale.at("divisor").as_number(), scale.at("largest").as_number()},
+    const Config* has_negatives = scale.find("has_negatives");
+    set_input_scale(model,
+                    InputScale{scale.at("divisor").as_number(), scale.at("largest").as_number(),
+                               has_negatives != nullptr && has_negatives->as_bool()},
                     static_cast<std::size_t>(scale.at("input").as_integer()));
   }
 }
@@ -121,13 +166,15 @@ NewInputScales::NewInputScales(const Model& model, const Layout& layout, const D
     const std::optional<InputScale> known = input_scale(model, input);
     if (dtype == DType::Float32 || dtype == DType::Bool) {
       // Floats are checked against any other divisor. Against 1, nothing shows whether they were scaled.
-      if (known && known->divisor == 1) scales_.erase(input);
+      if (!known) continue;
+      const Array sample = known->divisor == 1 ? Array() : sample_of_input(batches, input).astype(DType::Float32);
+      if (!sample.defined() || !known->matches(sample.values())) scales_.erase(input);
       continue;
     }
     InputScale scale{divisor, kLargestByte / divisor};
     if (batches.source() != nullptr) scale = InputScale::of(batches.source()->x[input].stored(), divisor);
     if (known && static_cast<float>(known->divisor) == divisor) {
-      scale = {known->divisor, std::max(scale.largest, known->largest)};
+      scale = {known->divisor, std::max(scale.largest, known->largest), scale.has_negatives || known->has_negatives};
     }
     scales_[input] = scale;
   }

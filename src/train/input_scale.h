@@ -15,9 +15,11 @@ using InputScales = std::map<std::size_t, InputScale>;
 // What each input's integers are divided by, where they do not bring a divisor of their own.
 std::vector<float> input_divisors(const Model& model);
 
-// Throws an InputError if `x` holds floats that lack the scale of this input. Its rows count from `first_row`.
+// Throws an InputError if `x` holds floats that lack the scale of this input, or integers that are too large for it.
+// Its rows count from `first_row`.
 void check_scaled(const Model& model, std::size_t input, const Array& x, std::string_view what, std::int64_t first_row);
-[[noreturn]] void reject_unscaled(const InputScale& scale, std::string_view what, std::int64_t row, float value);
+void check_scaled(const InputScale& scale, std::span<const std::byte> bytes, DType dtype, std::size_t row_elements,
+                  std::string_view what, std::int64_t first_row);
 
 // For a model's file. Null if the model has none.
 Config input_scales_to_config(const Model& model);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "train/inherited_scale.h"
 #include "train/model_impl.h"
 
 namespace kerata {
@@ -38,7 +39,9 @@ Model::Model(std::shared_ptr<ModelImpl> impl, const ModelOptions& options)
 }
 
 Model::Model(const Ends& inputs, const Ends& outputs, const ModelOptions& options)
-    : Model(std::make_shared<ModelImpl>(train::Network(inputs, outputs)), options) {}
+    : Model(std::make_shared<ModelImpl>(train::Network(inputs, outputs)), options) {
+  train::inherit_input_scales(model());
+}
 
 std::optional<Model> Model::from_layer(const Layer& layer) {
   if (dynamic_cast<const ModelImpl*>(&layer.impl()) == nullptr) return std::nullopt;

@@ -1,6 +1,7 @@
 #include "train/model_impl.h"
 
 #include "core/format.h"
+#include "train/inherited_scale.h"
 
 namespace kerata {
 namespace {
@@ -42,7 +43,11 @@ void ModelImpl::push(const Layer& layer) {
   if (network_.inputs().empty() && stack_->empty()) {
     if (const std::optional<Symbol> input = implied_input(layer)) start_from(*input);
   }
-  if (!network_.inputs().empty()) network_ = train::Network(network_.inputs(), {layer(network_.outputs()[0])});
+  if (!network_.inputs().empty()) {
+    const bool was_used = train::uses_input(*this, 0);
+    network_ = train::Network(network_.inputs(), {layer(network_.outputs()[0])});
+    if (!was_used) train::inherit_input_scales(*this);
+  }
   stack_->push_back(layer);
   steps.clear();
 }
@@ -51,6 +56,7 @@ void ModelImpl::start_from(const Symbol& input) {
   Symbol output = input;
   for (const Layer& layer : *stack_) output = layer(output);
   network_ = train::Network({input}, {output});
+  train::inherit_input_scales(*this);
 }
 
 }  // namespace kerata

@@ -18,7 +18,7 @@ class Step;
 }  // namespace train
 
 // What the copies of one Model share.
-class ModelImpl : public LayerImpl {
+class ModelImpl : public LayerImpl, public std::enable_shared_from_this<ModelImpl> {
  public:
   explicit ModelImpl(train::Network network) : network_(std::move(network)) {}
   // A Sequential.

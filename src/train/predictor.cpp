@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cmath>
 #include <functional>
 
@@ -108,12 +109,13 @@ struct Predictor::Impl {
                static_cast<double>(*bad),
                indices ? fmt::format("whole numbers from 0 to {}", *indices - 1) : "finite numbers");
       });
-      if (!scale || span.dtype != DType::Float32) return;
-      const std::span values(reinterpret_cast<const float*>(span.bytes.data()), span.bytes.size() / sizeof(float));
-      if (const auto place = scale->find_unscaled(values)) {
-        train::reject_unscaled(*scale, fmt::format("input {}", index), static_cast<std::int64_t>(*place / elements),
-                               values[*place]);
-      }
+    }
+
+    void check_scale(const InputSpan& span, std::size_t index) const {
+      if (!scale) return;
+      fmt::memory_buffer what;  // On the stack, since a call allocates nothing.
+      fmt::format_to(std::back_inserter(what), "input {}", index);
+      train::check_scaled(*scale, span.bytes, span.dtype, elements, {what.data(), what.size()}, 0);
     }
   };
 
@@ -137,6 +139,10 @@ struct Predictor::Impl {
     }
   }
 
+  // The inputs in `are_divided` were divided by the caller, as in `x / 255`, which settles their scale.
+  void run(std::span<const InputSpan> x, std::span<const OutputSpan> y,
+           const std::bitset<kMostSpans>& are_divided) const;
+
   tensor::FrozenFunction function;
   std::vector<Row> inputs, outputs;
   std::vector<RowRule> input_rules, output_rules;
@@ -151,44 +157,49 @@ const std::vector<Predictor::Row>& Predictor::inputs() const { return impl_->inp
 
 const std::vector<Predictor::Row>& Predictor::outputs() const { return impl_->outputs; }
 
-void Predictor::predict_all(std::span<const InputSpan> x, std::span<const OutputSpan> y) const {
-  if (x.size() != inputs().size() || y.size() != outputs().size()) {
-    reject("the model has {} input(s) and {} output(s), but {} and {} were given", inputs().size(), outputs().size(),
+void Predictor::Impl::run(std::span<const InputSpan> x, std::span<const OutputSpan> y,
+                          const std::bitset<kMostSpans>& are_divided) const {
+  if (x.size() != inputs.size() || y.size() != outputs.size()) {
+    reject("the model has {} input(s) and {} output(s), but {} and {} were given", inputs.size(), outputs.size(),
            x.size(), y.size());
   }
-  const std::size_t row_bytes = impl_->input_rules[0].elements * size_of(x[0].dtype);
+  const std::size_t row_bytes = input_rules[0].elements * size_of(x[0].dtype);
   const std::size_t rows = (x[0].bytes.size() + row_bytes - 1) / row_bytes;
 
   std::array<const std::byte*, kMostSpans> sources;
   std::array<std::byte*, kMostSpans> targets;
   for (std::size_t i = 0; i < x.size(); ++i) {
-    const Impl::RowRule& rule = impl_->input_rules[i];
+    const RowRule& rule = input_rules[i];
     rule.check_size(x[i], rows, "input", i);
     rule.check_values(x[i], i);
+    if (!are_divided[i]) rule.check_scale(x[i], i);
     sources[i] = rule.scales(x[i].dtype) ? scaled_copy(x[i], i, *rule.scale) : x[i].bytes.data();
   }
   for (std::size_t i = 0; i < y.size(); ++i) {
-    impl_->output_rules[i].check_size(y[i], rows, "output", i);
+    output_rules[i].check_size(y[i], rows, "output", i);
     const auto overlaps = [&](const auto& other) { return overlap(y[i].bytes, other.bytes); };
     if (std::ranges::any_of(x, overlaps) || std::ranges::any_of(y.first(i), overlaps)) {
       reject("output {} overlaps an input or another output; give it memory of its own", i);
     }
     targets[i] = y[i].bytes.data();
   }
-  impl_->function.run(static_cast<std::int64_t>(rows), std::span(sources).first(x.size()),
-                      std::span(targets).first(y.size()));
+  function.run(static_cast<std::int64_t>(rows), std::span(sources).first(x.size()), std::span(targets).first(y.size()));
 }
+
+void Predictor::predict_all(std::span<const InputSpan> x, std::span<const OutputSpan> y) const { impl_->run(x, y, {}); }
 
 Arrays Predictor::predict_all(const Arrays& x) const {
   if (x.size() != inputs().size()) reject("the model has {} input(s), but {} were given", inputs().size(), x.size());
   Arrays converted, y;
   std::vector<InputSpan> sources;
   std::vector<OutputSpan> targets;
+  std::bitset<kMostSpans> are_divided;
   for (std::size_t i = 0; i < x.size(); ++i) {
     const Row& row = inputs()[i];
     if (!x[i].defined() || x[i].shape().rank() == 0 || x[i].shape().slice(1) != row.shape) {
       reject("input {} must have the shape {}, but has {}", i, Shape{kAnySize} + row.shape, x[i].shape());
     }
+    are_divided[i] = x[i].divisor() != 1;
     converted.push_back(impl_->input_rules[i].scales(x[i].dtype()) ? x[i] : converted_exactly(x[i], row.dtype, i));
     sources.emplace_back(converted.back().bytes(), converted.back().dtype());
   }
@@ -196,7 +207,7 @@ Arrays Predictor::predict_all(const Arrays& x) const {
     y.push_back(Array::uninitialized(Shape{x[0].rows()} + row.shape, row.dtype));
     targets.emplace_back(y.back().mutable_bytes(), row.dtype);
   }
-  predict_all(sources, targets);
+  impl_->run(sources, targets, are_divided);
   for (const InputSpan& source : sources) expect_file_unchanged(source.bytes.data());
   return y;
 }

@@ -22,7 +22,7 @@ PUBLIC_HEADERS = {
     "data": "dataset datasets io table table_encoding",
     "distribute": "strategy",
     "nn": "activation call component fields layer layers loss metric optimizer weight",
-    "train": "callback callbacks logs model",
+    "train": "callback callbacks logs model progress_watcher",
     "jobs": "jobs",
     "cli": "kerata",  # It includes everything.
 }

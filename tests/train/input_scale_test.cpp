@@ -70,6 +70,41 @@ TEST_F(InputScales, TheLatestTrainingCountsButNotOneThatWasRefused) {
   EXPECT_EQ(input_scale(model), (InputScale{50, 4}));
 }
 
+TEST_F(InputScales, IntegersFarBeyondTheTrainingsAreRefused) {
+  fit(bytes / 200);
+  const Array deep({2, 2}, std::vector<std::int32_t>{0, 900, 4095, 7});
+  const std::vector<std::string> why{"row 1", "integer 4095", "reached 200"};
+  EXPECT_TRUE(rejects([&] { model.predict(deep); }, why));
+  EXPECT_TRUE(rejects([&] { fit(deep); }, why));
+  EXPECT_TRUE(rejects([&] { Predictor(model).predict(deep); }, why));
+  EXPECT_EQ(Predictor(model).predict(bytes / 2), model.predict(bytes / 2)) << "its own divisor settles it";
+}
+
+TEST_F(InputScales, TrainingOnFloatsOfAnotherRangeDropsIt) {
+  for (const Array& x : {Array({2, 2}, {-1, 0.5, 1, 0}), Array({2, 2}, {0, 0.5, 3.5, 0}), floats / 20000}) {
+    fit(bytes / 200);
+    fit(Array({2, 2}, {-0.1, 0.5, 1.2, 0}));
+    EXPECT_TRUE(input_scale(model)) << "noise is no other range";
+    fit(x);
+    EXPECT_FALSE(input_scale(model));
+  }
+  set_input_scale(model, InputScale::of(Array({2}, std::vector<std::int32_t>{-900, 1000}), 1000));
+  fit(Array({2, 2}, {-1, 0.5, 1, 0}));
+  EXPECT_TRUE(input_scale(model));
+}
+
+TEST_F(InputScales, AModelThatIsBuiltOnTheTrainedLayersTakesItOver) {
+  fit(bytes / 200);
+  const Input own({2});
+  for (Model built : std::vector<Model>{Sequential{Input({2}), model}, Sequential{model, Flatten()},
+                                        Model(own, model(Flatten()(own))), Model(model.inputs(), model.outputs())}) {
+    EXPECT_LT(relative_error(built.predict(bytes), sums), 1e-6);
+  }
+  Sequential rescaled{Input({2}), Rescaling(1.0 / 200), model};
+  EXPECT_LT(relative_error(rescaled.predict(bytes), sums), 1e-6);
+  EXPECT_FALSE(input_scale(Model(model.inputs(), Dense(1)(model.inputs()[0])))) << "it shares only the Input";
+}
+
 TEST_F(InputScales, EachInputHasItsOwnAndAFileKeepsThem) {
   const Input counts({2}), pixels({2});
   Model two({counts, pixels}, Dense(1, {.kernel_initializer = "ones"})(Add()({counts, pixels})));
