@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "data/named_arrays.h"
+#include "data/npy_header.h"
 #include "data/npz.h"
 #include "kerata/io.h"
 
@@ -40,10 +41,11 @@ std::vector<NamedArray> array_files_in(const fs::path& folder) {
     if (std::error_code ignored; fs::is_directory(path, ignored)) continue;
     const std::string file = path.filename();
     if (path.extension() == ".npy") {
-      arrays.push_back({path.stem(), file, [path] { return load_npy(path); }});
+      arrays.push_back({path.stem(), file, [path] { return load_npy(path); },
+                        [path] { return read_npy_header(*open_file(path)).shape; }});
     } else if (const auto stem = idx_stem(path); stem && idx_stems.insert(*stem).second) {
-      arrays.push_back(
-          {stem->starts_with("t10k") ? "test" + stem->substr(4) : *stem, file, [path] { return load_idx(path); }});
+      arrays.push_back({stem->starts_with("t10k") ? "test" + stem->substr(4) : *stem, file,
+                        [path] { return load_idx(path); }, [path] { return load_idx(path).shape(); }});
     }
   }
   return arrays;
@@ -65,14 +67,16 @@ void expect_no_part_elsewhere(const fs::path& folder) {
 datasets::Split read_npz_split(const ZipReader& archive, datasets::OtherArrays others) {
   std::vector<NamedArray> arrays;
   for (const std::string& name : npz_names(archive)) {
-    arrays.push_back({name, name, [&archive, name] { return read_npz_array(archive, name); }});
+    arrays.push_back({name, name, [&archive, name] { return read_npz_array(archive, name); },
+                      [&archive, name] { return read_npy_header(*archive.open(name + ".npy")).shape; }});
   }
   return split_by_name(arrays, others);
 }
 
 datasets::Split load_npy_inputs(const fs::path& path) {
   const Array x = load_npy(path);
-  return with_context(path.string(), [&] { return split_by_name({{"x", "x", [&] { return Array(x); }}}); });
+  return with_context(path.string(),
+                      [&] { return split_by_name({{"x", "x", [&] { return Array(x); }, [&] { return x.shape(); }}}); });
 }
 
 datasets::Split load_npz_split(const fs::path& path, datasets::OtherArrays others) {

@@ -62,6 +62,19 @@ TEST_F(Parts, AnArrayWithNoPlaceIsRefusedByName) {
   EXPECT_TRUE(rejects([&] { datasets::load(folder); }, {"Test would not be used"}));
 }
 
+TEST_F(Parts, AnArrayThatIsPlainlyNoTrainingDataIsPassedOver) {
+  const std::filesystem::path folder = save({"x", "y", "weights", "row_ids", "y_pred", "words"}, true);
+  save_npy(folder / "mean.npy", Array::zeros({3}));
+  std::string text = read_file(folder / "words.npy");
+  write_file(folder / "words.npy", text.replace(text.find("<f4"), 3, "<U1"));
+  EXPECT_EQ(datasets::load(folder).train.sample_weight, Array::full({2}, 2));
+  save_npy(folder / "weights.npy", Array::zeros({3}));
+  EXPECT_FALSE(datasets::load(folder).train.sample_weight.defined());
+
+  save_npz(folder_ / "a.npz", {{"x", Array::zeros({2, 4})}, {"unseen", Array::zeros({3, 4})}});
+  EXPECT_TRUE(rejects([&] { datasets::load(folder_ / "a.npz"); }, {"unseen would not be used"}));
+}
+
 TEST_F(Parts, IdxFilesOfEveryPartAreRead) {
   const auto put = [&](const std::string& name, char value) {
     write_file(folder_ / name, std::string{0, 0, 8, 1, 0, 0, 0, 1, value});

@@ -24,6 +24,9 @@ constexpr auto kOtherImageExtensions = std::to_array<std::string_view>(
      ".hdr", ".heic", ".heif", ".j2k", ".jp2", ".jxl", ".nef", ".orf", ".pam", ".pbm", ".pcx",  ".pgm",
      ".pnm", ".ppm",  ".psd",  ".qoi", ".raf", ".raw", ".rw2", ".svg", ".tga", ".tif", ".tiff", ".webp"});
 
+// As `kerata --plot` writes it.
+constexpr std::string_view kMarkOfOwnChart = R"(class="kerata")";
+
 struct ImageSignature {
   std::size_t offset;
   std::string_view bytes;
@@ -62,6 +65,7 @@ std::vector<fs::path>& list_for(const fs::directory_entry& entry, Listing& listi
   if (!entry.is_regular_file(ignored)) return listing.others;
   const std::string start = start_of_file(entry.path());
   if (is_image(start)) return listing.images;
+  if (start.find(kMarkOfOwnChart) != start.npos) return listing.others;
   const auto is_there = [&](const ImageSignature& signature) {
     return start.size() > signature.offset && start.substr(signature.offset).starts_with(signature.bytes);
   };
