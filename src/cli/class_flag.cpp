@@ -11,14 +11,6 @@
 namespace kerata::cli {
 namespace {
 
-// A single output tells two classes apart. Empty if the model does not show it.
-std::optional<std::int64_t> classes_told_apart(const Model& model) {
-  if (model.outputs().size() != 1) return std::nullopt;
-  const Shape output = model.outputs()[0].shape();
-  const std::int64_t width = output.rank() > 1 ? output[-1] : 1;
-  return width == kAnySize ? std::nullopt : std::optional(std::max<std::int64_t>(width, 2));
-}
-
 bool is_file_with_weights(const std::string& model) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(model, ignored) && !model.ends_with(".json");
@@ -37,6 +29,13 @@ void expect_an_output_each(const Model& model, std::int64_t classes, std::string
 }
 
 }  // namespace
+
+std::optional<std::int64_t> classes_told_apart(const Model& model) {
+  if (model.outputs().size() != 1) return std::nullopt;
+  const Shape output = model.outputs()[0].shape();
+  const std::int64_t width = output.rank() > 1 ? output[-1] : 1;
+  return width == kAnySize ? std::nullopt : std::optional(std::max<std::int64_t>(width, 2));
+}
 
 void ClassFlag::declare(CLI::App& parser) {
   model_ = parser.get_option_no_throw("MODEL");

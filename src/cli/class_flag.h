@@ -1,12 +1,16 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "kerata/model.h"
 
 namespace kerata::cli {
+
+// A single output tells two classes apart. Empty if the model does not show it.
+std::optional<std::int64_t> classes_told_apart(const Model& model);
 
 // Settles which of a model's outputs each class has, for data whose classes are names.
 class ClassFlag {

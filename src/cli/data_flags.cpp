@@ -1,9 +1,12 @@
 #include "cli/data_flags.h"
 
+#include <utility>
+
 #include "cli/adapt.h"
 #include "cli/data_names.h"
 #include "cli/output.h"
 #include "cli/raw_inputs.h"
+#include "cli/value_ranges.h"
 #include "kerata/data_check.h"
 
 namespace kerata::cli {
@@ -33,7 +36,8 @@ std::pair<datasets::Examples, std::string_view> last_part(const datasets::Split&
 }  // namespace
 
 // `datasets::load` would refuse the same, but name only the kinds of data that it reads itself.
-datasets::Split DataFlags::load_arrays() const {
+datasets::Split DataFlags::load_arrays() {
+  if (previewed) return *std::exchange(previewed, std::nullopt);
   std::error_code ignored;
   if (is_data_set_name(data) || data.ends_with(".npz") || data.ends_with(".npy") ||
       std::filesystem::is_directory(data, ignored)) {
@@ -45,6 +49,10 @@ datasets::Split DataFlags::load_arrays() const {
   reject("cannot read data from \"{}\": expected {}; if it is a table, give --target or --separator", data,
          kKindsOfData);
 }
+
+const datasets::Split& DataFlags::preview_arrays() { return previewed.emplace(load_arrays()); }
+
+void DataFlags::keep_validation_apart() { images.keeps_validation_apart = records.keeps_validation_apart = true; }
 
 void DataFlags::declare(CLI::App& parser) {
   parser.add_option("--data", data, data.empty() ? kKindsOfData : fmt::format("{} (default: {})", kKindsOfData, data))
@@ -85,14 +93,18 @@ datasets::Examples DataFlags::adapted(const Model& model, const datasets::Exampl
 }
 
 // `evaluate` would check it too, but only when the training is over.
-datasets::Examples DataFlags::held_out(const Model& model, const datasets::Examples& found, std::string_view part) {
+datasets::Examples DataFlags::held_out(const Model& model, const datasets::Examples& found, std::string_view part,
+                                       const Array& training) {
   if (!found.x.defined()) return {};
   if (!found.y.defined() && part == "test") {
     warn("the test part of {} has no labels, so only `kerata predict` can use it", data);
     return {};
   }
   datasets::Examples examples = adapted(model, found, part);
-  in_part(data, part, [&] { check_data(model, examples.x, examples.y); });
+  in_part(data, part, [&] {
+    check_data(model, examples.x, examples.y);
+    expect_one_scale(training, examples.x, input_scale(model).value_or(InputScale()).divisor);
+  });
   return examples;
 }
 
@@ -104,8 +116,9 @@ datasets::Split DataFlags::load_for_training(const Model& model) {
   }
   const datasets::Split found = ImageFlags::applies_to(data) ? images.load_for_training(model, data) : load_arrays();
   if (!found.train.x.defined()) reject("{} has a {} part but no training part", data, last_part(found).second);
-  return {adapted(model, found.train, kTrainingPart), held_out(model, found.test, "test"),
-          held_out(model, found.validation, "validation")};
+  const datasets::Examples train = adapted(model, found.train, kTrainingPart);
+  return {train, held_out(model, found.test, "test", train.x),
+          held_out(model, found.validation, "validation", train.x)};
 }
 
 datasets::Examples DataFlags::load_for_evaluation(const Model& model) {

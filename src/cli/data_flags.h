@@ -22,6 +22,7 @@ struct DataFlags {
   RecordFlags records;
   bool model_scales_inputs = false;  // It was made for this data, so there is no choice to make or to print.
   datasets::OtherArrays other_arrays = datasets::OtherArrays::Refuse;
+  std::optional<datasets::Split> previewed{};
 
   // --data is required unless `data` holds a default.
   void declare(CLI::App& parser);
@@ -29,8 +30,13 @@ struct DataFlags {
   // For a run that Kerata 0.1 began: what that release could read is taken, and a table as that release took it.
   void resume_version_1();
 
+  // A lone validation part of images or TFRecord files otherwise serves as the test part.
+  void keep_validation_apart();
+
   // DATA that is no table, folder of images or stream, as it is stored.
-  datasets::Split load_arrays() const;
+  datasets::Split load_arrays();
+  // The same, kept for the next load.
+  const datasets::Split& preview_arrays();
   // All the parts that there are. The model must be compiled, here and in the next.
   datasets::Split load_for_training(const Model& model);
   // These use the test part, or else the validation part, or else the only part.
@@ -46,7 +52,8 @@ struct DataFlags {
   Array scaled(const Model& model, const Array& x, std::string_view part);
   Array scaled_table(const Model& model, const Array& x, std::string_view part);
   datasets::Examples adapted(const Model& model, const datasets::Examples& found, std::string_view part);
-  datasets::Examples held_out(const Model& model, const datasets::Examples& found, std::string_view part);
+  datasets::Examples held_out(const Model& model, const datasets::Examples& found, std::string_view part,
+                              const Array& training);
 };
 
 }  // namespace kerata::cli

@@ -7,7 +7,6 @@
 
 #include "cli/data_names.h"
 #include "cli/flags.h"
-#include "cli/image_parts.h"
 #include "cli/objective.h"
 #include "cli/output.h"
 #include "kerata/class_names.h"
@@ -18,19 +17,18 @@ namespace {
 
 constexpr std::int64_t kDefaultImageSide = 64;
 
-// Keras sorts folders as text, so that 10 comes before 2. A model that learned from arrays has them by value.
-ClassFlag::Found classes_in(const std::filesystem::path& folder) {
-  ClassFlag::Found found{folder.string(), image_classes(folder)};
-  found.by_bytes = found.by_meaning = found.classes;
-  const auto is_number = [](const std::string& name) { return name.find_first_not_of("0123456789") == name.npos; };
-  if (std::ranges::all_of(found.classes, is_number))
-    std::ranges::stable_sort(found.by_meaning, {}, [](const std::string& name) { return name.size(); });
-  return found;
-}
-
-bool names_an_array(const std::string& file) {
-  if (file.find("-ubyte") != file.npos) return true;
-  return file.ends_with(".npy") && (CLI::detail::to_lower(file) == "x.npy" || datasets::part_in_name(file));
+std::vector<std::string> empty_subfolders(const std::filesystem::path& folder) {
+  const auto is_hidden = [](const std::filesystem::path& path) { return path.filename().string().starts_with('.'); };
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (!is_hidden(entry) && entry.is_directory(ignored) &&
+        std::ranges::all_of(std::filesystem::directory_iterator(entry, ignored), is_hidden)) {
+      names.push_back(entry.path().filename());
+    }
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 ImageFolder load_and_describe(const std::filesystem::path& folder, const ImageOptions& options) {
@@ -73,11 +71,30 @@ void ImageFlags::declare(CLI::App& parser) {
 bool ImageFlags::applies_to(const std::string& data) {
   std::error_code ignored;
   if (is_data_set_name(data) || !std::filesystem::is_directory(data, ignored)) return false;
-  // A picture beside arrays does not make a folder of images.
-  for (const auto& entry : std::filesystem::directory_iterator(data, ignored)) {
-    if (names_an_array(entry.path().filename())) return false;
+  return !holds_arrays(data) && holds_images(data);  // A picture beside arrays does not make a folder of images.
+}
+
+ClassFlag::Found ImageFlags::classes_in(const Model& model, const ImageParts& parts, const std::string& data) const {
+  ClassFlag::Found found{parts.first().string(), image_classes(parts.first())};
+  const bool are_given = !classes_.given().empty();
+  const std::vector<std::string> carried = class_names(model);
+  const bool are_named = are_given || std::ranges::find_first_of(found.classes, carried) != found.classes.end();
+  if (!are_named && parts.first() == data) expect_no_unnamed_parts(data);
+  if (const auto empty = empty_subfolders(parts.first()); !are_named && !empty.empty() && !found.classes.empty()) {
+    // Keras numbers these too, which the model's outputs show.
+    if (classes_told_apart(model) == std::ssize(found.classes) + std::ssize(empty)) {
+      found.classes.insert(found.classes.end(), empty.begin(), empty.end());
+      std::ranges::sort(found.classes);
+    } else {
+      note("Empty, and so not among the classes unless --classes names them: {}", fmt::join(empty, ", "));
+    }
   }
-  return holds_images(data);
+  // Keras sorts folders as text, so that 10 comes before 2. A model that learned from arrays has them by value.
+  found.by_bytes = found.by_meaning = found.classes;
+  const auto is_number = [](const std::string& name) { return name.find_first_not_of("0123456789") == name.npos; };
+  if (std::ranges::all_of(found.classes, is_number))
+    std::ranges::stable_sort(found.by_meaning, {}, [](const std::string& name) { return name.size(); });
+  return found;
 }
 
 std::int64_t ImageFlags::count_classes(const std::string& data) const {
@@ -116,13 +133,14 @@ ImageOptions ImageFlags::form_for(const Model& model) const {
 
 datasets::Split ImageFlags::load_for_training(const Model& model, const std::string& data) {
   const std::vector<std::string> given = classes_.given();
-  const ImageParts parts = find_image_parts(data, given.empty() ? class_names(model) : given);
+  ImageParts parts = find_image_parts(data, given.empty() ? class_names(model) : given);
   if (parts.train.empty()) reject("{} has a test part but no training part", data);
+  if (parts.test.empty() && !keeps_validation_apart) parts.test.swap(parts.validation);
   ImageOptions options = form_for(model);
-  const ClassFlag::Found found = classes_in(parts.train);
-  if (found.classes.size() < 2)
+  const ClassFlag::Found found = classes_in(model, parts, data);
+  if (const std::size_t with_images = image_classes(parts.train).size(); with_images < 2)
     reject("{} needs a subfolder of images for each of two classes or more, but has {}", parts.train.string(),
-           found.classes.size());
+           with_images);
   options.class_names = classes_.for_training(model, found);
   set_class_names(model, options.class_names);
 
@@ -139,12 +157,12 @@ datasets::Split ImageFlags::load_for_training(const Model& model, const std::str
 datasets::Split ImageFlags::load_last_part(const Model& model, const std::string& data) const {
   const ImageParts parts = find_image_parts(data, classes_.known_for(model));
   ImageOptions options = form_for(model);
-  if (const ClassFlag::Found found = classes_in(parts.first()); !found.classes.empty())
+  if (const ClassFlag::Found found = classes_in(model, parts, data); !found.classes.empty())
     options.class_names = classes_.for_evaluation(model, found);
   const ImageFolder images = load_and_describe(parts.last(), options);
   describe_classes(images);
   const datasets::Examples examples{images.x, images.y};
-  return parts.test.empty() ? datasets::Split{.train = examples} : datasets::Split{.test = examples};
+  return parts.last() == parts.train ? datasets::Split{.train = examples} : datasets::Split{.test = examples};
 }
 
 Array ImageFlags::load_inputs(const Model& model, const std::string& data) const {

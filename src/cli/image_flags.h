@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/class_flag.h"
+#include "cli/image_parts.h"
 #include "kerata/datasets.h"
 #include "kerata/images.h"
 #include "kerata/model.h"
@@ -13,6 +14,8 @@ namespace kerata::cli {
 // DATA as a folder of images: one subfolder a class, either right there or under train/, val/ and test/.
 class ImageFlags {
  public:
+  bool keeps_validation_apart = false;  // Otherwise a lone validation part serves as the test part.
+
   void declare(CLI::App& parser);
   static bool applies_to(const std::string& data);
   std::int64_t count_classes(const std::string& data) const;
@@ -33,6 +36,8 @@ class ImageFlags {
   std::string with_files_and_classes(const Model& model, const Array& predictions, const std::string& csv) const;
 
  private:
+  ClassFlag::Found classes_in(const Model& model, const ImageParts& parts, const std::string& data) const;
+
   std::vector<std::int64_t> size_;
   ClassFlag classes_;
   bool has_turned_images_ = false;

@@ -1,5 +1,7 @@
 #include "cli/image_parts.h"
 
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <set>
@@ -87,8 +89,25 @@ ImageParts find_image_parts(const std::filesystem::path& folder, const std::vect
     place = path;
   }
   expect_no_image_beside_parts(folder);
-  if (parts.test.empty()) parts.test.swap(parts.validation);
   return parts;
+}
+
+void expect_no_unnamed_parts(const std::filesystem::path& folder) {
+  constexpr std::size_t kMostParts = 3;
+  const std::vector<std::string> outer = image_classes(folder);
+  if (outer.size() > kMostParts) return;
+  for (auto first = outer.begin(); first != outer.end(); ++first) {
+    for (auto second = first + 1; second != outer.end(); ++second) {
+      std::vector<std::string> shared;
+      std::ranges::set_intersection(image_classes(folder / *first), image_classes(folder / *second),
+                                    std::back_inserter(shared));
+      if (shared.size() < 2) continue;
+      reject(
+          "{} and {} both hold {} and {}, so they seem to be parts of the data; name them train, val or test, or give "
+          "--classes {} if they are the classes",
+          (folder / *first).string(), (folder / *second).string(), shared[0], shared[1], fmt::join(outer, ","));
+    }
+  }
 }
 
 }  // namespace kerata::cli

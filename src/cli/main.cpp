@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <iostream>
 #include <new>
 
@@ -43,6 +44,8 @@ void occupy_closed_streams() {
 
 void run_program(int argc, char** argv) {
   occupy_closed_streams();
+  // A write past `ulimit -f` then fails as on a full disk. Unlike SIG_IGN, a handler is not passed on to a job.
+  std::signal(SIGXFSZ, [](int) {});
   if (argc > 1) join_other_ranks(argv[1]);
   CLI::App program("Trains and runs Keras models on a CPU, a GPU or a TPU.", "kerata");
   program.set_version_flag("--version", fmt::format("kerata {}", version()), "Print the version and exit");

@@ -26,8 +26,17 @@ void check_model_exists(const std::string& name_or_path) {
     reject("{} takes its shape from the data; train it with --output FILE.keras, and name that file here",
            name_or_path);
   }
+  if (is_reference_name(name_or_path)) return;
   std::error_code ignored;
-  if (is_reference_name(name_or_path) || std::filesystem::exists(name_or_path, ignored)) return;
+  const auto is_checkpoint = [](const std::filesystem::path& file) { return file.extension() == ".ckpt"; };
+  if (std::ranges::any_of(std::filesystem::directory_iterator(name_or_path, ignored), is_checkpoint)) {
+    reject(
+        "{} holds checkpoints, which only the run that wrote them reads; repeat its `kerata train` command with "
+        "--output "
+        "FILE.keras, and name that file here",
+        name_or_path);
+  }
+  if (std::filesystem::exists(name_or_path, ignored)) return;
   reject("there is no model or file \"{}\": expected {}", name_or_path, kinds_of_model());
 }
 

@@ -140,7 +140,7 @@ ReferenceModel make_new_model(const std::string& name, DataFlags& data, double v
     end_in_classes(model, data.images.count_classes(data.data));
     return {.model = model, .epochs = 10, .validates = true};
   }
-  const datasets::Examples examples = data.load_arrays().train;
+  const datasets::Examples examples = data.preview_arrays().train;
   try {
     return make_for_arrays(recipe, examples, validation_split);
   } catch (const InputError& error) {

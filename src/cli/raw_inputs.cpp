@@ -34,29 +34,32 @@ double least_gain(const Connection& use) {
   return std::ranges::min(gains.to_array().to_vector());
 }
 
-RawFate fate_in_model(const Model& model);
+enum class Certainty { Likely, Certain };
 
-RawFate fate_in_layer(const Connection& use) {
+RawFate fate_in_model(const Model& model, Certainty certainty);
+
+RawFate fate_in_layer(const Connection& use, Certainty certainty) {
   if (use.inputs.size() != 1) return RawFate::AreUsed;
-  if (const auto nested = Model::from_layer(use.layer)) return fate_in_model(*nested);
+  if (const auto nested = Model::from_layer(use.layer)) return fate_in_model(*nested, certainty);
   if (use.layer.impl().index_range()) return RawFate::AreTakenCareOf;
   const std::string kind = kind_of_layer(use.layer);
   if (keeps_the_range(kind)) return RawFate::StayRaw;
   // Plain arithmetic has many purposes, so it must come near to 1/255.
   constexpr double kMostGainOfLayer = 0.5, kMostGainOfArithmetic = 0.01;
   const bool is_layer = kind == "Rescaling" || kind == "Normalization";
+  if (certainty == Certainty::Certain && kind == "Normalization") return RawFate::AreUsed;
   if (!is_layer && kind != "Divide" && kind != "TrueDivide" && kind != "Multiply") return RawFate::AreUsed;
-  return least_gain(use) <= (is_layer ? kMostGainOfLayer : kMostGainOfArithmetic) ? RawFate::AreTakenCareOf
-                                                                                  : RawFate::AreUsed;
+  const double most = is_layer && certainty == Certainty::Likely ? kMostGainOfLayer : kMostGainOfArithmetic;
+  return least_gain(use) <= most ? RawFate::AreTakenCareOf : RawFate::AreUsed;
 }
 
-RawFate fate_in_model(const Model& model) {
+RawFate fate_in_model(const Model& model, Certainty certainty) {
   if (model.inputs().at(0).dtype() != DType::Float32) return RawFate::AreTakenCareOf;
   std::set<const Connection*> raw{&model.inputs()[0].source()};
   const auto is_raw = [&](const Symbol& symbol) { return raw.contains(&symbol.source()); };
   for (const Connection* use : model.connections()) {
     if (std::ranges::none_of(use->inputs, is_raw)) continue;
-    const RawFate fate = fate_in_layer(*use);
+    const RawFate fate = fate_in_layer(*use, certainty);
     if (fate == RawFate::AreUsed) return fate;
     if (fate == RawFate::StayRaw) raw.insert(use);
   }
@@ -65,6 +68,10 @@ RawFate fate_in_model(const Model& model) {
 
 }  // namespace
 
-bool takes_raw_inputs(const Model& model) { return fate_in_model(model) == RawFate::AreTakenCareOf; }
+bool takes_raw_inputs(const Model& model) { return fate_in_model(model, Certainty::Likely) == RawFate::AreTakenCareOf; }
+
+bool scales_bytes_itself(const Model& model) {
+  return fate_in_model(model, Certainty::Certain) == RawFate::AreTakenCareOf;
+}
 
 }  // namespace kerata::cli

@@ -48,7 +48,7 @@ void expect_no_records_below(const std::filesystem::path& folder) {
   }
 }
 
-PartFiles files_of_parts(const std::string& data) {
+PartFiles files_of_parts(const std::string& data, bool keeps_validation_apart) {
   std::error_code ignored;
   if (!std::filesystem::exists(data, ignored)) return {list_files(data)};
   if (!std::filesystem::is_directory(data, ignored)) return {{data}};
@@ -71,7 +71,7 @@ PartFiles files_of_parts(const std::string& data) {
            unnamed[0].string(), files.train[0].string());
   }
   if (files.train.empty()) files.train = unnamed;
-  if (files.test.empty()) files.test.swap(files.validation);
+  if (files.test.empty() && (!keeps_validation_apart || files.train.empty())) files.test.swap(files.validation);
   return files;
 }
 
@@ -170,7 +170,7 @@ bool RecordFlags::applies_to(const std::string& data) const {
 
 RecordFlags::Parts RecordFlags::read(const Model& model, const std::string& data, const ImageFlags& images,
                                      bool with_labels) const {
-  const auto [train, test, validation] = files_of_parts(data);
+  const auto [train, test, validation] = files_of_parts(data, keeps_validation_apart);
   FeatureChoice choice(data, describe_tfrecords(train.empty() || (!with_labels && !test.empty()) ? test : train));
   TFRecordOptions options;
   std::string understood;

@@ -18,6 +18,8 @@ class RecordFlags {
     std::optional<Dataset> validation;  // Only beside a test part. Alone, it serves as that.
   };
 
+  bool keeps_validation_apart = false;  // Even if it is alone.
+
   void declare(CLI::App& parser);
   bool applies_to(const std::string& data) const;
   // The rows as the files hold them, but with encoded images at the model's size.

@@ -17,7 +17,7 @@ class ScaleFlag {
 
   // Both come before any data is seen.
   void set_model(const std::string& name_or_path);
-  void resume(const std::optional<SavedRun>& run) { resumed_ = run; }
+  void resume(const std::optional<SavedRun>& run);
 
   // What the caller must divide a part of the data by, of which `sample` is all or a batch. The training part comes
   // first. Throws if nothing settles it.
@@ -29,14 +29,17 @@ class ScaleFlag {
   void record(const Model& model) const;
 
  private:
+  bool began_in_version_1() const;
+  bool would_scale_twice(const Model& model, const Array& sample) const;
   double for_floats(const Model& model, const Array& sample, bool trains);
+  double for_floats_with_flag(const Model& model, const Array& sample, bool trains);
   double for_integers(const Model& model, const Array& sample, bool trains);
   double impose(double divisor, const Model& model, const Array& sample, bool trains);
   void say(const std::string& choice);
 
   std::optional<double> wanted_;
   std::optional<SavedRun> resumed_;
-  bool expects_unit_range_ = false;  // As the reference models do, unless they train on larger floats.
+  bool expects_unit_range_ = false;  // As the reference models do, unless they train on floats of another range.
   bool has_seen_training_ = false;
   bool scales_floats_ = false;
   std::optional<InputScale> unseen_by_fit_;

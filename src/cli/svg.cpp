@@ -37,7 +37,7 @@ void Svg::box(Point corner, Point size, std::string_view colour) {
 
 std::string Svg::document(Point size) const {
   return fmt::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" font-family="sans-serif" font-size="12">
+      R"(<svg xmlns="http://www.w3.org/2000/svg" class="kerata" width="{0}" height="{1}" viewBox="0 0 {0} {1}" font-family="sans-serif" font-size="12">
 <rect width="{0}" height="{1}" fill="white"/>
 {2}</svg>
 )",

@@ -14,6 +14,7 @@
 #include "cli/objective.h"
 #include "cli/output.h"
 #include "cli/output_files.h"
+#include "cli/stop_on_signal.h"
 #include "cli/streams.h"
 #include "kerata/callbacks.h"
 #include "kerata/io.h"
@@ -113,6 +114,7 @@ class TrainCommand {
     if (!checkpoints_.folder.empty()) CheckpointFlags::exit_on_signals();
     std::signal(SIGPIPE, SIG_IGN);  // The run goes on when nobody reads its progress any more.
     data_.table.hold_out(validation_split_, !no_shuffle_);
+    if (patience_ && validation_split_ == 0) data_.keep_validation_apart();
     ReferenceModel opened = compute_.open_with([&] {
       resumed_ = checkpoints_.saved_run(Placement::current().value());
       if (began_in_version_1()) data_.resume_version_1();
@@ -164,7 +166,7 @@ class TrainCommand {
     return may_use_test && data.test.dataset ? Validation::TestPart : Validation::None;
   }
 
-  std::vector<CallbackRef> callbacks(const Model& model, Validation validation) const {
+  std::vector<CallbackRef> callbacks(const Model& model, Validation validation) {
     std::vector<CallbackRef> all;
     if (patience_) {
       // Choosing the epoch by the test part would flatter the test's figures.
@@ -173,8 +175,11 @@ class TrainCommand {
       }
       all.emplace_back(EarlyStopping({.patience = *patience_, .verbose = 1, .restore_best_weights = true}));
     }
-    if (!checkpoints_.folder.empty())
+    if (!checkpoints_.folder.empty()) {
       all.emplace_back(checkpoints_.callback(starting_point(model, validation), data_.images.has_turned_images()));
+    } else if (mpi::size() == 1) {  // Ranks would have to agree on the step, and `mpirun` kills them meanwhile.
+      all.emplace_back(stop_on_signal_);
+    }
     return all;
   }
 
@@ -195,11 +200,19 @@ class TrainCommand {
     History history;
     try {
       history = data.fit(options);
-    } catch (const CheckpointNotSaved&) {
+    } catch (const CheckpointNotSaved& error) {
+      warn("{}", error.what());
       save(model, false);
-      throw;
+      throw Error(fmt::format("{} lacks the last checkpoint, but the model is saved", checkpoints_.folder));
+    } catch (const StopOnSignal::Stopped&) {
+      data_.scale.record(model);
+      note("Training was stopped by a signal. The model so far is saved in {}",
+           save_under_new_name(model, name_for_result(model_, "stopped")).string());
+      stop_on_signal_.release();
+      throw Error("training was stopped by a signal");  // A container's first process outlives its own signal.
     }
     save(model, !checkpoints_.folder.empty());
+    stop_on_signal_.release();
     if (!plot_.empty() && mpi::rank() == 0) {
       save_text(plot_, draw_curves(history));
       note("Drew the curves in {}", plot_);
@@ -210,10 +223,11 @@ class TrainCommand {
   void save(const Model& model, bool has_checkpoint) {
     if (mpi::rank() != 0) return;
     data_.scale.record(model);
+    const std::string stem = name_for_result(model_, "trained");
     if (output_.empty()) {
       if (has_checkpoint)
         return note("The run is kept in {}; add --output FILE.keras for a model file", checkpoints_.folder);
-      output_ = save_under_new_name(model, model_);
+      output_ = save_under_new_name(model, stem);
     } else {
       try {
         model.save(output_);
@@ -221,7 +235,7 @@ class TrainCommand {
         if (has_checkpoint) throw;
         warn("{}", error.what());
         throw Error(fmt::format("{} could not be written, so the model is saved in {}", output_,
-                                save_in_temporary_folder(model, model_).string()));
+                                save_in_temporary_folder(model, stem).string()));
       }
     }
     note("Saved the model in {}", output_);
@@ -259,6 +273,7 @@ class TrainCommand {
   std::string plot_;
   bool json_ = false;
   std::optional<SavedRun> resumed_;
+  StopOnSignal stop_on_signal_;
 };
 
 const Subcommand<TrainCommand> kTrain(1, "train", "Train a model, and test it");

@@ -10,6 +10,7 @@ import struct
 import subprocess
 import time
 import unittest
+import zipfile
 from pathlib import Path
 
 from training import TrainingTest, disagreement, write_data
@@ -25,12 +26,12 @@ def crc32c(data):
 
 
 def heed_hang_ups():
-    """Even if the tests run under nohup."""
+    """Even if the tests run under nohup, or in the background."""
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def fill_disk():
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
 
@@ -108,6 +109,18 @@ class Processes(TrainingTest):
             self.assertIn("The same command goes on", said)
             self.assertFalse((self.folder / "out.keras").exists())
 
+    def test_with_no_checkpoints_a_signal_leaves_the_model_under_a_new_name(self):
+        (self.folder / "out.keras").write_text("earlier")
+        for count, number in enumerate((signal.SIGTERM, signal.SIGINT, signal.SIGHUP), 1):
+            process = self.start("--optimizer adam --epochs 100000 --output out.keras", preexec_fn=heed_hang_ups)
+            next(line for line in process.stderr if "Epoch 2/" in line)
+            process.send_signal(number)
+            said = process.stderr.read()
+            self.assertEqual(process.wait(timeout=60), -number, said)
+            self.assertEqual(len(list(self.folder.glob("*-stopped*.keras"))), count)
+            self.assertTrue(zipfile.is_zipfile(self.folder / said.split()[-1]), said)
+        self.assertEqual((self.folder / "out.keras").read_text(), "earlier")
+
     def test_a_run_outlives_the_readers_of_its_output(self):
         process = self.start("--optimizer adam --epochs 3 --checkpoint-dir run --output out.keras")
         process.stdout.close()
@@ -123,6 +136,8 @@ class Processes(TrainingTest):
             process = self.start(f"--optimizer adam {flags}", preexec_fn=fill_disk)
             out, said = process.communicate(timeout=60)
             self.assertEqual((process.returncode, out), (1, ""), said)
+            self.assertIn("the trained model is lost", said)
+            self.assertNotIn("trained.keras", said)
         self.assertLessEqual({file.name for file in set(self.folder.iterdir()) - before}, {"run", "cache"})
 
     def test_a_cpu_run_goes_on_on_eight_replicas(self):

@@ -82,6 +82,32 @@ TEST_F(Classes, PartsAreToldFromClassesInAnySpelling) {
   EXPECT_EQ(train("e --classes yew,Test,elm").first, (std::vector<std::string>{"yew", "Test", "elm"}));
 }
 
+TEST_F(Classes, PartsUnderUnknownNamesAreNoClasses) {
+  write_images({"d/lern/elm", "d/lern/oak", "d/lern/yew", "d/probe/elm", "d/probe/yew"});
+  EXPECT_TRUE(refuses("train dense:2 --data d", {"both hold elm and yew", "--classes lern,probe"}));
+  json("train dense:2 --data d --image-size 2 --epochs 1 --classes lern,probe");
+}
+
+TEST_F(Classes, AnEmptyFolderIsOneWhereTheModelHasAnOutputForIt) {
+  save_foreign_model({2, 2, 3});
+  write_images({"d/elm", "d/oak", "d/yew"});
+  std::filesystem::create_directory(folder_ / "d/ash");
+  EXPECT_NEAR(accuracy("--data d"), 1.0 / 3, 1e-6);
+  const Outcome outcome = run("train dense:2 --data d --image-size 2 --epochs 1");
+  EXPECT_TRUE(contains(outcome.err, "names them: ash") && contains(outcome.err, "0 elm")) << outcome.err;
+}
+
+TEST_F(Classes, PatienceWatchesALoneValidationPart) {
+  write_images({"d/train/elm", "d/train/yew", "d/val/elm"});
+  copy_fixture("tfrecords/train-00000-of-00003", "r/train.tfrecord");
+  copy_fixture("tfrecords/train-00002-of-00003", "r/val.tfrecord");
+  for (const std::string data : {"d", "r"}) {
+    const Config result = json("train mlp --epochs 1 --patience 1 --data " + data);
+    EXPECT_NE(result.at("history").find("val_loss"), nullptr) << data;
+    EXPECT_TRUE(result.at("test").is_null()) << "the rows that chose the epoch are no test";
+  }
+}
+
 TEST_F(Classes, EveryTFRecordFileHasAPart) {
   copy_fixture("tfrecords/train-00000-of-00003", "r/Train.tfrecord");
   copy_fixture("tfrecords/train-00000-of-00003", "r/valid.tfrecord");

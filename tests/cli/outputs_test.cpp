@@ -45,6 +45,21 @@ TEST_F(Outputs, AnEarlierResultBesideTheDataMayBeReplaced) {
   EXPECT_EQ(read_file(folder_ / "d/answers.csv"), "output_0\n0\n0\n");
 }
 
+TEST_F(Outputs, NoneSpoilsAFolderOfData) {
+  EXPECT_TRUE(refuses("predict m.keras --data d --output d/answers.npy", {"would become a part of the data"}));
+  for (const char* name : {"im/elm", "im/yew"}) {
+    std::filesystem::create_directories(folder_ / name);
+    std::filesystem::copy_file(KERATA_DATA_FIXTURES "/images/mode_rgb.png", folder_ / name / "a.png");
+  }
+  for (int run = 0; run < 2; ++run) {
+    json(
+        "train dense:2 --data im --image-size 2 --epochs 1 --plot im/a.svg --checkpoint-dir im/run --output "
+        "im/m.keras");
+    EXPECT_EQ(json("predict im/m.keras --data im --output im/test_answers.npy").at("samples").as_integer(), 2);
+  }
+  EXPECT_TRUE(refuses("predict im/m.keras --data im --output im/x.npy", {"would become a part of the data"}));
+}
+
 TEST_F(Outputs, WithNoneNamedTheModelGetsANewFile) {
   write_file(folder_ / "m-trained.keras", "someone's");
   const Outcome outcome = run("train m.keras --data d");

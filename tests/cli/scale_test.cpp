@@ -62,6 +62,55 @@ TEST_F(Scale, AModelThatTakesBytesOrScalesGetsThemAsTheyAre) {
   EXPECT_NEAR(loss("m.keras --data bytes.npz"), 3.5, 1e-5);
 }
 
+TEST_F(Scale, AModelThatDividesBytesItselfIsNotScaledTwice) {
+  bring({Input({2}), Rescaling(1.0 / 250)});
+  for (const std::string data : {"bytes.npz", "wide.npz", "floats.npz"})
+    EXPECT_NEAR(loss("m.keras --scale 1/255 --data " + data), 0.7, 1e-6) << data;
+  save_npz(folder_ / "deep.npz", {{"x", (bytes_ / 0.0625).astype(DType::Int32)}, {"y", Array::zeros({2, 1})}});
+  EXPECT_NEAR(loss("m.keras --data deep.npz --scale 1/16"), 0.7, 1e-6);
+
+  json("train m.keras --data bytes.npz --output out.keras");
+  EXPECT_TRUE(refuses("evaluate out.keras --data scaled.npz", {"within -1..1", "--scale 255"}));
+  EXPECT_NEAR(loss("out.keras --data scaled.npz --scale 200"), 0.7, 1e-6);
+}
+
+TEST_F(Scale, PartsOnDifferentScalesAreRefused) {
+  const auto save = [&](const Array& train, const Array& test) {
+    const Array y({2, 1}, {0, 1});
+    save_npz(folder_ / "d.npz", {{"x_train", train}, {"y_train", y}, {"x_test", test}, {"y_test", y}});
+  };
+  const Array floats = bytes_.astype(DType::Float32);
+  for (const auto& [train, test] : {std::pair(floats / 200, bytes_), {bytes_, floats / 200}, {floats / 200, floats}}) {
+    save(train, test);
+    EXPECT_TRUE(refuses("train dense:2 --data d.npz", {"test part", "another scale"}));
+  }
+  EXPECT_TRUE(refuses("train m.keras --data d.npz", {"test part", "another scale"}));
+  save(bytes_, floats);
+  json("train dense:2 --data d.npz --epochs 1");
+}
+
+TEST_F(Scale, PicturesThatAreStoredAsWideIntegersCountAsBytes) {
+  const auto save = [&](const std::string& name, double value) {
+    save_npz(folder_ / name, {{"x", Array::full({2, 8, 8}, value, DType::Int32)}, {"y", Array::zeros({2, 1})}});
+  };
+  save("pixels.npz", 200);
+  save("counts.npz", 9);
+  bring({Input({8, 8}), Flatten()});
+  EXPECT_TRUE(refuses("evaluate m.keras --data pixels.npz", {"look like 8-bit images", "--scale 1/255"}));
+  EXPECT_EQ(loss("m.keras --data pixels.npz --scale 1/200"), 64);
+  EXPECT_EQ(loss("m.keras --data counts.npz"), 9 * 64);
+}
+
+TEST_F(Scale, ARunGoesOnWithTheScaleThatItHad) {
+  for (const std::string data : {"wide", "floats"}) {
+    const std::string train = "train m.keras --data " + data + ".npz --checkpoint-dir " + data;
+    json(train + " --scale 1/200");
+    EXPECT_TRUE(refuses(train + " --scale 1/100", {"another --scale, 1/200"}));
+    EXPECT_NEAR(json(train + " --epochs 2").at("history").at("loss").as_list().at(1).as_number(), 0.875, 1e-6);
+  }
+  EXPECT_TRUE(refuses("evaluate wide --data wide.npz", {"holds checkpoints", "--output"}));
+}
+
 TEST_F(Scale, AFirstLayerThatWasMadeForScaledInputsSettlesNothing) {
   bring({Input({2}), Normalization({.mean = {0.5, 0.5}, .variance = {0.1, 0.1}})});
   EXPECT_TRUE(refuses("evaluate m.keras --data bytes.npz", {"--scale"}));
