@@ -67,7 +67,7 @@ Model read_archive(const std::filesystem::path& path) {
     compile_from(settings, architecture, origin);
     read_optimizer_state(weights, find_optimizer_state(weights), architecture, optimizer_config(settings), origin);
   }
-  train::set_input_scales(model, member_or_null(metadata, "kerata_input_scale"));
+  train::set_input_scales(model, member_or_null(metadata, kInputScaleKey));
   if (const Config* table = metadata.find("kerata_table"))
     set_table_encoding(model, TableEncoding::from_config(*table));
   if (const Config* saved = metadata.find("kerata_class_names")) {
@@ -133,6 +133,9 @@ void read_weights_into(const Hdf5Reader& file, const Model& model) {
   }
   read_variables(file,
                  has_legacy_weights(file) ? find_legacy_weights(file, model, order) : find_weights(file, model, order));
+  if (const auto scales = file.strings("", kInputScaleKey); scales && !scales->empty()) {
+    train::set_input_scales(model, Config::parse(scales->front()));
+  }
 }
 
 }  // namespace
@@ -168,10 +171,9 @@ void Model::load_weights(const std::filesystem::path& path) {
     if (kind == FileKind::Json) reject("it is JSON, and holds no weights");
     if (kind == FileKind::Hdf5) return read_weights_into(Hdf5Reader(path), *this);
     const Archive archive(path);
-    const Config metadata = archive.metadata();
-    Origin::from_metadata(metadata);  // Refuses a newer format.
+    Origin::from_metadata(archive.metadata());  // Refuses a newer format.
     read_weights_into(archive.weights(count_params()), *this);
-    train::set_input_scales(*this, member_or_null(metadata, "kerata_input_scale"));
+    train::set_input_scales(*this, member_or_null(archive.metadata(), kInputScaleKey));
   });
 }
 

@@ -27,11 +27,12 @@ bool all_finite(const Array& array) {
 }
 
 // Fetches one variable at a time from its device. `destination` is what errors call the file.
-void write_variables(const AtomicFile& scratch, const StoredVariables& stored,
+void write_variables(const AtomicFile& scratch, const Model& model, const StoredVariables& stored,
                      const std::filesystem::path& destination) {
   try {
     Hdf5Writer file(scratch.descriptor());
     file.add_group("vars");  // The model's own, which early Keras 3 expects.
+    file.add_text(kInputScaleKey, train::input_scales_to_config(model).dump());
     for (const auto& [variable, dataset] : stored) {
       const Array values = variable.to_array();
       if (!all_finite(values)) {
@@ -84,11 +85,11 @@ void Model::save(const std::filesystem::path& path) const {
   }
   if (const auto encoding = table_encoding(*this)) metadata.set("kerata_table", encoding->to_config());
   if (const Config scales = train::input_scales_to_config(*this); !scales.is_null()) {
-    metadata.set("kerata_input_scale", scales);
+    metadata.set(kInputScaleKey, scales);
   }
 
   const AtomicFile weights(path);  // Only scratch space on the same disk: it is never committed.
-  write_variables(weights, stored, path);
+  write_variables(weights, *this, stored, path);
   data::ZipWriter archive(path);
   archive.add(kMetadataEntry, metadata.dump());
   archive.add(kConfigEntry, config.dump());
@@ -102,7 +103,7 @@ void Model::save_weights(const std::filesystem::path& path) const {
   if (inputs().empty()) reject("the model \"{}\" has no weights yet: give it an Input, or fit it first", name());
   if (placement().rank() != 0) return;
   AtomicFile file(path);
-  formats::write_variables(file, formats::weight_paths(*this), path);
+  formats::write_variables(file, *this, formats::weight_paths(*this), path);
   file.commit();
 }
 

@@ -8,6 +8,9 @@
 
 namespace kerata::formats {
 
+// In an archive's metadata, and as an attribute of a file of weights.
+inline constexpr const char* kInputScaleKey = "kerata_input_scale";
+
 // A variable, and the dataset that holds its values.
 struct StoredVariable {
   Variable variable;

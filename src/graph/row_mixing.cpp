@@ -44,9 +44,8 @@ bool have_same_attributes(const Node& a, const Node& b) {
 }
 
 bool is_zero_for_padding(const Node& node, const RowUses& in) {
-  std::vector<bool> zero;
-  for (std::size_t i = 0; i < in.size(); ++i)
-    zero.push_back(in[i].zero_for_padding || splat_value(node.operands[i]) == 0.0);
+  std::vector<bool> zero(in.size());
+  for (std::size_t i = 0; i < in.size(); ++i) zero[i] = in[i].zero_for_padding || splat_value(node.operands[i]) == 0.0;
   const bool all_zero = std::ranges::count(zero, false) == 0;
   switch (node.op) {
     case Op::Multiply:

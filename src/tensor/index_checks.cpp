@@ -33,11 +33,11 @@ bool are_plainly_below(graph::Value indices, std::int64_t count, const IndexChec
 
 Tensor record_check(const Tensor& indices, IndexRule rule) {
   IndexChecks& checks = Trace::current()->index_checks;
-  const Tensor given = cast(indices, DType::Int32);
+  Tensor given = cast(indices, DType::Int32);
   if (indices.shape().elements() == 0 || are_plainly_below(node(indices), rule.count, checks)) return given;
 
   const bool wraps = rule.from_end_of != 0 && indices.dtype() != DType::UInt32;
-  const Tensor resolved = wraps ? where(given < 0, given + rule.from_end_of, given) : given;
+  Tensor resolved = wraps ? where(given < 0, given + rule.from_end_of, given) : given;
   const Tensor values = stop_gradient(cast(indices, DType::Float32));
   Tensor is_good = (resolved >= 0) & (resolved < rule.count);
   if (indices.dtype() == DType::Float32) is_good = is_good & (rule.whole ? given == values : isfinite(values));

@@ -17,10 +17,10 @@ Model operation_on(const std::string& type, const std::string& operation, const 
 }
 
 template <class T>
-std::vector<float> seen_through(const std::string& type, std::vector<T> values) {
+std::vector<float> seen_through(const std::string& type, const std::vector<T>& values) {
   const Model saved = operation_on(type, "Cast", R"({"dtype": "float32"})");
   const Shape shape{1, std::ssize(values)};
-  return model_from_json(saved.to_json()).predict(Array(shape, std::move(values))).to_vector();
+  return model_from_json(saved.to_json()).predict(Array(shape, values)).to_vector();
 }
 
 TEST(InputTypes, IntegersIntoAFloatInputAreFloats) {

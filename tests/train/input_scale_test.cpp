@@ -115,6 +115,10 @@ TEST_F(InputScales, EachInputHasItsOwnAndAFileKeepsThem) {
   Model rebuilt = model_from_json(two.to_json());
   rebuilt.load_weights(folder / "m.keras");
   const Array expected({2, 1}, {50.25, 301.5});
+  two.save_weights(folder / "m.weights.h5");
+  Model from_weights = model_from_json(two.to_json());
+  from_weights.load_weights(folder / "m.weights.h5");
+  EXPECT_LT(relative_error(from_weights.predict({bytes, bytes}), expected), 1e-6);
   EXPECT_LT(relative_error(load_model(folder / "m.keras").predict({bytes, bytes}), expected), 1e-6);
   EXPECT_LT(relative_error(rebuilt.predict({bytes, bytes}), expected), 1e-6);
   EXPECT_LT(relative_error(Predictor(folder / "m.keras").predict({bytes, bytes}), expected), 1e-6);

@@ -52,6 +52,10 @@ void Hdf5Writer::add(const std::string& path, const Array& values) {
   state_->storage.expect_written();
 }
 
+void Hdf5Writer::add_text(const std::string& name, const std::string& text) {
+  writing([&](auto& file) { file->createAttribute(name, text); });
+}
+
 void Hdf5Writer::finish() {
   writing([](auto& file) {
     file->flush();

@@ -21,6 +21,8 @@ class Hdf5Writer {
   void add_group(const std::string& path);
   // `values` is float32 or int32.
   void add(const std::string& path, const Array& values);
+  // An attribute of the file itself.
+  void add_text(const std::string& name, const std::string& text);
   // Until this returns, the file may be incomplete.
   void finish();
 

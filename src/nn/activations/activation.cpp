@@ -29,7 +29,7 @@ std::string current_activation_name(const std::string& name) {
 
 // The name under which a program may have registered a Python user's function.
 std::string registered_activation_name(const std::string& name) {
-  const std::string plain = without_package(name);
+  std::string plain = without_package(name);
   KnownActivations& known = known_activations();
   const std::scoped_lock lock(known.mutex);
   if (known.bodies.contains(name)) return name;

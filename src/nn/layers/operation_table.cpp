@@ -104,7 +104,7 @@ Tensor typed_power(const Tensor& base, const Tensor& exponent) {
 }
 
 Tensor typed_matmul(const Tensor& a, const Tensor& b) {
-  const Tensor product = matmul(a, b);  // Also checks the shapes.
+  Tensor product = matmul(a, b);  // Also checks the shapes.
   if (a.dtype() == DType::Float32) return product;
   const Tensor columns = b.rank() == 1 ? expand_dims(b, -1) : b;
   return reshape(sum(expand_dims(a, -1) * expand_dims(columns, -3), -2), product.shape());

@@ -57,8 +57,10 @@ void LastCheckpoint::remove() {
   for (const std::filesystem::path& file : files_) std::filesystem::remove(file, ignored);
 }
 
+SavingModel::SavingModel(const Model& model) : checkpoints_(ModelImpl::of(model).last_checkpoints) {}
+
 SavingModel::~SavingModel() {
-  for (const auto& checkpoint : ModelImpl::of(model_).last_checkpoints) {
+  for (const auto& checkpoint : checkpoints_) {
     checkpoint->saving_failed_ = std::uncaught_exceptions() > exceptions_;
     if (!checkpoint->saving_failed_) checkpoint->remove();
   }

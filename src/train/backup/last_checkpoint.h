@@ -40,13 +40,13 @@ class LastCheckpoint {
 // Lives while a model is written to a file. Its last checkpoints go if that succeeds, and stay if it throws.
 class SavingModel {
  public:
-  explicit SavingModel(const Model& model) : model_(model) {}
+  explicit SavingModel(const Model& model);
   SavingModel(const SavingModel&) = delete;
   SavingModel& operator=(const SavingModel&) = delete;
   ~SavingModel();
 
  private:
-  const Model& model_;
+  std::vector<std::shared_ptr<LastCheckpoint>> checkpoints_;
   int exceptions_ = std::uncaught_exceptions();
 };
 
