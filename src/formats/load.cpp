@@ -133,8 +133,8 @@ void read_weights_into(const Hdf5Reader& file, const Model& model) {
   }
   read_variables(file,
                  has_legacy_weights(file) ? find_legacy_weights(file, model, order) : find_weights(file, model, order));
-  if (const auto scales = file.strings("", kInputScaleKey); scales && !scales->empty()) {
-    train::set_input_scales(model, Config::parse(scales->front()));
+  if (const Config scales = root_attribute(file, kInputScaleKey); !scales.is_null()) {
+    train::set_input_scales(model, Config::parse(scales.as_string()));
   }
 }
 

@@ -4,7 +4,6 @@
 #include <exception>
 #include <filesystem>
 #include <memory>
-#include <vector>
 
 #include "kerata/model.h"
 
