@@ -10,8 +10,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <memory>
+#include <stdexcept>
 
-#include "core/file.h"
 #include "core/random.h"
 #include "core/stopwatch.h"
 #include "kerata/table.h"
@@ -83,14 +84,16 @@ int main() try {
                                         {"the same, with decimal commas", decimal_commas},
                                         {"785 columns of pixels", pixels},
                                         {"identifiers, text, dates and numbers", customers}}};
-  const kerata::AtomicFile scratch(std::filesystem::temp_directory_path() / "table.csv");  // Never committed.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> scratch(std::tmpfile(), std::fclose);
+  if (!scratch) throw std::runtime_error("cannot make a temporary file");
+  const std::filesystem::path file = fmt::format("/proc/self/fd/{}", fileno(scratch.get()));
   fmt::print("| table | MB | rows | seconds | MB/s | peak MB |\n| --- | --- | --- | --- | --- | --- |\n");
   for (const Kind& kind : kKinds) {
     for (const int megabytes : {10, 100}) {
-      write_table(scratch.temporary(), kind, megabytes * std::size_t{1'000'000});
+      write_table(file, kind, megabytes * std::size_t{1'000'000});
       std::fflush(stdout);
       if (fork() == 0) {
-        time_reading(scratch.temporary(), kind, megabytes);
+        time_reading(file, kind, megabytes);
         std::fflush(stdout);
         std::_Exit(0);
       }

@@ -1,5 +1,6 @@
 #include "cli/program.h"
 #include "core/file.h"
+#include "core/format.h"
 #include "kerata/kerata.h"
 
 namespace kerata::test {
@@ -103,7 +104,7 @@ TEST_F(Scale, PicturesThatAreStoredAsWideIntegersCountAsBytes) {
 
 TEST_F(Scale, ARunGoesOnWithTheScaleThatItHad) {
   for (const std::string data : {"wide", "floats"}) {
-    const std::string train = "train m.keras --data " + data + ".npz --checkpoint-dir " + data;
+    const std::string train = fmt::format("train m.keras --data {0}.npz --checkpoint-dir {0}", data);
     json(train + " --scale 1/200");
     EXPECT_TRUE(refuses(train + " --scale 1/100", {"another --scale, 1/200"}));
     EXPECT_NEAR(json(train + " --epochs 2").at("history").at("loss").as_list().at(1).as_number(), 0.875, 1e-6);

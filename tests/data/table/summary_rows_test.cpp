@@ -54,7 +54,7 @@ TEST(SummaryRows, AreNotSeenInTinyOrSparseTables) {
   EXPECT_EQ(rows_in("k,grade,n\na,Good,9\nb,Poor,1\na,Good,8\nb,Poor,2\na,Good,7\nb,Average,5\n"), 6);
   RandomStream random(3);
   for (int round = 0; round < 1000; ++round) {
-    const auto rows = static_cast<std::int64_t>(2 + random.below(30));
+    const auto rows = std::int64_t{2} + random.below(30);
     const auto columns = 2 + random.below(8), one_in = 1 + random.below(10), most = 2 + random.below(20);
     std::string text;
     for (std::int64_t row = 0; row < rows; ++row) {

@@ -3,12 +3,12 @@
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <openssl/crypto.h>
-#include <strings.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <system_error>
 
@@ -82,7 +82,9 @@ void guard_file(const std::filesystem::path& file) {
 
 bool Credentials::accepts(std::string_view given) const {
   const std::size_t start = kBearer.size();
-  return given.size() == start + token.size() && strncasecmp(given.data(), kBearer.data(), start) == 0 &&
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return given.size() == start + token.size() &&
+         std::ranges::equal(given.substr(0, start), kBearer, {}, lower, lower) &&
          CRYPTO_memcmp(given.data() + start, token.data(), token.size()) == 0;
 }
 
