@@ -27,12 +27,12 @@ bool all_finite(const Array& array) {
 }
 
 // Fetches one variable at a time from its device. `destination` is what errors call the file.
-void write_variables(const AtomicFile& scratch, const Model& model, const StoredVariables& stored,
-                     const std::filesystem::path& destination) {
+void write_variables(const AtomicFile& scratch, const StoredVariables& stored, const std::filesystem::path& destination,
+                     const Config::Object& attributes = {}) {
   try {
     Hdf5Writer file(scratch.descriptor());
     file.add_group("vars");  // The model's own, which early Keras 3 expects.
-    file.add_text(kInputScaleKey, train::input_scales_to_config(model).dump());
+    for (const auto& [name, value] : attributes) file.add_text(name, value.dump());
     for (const auto& [variable, dataset] : stored) {
       const Array values = variable.to_array();
       if (!all_finite(values)) {
@@ -89,7 +89,7 @@ void Model::save(const std::filesystem::path& path) const {
   }
 
   const AtomicFile weights(path);  // Only scratch space on the same disk: it is never committed.
-  write_variables(weights, *this, stored, path);
+  write_variables(weights, stored, path);
   data::ZipWriter archive(path);
   archive.add(kMetadataEntry, metadata.dump());
   archive.add(kConfigEntry, config.dump());
@@ -103,7 +103,8 @@ void Model::save_weights(const std::filesystem::path& path) const {
   if (inputs().empty()) reject("the model \"{}\" has no weights yet: give it an Input, or fit it first", name());
   if (placement().rank() != 0) return;
   AtomicFile file(path);
-  formats::write_variables(file, *this, formats::weight_paths(*this), path);
+  formats::write_variables(file, formats::weight_paths(*this), path,
+                           {{formats::kInputScaleKey, train::input_scales_to_config(*this)}});
   file.commit();
 }
 
