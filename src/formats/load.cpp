@@ -171,9 +171,10 @@ void Model::load_weights(const std::filesystem::path& path) {
     if (kind == FileKind::Json) reject("it is JSON, and holds no weights");
     if (kind == FileKind::Hdf5) return read_weights_into(Hdf5Reader(path), *this);
     const Archive archive(path);
-    Origin::from_metadata(archive.metadata());  // Refuses a newer format.
+    const Config metadata = archive.metadata();
+    Origin::from_metadata(metadata);  // Refuses a newer format.
     read_weights_into(archive.weights(count_params()), *this);
-    train::set_input_scales(*this, member_or_null(archive.metadata(), kInputScaleKey));
+    train::set_input_scales(*this, member_or_null(metadata, kInputScaleKey));
   });
 }
 
