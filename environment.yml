@@ -12,6 +12,7 @@ dependencies:
   - pip
   - onednn >=3.13,<4 threadpool*
   - libhwy >=1.4,<2
+  - eigen >=3.4
   - highfive >=3.3,<4
   - libzip >=1.10,<2
   - libiconv >=1.17,<2

@@ -1,6 +1,6 @@
 # Settings that every target of the project shares.
 function(kerata_defaults target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -Werror=switch
                                            $<$<BOOL:${KERATA_WERROR}>:-Werror> ${sanitizer_flags})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   # Files are small, so parsing headers would be most of the build; batches parse them once.

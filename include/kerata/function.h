@@ -77,6 +77,16 @@ auto function(Body body, Precision precision = Precision::F32) {
   return Function(std::function(std::move(body)), precision);
 }
 
+/// While one lives, this thread's operations are computed again, and not traced: to make or to set a variable in the
+/// middle of a function, once, when that is traced.
+class PausedTrace {
+ public:
+  PausedTrace();
+  PausedTrace(const PausedTrace&) = delete;
+  PausedTrace& operator=(const PausedTrace&) = delete;
+  ~PausedTrace();
+};
+
 struct ValueAndGrad {
   Tensor value;
   Tensors gradients;
@@ -100,5 +110,22 @@ auto grad(Scalar f) {
     return value_and_grad([&](const Tensors& first) { return f(first[0], rest...); }, Tensors{x}).gradients[0];
   };
 }
+
+/// What the function given to `custom_gradient` returns.
+struct WithGradient {
+  Tensors values;
+  /// Gives the gradient of each argument from that of each value. One that is left undefined is zero. It is called
+  /// after the function has returned, so it must capture tensors by value.
+  std::function<Tensors(const Tensors& upstream)> gradient;
+};
+
+/// A function that gives the values of `f`, and is differentiated as `f` says. The variables and outer tensors that `f`
+/// uses get their ordinary gradients.
+FlatFunction::Body custom_gradient(std::function<WithGradient(const Tensors&)> f);
+
+/// A function that equals `f`, but whose gradient computes the values inside it again, so that they need not be kept.
+FlatFunction::Body remat(FlatFunction::Body f);
+/// The same for a function of one tensor, such as a layer.
+std::function<Tensor(const Tensor&)> remat(std::function<Tensor(const Tensor&)> f);
 
 }  // namespace kerata

@@ -35,7 +35,7 @@ class Tensor {
 
   /// Where the values are, such as "/TPU:0".
   std::string device() const;
-  /// The values, once they are computed. A traced tensor has none.
+  /// The values, once they are computed. A traced tensor has them only if it depends on no argument or variable.
   Array to_array() const;
   /// The only element, once it is computed.
   double item() const { return to_array().item(); }
@@ -57,6 +57,7 @@ class Tensor {
   struct Data;
   explicit Tensor(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
   const Data& data() const;
+  const std::shared_ptr<const Data>& shared_data() const { return data_; }
 
  private:
   struct Notes;

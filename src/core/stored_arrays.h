@@ -10,7 +10,7 @@
 namespace kerata {
 
 inline DType dtype_named(std::string_view name) {
-  for (const DType dtype : {DType::Bool, DType::UInt8, DType::Int32, DType::UInt32, DType::Float32}) {
+  for (const DType dtype : kAllDTypes) {
     if (to_string(dtype) == name) return dtype;
   }
   reject("there is no type of element \"{:.40}\"", name);

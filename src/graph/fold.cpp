@@ -19,7 +19,7 @@ std::optional<double> evaluate_on_splats(const Value& value) {
     in.push_back(*number);
   }
   switch (value->op) {
-    case Op::Not: return in[0] == 0;
+    case Op::Not: return value->dtype() == DType::Bool ? std::optional<double>(in[0] == 0) : std::nullopt;
     case Op::Equal: return in[0] == in[1];
     case Op::NotEqual: return in[0] != in[1];
     case Op::Less: return in[0] < in[1];

@@ -4,67 +4,84 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "graph/gradient_rules.h"
-#include "graph/make_node.h"
+#include "core/format.h"
+#include "graph/definition.h"
 #include "graph/ops.h"
 
 namespace kerata::graph {
 namespace {
 
-// The nodes of `order` through which a change in `inputs` can flow.
-std::unordered_set<Value> active_nodes(const Values& order, const Values& inputs) {
-  std::unordered_set<Value> active(inputs.begin(), inputs.end());
+using NodeSet = std::unordered_set<const Node*>;
+
+bool passes_gradients(const Node& node) {
+  const Definition& definition = definition_of(node.op);
+  if (has_trait(node.op, kSeveralResults)) return definition.gradients != nullptr;
+  return is_float(node.dtype()) && (definition.gradient != nullptr || node.op == Op::Result);
+}
+
+// The nodes of `order` through which a change in `active` can flow.
+NodeSet active_nodes(const Values& order, NodeSet active) {
+  const auto is_active = [&](const Value& operand) { return active.contains(operand.get()); };
   for (const Value& value : order) {
-    if (value->dtype() == DType::Float32 && value->op != Op::StopGradient &&
-        std::ranges::any_of(value->operands, [&](const Value& operand) { return active.contains(operand); })) {
-      active.insert(value);
-    }
+    if (passes_gradients(*value) && std::ranges::any_of(value->operands, is_active)) active.insert(value.get());
   }
   return active;
 }
 
+void accumulate(Value& sum, const Value& term) {
+  if (term) sum = sum ? sum + term : term;
+}
+
 }  // namespace
 
+Type gradient_type(const Value& x) { return {DType::Float32, x->shape()}; }
+
+Value zero_gradient(const Value& x) { return splat(0, gradient_type(x)); }
+
 Values backpropagate(const Values& outputs, const Values& output_gradients, const Values& inputs) {
+  NodeSet leaves;
+  Serial oldest = next_serial();
   for (const Value& input : inputs) {
-    if (input->dtype() != DType::Float32) reject("there is no gradient with respect to {}", input->type);
+    if (!is_float(input->dtype())) reject("there is no gradient with respect to {}", input->type);
+    leaves.insert(input.get());
+    oldest = std::min(oldest, input->serial);
   }
-  const Values order = topological_order(outputs);
-  const std::unordered_set<Value> active = active_nodes(order, inputs);
-  const std::unordered_set<Value> leaves(inputs.begin(), inputs.end());
-  std::unordered_map<Value, Value> gradients;
-  std::unordered_map<Value, Values> result_gradients;  // By Scan.
-  const auto accumulate = [](Value& sum, const Value& term) {
-    if (term) sum = sum ? sum + term : term;
-  };
+  const Values order = topological_order(outputs, oldest);
+  const NodeSet active = active_nodes(order, leaves);
+  std::unordered_map<const Node*, Value> gradients;
+  std::unordered_map<const Node*, Values> result_gradients;  // Of the nodes with several results.
 
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    expect_type(Op::Add, output_gradients.at(i), outputs[i]->type);
-    if (active.contains(outputs[i])) accumulate(gradients[outputs[i]], output_gradients[i]);
+    const Value &y = outputs[i], &g = output_gradients.at(i);
+    if (g->type != gradient_type(y)) reject("the gradient of {} cannot be {}", y->type, g->type);
+    if (active.contains(y.get())) accumulate(gradients[y.get()], g);
   }
   for (auto next = order.rbegin(); next != order.rend(); ++next) {
     const Value& y = *next;
-    std::vector<bool> wanted;
-    for (const Value& operand : y->operands) wanted.push_back(active.contains(operand));
+    if (!active.contains(y.get()) || leaves.contains(y.get())) continue;
+    const Definition& definition = definition_of(y->op);
+    Wanted wanted(y->operands.size());
+    for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i] = active.contains(y->operands[i].get());
 
-    if (result_gradients.contains(y)) {
-      const Values terms = scan_gradients(y, result_gradients[y], wanted);
-      for (std::size_t i = 0; i < terms.size(); ++i) accumulate(gradients[y->operands[i]], terms[i]);
-    } else if (const Value g = gradients[y]; !g || leaves.contains(y)) {
+    Values terms(wanted.size());
+    if (result_gradients.contains(y.get())) {
+      terms = definition.gradients(y, result_gradients[y.get()], wanted);
+    } else if (const Value g = gradients[y.get()]; !g) {
       continue;
     } else if (y->op == Op::Result) {
-      Values& results = result_gradients[y->operands[0]];
-      results.resize(y->operands[0]->get<ScanSpec>().body->results.size());
+      Values& results = result_gradients[y->operands[0].get()];
+      if (results.empty()) results.resize(result_types(*y->operands[0]).size());
       accumulate(results[y->get<int>()], g);
     } else {
-      for (std::size_t i = 0; i < wanted.size(); ++i) {
-        if (wanted[i]) accumulate(gradients[y->operands[i]], operand_gradient(y, g, i));
-      }
+      for (std::size_t i = 0; i < wanted.size(); ++i) terms[i] = wanted[i] ? definition.gradient(y, g, i) : nullptr;
+    }
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (wanted[i]) accumulate(gradients[y->operands[i].get()], terms[i]);
     }
   }
 
-  Values found;
-  for (const Value& input : inputs) found.push_back(gradients[input] ? gradients[input] : splat(0, input->type));
+  Values found = inputs;
+  for (Value& value : found) value = gradients[value.get()] ? gradients[value.get()] : zero_gradient(value);
   return found;
 }
 

@@ -5,7 +5,10 @@
 namespace kerata::graph {
 
 // Reverse-mode differentiation. Given the gradient with respect to each of `outputs`, returns the gradient with respect
-// to each of `inputs`: zeros for one that no output depends on.
+// to each of `inputs`: zeros for one that no output depends on. Gradients are float32, also those of narrower floats.
 Values backpropagate(const Values& outputs, const Values& output_gradients, const Values& inputs);
+
+Type gradient_type(const Value& x);
+Value zero_gradient(const Value& x);
 
 }  // namespace kerata::graph

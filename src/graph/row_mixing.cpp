@@ -4,7 +4,9 @@
 #include <optional>
 #include <unordered_map>
 
+#include "graph/definition.h"
 #include "graph/ops.h"
+#include "graph/transform.h"
 
 namespace kerata::graph {
 namespace {
@@ -32,11 +34,6 @@ using RowUses = std::vector<RowUse>;
 template <class T>
 using Unmixed = std::optional<T>;
 
-bool only_moves_elements(Op op) {
-  return op == Op::Broadcast || op == Op::Reshape || op == Op::Transpose || op == Op::Reverse || op == Op::Slice ||
-         op == Op::Pad || op == Op::Concatenate || op == Op::StopGradient;
-}
-
 bool have_same_attributes(const Node& a, const Node& b) {
   if (a.op != Op::Slice) return a.attributes == b.attributes;
   const auto &first = a.get<SliceSpec>(), &second = b.get<SliceSpec>();
@@ -56,7 +53,6 @@ bool is_zero_for_padding(const Node& node, const RowUses& in) {
     case Op::Abs:
     case Op::Sqrt:
     case Op::Convert:
-    case Op::Reduce:
     case Op::Add:
     case Op::Subtract:
     case Op::Maximum:
@@ -64,7 +60,8 @@ bool is_zero_for_padding(const Node& node, const RowUses& in) {
     case Op::Or:
     case Op::NotEqual:
     case Op::Less: return all_zero;
-    default: return only_moves_elements(node.op) && all_zero;
+    case Op::Reduce: return all_zero && node.operands[0]->shape().elements() > 0;
+    default: return has_trait(node.op, kMoves) && all_zero;
   }
 }
 
@@ -86,14 +83,16 @@ bool is_linear_in_partial_sums(const Node& node, const RowUses& in) {
     case Op::Negate:
     case Op::Add:
     case Op::Subtract: return are_terms_from(0);
-    default: return only_moves_elements(node.op) && are_terms_from(0);
+    default: return has_trait(node.op, kMoves) && are_terms_from(0);
   }
 }
 
 // For a node that has no axis of rows, though an operand has.
 bool sums_real_rows(const Node& node, const RowUses& in) {
-  if (!in[0].zero_for_padding) return false;
-  return node.op == Op::ScatterAdd || (node.op == Op::Reduce && node.get<ReduceSpec>().reduction == Reduction::Sum);
+  if (node.op == Op::Scatter) {
+    return node.get<Combine>() == Combine::Add && splat_value(node.operands[0]) == 0.0 && in[2].zero_for_padding;
+  }
+  return node.op == Op::Reduce && node.get<ReduceSpec>().reduction == Reduction::Sum && in[0].zero_for_padding;
 }
 
 // For a node that has an axis of rows, as an operand has: whether each row stays in its place along it.
@@ -106,19 +105,21 @@ bool keeps_rows_apart(const Node& node, const RowUses& in, int axis) {
     case Op::Power: return !in[0].zero_for_padding;
     case Op::Divide:
     case Op::Remainder: return !in[1].zero_for_padding;
-    case Op::Reverse: return std::ranges::count(node.get<Axes>(), axis) == 0;
-    case Op::Gather: return is_fixed(0) || (is_fixed(1) && in[0].axis > 0);
-    case Op::ScatterAdd: return is_fixed(1) && axis > 0;
+    case Op::Gather:
+      if (is_fixed(0)) return true;  // Each row's indices pick from a table that all rows share.
+      break;
     case Op::Conv:
-    case Op::ConvInputGrad: return is_fixed(1) && axis == 0;
-    case Op::ReduceWindow:
-    case Op::MaxPoolGrad: return axis == 0;
-    case Op::Dot:
-    case Op::Reduce:
-    case Op::DynamicSlice:
-    case Op::DynamicUpdateSlice: return true;
-    default: return is_elementwise(node.op) || only_moves_elements(node.op);
+    case Op::ConvInputGrad:
+      if (!is_fixed(1)) return false;
+      break;
+    default: break;
   }
+  const auto is_independent_along = definition_of(node.op).is_independent_along;
+  return is_independent_along != nullptr && is_independent_along(node, axis);
+}
+
+Values with_calls_inlined(const Values& roots) {
+  return inline_calls(roots, [](const Node&) { return false; });
 }
 
 // Walks the two graphs side by side.
@@ -128,16 +129,24 @@ class RowFlow {
 
   void assume(const Value& parameter, const RowUse& use) { uses_[parameter.get()] = use; }
 
-  Unmixed<RowUses> follow(const Values& roots, const Values& twin_roots) {
-    const Values order = topological_order(roots), twins = topological_order(twin_roots);
+  Unmixed<RowUses> follow(const Values& given_roots, const Values& twin_roots) {
+    const Values& roots = followed_.emplace_back(with_calls_inlined(given_roots));
+    const Values order = topological_order(roots), twins = topological_order(with_calls_inlined(twin_roots));
     if (order.size() != twins.size()) return {};
     for (std::size_t i = 0; i < order.size(); ++i) {
       const Node &node = *order[i], &twin = *twins[i];
       if (node.op != twin.op || node.operands.size() != twin.operands.size()) return {};
       if (uses_.contains(&node)) continue;
-      const Unmixed<RowUse> use = node.op == Op::Scan ? follow_scan(node, twin) : use_of(node, twin);
-      if (!use) return {};
-      uses_[&node] = *use;
+      if (has_trait(node.op, kSeveralResults)) {
+        const Unmixed<RowUses> results = uses_of_results(node, twin);
+        if (!results) return {};
+        results_[&node] = *results;
+        uses_[&node] = {};
+      } else if (const Unmixed<RowUse> use = use_of(node, twin)) {
+        uses_[&node] = *use;
+      } else {
+        return {};
+      }
     }
     return uses_of(roots);
   }
@@ -162,7 +171,7 @@ class RowFlow {
   }
 
   Unmixed<RowUse> use_of(const Node& node, const Node& twin) const {
-    if (node.op == Op::Result) return scan_results_.at(node.operands[0].get()).at(node.get<int>());
+    if (node.op == Op::Result) return results_.at(node.operands[0].get()).at(node.get<int>());
     const Unmixed<int> axis = growing_axis(node.shape(), twin.shape());
     if (!axis || node.op == Op::ReplicaId || !have_same_attributes(node, twin)) return {};
     const RowUses in = uses_of(node.operands);
@@ -204,44 +213,81 @@ class RowFlow {
     return distance / place;
   }
 
-  Unmixed<RowUse> follow_scan(const Node& loop, const Node& twin) {
-    const auto &spec = loop.get<ScanSpec>(), &twin_spec = twin.get<ScanSpec>();
-    RowUses parameters = uses_of(loop.operands);
-    if (spec.length != twin_spec.length || std::ranges::count(parameters, RowUse::Partial, &RowUse::kind) > 0)
-      return {};
-    for (int i = 0; i < spec.carries + spec.inputs; ++i) {
-      if (i < spec.carries) parameters[i].zero_for_padding = false;
-      if (i >= spec.carries && parameters[i].kind == RowUse::PerRow) --parameters[i].axis;
-    }
-    Unmixed<RowUses> results = follow_body(spec, twin_spec, std::move(parameters));
-    if (!results) return {};
-    for (int i = spec.carries; i < std::ssize(*results); ++i) {
-      if ((*results)[i].kind == RowUse::PerRow) ++(*results)[i].axis;
-    }
-    scan_results_[&loop] = std::move(*results);
-    return RowUse{};
+  Unmixed<RowUses> uses_of_results(const Node& node, const Node& twin) const {
+    const RowUses in = uses_of(node.operands);
+    if (std::ranges::count(in, RowUse::Partial, &RowUse::kind) > 0) return {};
+    if (node.attributes != twin.attributes || node.bodies.size() != twin.bodies.size()) return {};
+    if (node.op == Op::Scan) return follow_scan(node, twin, in);
+    if (node.op == Op::While) return follow_while(node, twin, in);
+    if (node.op == Op::Cond) return follow_cond(node, twin, in);
+    // The results of any other op have the axes of its first operand.
+    if (in[0].kind == RowUse::PerRow && !keeps_rows_apart(node, in, in[0].axis)) return {};
+    return RowUses(result_types(node).size(), {in[0].kind, in[0].axis, in[0].run});
   }
 
-  // A carry that starts out the same for all rows takes on the order of what the body puts into it.
-  Unmixed<RowUses> follow_body(const ScanSpec& spec, const ScanSpec& twin, RowUses parameters) const {
-    RowFlow body(rows_, other_rows_);
-    for (std::size_t i = 0; i < parameters.size(); ++i) body.assume(spec.body->parameters[i], parameters[i]);
-    Unmixed<RowUses> results = body.follow(spec.body->results, twin.body->results);
-    bool is_settled = true;
-    for (int i = 0; results && i < spec.carries; ++i) {
-      const RowUse& next = (*results)[i];
-      if (next.kind != parameters[i].kind) return {};
-      if (next.run == 0 || next.run == parameters[i].run) continue;
-      if (parameters[i].run != 0) return {};
-      parameters[i].run = next.run;
-      is_settled = false;
+  Unmixed<RowUses> follow_scan(const Node& loop, const Node& twin, RowUses parameters) const {
+    const auto& spec = loop.get<ScanSpec>();
+    for (int i = spec.carries; i < spec.carries + spec.inputs; ++i) {
+      if (parameters[i].kind == RowUse::PerRow) --parameters[i].axis;
     }
-    return is_settled ? results : follow_body(spec, twin, std::move(parameters));
+    Unmixed<RowUses> results = follow_loop(*loop.bodies[0], *twin.bodies[0], spec.carries, parameters);
+    for (int i = spec.carries; results && i < std::ssize(*results); ++i) {
+      if ((*results)[i].kind == RowUse::PerRow) ++(*results)[i].axis;
+    }
+    return results;
+  }
+
+  // All replicas must make the same number of iterations.
+  Unmixed<RowUses> follow_while(const Node& loop, const Node& twin, RowUses parameters) const {
+    const auto carries = std::ssize(loop.bodies[1]->results);
+    if (!follow_loop(*loop.bodies[1], *twin.bodies[1], carries, parameters)) return {};
+    if (follow_body(*loop.bodies[0], *twin.bodies[0], parameters) != RowUses{RowUse{}}) return {};
+    return RowUses(parameters.begin(), parameters.begin() + carries);
+  }
+
+  Unmixed<RowUses> follow_cond(const Node& node, const Node& twin, const RowUses& in) const {
+    Unmixed<RowUses> agreed;
+    for (std::size_t branch = 0; branch < node.bodies.size(); ++branch) {
+      const Unmixed<RowUses> own = follow_body(*node.bodies[branch], *twin.bodies[branch], {in.begin() + 1, in.end()});
+      if (!own) return {};
+      if (!agreed) agreed = own;
+      for (std::size_t i = 0; i < own->size(); ++i) {
+        if (!absorb((*agreed)[i], (*own)[i])) return {};
+      }
+    }
+    return agreed;
+  }
+
+  Unmixed<RowUses> follow_body(const Graph& body, const Graph& twin, const RowUses& parameters) const {
+    RowFlow flow(rows_, other_rows_);
+    for (std::size_t i = 0; i < parameters.size(); ++i) flow.assume(body.parameters[i], parameters[i]);
+    return flow.follow(body.results, twin.results);
+  }
+
+  // Settles the carries among `parameters`: one that starts out the same for all rows takes on the order of what the
+  // body puts into it.
+  Unmixed<RowUses> follow_loop(const Graph& body, const Graph& twin, std::int64_t carries, RowUses& parameters) const {
+    for (int i = 0; i < carries; ++i) parameters[i].zero_for_padding = false;
+    const RowUses before = parameters;
+    Unmixed<RowUses> results = follow_body(body, twin, parameters);
+    for (int i = 0; results && i < carries; ++i) {
+      if (!absorb(parameters[i], (*results)[i])) return {};
+    }
+    return parameters == before ? results : follow_loop(body, twin, carries, parameters);
+  }
+
+  // Makes `use` true of `other` too, if one use can be.
+  static bool absorb(RowUse& use, const RowUse& other) {
+    if (use.kind != other.kind || (use.run != other.run && use.run != 0 && other.run != 0)) return false;
+    use.run = std::max(use.run, other.run);
+    use.zero_for_padding &= other.zero_for_padding;
+    return true;
   }
 
   std::int64_t rows_, other_rows_;
+  std::vector<Values> followed_;  // Keeps alive the nodes that inlining made.
   std::unordered_map<const Node*, RowUse> uses_;
-  std::unordered_map<const Node*, RowUses> scan_results_;
+  std::unordered_map<const Node*, RowUses> results_;
 };
 
 }  // namespace

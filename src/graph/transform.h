@@ -6,24 +6,31 @@
 
 namespace kerata::graph {
 
-// Rebuilds `roots` from the leaves up. `rule` gets each node, already on its rewritten operands, and returns it or a
-// replacement of the same type. Scans' bodies are left as they are.
-Values rewrite(const Values& roots, const std::function<Value(const Value&)>& rule);
+// Returns a node, which is on its rewritten operands already, or a replacement of the same type.
+using Rule = std::function<Value(const Value&)>;
 
-// `roots`, with each of `from` replaced by its counterpart in `to`.
-Values substitute(const Values& roots, const Values& from, const Values& to);
+// Rebuilds `roots` from the leaves up. Bodies are left as they are.
+Values rewrite(const Values& roots, const Rule& rule);
 
-// Folds constants and identities, merges common subexpressions, and drops dead code, in scans too.
-// It keeps the parameters.
+// `roots`, with each of `from` replaced by its counterpart in `to`. Nodes older than `since` are not entered.
+Values substitute(const Values& roots, const Values& from, const Values& to, Serial since = 0);
+
+// The results of `function` on `arguments`, as a part of their graph.
+Values inline_call(const Graph& function, const Values& arguments);
+
+// Whether a Composite or a Call node is to stay as it is.
+using KeepsCall = std::function<bool(const Node&)>;
+
+// `roots`, with each composite or call that is not kept replaced by its body. Other bodies are left as they are.
+Values inline_calls(const Values& roots, const KeepsCall& keeps);
+
+// Folds constants and identities, merges common subexpressions, and drops dead code, in bodies too. It keeps the
+// parameters. The result is not to be differentiated: it has lost its stop_gradients and its composites' gradients.
 Graph simplify(const Graph& graph);
+// The same, and it inlines the composites that a backend has no kernel for.
+Graph simplify(const Graph& graph, const KeepsCall& keeps);
 
-// A scan whose body may use any outer value. `next` (the new carries, then the outputs) is computed from the
-// parameters `carries` and `slices`. Whatever depends on neither is computed once, outside the loop.
-Values close_scan(const Values& initial, const Values& inputs, const Values& carries, const Values& slices,
-                  const Values& next, std::int64_t length, bool reverse);
-
-// Equal graphs have equal fingerprints, and different ones almost surely do not.
-std::uint64_t fingerprint(const Graph& graph);
-std::uint64_t fingerprint_without_operands(const Node& node);
+// Whether `is_wanted` holds for a node that the results depend on, in a body or not.
+bool contains(const Graph& graph, const std::function<bool(const Node&)>& is_wanted);
 
 }  // namespace kerata::graph

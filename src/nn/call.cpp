@@ -6,6 +6,7 @@
 #include "kerata/layer.h"
 #include "kerata/ops.h"
 #include "tensor/batch_share.h"
+#include "tensor/bodies.h"
 
 namespace kerata {
 namespace {
@@ -30,7 +31,11 @@ Tensor Call::uniform(const Shape& shape, const RandomOptions& options) {
   const Tensor seed = options.seed ? low_word(scramble(*options.seed)) : pass_.seed.value();
   const std::uint64_t stream = hash_combine(0, pass_.draws++);
   // Two keys, so that two steps whose first keys are near each other do not draw shifted copies of one sequence.
-  const auto key = [&](std::uint64_t salt) { return mix_bits(mix_bits(seed ^ low_word(salt)) + pass_.step); };
+  const auto key = [&](std::uint64_t salt) {
+    Tensor bits = mix_bits(mix_bits(seed ^ low_word(salt)) + pass_.step);
+    for (const Tensor& iteration : tensor::loop_iterations()) bits = mix_bits(bits + iteration);
+    return bits;
+  };
 
   Tensor place = arange(shape.elements(), DType::UInt32);
   if (options.per_row) place = place + cast(replica_id(), DType::UInt32) * low_word(shape.elements());

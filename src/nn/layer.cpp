@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/format.h"
+#include "kerata/function.h"
 #include "kerata/ops.h"
 #include "kerata/seed.h"
 #include "nn/call_frame.h"
@@ -71,7 +72,7 @@ void Layer::set_common(const LayerOptions& options) const {
 void Layer::build(const Shapes& inputs, const Arguments& arguments) const {
   nn::CallFrame::note_used(*this);
   if (built_for()) return;
-  const tensor::Trace::Pause untraced;  // What `build` assigns is to happen once, and not at every step.
+  const PausedTrace untraced;  // What `build` assigns is to happen once, and not at every step.
   const nn::CallFrame frame(nullptr);
   nn::in_layer(*this, [&] {
     Shapes shapes = inputs;

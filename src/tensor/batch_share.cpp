@@ -113,7 +113,9 @@ bool comes_from_batch(Trace& trace, const Tensors& inputs) {
     pending.pop_back();
     if (columns.contains(value)) return true;
     if (value->op == graph::Op::AllReduce || !seen.insert(value).second) continue;
-    pending.insert(pending.end(), value->operands.begin(), value->operands.end());
+    const auto looped = trace.loop_sources.find(value);
+    const graph::Values& sources = looped == trace.loop_sources.end() ? value->operands : looped->second;
+    pending.insert(pending.end(), sources.begin(), sources.end());
   }
   return false;
 }

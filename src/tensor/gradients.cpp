@@ -5,7 +5,8 @@
 #include "core/format.h"
 #include "graph/gradient.h"
 #include "graph/ops.h"
-#include "tensor/program.h"
+#include "tensor/eager.h"
+#include "tensor/trace.h"
 
 namespace kerata {
 namespace {
@@ -17,10 +18,13 @@ ValueAndGrad differentiate(const std::function<graph::Values(tensor::Trace&)>& m
     tensor::Trace& trace = *tensor::Trace::current();
     const graph::Values inputs = mark(trace);
     const graph::Value y = trace.node(f(inputs));
-    if (y->type != graph::Type{}) reject("a gradient is taken of a float32 scalar, but the function gave {}", y->type);
+    if (!is_float(y->dtype()) || y->shape().rank() != 0) {
+      reject("a gradient is taken of a float32 scalar, or a narrower float, but the function gave {}", y->type);
+    }
     Tensors found{tensor::from_node(y)};
-    for (const graph::Value& gradient : graph::backpropagate({y}, {graph::splat(1, y->type)}, inputs)) {
-      found.push_back(tensor::from_node(gradient));
+    const graph::Values gradients = graph::backpropagate({y}, {graph::splat(1, {})}, inputs);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      found.push_back(tensor::from_node(graph::convert(gradients[i], inputs[i]->dtype())));
     }
     return found;
   });

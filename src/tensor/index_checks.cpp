@@ -5,13 +5,12 @@
 
 #include "graph/ops.h"
 #include "kerata/ops.h"
+#include "tensor/eager.h"
 #include "tensor/lowering.h"
-#include "tensor/program.h"
+#include "tensor/trace.h"
 
 namespace kerata::tensor {
 namespace {
-
-constexpr double kNoFault = -std::numeric_limits<double>::infinity();
 
 // Whether the graph itself shows that all are whole numbers from 0 up to `count`.
 bool are_plainly_below(graph::Value indices, std::int64_t count, const IndexChecks& checks) {
@@ -36,11 +35,11 @@ Tensor record_check(const Tensor& indices, IndexRule rule) {
   Tensor given = cast(indices, DType::Int32);
   if (indices.shape().elements() == 0 || are_plainly_below(node(indices), rule.count, checks)) return given;
 
-  const bool wraps = rule.from_end_of != 0 && indices.dtype() != DType::UInt32;
+  const bool wraps = rule.from_end_of != 0 && kind_of(indices.dtype()) != DTypeKind::Unsigned;
   Tensor resolved = wraps ? where(given < 0, given + rule.from_end_of, given) : given;
   const Tensor values = stop_gradient(cast(indices, DType::Float32));
   Tensor is_good = (resolved >= 0) & (resolved < rule.count);
-  if (indices.dtype() == DType::Float32) is_good = is_good & (rule.whole ? given == values : isfinite(values));
+  if (is_float(indices.dtype())) is_good = is_good & (rule.whole ? given == values : isfinite(values));
 
   checks.faults.push_back(max(where(is_good, kNoFault, maximum(values, std::numeric_limits<float>::lowest()))));
   rule.place = checks.place;

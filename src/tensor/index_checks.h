@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -22,10 +23,12 @@ struct IndexRule {
   std::string place{};           // What an error starts with.
 };
 
+inline constexpr double kNoFault = -std::numeric_limits<double>::infinity();
+
 // What one trace has to check.
 struct IndexChecks {
   std::vector<IndexRule> rules;
-  Tensors faults;  // For each rule a float32 scalar: a value that breaks it, or minus infinity.
+  Tensors faults;  // For each rule a float32 scalar: a value that breaks it, or kNoFault.
   std::unordered_map<graph::Value, std::int64_t> checked_by_host;  // Each with its count.
   std::string place;                                               // Of what is being traced.
 };

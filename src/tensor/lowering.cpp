@@ -4,7 +4,8 @@
 
 #include "core/format.h"
 #include "graph/ops.h"
-#include "tensor/program.h"
+#include "tensor/eager.h"
+#include "tensor/trace.h"
 
 namespace kerata::tensor {
 

@@ -4,51 +4,27 @@
 #include <deque>
 #include <utility>
 
+#include "graph/identity.h"
 #include "graph/transform.h"
+#include "tensor/executable_cache.h"
 
 namespace kerata::tensor {
 namespace {
 
 constexpr std::size_t kMostRunsInFlight = 256;
 
-// Operations outside a trace repeat a few small graphs, so each thread keeps their executables.
-std::shared_ptr<backends::Executable> compile_or_reuse(const graph::Graph& function, const Placement& placement,
-                                                       const backends::CompileOptions& options) {
-  constexpr std::size_t kMostKept = 256;
-  constexpr std::uint64_t kMostBytes = 4 << 20;  // An executable may hold on to its scratch memory.
-  struct Kept {
-    std::uint64_t fingerprint;
-    int state;
-    Placement placement;
-    std::shared_ptr<backends::Executable> executable;
-  };
-  thread_local std::deque<Kept> recent;
-
-  const std::uint64_t fingerprint = graph::fingerprint(function);
-  for (const Kept& kept : recent) {
-    if (kept.fingerprint == fingerprint && kept.state == options.state && kept.placement == placement) {
-      return kept.executable;
-    }
-  }
-  std::shared_ptr<backends::Executable> executable = placement.backend().compile(function, options);
-  if (executable->statistics().peak_memory_bytes <= kMostBytes) {
-    recent.push_front({fingerprint, options.state, placement, executable});
-    if (recent.size() > kMostKept) recent.pop_back();
-  }
-  return executable;
-}
-
 }  // namespace
 
 Program::Program(TracedFunction traced, Placement placement, const ProgramOptions& options)
     : traced_(std::move(traced)), placement_(std::move(placement)) {
-  traced_.graph = graph::simplify(traced_.graph);
+  if (!options.reuse_executable) traced_.graph = graph::simplify(traced_.graph);
   const backends::CompileOptions target{.devices = placement_.devices(),
                                         .state = static_cast<int>(traced_.assigned.size()),
                                         .repeatable = options.repeatable,
                                         .precision = options.precision,
                                         .collectives = placement_.collectives()};
-  executable_ = options.reuse_executable ? compile_or_reuse(traced_.graph, placement_, target)
+  executable_ = options.reuse_executable ? cached_executable(graph::signature(traced_.graph), placement_, target.state,
+                                                             [&] { return traced_.graph; })
                                          : placement_.backend().compile(traced_.graph, target);
   for (Tensor& captured : traced_.captured) captured = place(captured, placement_);
 }
@@ -70,8 +46,9 @@ std::vector<backends::Buffers> Program::take_buffers(const std::vector<Tensors>&
   }
   for (const Tensor& captured : traced_.captured) give_to_all(captured);
   for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
-    const Placement device = placement_.replica(replica);
-    for (const Tensor& argument : arguments.at(replica)) buffers[replica].push_back(buffers_on(argument, device)[0]);
+    for (const Tensor& argument : arguments.at(replica)) {
+      buffers[replica].push_back(buffer_on(argument, placement_.backend(), placement_.devices()[replica]));
+    }
   }
   // Last, so that a failure above loses nothing. A buffer with no other handle is updated in place.
   for (const Variable& variable : traced_.assigned) variable.state().value = {};
@@ -128,16 +105,6 @@ Placement placement_for(const Tensors& arguments) {
     if (argument.data().placement) return argument.data().placement->replica(0);
   }
   return {};
-}
-
-Tensors evaluate(const std::function<Tensors()>& body) {
-  if (Trace::current() != nullptr) return body();
-  TracedFunction traced = trace([&](const Tensors&) { return body(); }, {});
-  Placement placement = placement_for(traced.captured);
-  Program program(std::move(traced), std::move(placement), {.reuse_executable = true});
-  Tensors outputs = program.run({{}}).front();
-  program.wait();
-  return outputs;
 }
 
 }  // namespace kerata::tensor

@@ -14,7 +14,7 @@ namespace kerata::tensor {
 struct ProgramOptions {
   Precision precision = Precision::F32;
   bool repeatable = false;
-  // Whether to share the executable with this thread's other small programs of the same graph.
+  // Whether to share the executable with this thread's other programs of the same graph, and the default options.
   bool reuse_executable = false;
 };
 
@@ -51,8 +51,5 @@ class Program {
 
 // Where a call on `arguments` runs: the scope's first device, else that of the first one that is on a device.
 Placement placement_for(const Tensors& arguments);
-
-// The results of `body`. Inside a trace it is simply called; outside, it is traced and run at once.
-Tensors evaluate(const std::function<Tensors()>& body);
 
 }  // namespace kerata::tensor

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "core/format.h"
-#include "tensor/tensor_data.h"
+#include "tensor/eager.h"
+#include "tensor/trace.h"
 
 namespace kerata {
 
@@ -38,10 +39,15 @@ std::string Tensor::device() const {
 
 Array Tensor::to_array() const {
   const Data& stored = data();
-  if (stored.node) reject("a traced tensor has no values: return it from the function, and read the result");
+  if (stored.node) {
+    if (const std::optional<Array> constant = tensor::constant_value(*this)) return *constant;
+    reject(
+        "a traced tensor has no values if it depends on an argument or a variable: return it from the function, and "
+        "read the result");
+  }
   if (stored.number) return Array::scalar(*stored.number, dtype());
   if (stored.host.defined()) return stored.host;
-  return stored.placement->backend().download(stored.buffers.front()).get();
+  return stored.placement->backend().download(tensor::computed_buffers(*this).front()).get();
 }
 
 Tensor Tensor::mask() const { return notes_ ? notes_->mask : Tensor(); }
@@ -69,7 +75,7 @@ backends::Buffer find_buffer(const Tensor& x, const backends::Backend& backend, 
   const std::optional<Placement>& placement = x.data().placement;
   if (!placement || &placement->backend() != &backend) return nullptr;
   const auto found = std::ranges::find(placement->devices(), device);
-  return found == placement->devices().end() ? nullptr : x.data().buffers[found - placement->devices().begin()];
+  return found == placement->devices().end() ? nullptr : computed_buffers(x)[found - placement->devices().begin()];
 }
 
 }  // namespace
@@ -80,12 +86,17 @@ Tensor from_node(graph::Value node) {
 
 Tensor from_buffers(graph::Type type, Placement placement, backends::Buffers buffers) {
   return Tensor(std::make_shared<Tensor::Data>(
-      Tensor::Data{.type = std::move(type), .buffers = std::move(buffers), .placement = std::move(placement)}));
+      Tensor::Data{.type = std::move(type), .placement = std::move(placement), .buffers = std::move(buffers)}));
 }
 
 bool is_on(const Tensor& x, const Placement& placement) {
   return std::ranges::all_of(placement.devices(),
                              [&](int device) { return find_buffer(x, placement.backend(), device) != nullptr; });
+}
+
+backends::Buffer buffer_on(const Tensor& x, backends::Backend& backend, int device) {
+  if (backends::Buffer own = find_buffer(x, backend, device)) return own;
+  return x.data().host.defined() ? backend.upload(x.data().host, device) : backend.upload(x.to_array(), device);
 }
 
 backends::Buffers buffers_on(const Tensor& x, const Placement& placement) {

@@ -9,14 +9,21 @@
 
 namespace kerata {
 
-// Exactly one of `node`, `number`, `host` and `buffers` is set.
+namespace tensor {
+struct Deferred;
+}
+
+// Exactly one of `node`, `number`, `host` and `placement` is set.
 struct Tensor::Data {
   graph::Type type;
   graph::Value node{};
   std::optional<double> number{};
   Array host{};
-  backends::Buffers buffers{};  // The same values on each device of `placement`.
   std::optional<Placement> placement{};
+  // The same values on each device of `placement`, or how to compute them. Read them through computed_buffers().
+  mutable backends::Buffers buffers{};
+  mutable std::shared_ptr<const tensor::Deferred> deferred{};
+  bool was_deferred = false;
 };
 
 struct Variable::State {
@@ -36,6 +43,8 @@ Tensor from_buffers(graph::Type type, Placement placement, backends::Buffers buf
 
 // Whether `x` has a copy on each device of `placement`.
 bool is_on(const Tensor& x, const Placement& placement);
+// The buffer that `x` has on this device, or else a copy.
+backends::Buffer buffer_on(const Tensor& x, backends::Backend& backend, int device);
 // A buffer for each replica: the ones that `x` has, or else copies.
 backends::Buffers buffers_on(const Tensor& x, const Placement& placement);
 // `x`, with a copy on each device of `placement`.

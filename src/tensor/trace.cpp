@@ -5,33 +5,58 @@
 
 #include "core/format.h"
 #include "graph/ops.h"
+#include "graph/transform.h"
+#include "kerata/function.h"
 #include "kerata/ops.h"
+#include "tensor/eager.h"
+
+namespace kerata {
+namespace {
+
+// From the outermost. A pause is a null.
+thread_local std::vector<tensor::Trace*> open_traces;
+
+}  // namespace
+
+PausedTrace::PausedTrace() { open_traces.push_back(nullptr); }
+
+PausedTrace::~PausedTrace() { open_traces.pop_back(); }
+
+}  // namespace kerata
 
 namespace kerata::tensor {
 namespace {
-
-thread_local Trace* innermost_trace = nullptr;
 
 void check_closed(const graph::Graph& function) {
   const std::unordered_set<graph::Value> known(function.parameters.begin(), function.parameters.end());
   for (const graph::Value& value : graph::topological_order(function.results)) {
     if (value->op == graph::Op::Parameter && !known.contains(value)) {
-      reject("a tensor was used outside the function or scan that traced it; return it from there instead");
+      reject("a tensor was used outside the function, loop or branch that traced it; return it from there instead");
     }
   }
 }
 
+// Undefined if no open trace has captured a tensor under this parameter.
+Tensor captured_as(const graph::Value& stand_in) {
+  for (const Trace* trace : open_traces) {
+    if (trace == nullptr) continue;
+    const auto found = std::ranges::find(trace->stand_ins, stand_in);
+    if (found != trace->stand_ins.end()) return trace->captured[found - trace->stand_ins.begin()];
+  }
+  return {};
+}
+
+bool depends_on_replica(const graph::Node& node) {
+  return node.op == graph::Op::ReplicaId || node.op == graph::Op::AllReduce;
+}
+
 }  // namespace
 
-Trace::Trace(int replica_count) : replicas(replica_count), outer_(std::exchange(innermost_trace, this)) {}
+Trace::Trace(int replica_count) : replicas(replica_count) { open_traces.push_back(this); }
 
-Trace::~Trace() { innermost_trace = outer_; }
+Trace::~Trace() { open_traces.pop_back(); }
 
-Trace* Trace::current() { return innermost_trace; }
-
-Trace::Pause::Pause() : paused_(std::exchange(innermost_trace, nullptr)) {}
-
-Trace::Pause::~Pause() { innermost_trace = paused_; }
+Trace* Trace::current() { return open_traces.empty() ? nullptr : open_traces.back(); }
 
 Tensor Trace::add_argument(const graph::Type& type) {
   return from_node(arguments_.emplace_back(graph::parameter(type)));
@@ -41,35 +66,37 @@ graph::Value Trace::node(const Tensor& x) {
   const Tensor::Data& data = x.data();
   if (data.node) return data.node;
   if (data.number) return graph::splat(*data.number, data.type);
-  graph::Value& stand_in = captured_nodes_[&data];
-  if (!stand_in) {
-    stand_in = graph::parameter(data.type);
-    captured_.push_back(x);
-  }
-  return stand_in;
-}
-
-Trace::Use& Trace::use_of(const Variable& variable) {
-  const auto [place, is_new] = use_places_.emplace(&variable.state(), uses_.size());
+  const auto [place, is_new] = captured_places_.emplace(&data, captured.size());
   if (is_new) {
-    const graph::Value initial = graph::parameter(variable.state().type);
-    uses_.push_back({variable, initial, initial});
+    captured.emplace_back(x.shared_data());
+    stand_ins.push_back(graph::parameter(data.type));
   }
-  return uses_[place->second];
+  return stand_ins[place->second];
 }
 
-graph::Value& Trace::current_value(const Variable& variable) { return use_of(variable).current; }
+// A loop cannot know yet whether it will assign the variable, so it starts from a parameter.
+VariableUse& Trace::use_of(const Variable& variable, std::size_t depth) {
+  Scope& scope = depth == 0 ? function_ : bodies[depth - 1];
+  const auto [place, is_new] = scope.places.emplace(&variable.state(), scope.uses.size());
+  if (is_new) {
+    const graph::Value initial =
+        depth == 0 || scope.is_loop ? graph::parameter(variable.state().type) : use_of(variable, depth - 1).current;
+    scope.uses.push_back({variable, initial, initial});
+  }
+  return scope.uses[place->second];
+}
+
+graph::Value& Trace::current_value(const Variable& variable) { return use_of(variable, bodies.size()).current; }
 
 void Trace::assign(const Variable& variable, graph::Value value) {
-  Use& use = use_of(variable);
+  VariableUse& use = use_of(variable, bodies.size());
   use.current = std::move(value);
   use.assigned = true;
-  ++assignments_;
 }
 
 graph::Values Trace::assigned_values() const {
   graph::Values values;
-  for (const Use& use : uses_) {
+  for (const VariableUse& use : function_.uses) {
     if (use.assigned) values.push_back(use.current);
   }
   return values;
@@ -81,7 +108,7 @@ void Trace::assign_only_if_indices_are_good() {
   const Variable report(Array::zeros(found.shape()), "report of bad indices");
   const Tensor kept = where(any(report.value() != 0), report, found);
   const Tensor failed = any(kept != 0);
-  for (Use& use : uses_) {
+  for (VariableUse& use : function_.uses) {
     if (use.assigned) use.current = node(where(failed, from_node(use.initial), from_node(use.current)));
   }
   assign(report, node(kept));
@@ -93,7 +120,7 @@ TracedFunction Trace::finish(const Tensors& outputs) {
   if (needs_row_count) traced.only_for_rows = batch.rows;
   auto& [parameters, results] = traced.graph;
   for (const bool assigned : {true, false}) {
-    for (const Use& use : uses_) {
+    for (const VariableUse& use : function_.uses) {
       if (use.assigned != assigned) continue;
       (assigned ? traced.assigned : traced.read).push_back(use.variable);
       parameters.push_back(use.initial);
@@ -101,9 +128,8 @@ TracedFunction Trace::finish(const Tensors& outputs) {
     }
   }
   for (const Tensor& output : outputs) results.push_back(node(output));
-  traced.captured = captured_;
-  for (const Tensor& captured : captured_) parameters.push_back(node(captured));
-  parameters.insert(parameters.end(), arguments_.begin(), arguments_.end());
+  traced.captured = captured;
+  parameters = joined(joined(std::move(parameters), stand_ins), arguments_);
   check_closed(traced.graph);
   return traced;
 }
@@ -114,6 +140,29 @@ TracedFunction trace(const std::function<Tensors(const Tensors&)>& body, const s
   Tensors stand_ins;
   for (const graph::Type& type : arguments) stand_ins.push_back(trace.add_argument(type));
   return trace.finish(body(stand_ins));
+}
+
+std::optional<Array> constant_value(const Tensor& x) {
+  const graph::Value& root = x.data().node;
+  if (!root) return x.to_array();
+  graph::Graph function{{}, {root}};
+  Tensors arguments;
+  std::unordered_set<graph::Value> seen{root};
+  for (graph::Values pending{root}; !pending.empty();) {  // Depth first, to meet an argument soon if there is one.
+    const graph::Value value = std::move(pending.back());
+    pending.pop_back();
+    if (value->op == graph::Op::Parameter) {
+      function.parameters.push_back(value);
+      if (!arguments.emplace_back(captured_as(value)).defined()) return std::nullopt;
+    }
+    for (const graph::Value& operand : value->operands) {
+      if (seen.insert(operand).second) pending.push_back(operand);
+    }
+  }
+  if (graph::contains(function, depends_on_replica)) return std::nullopt;
+  const PausedTrace untraced;
+  const DeviceScope on_the_host(Placement{});
+  return deferred(std::move(function), std::move(arguments)).to_array();
 }
 
 std::uint64_t& layers_built() {

@@ -25,6 +25,21 @@ struct TracedFunction {
   bool serves(std::int64_t batch_rows) const { return only_for_rows.value_or(batch_rows) == batch_rows; }
 };
 
+// What a function, or a body in it, does with a variable.
+struct VariableUse {
+  Variable variable;
+  graph::Value initial, current;
+  bool assigned = false;
+};
+
+// The function itself, or a body that is being traced in it.
+struct Scope {
+  bool is_loop = false;
+  std::vector<VariableUse> uses{};  // In the order of first use, so that equal functions give equal graphs.
+  std::unordered_map<const Variable::State*, std::size_t> places{};
+  graph::Value iteration{};  // A loop's, once someone has asked for it.
+};
+
 // While one lives, this thread's operations build a graph instead of running.
 class Trace {
  public:
@@ -33,20 +48,8 @@ class Trace {
   Trace& operator=(const Trace&) = delete;
   ~Trace();
 
-  // The innermost, or null.
+  // The innermost, or null if there is none or it is paused.
   static Trace* current();
-
-  // While one lives, operations run at once again.
-  class Pause {
-   public:
-    Pause();
-    Pause(const Pause&) = delete;
-    Pause& operator=(const Pause&) = delete;
-    ~Pause();
-
-   private:
-    Trace* paused_;
-  };
 
   Tensor add_argument(const graph::Type& type);
   // The node that stands for `x`. A tensor that has values is captured.
@@ -55,44 +58,39 @@ class Trace {
   // The node that the variable holds at this point of the function.
   graph::Value& current_value(const Variable& variable);
   void assign(const Variable& variable, graph::Value value);
-  // Counts the assignments so far.
-  int assignments() const { return assignments_; }
-
   graph::Values assigned_values() const;
 
   // The graph is not simplified.
   TracedFunction finish(const Tensors& outputs);
+  // Whether the outputs are a function of the captured tensors alone, and computing them does nothing else.
+  bool is_pure() const { return function_.uses.empty() && index_checks.rules.empty() && arguments_.empty(); }
 
   int replicas;
   IndexChecks index_checks;
+  Tensors captured;
+  graph::Values stand_ins;    // For those.
+  std::vector<Scope> bodies;  // From the outermost; see bodies.h.
   // The rest is for batch_share.h.
   BatchShare batch;
   bool needs_row_count = false;
   Tensor surveyed_rows;  // The `valid` flags, in a trace that is made only to see whether rows mix.
+  std::unordered_map<graph::Value, graph::Values> loop_sources;  // What goes into each parameter of a loop.
 
  private:
-  struct Use {
-    Variable variable;
-    graph::Value initial;
-    graph::Value current;
-    bool assigned = false;
-  };
-
-  Use& use_of(const Variable& variable);
+  VariableUse& use_of(const Variable& variable, std::size_t depth);
   void assign_only_if_indices_are_good();
 
-  Trace* outer_;
-  int assignments_ = 0;
+  Scope function_;
   graph::Values arguments_;
-  std::vector<Use> uses_;  // In the order of first use, so that equal functions give equal graphs.
-  std::unordered_map<const Variable::State*, std::size_t> use_places_;
-  Tensors captured_;
-  std::unordered_map<const Tensor::Data*, graph::Value> captured_nodes_;
+  std::unordered_map<const Tensor::Data*, std::size_t> captured_places_;
 };
 
 // Traces `body` on arguments of these types.
 TracedFunction trace(const std::function<Tensors(const Tensors&)>& body, const std::vector<graph::Type>& arguments,
                      int replicas = 1);
+
+// The values of `x`, unless it is traced and depends on an argument, a variable or the replica.
+std::optional<Array> constant_value(const Tensor& x);
 
 // Counts the layers that have made their weights on this thread. What was traced meanwhile may have missed those.
 std::uint64_t& layers_built();

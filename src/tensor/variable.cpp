@@ -3,14 +3,16 @@
 #include <utility>
 
 #include "core/format.h"
+#include "kerata/function.h"
 #include "kerata/ops.h"
+#include "tensor/eager.h"
 #include "tensor/trace.h"
 
 namespace kerata {
 
 const Tensor& Variable::State::stored() {
   if (initialize) {
-    const tensor::Trace::Pause untraced;
+    const PausedTrace untraced;
     const Array first = initialize();
     if (first.shape() != type.shape)
       reject("{} has shape {}, but its initializer gave {}", name, type.shape, first.shape());
@@ -51,8 +53,12 @@ void Variable::assign(const Tensor& value) const {
   const Tensor::Data& data = value.data();
   if (data.number) {
     state().value = Array::scalar(*data.number, dtype());
+  } else if (data.placement) {
+    const Tensor converted = cast(value, dtype());
+    tensor::computed_buffers(converted);  // Now, so that a failure leaves the variable as it was.
+    state().value = converted;
   } else {
-    state().value = data.placement ? cast(value, dtype()) : Tensor(value.to_array().astype(dtype()));
+    state().value = value.to_array().astype(dtype());
   }
   state().initialize = nullptr;
 }

@@ -121,7 +121,7 @@ void check_scaled(const InputScale& scale, std::span<const std::byte> bytes, DTy
           "{4:.3g}; divide these by {3:g} too, as --scale 1/{3:g} does on the command line. If they are meant as they "
           "are, give --scale 1, or call set_input_scale(model, std::nullopt)",
           row_of(*place), what, values[*place], scale.divisor, scale.largest);
-    } else {
+    } else if constexpr (std::is_integral_v<T>) {
       const double reached = scale.largest * scale.divisor, limit = std::max(reached * kRoomForOthers, kLargestByte);
       const auto found = std::ranges::find_if(values, [limit](double value) { return std::abs(value) > limit; });
       if (found == values.end()) return;

@@ -1,4 +1,6 @@
 #include "graph/transform.h"
+#include "graph/closure.h"
+#include "graph/identity.h"
 
 #include <algorithm>
 
@@ -73,20 +75,20 @@ struct Recurrence {
   Value h = parameter(kMatrix);
   Value x = parameter(kMatrix);
   Value next = unary(Op::Tanh, dot(h, unary(Op::Exp, w)) + x);
-  Values results = close_scan({splat(0, kMatrix)}, {xs}, {h}, {x}, {next, next}, 7, false);
+  Values results = close_scan({splat(0, kMatrix)}, {xs}, {{h, x}, {next, next}}, 0, 7, false);
 };
 
 TEST(Scan, ComputesWhatNoIterationChangesOutsideTheLoop) {
   const Recurrence loop;
   const Graph graph{{loop.w, loop.xs}, loop.results};
   EXPECT_EQ(nodes_with(graph, Op::Exp).size(), 1U);
-  EXPECT_TRUE(nodes_with(*nodes_with(graph, Op::Scan).at(0)->get<ScanSpec>().body, Op::Exp).empty());
+  EXPECT_TRUE(nodes_with(*nodes_with(graph, Op::Scan).at(0)->bodies[0], Op::Exp).empty());
 }
 
 TEST(Scan, DropsOutputsThatNothingReads) {
   const Recurrence loop;
   const Graph graph = simplify({{loop.w, loop.xs}, {loop.results[0]}});
-  EXPECT_EQ(nodes_with(graph, Op::Scan).at(0)->get<ScanSpec>().body->results.size(), 1U);
+  EXPECT_EQ(nodes_with(graph, Op::Scan).at(0)->bodies[0]->results.size(), 1U);
 }
 
 TEST(Scan, ItsGradientIsOneReversedScanBesideOneForwardScan) {
@@ -95,7 +97,7 @@ TEST(Scan, ItsGradientIsOneReversedScanBesideOneForwardScan) {
   const Values scans = nodes_with(simplify({{loop.w, loop.xs}, {loop.results[0], gradient}}), Op::Scan);
   ASSERT_EQ(scans.size(), 2U);
   EXPECT_TRUE(scans[1]->get<ScanSpec>().reverse);
-  EXPECT_EQ(nodes_with(*scans[1]->get<ScanSpec>().body, Op::Dot).size(), 1U)
+  EXPECT_EQ(nodes_with(*scans[1]->bodies[0], Op::Dot).size(), 1U)
       << "neither the forward product nor the weight's gradient belongs in it";
 }
 
@@ -114,7 +116,7 @@ TEST(Fingerprint, TellsGraphsApartByStructureAlone) {
   const auto difference = [](double factor, bool swapped) {
     const Value a = parameter(kMatrix);
     const Value b = parameter(kMatrix);
-    return fingerprint({swapped ? Values{b, a} : Values{a, b}, {a - b * splat(factor, kMatrix)}});
+    return signature({swapped ? Values{b, a} : Values{a, b}, {a - b * splat(factor, kMatrix)}});
   };
   EXPECT_EQ(difference(2, false), difference(2, false));
   EXPECT_NE(difference(2, false), difference(3, false));

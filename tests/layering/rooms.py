@@ -17,7 +17,7 @@ UNKNOWN_TO = {
 # A public header is in the room that lists it or its folder here, or else in the one room that has a source file or a
 # folder of its name.
 PUBLIC_HEADERS = {
-    "core": "array config dtype error log precision seed shape version",
+    "core": "array config dtype error half log precision seed shape version",
     "tensor": "device function ops tensor variable",
     "data": "dataset datasets io table table_encoding",
     "distribute": "strategy",

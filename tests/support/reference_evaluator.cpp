@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/format.h"
+#include "graph/transform.h"
 #include "support/reference_ops.h"
 
 namespace kerata::test {
@@ -16,7 +17,8 @@ class ReferenceEvaluator {
  public:
   ReferenceEvaluator(std::size_t replicas, bool round_floats) : replicas_(replicas), round_floats_(round_floats) {}
 
-  std::vector<Replicated> call(const graph::Graph& graph, const std::vector<Replicated>& arguments) const {
+  std::vector<Replicated> call(const graph::Graph& given, const std::vector<Replicated>& arguments) const {
+    const graph::Graph graph{given.parameters, inline_calls(given.results, [](const graph::Node&) { return false; })};
     std::unordered_map<graph::Value, std::vector<Replicated>> known;  // Only a scan has more than one value.
     for (std::size_t i = 0; i < graph.parameters.size(); ++i) known[graph.parameters[i]] = {arguments.at(i)};
     for (const graph::Value& node : graph::topological_order(graph.results)) {
@@ -27,8 +29,8 @@ class ReferenceEvaluator {
       }
       std::vector<const Replicated*> operands;
       for (const graph::Value& operand : node->operands) operands.push_back(&known.at(operand).front());
-      known[node] = node->op == graph::Op::Scan ? scan(node->get<graph::ScanSpec>(), operands)
-                                                : std::vector<Replicated>{apply(*node, operands)};
+      known[node] =
+          node->op == graph::Op::Scan ? scan(*node, operands) : std::vector<Replicated>{apply(*node, operands)};
     }
     std::vector<Replicated> results;
     for (const graph::Value& result : graph.results) results.push_back(known.at(result).front());
@@ -56,8 +58,9 @@ class ReferenceEvaluator {
     return result;
   }
 
-  std::vector<Replicated> scan(const graph::ScanSpec& spec, const std::vector<const Replicated*>& operands) const {
-    const graph::Graph& body = *spec.body;
+  std::vector<Replicated> scan(const graph::Node& node, const std::vector<const Replicated*>& operands) const {
+    const auto& spec = node.get<graph::ScanSpec>();
+    const graph::Graph& body = *node.bodies[0];
     std::vector<Replicated> arguments;
     arguments.reserve(operands.size());
     for (const Replicated* operand : operands) arguments.push_back(*operand);

@@ -219,10 +219,11 @@ Doubles reference_op(const Node& node, const Operands& operands) {
         return axis == 0 ? clamp_index(x(1)[at[0]], shape_of(0)[0] - 1) : at[axis];
       });
       break;
-    case Op::ScatterAdd:
-      for_each_index(shape_of(0), [&](const Index& at, std::int64_t i) {
+    case Op::Scatter:
+      out = x(0);
+      for_each_index(shape_of(2), [&](const Index& at, std::int64_t i) {
         const std::int64_t row = clamp_index(x(1)[at[0]], shape[0] - 1);
-        out[position_in(shape, [&](int axis) { return axis == 0 ? row : at[axis]; })] += x(0)[i];
+        out[position_in(shape, [&](int axis) { return axis == 0 ? row : at[axis]; })] += x(2)[i];
       });
       break;
     case Op::Reduce: {

@@ -17,7 +17,7 @@ std::string_view element_name(DType dtype) {
     case DType::UInt8: return "ui8";
     case DType::Int32: return "i32";
     case DType::UInt32: return "ui32";
-    case DType::Float32: break;
+    default: break;
   }
   return "f32";
 }

@@ -5,6 +5,7 @@
 #include "backends/pjrt/topology.h"
 #include "core/format.h"
 #include "graph/state.h"
+#include "graph/transform.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -27,7 +28,7 @@ class GraphWriter {
       if (node->op == graph::Op::Result) {
         written[node.get()] = {written.at(node->operands[0].get()).at(node->get<int>())};
       } else if (node->op == graph::Op::Scan) {
-        written[node.get()] = scan(node->get<graph::ScanSpec>(), look_up(node->operands));
+        written[node.get()] = scan(node->get<graph::ScanSpec>(), *node->bodies[0], look_up(node->operands));
       } else if (node->op != graph::Op::Parameter) {
         written[node.get()] = {write_op(out_, *node, look_up(node->operands), target_)};
       }
@@ -46,8 +47,7 @@ class GraphWriter {
   }
 
  private:
-  Ssas scan(const graph::ScanSpec& spec, const Ssas& operands) {
-    const graph::Graph& body = *spec.body;
+  Ssas scan(const graph::ScanSpec& spec, const graph::Graph& body, const Ssas& operands) {
     Ssas initial(operands.begin(), operands.begin() + spec.carries);
     for (std::size_t i = spec.carries; i < body.results.size(); ++i) {
       initial.push_back(out_.splat(0, stacked(body.results[i]->type, spec.length)));
@@ -99,7 +99,8 @@ std::string emit_stablehlo(const graph::Graph& graph, const CompileOptions& opti
   return write_module(graph, options, Platform::Tpu);
 }
 
-std::string write_module(const graph::Graph& graph, const CompileOptions& options, Platform platform) {
+std::string write_module(const graph::Graph& given, const CompileOptions& options, Platform platform) {
+  const graph::Graph graph = simplify(given, [](const graph::Node&) { return false; });
   graph::check_state(graph, options.state);
   const Target target{replica_count(options), options.precision, platform};
   MlirWriter out;

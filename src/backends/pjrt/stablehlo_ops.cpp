@@ -78,7 +78,7 @@ Ssa write_scatter_add(MlirWriter& out, const graph::Node& node, const Ssas& in) 
   const graph::Type index{DType::Int32, {}};
   const Ssa rows = out.op("clamp", {out.splat(0, index), in[1], out.splat(node.shape()[0] - 1, index)}, in[1].type);
   const Ssa zeros = out.splat(0, node.type);
-  return out.op("scatter", {zeros, rows, in[0]}, zeros.type,
+  return out.op("scatter", {in[0], rows, in[2]}, zeros.type,
                 fmt::format("scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = {}, "
                             "inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = 1>",
                             count_up(1, node.shape().rank())),
@@ -122,7 +122,7 @@ Ssa write_op(MlirWriter& out, const graph::Node& node, const Ssas& in, const Tar
       return out.op("dynamic_slice", in, type, list_attribute("slice_sizes", node.shape().sizes()));
     case Op::Concatenate: return out.op("concatenate", in, type, fmt::format("dimension = {} : i64", node.get<int>()));
     case Op::Gather: return write_gather(out, node, in);
-    case Op::ScatterAdd: return write_scatter_add(out, node, in);
+    case Op::Scatter: return write_scatter_add(out, node, in);
     case Op::Reduce: {
       const auto& [reduction, axes] = node.get<graph::ReduceSpec>();
       const Ssa start = reduction_start(out, reduction, node.dtype());

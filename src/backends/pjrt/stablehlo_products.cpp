@@ -4,14 +4,14 @@
 namespace kerata::backends::pjrt {
 namespace {
 
-using graph::HeightWidth;
+using HeightWidth = graph::Sizes;
 
 constexpr std::string_view kForwardAxes = "[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]";
 
 // StableHLO's one convolution, which serves for the gradients too.
 struct Convolution {
   std::string_view axes;
-  HeightWidth stride{1, 1}, pad_low{}, pad_high{}, lhs_dilation{1, 1}, rhs_dilation{1, 1};
+  HeightWidth stride{1, 1}, pad_low{0, 0}, pad_high{0, 0}, lhs_dilation{1, 1}, rhs_dilation{1, 1};
   std::int64_t feature_groups = 1, batch_groups = 1;
 
   std::string attributes() const {

@@ -18,9 +18,7 @@ TEST(OpCases, CoverEveryOp) {
     if (op_case.derivatives == 0) continue;
     for (const graph::Value& node : graph::topological_order(gradient_graph(graph).results)) seen.insert(node->op);
   }
-  for (int op = 0; op <= static_cast<int>(graph::Op::StopGradient); ++op) {
-    EXPECT_TRUE(seen.contains(static_cast<graph::Op>(op))) << to_string(static_cast<graph::Op>(op));
-  }
+  for (const graph::Op op : graph::kAllOps) EXPECT_TRUE(seen.contains(op)) << to_string(op);
 }
 
 TEST(GradientCheck, RejectsAWrongGradient) {
@@ -28,7 +26,7 @@ TEST(GradientCheck, RejectsAWrongGradient) {
   const graph::Value carry = graph::parameter({});
   const auto body = std::make_shared<graph::Graph>(graph::Graph{{carry}, {carry * graph::stop_gradient(carry)}});
   const graph::Value x = graph::parameter({});
-  const graph::Graph square{{x}, graph::scan({x}, {.body = body, .length = 1, .carries = 1})};
+  const graph::Graph square{{x}, graph::scan({x}, body, {.length = 1, .carries = 1})};
   EXPECT_FALSE(gradients_match_finite_differences(square, Array::scalar(3)));
 }
 

@@ -1,6 +1,6 @@
 #include "backends/conformance/op_cases.h"
 #include "core/format.h"
-#include "graph/transform.h"
+#include "graph/closure.h"
 
 namespace kerata::test {
 namespace {
@@ -14,7 +14,7 @@ Values loop(const Values& initial, const Values& inputs, std::int64_t length, bo
   Values slices;
   for (const Value& value : initial) carries.push_back(parameter(value->type));
   for (const Value& value : inputs) slices.push_back(parameter({value->dtype(), value->shape().slice(1)}));
-  return close_scan(initial, inputs, carries, slices, body(carries, slices), length, reverse);
+  return close_scan(initial, inputs, {joined(carries, slices), body(carries, slices)}, 0, length, reverse);
 }
 
 Values recurrent_layer(CaseInputs& in, std::int64_t length, bool reverse) {

@@ -200,7 +200,7 @@ TEST(CpuPooling, RandomWindows) {
     SCOPED_TRACE(seed);
     RandomInputs in(seed);
     const auto pair = [&](std::int64_t low, std::int64_t high) {
-      return HeightWidth{in.between(low, high), in.between(low, high)};
+      return Sizes{in.between(low, high), in.between(low, high)};
     };
     PoolSpec spec{Reduction::Max, pair(2, 3), pair(1, 3), pair(0, 1), pair(0, 1)};
     const Value x = in.floats({2, in.between(3, 9), in.between(3, 9), in.between(1, 40)}, 0.5);

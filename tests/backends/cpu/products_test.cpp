@@ -1,7 +1,7 @@
 #include <limits>
 
 #include "backends/cpu/product_cases.h"
-#include "graph/transform.h"
+#include "graph/closure.h"
 #include "support/testing.h"
 
 namespace kerata::graph {
@@ -116,7 +116,7 @@ TEST(CpuDot, InALoopOverArraysTooLargeForTheCache) {
     const Value state = parameter(start->type), input = parameter({DType::Float32, {30, 256}});
     const Value gates = input + dot(state, weights);
     const Value next = slice(gates, {{0, 7}, {30, 23}, {1, 1}}) * splat(0.125, state->type);
-    expect_reference_results(in, close_scan({start}, {inputs}, {state}, {input}, {next, gates}, 36, reverse));
+    expect_reference_results(in, close_scan({start}, {inputs}, {{state, input}, {next, gates}}, 0, 36, reverse));
   }
 }
 
@@ -181,12 +181,12 @@ TEST(CpuConv, RandomWindows) {
     SCOPED_TRACE(seed);
     RandomInputs in(seed);
     const auto pair = [&](std::int64_t low, std::int64_t high) {
-      return HeightWidth{in.between(low, high), in.between(low, high)};
+      return Sizes{in.between(low, high), in.between(low, high)};
     };
     const ConvSpec spec{pair(1, seed % 2 == 0 ? 1 : 3), pair(1, seed % 3 == 0 ? 2 : 1), pair(0, 2), pair(0, 2),
                         seed % 8 == 7 ? 3 : 1};
     const std::int64_t channels = in.between(1, seed % 4 == 0 ? 70 : 5), filters = in.between(1, seed % 5 < 2 ? 70 : 9);
-    const HeightWidth window = pair(1, 3), size = pair(5, 8);
+    const Sizes window = pair(1, 3), size = pair(5, 8);
     expect_reference_results(
         in, convolution_and_gradients(in, {in.between(1, 3), size[0], size[1], channels * spec.groups},
                                       {window[0], window[1], channels, filters * spec.groups}, spec, 0.2, 0.2));

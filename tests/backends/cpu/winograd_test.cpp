@@ -11,7 +11,7 @@ TEST(CpuWinograd, RandomSizesAndPadding) {
   for (int seed = 0; seed < 16; ++seed) {
     SCOPED_TRACE(seed);
     RandomInputs in(seed);
-    const auto padding = [&] { return HeightWidth{in.between(0, 3), in.between(0, 3)}; };
+    const auto padding = [&] { return Sizes{in.between(0, 3), in.between(0, 3)}; };
     const ConvSpec spec{.pad_low = padding(), .pad_high = padding()};
     const std::int64_t channels = in.between(12, 35), filters = in.between(12, 35);
     const Shape input{in.between(2, 4), in.between(3, 13), in.between(3, 13), channels};

@@ -3,6 +3,7 @@
 #include "backends/conformance/harness.h"
 #include "backends/conformance/op_cases.h"
 #include "backends/remote/protocol/graph_codec.h"
+#include "graph/identity.h"
 #include "graph/transform.h"
 
 namespace kerata::test {
@@ -14,8 +15,7 @@ using backends::remote::encode_graph;
 TEST(GraphCodec, KeepsEveryCase) {
   for (const OpCase& op_case : op_cases()) {
     const graph::Graph sent = graph::simplify(build_case(op_case).graph);
-    EXPECT_EQ(graph::fingerprint(decode_graph(encode_graph(sent), UINT64_MAX)), graph::fingerprint(sent))
-        << op_case.name;
+    EXPECT_EQ(graph::signature(decode_graph(encode_graph(sent), UINT64_MAX)), graph::signature(sent)) << op_case.name;
   }
 }
 

@@ -6,6 +6,7 @@
 #include "backends/remote/protocol/messages.h"
 #include "backends/remote/server/depth_limits.h"
 #include "fuzz/fuzz.h"
+#include "graph/identity.h"
 #include "graph/transform.h"
 
 // Only libFuzzer defines it, and only libFuzzer calls the function that uses it.
@@ -19,7 +20,7 @@ using kerata::test::require;
 
 // Backends rely on this, and the folding rules make some nodes without asking a shape rule.
 bool obeys_shape_rules(const graph::Graph& simplified) try {
-  return fingerprint(remote::decode_graph(remote::encode_graph(simplified), UINT64_MAX)) == fingerprint(simplified);
+  return signature(remote::decode_graph(remote::encode_graph(simplified), UINT64_MAX)) == signature(simplified);
 } catch (const kerata::InputError&) {
   return false;
 }
@@ -29,8 +30,8 @@ void edit_a_node(remote::wire::Graph& encoded, std::minstd_rand& random) {
   if (encoded.nodes().empty()) return;
   const auto below = [&](int count) { return static_cast<int>(random() % count); };
   int number = below(encoded.nodes_size());
-  if (encoded.nodes(number).has_body() && below(2) == 0) {
-    return edit_a_node(*encoded.mutable_nodes(number)->mutable_body(), random);
+  if (encoded.nodes(number).bodies_size() > 0 && below(2) == 0) {
+    return edit_a_node(*encoded.mutable_nodes(number)->mutable_bodies(0), random);
   }
   if (below(2) == 0) {
     *encoded.add_nodes() = encoded.nodes(number);
@@ -43,7 +44,7 @@ void edit_a_node(remote::wire::Graph& encoded, std::minstd_rand& random) {
   };
   const int size = below(8) == 0 ? INT32_MAX : below(5);
   switch (below(5)) {
-    case 0: node.set_op(to_string(static_cast<graph::Op>(below(static_cast<int>(graph::Op::StopGradient))))); break;
+    case 0: node.set_op(to_string(static_cast<graph::Op>(below(std::size(graph::kAllOps))))); break;
     case 1: *node.mutable_type() = encoded.nodes(below(encoded.nodes_size())).type(); break;
     case 2: change_one(*node.mutable_type()->mutable_shape(), size); break;
     case 3: change_one(*node.mutable_operands(), below(number + 1)); break;

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "graph/transform.h"
+
 namespace kerata::backends::cpu {
 namespace {
 
@@ -11,8 +13,8 @@ namespace {
 constexpr std::int64_t kBucketBytes = 1 << 20;
 
 bool communicates(const graph::Value& node) {
-  if (node->op != graph::Op::Scan) return node->op == graph::Op::AllReduce;
-  return std::ranges::any_of(graph::topological_order(node->get<graph::ScanSpec>().body->results), communicates);
+  const auto is_sum = [](const graph::Node& inner) { return inner.op == graph::Op::AllReduce; };
+  return is_sum(*node) || std::ranges::any_of(node->bodies, [&](const auto& body) { return contains(*body, is_sum); });
 }
 
 // For each group, those whose results it reads.

@@ -30,7 +30,9 @@ struct Uses {
   bool shared = false;                // With another group, or with the caller.
 };
 
-bool needs_step(const graph::Node& node) { return node.op > Op::ReplicaId && node.op != Op::Result && !is_view(node); }
+bool needs_step(const graph::Node& node) {
+  return !has_trait(node.op, graph::kSource) && node.op != Op::Result && !is_view(node);
+}
 
 bool can_join(const graph::Node& node, const Uses& uses, const Group& group) {
   if (!uses.first_reads_in_order) return false;

@@ -6,6 +6,7 @@
 #include "backends/cpu/runtime/profile.h"
 #include "backends/cpu/steps/all_reduce.h"
 #include "backends/cpu/steps/steps.h"
+#include "graph/transform.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -23,7 +24,9 @@ void send_to(Slot destination, const graph::Value& result, Lowering& lowering) {
 
 }  // namespace
 
-Program::Program(const graph::Graph& graph, int state, const Settings& settings) {
+Program::Program(const graph::Graph& given, int state, const Settings& settings) {
+  const auto is_composite = [](const graph::Node& node) { return node.op == graph::Op::Composite; };
+  const graph::Graph graph = contains(given, is_composite) ? simplify(given, std::not_fn(is_composite)) : given;
   Lowering lowering(graph, state, settings);
   const std::vector<Group> groups = fuse(graph.results);
   if (settings.collectives != nullptr) {

@@ -51,9 +51,7 @@ View View::collapsed() const {
 
 bool View::is_contiguous() const { return slot != kIndices && collapsed().strides == graph::Sizes{1}; }
 
-bool is_view(const graph::Node& node) {
-  return (node.op >= Op::Broadcast && node.op <= Op::Slice) || node.op == Op::StopGradient;
-}
+bool is_view(const graph::Node& node) { return has_trait(node.op, graph::kView); }
 
 const graph::Value& without_reshapes(const graph::Value& value) {
   const graph::Value* inner = &value;

@@ -49,11 +49,11 @@ Operand read_patches(StepBuilder& step, const graph::Value& images, const Shape&
   const simd::Patches patches{{shape[1], shape[2]},
                               {output[1], output[2]},
                               {kernel[0], kernel[1]},
-                              spec.stride,
-                              spec.dilation,
-                              spec.pad_low,
+                              height_width(spec.stride),
+                              height_width(spec.dilation),
+                              height_width(spec.pad_low),
                               shape[3]};
-  if (kernel[0] * kernel[1] == 1 && patches.image == patches.output && spec.stride == graph::HeightWidth{1, 1}) {
+  if (kernel[0] * kernel[1] == 1 && patches.image == patches.output && spec.stride == graph::Sizes{1, 1}) {
     return read_flattened(step, images);
   }
   return {.place = step.read(images),

@@ -16,8 +16,8 @@ namespace {
 graph::Value with_stored_padding(Lowering& lowering, const graph::Value& node) {
   if (node->op == graph::Op::Dot) return node;
   graph::ConvSpec spec = node->get<graph::ConvSpec>();
-  const auto [top, left] = std::exchange(spec.pad_low, {});
-  const auto [bottom, right] = std::exchange(spec.pad_high, {});
+  const auto [top, left] = height_width(std::exchange(spec.pad_low, {0, 0}));
+  const auto [bottom, right] = height_width(std::exchange(spec.pad_high, {0, 0}));
   if (top + left + bottom + right == 0) return node;
   const graph::Value padded = graph::pad(node->operands[0], {{0, top, left, 0}, {0, bottom, right, 0}, {0, 0, 0, 0}});
   lower_pad(lowering, padded);
@@ -46,7 +46,7 @@ void lower_on_matrix_unit(Lowering& lowering, Group group) {
 }  // namespace
 
 bool is_own_product(const graph::Node& node) {
-  if (node.op < Op::Dot || node.op > Op::ConvKernelGrad) return false;
+  if (!has_trait(node.op, graph::kProduct)) return false;
   if (node.type.bytes() == 0 || node.operands[0]->type.bytes() == 0 || node.operands[1]->type.bytes() == 0)
     return false;
   if (node.op == Op::Dot) return true;
@@ -54,7 +54,7 @@ bool is_own_product(const graph::Node& node) {
   if (node.op != Op::ConvInputGrad) return spec.groups == 1;
   // With few columns, finding the patches takes as long as multiplying them, and oneDNN's direct kernels are faster.
   constexpr std::int64_t kLeastColumns = 32;
-  return spec.groups == 1 && spec.stride == graph::HeightWidth{1, 1} &&
+  return spec.groups == 1 && spec.stride == graph::Sizes{1, 1} &&
          (node.shape()[-1] >= kLeastColumns || suits_winograd(node));
 }
 

@@ -20,7 +20,7 @@ TileGrid choose_grid(const Group& group) {
       !group.column_sums.empty() && std::ranges::none_of(group.elementwise, [](const graph::Value& op) {
         return op->op == Op::Maximum || graph::is_comparison(op->op);
       });
-  graph::HeightWidth pad = node.get<graph::ConvSpec>().pad_low;
+  HeightWidth pad = height_width(node.get<graph::ConvSpec>().pad_low);
   if (node.op == Op::ConvInputGrad) pad = {2 - pad[0], 2 - pad[1]};
   const Shape& result = node.op == Op::ConvKernelGrad ? node.operands[1]->shape() : node.shape();
   const TileGrid small(result, pad, 2), large(result, pad, 4);
@@ -32,7 +32,7 @@ TileGrid choose_grid(const Group& group) {
 
 }  // namespace
 
-TileGrid::TileGrid(const Shape& result, graph::HeightWidth pad, int tile_size)
+TileGrid::TileGrid(const Shape& result, HeightWidth pad, int tile_size)
     : transforms(simd::winograd_transforms(tile_size)),
       pad_(pad),
       images_(result[0]),
@@ -95,8 +95,8 @@ bool suits_winograd(const graph::Node& node) {
   if (node.op == Op::Dot) return false;
   const auto& spec = node.get<graph::ConvSpec>();
   const Shape& kernel = kernel_of(node);
-  constexpr graph::HeightWidth kOnes{1, 1};
-  return spec.groups == 1 && spec.stride == kOnes && spec.dilation == kOnes && kernel[0] == 3 && kernel[1] == 3 &&
+  const graph::Sizes ones{1, 1};
+  return spec.groups == 1 && spec.stride == ones && spec.dilation == ones && kernel[0] == 3 && kernel[1] == 3 &&
          std::min(kernel[2], kernel[3]) >= kLeastChannels;
 }
 

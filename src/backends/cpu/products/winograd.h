@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cpu/products/epilogue.h"
+#include "backends/cpu/simd/height_width.h"
 #include "backends/cpu/simd/winograd.h"
 
 // Winograd's method for a 3x3 convolution of stride 1, and for its two gradients. The image is cut into tiles, and each
@@ -23,7 +24,7 @@ Winograd plan_winograd(StepBuilder& step, const Group& group);
 class TileGrid {
  public:
   // `pad` is how far the first result's window starts before the input.
-  TileGrid(const Shape& result, graph::HeightWidth pad, int tile_size);
+  TileGrid(const Shape& result, HeightWidth pad, int tile_size);
 
   // Tiles side by side.
   struct Run {
@@ -81,7 +82,7 @@ class TileGrid {
   simd::SourceSquares squares(const float* images, const Shape& shape, std::int64_t image, std::int64_t top,
                               std::int64_t left) const;
 
-  graph::HeightWidth pad_;
+  HeightWidth pad_;
   std::int64_t images_, down_, across_;
 };
 

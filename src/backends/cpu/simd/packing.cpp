@@ -71,7 +71,7 @@ void locate(const Patches& shared, const float* images, const Block& block, cons
   const Tap first(patches, block.column), last(patches, block.column + block.columns - 1);
   const bool may_be_contiguous = first.y == last.y && (first.x == last.x || patches.dilation[1] == 1);
   const int64_t image_size = height * width * patches.channels, run = patches.window[1] * patches.channels;
-  const bool whole_window = block.columns == patches.window[0] * run && patches.dilation == graph::HeightWidth{1, 1};
+  const bool whole_window = block.columns == patches.window[0] * run && patches.dilation == HeightWidth{1, 1};
   const int64_t last_corner = image_size - (patches.window[0] - 1) * width * patches.channels - run - kLanes;
 
   const float* image = images + block.row / patches.output[1] / patches.output[0] * image_size;

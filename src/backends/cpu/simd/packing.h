@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "backends/cpu/simd/height_width.h"
 #include "graph/node.h"
 
 // Kernels that bring a block of a matrix into the form that multiply.h wants.
@@ -15,7 +16,7 @@ struct Block {
 
 // NHWC images as a matrix: a row for each output pixel, which holds the pixels of its window. It is never stored whole.
 struct Patches {
-  graph::HeightWidth image, output, window, stride, dilation, pad;
+  HeightWidth image, output, window, stride, dilation, pad;
   std::int64_t channels = 0;
 };
 

@@ -26,7 +26,7 @@ class Window {
  public:
   HWY_INLINE Window(const Pooling& pooling, int64_t row, int64_t column)
       : width_(pooling.input[1]), channels_(pooling.channels) {
-    const graph::HeightWidth at{row, column};
+    const HeightWidth at{row, column};
     for (int axis = 0; axis < 2; ++axis) {
       const int64_t start = at[axis] * pooling.spec.stride[axis] - pooling.spec.pad_low[axis];
       begin_[axis] = std::max<int64_t>(start, 0);
@@ -55,7 +55,7 @@ class Window {
   }
 
  private:
-  graph::HeightWidth begin_{}, end_{};
+  HeightWidth begin_{}, end_{};
   int64_t width_, channels_;
 };
 

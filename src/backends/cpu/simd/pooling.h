@@ -2,13 +2,14 @@
 
 #include <cstdint>
 
+#include "backends/cpu/simd/height_width.h"
 #include "graph/node.h"
 
 namespace kerata::backends::cpu::simd {
 
 struct Pooling {
   graph::PoolSpec spec;
-  graph::HeightWidth input, output;
+  HeightWidth input, output;
   std::int64_t channels;
 };
 

@@ -90,10 +90,10 @@ void lower_gather(Lowering& lowering, const Group& group) {
 }
 
 void lower_scatter_add(Lowering& lowering, const graph::Value& node) {
-  const std::int64_t count = node->operands[0]->shape()[0], rows = node->shape()[0];
+  const std::int64_t count = node->operands[2]->shape()[0], rows = node->shape()[0];
   const std::int64_t width = node->shape().slice(1).elements();
   StepBuilder step(lowering, *node);
-  const Place updates = step.read(node->operands[0]), indices = step.read(node->operands[1]), to = step.write(node);
+  const Place updates = step.read(node->operands[2]), indices = step.read(node->operands[1]), to = step.write(node);
   step.finish([=, sum = simd::fold(graph::Reduction::Sum, DType::Float32)](const Frame& frame) {
     // Each task owns some rows of the result, and adds to them in the order of the updates.
     frame.for_each_range(rows, width, 1, [&](std::int64_t begin, std::int64_t end, std::byte*) {

@@ -31,17 +31,17 @@ void lower_scan(Lowering& lowering, const graph::Value& node) {
   Settings settings = lowering.settings();
   settings.fixed.clear();
   for (std::size_t i = first_invariant; i < node->operands.size(); ++i) settings.fixed.push_back(static_cast<Slot>(i));
-  const auto body = std::make_shared<Program>(*spec.body, spec.carries, settings);
+  const auto body = std::make_shared<Program>(*node->bodies[0], spec.carries, settings);
   const std::int64_t length = spec.length;
 
   StepBuilder step(lowering, "scan");
   std::vector<Argument> operands, results;
   std::vector<Slot> result_slots;
   for (std::size_t i = 0; i < node->operands.size(); ++i) {
-    operands.push_back({step.read(node->operands[i]), spec.body->parameters[i]->type.bytes()});
+    operands.push_back({step.read(node->operands[i]), node->bodies[0]->parameters[i]->type.bytes()});
   }
-  for (std::size_t i = 0; i < spec.body->results.size(); ++i) {
-    const std::int64_t bytes = spec.body->results[i]->type.bytes();
+  for (std::size_t i = 0; i < node->bodies[0]->results.size(); ++i) {
+    const std::int64_t bytes = node->bodies[0]->results[i]->type.bytes();
     results.push_back({step.write_bytes(i < carries ? bytes : bytes * length), bytes});
     result_slots.push_back(results.back().place.slot);
   }

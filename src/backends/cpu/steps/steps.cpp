@@ -1,5 +1,7 @@
 #include "backends/cpu/steps/steps.h"
 
+#include "core/format.h"
+
 namespace kerata::backends::cpu {
 
 using graph::Op;
@@ -23,12 +25,16 @@ void lower_group(Lowering& lowering, const Group& group) {
     case Op::DynamicSlice: return lower_dynamic_slice(lowering, node);
     case Op::DynamicUpdateSlice: return lower_dynamic_update_slice(lowering, node);
     case Op::Gather: return lower_gather(lowering, group);
-    case Op::ScatterAdd: return lower_scatter_add(lowering, node);
+    case Op::Scatter: return lower_scatter_add(lowering, node);
     case Op::ReduceWindow:
     case Op::MaxPoolGrad: return lower_pooling(lowering, group);
     case Op::AllReduce: return lowering.alias(node, node->operands[0]);  // Of one replica; see all_reduce.h.
     case Op::Scan: return lower_scan(lowering, node);
-    default: return lower_with_onednn(lowering, node);
+    default: break;
+  }
+  if (!has_trait(node->op, graph::kProduct)) reject("the CPU has no kernel for {}", to_string(node->op));
+  {
+    lower_with_onednn(lowering, node);
   }
 }
 

@@ -40,7 +40,7 @@ PJRT_Buffer_Type buffer_type(DType dtype) {
     case DType::UInt8: return PJRT_Buffer_Type_U8;
     case DType::Int32: return PJRT_Buffer_Type_S32;
     case DType::UInt32: return PJRT_Buffer_Type_U32;
-    case DType::Float32: break;
+    default: break;
   }
   return PJRT_Buffer_Type_F32;
 }

@@ -8,7 +8,6 @@
 namespace kerata::backends::remote {
 
 void check_depth(const graph::Graph& simplified) {
-  using graph::Op;
   constexpr int kMostDepth = 50'000, kMostMovesInARow = 256;  // Far beyond any model.
   struct Chain {
     int depth = 1, moves_in_a_row = 0;
@@ -19,12 +18,12 @@ void check_depth(const graph::Graph& simplified) {
     for (const graph::Value& operand : value->operands) {
       chain.depth = std::max(chain.depth, ending_at.at(operand.get()).depth + 1);
     }
-    if (value->op >= Op::Broadcast && value->op <= Op::Slice) {
+    if (has_trait(value->op, graph::kView)) {
       chain.moves_in_a_row = ending_at.at(value->operands[0].get()).moves_in_a_row + 1;
     }
     if (chain.depth > kMostDepth) reject("the graph is more than {} ops deep", kMostDepth);
     if (chain.moves_in_a_row > kMostMovesInARow) reject("more than {} ops in a row only move data", kMostMovesInARow);
-    if (value->op == Op::Scan) check_depth(*value->get<graph::ScanSpec>().body);
+    for (const graph::Body& body : value->bodies) check_depth(*body);
     ending_at.emplace(value.get(), chain);
   }
 }

@@ -59,16 +59,4 @@ Tensor argmax(const Tensor& x, int axis) {
   return min(where(values == max(values, axis, true), iota(x.shape(), axis), x.shape()[axis] - 1), axis);
 }
 
-int num_replicas() { return tensor::Trace::current() != nullptr ? tensor::Trace::current()->replicas : 1; }
-
-Tensor replica_id() {
-  if (num_replicas() == 1) return 0;
-  return tensor::build([] { return graph::convert(graph::replica_id(), DType::Int32); });
-}
-
-Tensor all_reduce(const Tensor& x) {
-  const Tensor addend = cast(x, tensor::arithmetic_dtype(x.dtype()));
-  return num_replicas() == 1 ? addend : tensor::build([&] { return graph::all_reduce(tensor::node(addend)); });
-}
-
 }  // namespace kerata

@@ -3,7 +3,6 @@
 #include "graph/ops.h"
 #include "kerata/ops.h"
 #include "tensor/lowering.h"
-#include "tensor/program.h"
 
 namespace kerata {
 namespace {
@@ -35,13 +34,6 @@ Tensor apply_bitwise(Op op, const Tensor& a, const Tensor& b) {
   return apply_binary(op, a, b, dtype == DType::Bool ? dtype : tensor::arithmetic_dtype(dtype));
 }
 
-// Outside a trace, runs several operations as one program.
-Tensor fused(const std::function<Tensor()>& body) {
-  return tensor::evaluate([&] { return Tensors{body()}; }).front();
-}
-
-Tensor shifted_below_zero(const Tensor& x, int axis) { return x - stop_gradient(max(x, axis, true)); }
-
 }  // namespace
 
 Tensor cast(const Tensor& x, DType dtype) {
@@ -59,10 +51,8 @@ Tensor operator*(const Tensor& a, const Tensor& b) { return apply_arithmetic(Op:
 Tensor operator/(const Tensor& a, const Tensor& b) { return apply_binary(Op::Divide, a, b, DType::Float32); }
 
 Tensor operator%(const Tensor& a, const Tensor& b) {
-  return fused([&] {
-    const Tensor remainder = apply_arithmetic(Op::Remainder, a, b);
-    return where((remainder != 0) & ((remainder < 0) ^ (b < 0)), remainder + b, remainder);
-  });
+  const Tensor remainder = apply_arithmetic(Op::Remainder, a, b);
+  return where((remainder != 0) & ((remainder < 0) ^ (b < 0)), remainder + b, remainder);
 }
 
 Tensor operator==(const Tensor& a, const Tensor& b) { return apply_comparison(Op::Equal, a, b); }
@@ -93,13 +83,9 @@ Tensor sin(const Tensor& x) { return apply_unary(Op::Sin, x); }
 Tensor cos(const Tensor& x) { return apply_unary(Op::Cos, x); }
 Tensor square(const Tensor& x) { return x * x; }
 
-Tensor ceil(const Tensor& x) {
-  return fused([&] { return -floor(-x); });
-}
+Tensor ceil(const Tensor& x) { return -floor(-x); }
 
-Tensor isfinite(const Tensor& x) {
-  return fused([&] { return abs(cast(x, DType::Float32)) < std::numeric_limits<double>::infinity(); });
-}
+Tensor isfinite(const Tensor& x) { return abs(cast(x, DType::Float32)) < std::numeric_limits<double>::infinity(); }
 
 Tensor power(const Tensor& base, const Tensor& exponent) {
   return apply_binary(Op::Power, base, exponent, DType::Float32);
@@ -108,9 +94,7 @@ Tensor power(const Tensor& base, const Tensor& exponent) {
 Tensor maximum(const Tensor& a, const Tensor& b) { return apply_arithmetic(Op::Maximum, a, b); }
 Tensor minimum(const Tensor& a, const Tensor& b) { return apply_arithmetic(Op::Minimum, a, b); }
 
-Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) {
-  return fused([&] { return minimum(maximum(x, low), high); });
-}
+Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) { return minimum(maximum(x, low), high); }
 
 Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false) {
   const DType dtype = tensor::common_dtype(if_true, if_false);
@@ -124,34 +108,8 @@ Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_fa
 }
 
 Tensor divide_no_nan(const Tensor& a, const Tensor& b) {
-  return fused([&] {
-    const Tensor is_zero = b == 0;
-    return where(is_zero, 0, a / where(is_zero, 1, b));  // The inner `where` keeps the gradient finite too.
-  });
-}
-
-Tensor relu(const Tensor& x) { return maximum(x, 0); }
-
-Tensor sigmoid(const Tensor& x) { return apply_unary(Op::Logistic, x).with_logits(x, Link::Sigmoid); }
-
-// `relu` in place of the `where` would give the gradient -1/2 at 0.
-Tensor softplus(const Tensor& x) {
-  return fused([&] { return where(x >= 0, x, 0) + log1p(exp(-abs(x))); });
-}
-
-Tensor softmax(const Tensor& x, int axis) {
-  const Tensor probabilities = fused([&] {
-    const Tensor powers = exp(shifted_below_zero(x, axis));
-    return powers / sum(powers, axis, true);
-  });
-  return x.shape().resolve(axis) == x.rank() - 1 ? probabilities.with_logits(x, Link::Softmax) : probabilities;
-}
-
-Tensor log_softmax(const Tensor& x, int axis) {
-  return fused([&] {
-    const Tensor shifted = shifted_below_zero(x, axis);
-    return shifted - log(sum(exp(shifted), axis, true));
-  });
+  const Tensor is_zero = b == 0;
+  return where(is_zero, 0, a / where(is_zero, 1, b));  // The inner `where` keeps the gradient finite too.
 }
 
 }  // namespace kerata

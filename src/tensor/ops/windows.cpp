@@ -1,14 +1,13 @@
-#include <algorithm>
-
 #include "core/format.h"
 #include "graph/ops.h"
 #include "kerata/ops.h"
 #include "tensor/lowering.h"
 
 namespace kerata {
+
 namespace {
 
-graph::HeightWidth pair_of(Size2D size) { return {size.height, size.width}; }
+graph::Sizes pair_of(Size2D size) { return {size.height, size.width}; }
 
 graph::Value float_node(const Tensor& x) { return tensor::node(x, DType::Float32); }
 
@@ -20,7 +19,8 @@ std::int64_t dilated(std::int64_t size, std::int64_t dilation) { return (size - 
 
 // Keras's "same": one output for each stride that starts in the image, with the odd element of padding at the end.
 template <class Spec>
-void pad_to_same(Spec& spec, const Shape& images, const graph::HeightWidth& window) {
+void pad_to_same(Spec& spec, const Shape& images, const graph::Sizes& window) {
+  spec.pad_low = spec.pad_high = {0, 0};
   for (const int i : {0, 1}) {
     if (spec.stride[i] < 1) reject("a stride must be at least 1, found {}", spec.stride[i]);
     const std::int64_t last_start = (images[i + 1] - 1) / spec.stride[i] * spec.stride[i];
@@ -38,27 +38,6 @@ Tensor pool(graph::Reduction reduction, const Tensor& x, Size2D pool_size, Size2
 }
 
 }  // namespace
-
-Tensor matmul(const Tensor& a, const Tensor& b) {
-  if (a.rank() == 0 || b.rank() == 0 || a.shape()[-1] != b.shape()[b.rank() == 1 ? 0 : -2]) {
-    reject("cannot multiply matrices of shapes {} and {}", a.shape(), b.shape());
-  }
-  if (b.rank() == 1) return squeeze(matmul(a, expand_dims(b, -1)), -1);
-  if (a.rank() == 1) return squeeze(matmul(expand_dims(a, 0), b), -2);
-  return tensor::build([&] {
-    const Shape rows = a.shape().slice(0, -1);
-    if (b.rank() == 2) {  // One tall product is faster than a batch of them.
-      const graph::Value tall = graph::reshape(float_node(a), {rows.elements(), a.shape()[-1]});
-      return graph::reshape(graph::dot(tall, float_node(b)), rows + Shape{b.shape()[-1]});
-    }
-    const Shape batch = tensor::broadcast_shapes(a.shape().slice(0, -2), b.shape().slice(0, -2));
-    const auto matrices = [&](const Tensor& x) {
-      const Shape matrix = x.shape().slice(-2);
-      return graph::reshape(tensor::node(x, DType::Float32, batch + matrix), Shape{batch.elements()} + matrix);
-    };
-    return graph::reshape(graph::dot(matrices(a), matrices(b)), batch + Shape{rows[-1], b.shape()[-1]});
-  });
-}
 
 Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
   expect_four_axes(x, "images");
@@ -78,7 +57,7 @@ Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, Size2D output_siz
   expect_four_axes(x, "images");
   expect_four_axes(kernel, "a kernel");
   const Shape output{x.shape()[0], output_size.height, output_size.width, kernel.shape()[2]};
-  graph::ConvSpec spec{pair_of(strides), pair_of(dilation_rate), pair_of(pad_before)};
+  graph::ConvSpec spec{pair_of(strides), pair_of(dilation_rate), pair_of(pad_before), {0, 0}};
   for (const int i : {0, 1}) {
     const std::int64_t reach = (x.shape()[i + 1] - 1) * spec.stride[i] + dilated(kernel.shape()[i], spec.dilation[i]);
     spec.pad_high[i] = std::max<std::int64_t>(reach - output[i + 1] - spec.pad_low[i], 0);

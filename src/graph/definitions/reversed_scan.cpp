@@ -3,17 +3,21 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "graph/gradient.h"
-#include "graph/gradient_rules.h"
-#include "graph/ops.h"
+#include "graph/closure.h"
+#include "graph/definitions/rules.h"
 #include "graph/transform.h"
 
-namespace kerata::graph {
+namespace kerata::graph::definitions {
 namespace {
 
 bool is_costly(const Value& value) {
-  return value->op == Op::Dot || value->op == Op::Conv || value->op == Op::ConvInputGrad ||
-         value->op == Op::ConvKernelGrad || value->op == Op::AllReduce || value->op == Op::Result;
+  return has_trait(value->op, kProduct) || value->op == Op::AllReduce || value->op == Op::Result;
+}
+
+// The gradient of a composite's plain form reads the values inside it, so those must be within reach to be kept.
+Graph with_plain_forms(const Graph& body) {
+  const auto has_own_gradient = [](const Node& node) { return node.op == Op::Call || node.bodies.size() == 2; };
+  return {body.parameters, inline_calls(body.results, has_own_gradient)};
 }
 
 // Moves the terms of `sum` that are a weight's gradient, rows transposed by rows, to `products`, and gives the rest, or
@@ -33,14 +37,15 @@ Value set_products_aside(const Value& sum, Values& products) {
 // values; the rest is computed again from those.
 class ReversedScan {
  public:
-  explicit ReversedScan(const Value& loop) : loop_(loop), spec_(loop->get<ScanSpec>()), body_(*spec_.body) {}
+  explicit ReversedScan(const Value& loop)
+      : loop_(loop), spec_(loop->get<ScanSpec>()), body_(with_plain_forms(*loop->bodies[0])) {}
 
-  Values gradients(const Values& result_gradients, const std::vector<bool>& wanted) {
+  Values gradients(const Values& result_gradients, const Wanted& wanted) {
     // A carry's gradient is needed by the iteration before, whether or not the caller wants it.
     std::vector<int> places;
     Values parameters;
     for (int i = 0; i < std::ssize(wanted); ++i) {
-      if (body_.parameters[i]->dtype() != DType::Float32 || (i >= spec_.carries && !wanted[i])) continue;
+      if (!is_float(body_.parameters[i]->dtype()) || (i >= spec_.carries && !wanted[i])) continue;
       places.push_back(i);
       parameters.push_back(body_.parameters[i]);
     }
@@ -92,7 +97,8 @@ class ReversedScan {
       for (const Value& product : total.products) std::ranges::for_each(product->operands, add_output);
     }
     next = read_forward_values(next);
-    const Values results = close_scan(initial_, inputs_, carries_, slices_, next, spec_.length, !spec_.reverse);
+    const Values results =
+        close_scan(initial_, inputs_, {joined(carries_, slices_), next}, since_, spec_.length, !spec_.reverse);
 
     const auto stacked = [&](const Value& value) {
       const std::size_t place = output_places.at(value);
@@ -130,9 +136,9 @@ class ReversedScan {
     for (int i = 0; i < std::ssize(body_.results); ++i) {
       const Value& result = body_.results[i];
       const Value& g = result_gradients[i];
-      if (result->dtype() != DType::Float32 || (i >= spec_.carries && !g)) continue;
+      if (!is_float(result->dtype()) || (i >= spec_.carries && !g)) continue;
       outputs.push_back(result);
-      output_gradients.push_back(i < spec_.carries ? carry(g ? g : splat(0, result->type)) : slice_of(g));
+      output_gradients.push_back(i < spec_.carries ? carry(g ? g : zero_gradient(result)) : slice_of(g));
     }
     return backpropagate(outputs, output_gradients, parameters);
   }
@@ -150,7 +156,8 @@ class ReversedScan {
     Values from;
     for (auto value = order.rbegin(); value != order.rend(); ++value) {
       if (!needed.contains(*value)) continue;
-      if (keepable.contains(*value)) {
+      // A composite's own gradient reads its results through nodes of its own.
+      if (keepable.contains(*value) || ((*value)->op == Op::Result && (*value)->operands[0]->serial < since_)) {
         from.push_back(*value);
       } else {
         needed.insert((*value)->operands.begin(), (*value)->operands.end());
@@ -159,9 +166,7 @@ class ReversedScan {
 
     Graph keeping = body_;
     keeping.results.insert(keeping.results.end(), from.begin(), from.end());
-    ScanSpec spec = spec_;
-    spec.body = std::make_shared<Graph>(std::move(keeping));
-    const Values results = scan(loop_->operands, std::move(spec));
+    const Values results = scan(loop_->operands, std::make_shared<Graph>(std::move(keeping)), spec_);
     Values to;
     for (std::size_t i = body_.results.size(); i < results.size(); ++i) to.push_back(slice_of(results[i]));
     for (int i = spec_.carries; i < std::ssize(body_.parameters); ++i) {
@@ -174,7 +179,8 @@ class ReversedScan {
 
   Value loop_;
   const ScanSpec& spec_;
-  const Graph& body_;
+  Graph body_;
+  Serial since_ = next_serial();
   Values initial_, carries_;  // Of the reversed scan, as operands and as its body sees them.
   Values inputs_, slices_;
   Values next_carries_;
@@ -182,8 +188,8 @@ class ReversedScan {
 
 }  // namespace
 
-Values scan_gradients(const Value& loop, const Values& result_gradients, const std::vector<bool>& wanted) {
+Values reversed_scan(const Value& loop, const Values& result_gradients, const Wanted& wanted) {
   return ReversedScan(loop).gradients(result_gradients, wanted);
 }
 
-}  // namespace kerata::graph
+}  // namespace kerata::graph::definitions

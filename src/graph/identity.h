@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "graph/node.h"
+
+namespace kerata::graph {
+
+// Bytes that two graphs share only if they are the same, node for node. They differ from one build to another.
+std::string signature(const Graph& graph);
+// Appends those of a node's op, type and attributes.
+void append_signature(const Node& node, std::string& bytes);
+// Appends a number that no other, and no longer one, can be taken for.
+void append_signature(std::uint64_t number, std::string& bytes);
+
+}  // namespace kerata::graph

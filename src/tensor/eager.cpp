@@ -1,0 +1,197 @@
+#include "tensor/eager.h"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "graph/identity.h"
+#include "graph/ops.h"
+#include "graph/transform.h"
+#include "tensor/executable_cache.h"
+#include "tensor/program.h"
+
+namespace kerata::tensor {
+
+struct Deferred {
+  graph::Graph function;
+  Tensors arguments;
+  std::string signature;
+  std::int64_t operations = 1, bytes = 0;  // At most, of all that waits with it.
+};
+
+namespace {
+
+// These bound what waiting keeps alive, and the size of a program.
+constexpr std::int64_t kMostWaitingOperations = 64, kMostWaitingBytes = 32 << 20;
+
+// Guards `deferred` and `buffers` of all tensors. It is not held while a program runs, so two threads may both compute
+// one tensor; the first to finish sets it.
+std::mutex deferred_mutex;
+
+// The deferred tensors that one waits for on its own device, as a program.
+class WaitingWork {
+ public:
+  explicit WaitingWork(const Tensor& wanted) : device_(*wanted.data().placement) {
+    add(wanted.shared_data());
+    for (Operation& operation : operations_) {
+      // One that someone else holds is kept, lest it be computed again.
+      operation.is_kept = operation.data->use_count() > operation.readers || &operation == &operations_.back();
+      key_.push_back(operation.is_kept ? 'k' : '-');
+    }
+  }
+
+  void run() {
+    const auto executable = cached_executable(std::move(key_), device_, 0, [&] { return stitch(); });
+    std::vector<backends::Buffers> arguments(1);
+    arguments[0].reserve(leaves_.size());
+    for (const Tensor* leaf : leaves_)
+      arguments[0].push_back(buffer_on(*leaf, device_.backend(), device_.devices()[0]));
+    backends::Launch launch = executable->run(std::move(arguments), 1);
+    launch.done.get();
+
+    const std::scoped_lock lock(deferred_mutex);
+    auto result = launch.results[0].begin();
+    for (const Operation& operation : operations_) {
+      if (!operation.is_kept) continue;
+      const Tensor::Data& data = **operation.data;
+      if (std::exchange(data.deferred, nullptr)) data.buffers.push_back(std::move(*result));
+      ++result;
+    }
+  }
+
+ private:
+  struct Operation {
+    const std::shared_ptr<const Tensor::Data>* data;
+    std::shared_ptr<const Deferred> work;
+    std::int64_t readers = 0;
+    bool is_kept = false;
+  };
+
+  // Even for an operation, and odd for a tensor that the program takes.
+  std::size_t number_of(const Tensor& x) {
+    const Tensor::Data& data = x.data();
+    for (std::size_t i = operations_.size(); i-- > 0;) {
+      if (operations_[i].data->get() == &data) return 2 * i;
+    }
+    if (data.deferred && data.placement == device_) return 2 * add(x.shared_data());
+    const auto known = std::ranges::find(leaves_, &data, [](const Tensor* leaf) { return &leaf->data(); });
+    const std::size_t place = known - leaves_.begin();
+    if (known == leaves_.end()) leaves_.push_back(&x);
+    return 2 * place + 1;
+  }
+
+  std::size_t add(const std::shared_ptr<const Tensor::Data>& data) {
+    const Deferred& work = *data->deferred;
+    for (const Tensor& argument : work.arguments) number_of(argument);
+    key_ += work.signature;
+    for (const Tensor& argument : work.arguments) {
+      const std::size_t number = wiring_.emplace_back(number_of(argument));
+      graph::append_signature(number, key_);
+      if (number % 2 == 0) ++operations_[number / 2].readers;
+    }
+    operations_.push_back({&data, data->deferred});
+    return operations_.size() - 1;
+  }
+
+  graph::Graph stitch() const {
+    graph::Graph whole;
+    for (const Tensor* leaf : leaves_) whole.parameters.push_back(graph::parameter(leaf->data().type));
+    graph::Values values;
+    auto number = wiring_.begin();
+    for (const Operation& operation : operations_) {
+      graph::Values arguments(operation.work->arguments.size());
+      for (graph::Value& argument : arguments) {
+        argument = (*number % 2 == 0 ? values : whole.parameters)[*number / 2];
+        ++number;
+      }
+      values.push_back(graph::inline_call(operation.work->function, arguments)[0]);
+      if (operation.is_kept) whole.results.push_back(values.back());
+    }
+    return whole;
+  }
+
+  const Placement& device_;
+  std::vector<Operation> operations_;  // Each after those that it reads.
+  std::vector<const Tensor*> leaves_;
+  std::vector<std::size_t> wiring_;  // The numbers of all their arguments.
+  std::string key_ = "deferred";
+};
+
+// A number that changes from call to call, such as a step's size, must not make each call a new program. Zeros and
+// ones stay, since so much folds with them.
+bool may_vary(const graph::Value& value) {
+  if (value->op != graph::Op::Constant) return false;
+  const std::optional<double> number = graph::splat_value(value);
+  return number != 0.0 && number != 1.0;
+}
+
+// Makes such constants arguments. False, and nothing is changed, if the function is not one to defer.
+bool prepare_to_defer(graph::Graph& function, Tensors& arguments) {
+  const auto is_loop = [](const graph::Node& node) { return node.op == graph::Op::While; };
+  graph::Values constants, stand_ins;
+  for (const graph::Value& value : graph::topological_order(function.results)) {
+    const bool is_foreign = value->op == graph::Op::Parameter && std::ranges::count(function.parameters, value) == 0;
+    const auto loops = [&](const graph::Body& body) { return graph::contains(*body, is_loop); };
+    if (is_foreign || is_loop(*value) || std::ranges::any_of(value->bodies, loops)) return false;
+    if (may_vary(value)) constants.push_back(value);
+  }
+  if (constants.empty()) return true;
+  for (const graph::Value& constant : constants) {
+    stand_ins.push_back(function.parameters.emplace_back(graph::parameter(constant->type)));
+    arguments.emplace_back(constant->get<Array>());
+  }
+  function.results = graph::substitute(function.results, constants, stand_ins);
+  return true;
+}
+
+}  // namespace
+
+Tensors evaluate(const std::function<Tensors()>& body) {
+  if (Trace::current() != nullptr) return body();
+  std::optional<Trace> trace(std::in_place);
+  const Tensors outputs = body();
+  if (outputs.size() == 1 && trace->is_pure()) {
+    graph::Graph function{{}, {trace->node(outputs[0])}};
+    function.parameters = trace->stand_ins;
+    if (prepare_to_defer(function, trace->captured)) return {deferred(std::move(function), std::move(trace->captured))};
+  }
+  TracedFunction traced = trace->finish(outputs);
+  trace.reset();
+  Placement placement = placement_for(traced.captured);
+  Program program(std::move(traced), std::move(placement), {.reuse_executable = true});
+  Tensors results = program.run({{}}).front();
+  program.wait();
+  return results;
+}
+
+Tensor deferred(graph::Graph function, Tensors arguments) {
+  const auto work = std::make_shared<Deferred>(Deferred{std::move(function), std::move(arguments)});
+  const graph::Type& type = work->function.results[0]->type;
+  work->signature = graph::signature(work->function);
+  work->bytes = type.bytes();
+  {
+    const std::scoped_lock lock(deferred_mutex);
+    for (const Tensor& argument : work->arguments) {
+      const Deferred* earlier = argument.data().deferred.get();
+      work->operations += earlier != nullptr ? earlier->operations : 0;
+      work->bytes += earlier != nullptr ? earlier->bytes : argument.data().type.bytes();
+    }
+  }
+  Tensor result(std::make_shared<Tensor::Data>(
+      Tensor::Data{.type = type, .placement = placement_for(work->arguments), .deferred = work, .was_deferred = true}));
+  if (work->operations >= kMostWaitingOperations || work->bytes >= kMostWaitingBytes) computed_buffers(result);
+  return result;
+}
+
+const backends::Buffers& computed_buffers(const Tensor& x) {
+  const Tensor::Data& data = x.data();
+  if (!data.was_deferred) return data.buffers;
+  std::unique_lock lock(deferred_mutex);
+  if (!data.deferred) return data.buffers;
+  WaitingWork work(x);
+  lock.unlock();
+  work.run();
+  return data.buffers;
+}
+
+}  // namespace kerata::tensor

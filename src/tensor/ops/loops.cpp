@@ -1,0 +1,158 @@
+#include <algorithm>
+
+#include "core/format.h"
+#include "graph/closure.h"
+#include "graph/ops.h"
+#include "kerata/ops.h"
+#include "tensor/bodies.h"
+#include "tensor/eager.h"
+#include "tensor/trace.h"
+
+namespace kerata {
+namespace {
+
+using tensor::Effect;
+using ScanBody = std::function<ScanResult(const Tensors& carries, const Tensors& inputs)>;
+
+// A number takes the type of the carry that it goes into.
+Tensors next_carries(Tensors next, const Tensors& carries) {
+  if (next.size() != carries.size()) reject("a loop's body takes {} carries, but gave {}", carries.size(), next.size());
+  for (std::size_t i = 0; i < next.size(); ++i) {
+    if (next[i].data().number && is_float(next[i].dtype()) <= is_float(carries[i].dtype())) {
+      next[i] = cast(next[i], carries[i].dtype());
+    }
+  }
+  return next;
+}
+
+void note_sources(const Tensors& parameters, const graph::Values& sources) {
+  for (const Tensor& x : parameters) tensor::Trace::current()->loop_sources[x.data().node] = sources;
+}
+
+// The effects are the first carries.
+Tensors traced_scan(const ScanBody& body, const Tensors& initial, const Tensors& inputs, std::int64_t length,
+                    bool reverse) {
+  const graph::Values first = tensor::nodes_of(initial), rows = tensor::nodes_of(inputs);
+  const graph::Serial since = graph::next_serial();
+  const Tensors carries = tensor::parameters_like(initial);
+  Tensors slices;
+  for (const graph::Value& x : rows) {
+    slices.push_back(tensor::from_node(graph::parameter({x->dtype(), x->shape().slice(1)})));
+    note_sources({slices.back()}, {x});
+  }
+  note_sources(carries, joined(first, rows));
+  const auto flat_body = [&] {
+    const ScanResult step = body(carries, slices);
+    Tensors results = next_carries(step.carries, carries);
+    results.insert(results.end(), step.outputs.begin(), step.outputs.end());
+    return results;
+  };
+  const auto [results, effects] = tensor::trace_body(flat_body, tensor::Repeats::InALoop, since);
+
+  graph::Values found = joined(values_of(effects, &Effect::before), first);
+  if (length == 0) {
+    for (std::size_t i = first.size(); i < results.size(); ++i) {
+      found.push_back(graph::splat(0, {results[i]->dtype(), Shape{0} + results[i]->shape()}));
+    }
+  } else {
+    const graph::Values own = joined(tensor::nodes_of(carries), tensor::nodes_of(slices));
+    const graph::Graph open{joined(values_of(effects, &Effect::start), own),
+                            joined(values_of(effects, &Effect::after), results)};
+    found = graph::close_scan(found, rows, open, since, length, reverse);
+  }
+  settle(effects, found, 0);
+  return tensor::tensors_of(found);
+}
+
+// The last carry says whether to go on, so that the condition may have effects too.
+Tensors traced_while(const std::function<Tensor(const Tensors&)>& condition,
+                     const std::function<Tensors(const Tensors&)>& body, const Tensors& initial) {
+  const auto with_verdict = [&](Tensors values) {
+    const Tensor verdict = condition(values);
+    if (verdict.shape().elements() != 1) reject("a loop's condition must be a scalar, but is {}", verdict.shape());
+    values.push_back(reshape(cast(verdict, DType::Bool), {}));
+    return values;
+  };
+  const graph::Values first = tensor::nodes_of(with_verdict(initial));
+  const graph::Serial since = graph::next_serial();
+  const Tensors carries = tensor::parameters_like(initial);
+  note_sources(carries, first);
+  const auto [results, effects] = tensor::trace_body([&] { return with_verdict(next_carries(body(carries), carries)); },
+                                                     tensor::Repeats::InALoop, since);
+
+  const graph::Value goes_on = graph::parameter(first.back()->type);
+  const graph::Values parameters =
+      joined(joined(tensor::nodes_of(carries), {goes_on}), values_of(effects, &Effect::start));
+  const auto [bodies, captured] =
+      graph::close({{parameters, {goes_on}}, {parameters, joined(results, values_of(effects, &Effect::after))}}, since,
+                   graph::Hoist::Invariants);
+  graph::Values found =
+      graph::while_loop(joined(joined(first, values_of(effects, &Effect::before)), captured), bodies[0], bodies[1]);
+  settle(effects, found, first.size());
+  found.pop_back();
+  return tensor::tensors_of(found);
+}
+
+Tensors followed_by(Tensors tensors, const Tensor& last) {
+  tensors.push_back(last);
+  return tensors;
+}
+
+Tensors all_but_last(Tensors tensors) {
+  tensors.pop_back();
+  return tensors;
+}
+
+Tensor loop_bound(const Tensor& bound, std::string_view name) {
+  if (bound.rank() != 0 || !is_integer(bound.dtype()))
+    reject("{} must be an integer scalar, but is {}", name, bound.data().type);
+  return cast(bound, DType::Int32);
+}
+
+}  // namespace
+
+ScanResult scan(const ScanBody& body, const Tensors& initial, const Tensors& inputs, bool reverse) {
+  if (inputs.empty()) reject("scan needs an input to loop over; for a plain count, pass arange(n) or use fori_loop");
+  const std::int64_t length = inputs[0].shape()[0];
+  for (const Tensor& x : inputs) {
+    if (x.shape()[0] != length) reject("scan's inputs differ in length: {} and {}", inputs[0].shape(), x.shape());
+  }
+  const Tensors results = tensor::evaluate([&] { return traced_scan(body, initial, inputs, length, reverse); });
+  const auto first_output = results.begin() + std::ssize(initial);
+  return {Tensors(results.begin(), first_output), Tensors(first_output, results.end())};
+}
+
+Tensors while_loop(const std::function<Tensor(const Tensors&)>& condition,
+                   const std::function<Tensors(const Tensors&)>& body, const Tensors& initial,
+                   const Tensor& maximum_iterations) {
+  if (!maximum_iterations.defined()) return tensor::evaluate([&] { return traced_while(condition, body, initial); });
+  return all_but_last(while_loop(
+      [&](const Tensors& x) { return cast(condition(all_but_last(x)), DType::Bool) & (x.back() > 0); },
+      [&](const Tensors& x) { return followed_by(next_carries(body(all_but_last(x)), all_but_last(x)), x.back() - 1); },
+      followed_by(initial, loop_bound(maximum_iterations, "maximum_iterations"))));
+}
+
+Tensors fori_loop(const Tensor& lower, const Tensor& upper,
+                  const std::function<Tensors(const Tensor& index, const Tensors&)>& body, const Tensors& initial) {
+  const auto step = [&](const Tensors& x) {
+    return followed_by(next_carries(body(x.back(), all_but_last(x)), all_but_last(x)), x.back() + 1);
+  };
+  return all_but_last(tensor::evaluate([&] {
+    const Tensor first = loop_bound(lower, "lower"), limit = loop_bound(upper, "upper");
+    const Tensors start = followed_by(initial, first);
+    const std::optional<Array> from = tensor::constant_value(first), to = tensor::constant_value(limit);
+    if (!from || !to) return traced_while([&](const Tensors& x) { return x.back() < limit; }, step, start);
+    const auto length = static_cast<std::int64_t>(std::max(to->item() - from->item(), 0.0));
+    return traced_scan([&](const Tensors& x, const Tensors&) { return ScanResult{step(x)}; }, start, {}, length, false);
+  }));
+}
+
+Tensors map(const std::function<Tensors(const Tensors&)>& f, const Tensors& inputs) {
+  return scan([&](const Tensors&, const Tensors& row) { return ScanResult{{}, f(row)}; }, {}, inputs).outputs;
+}
+
+Tensors vectorized_map(const std::function<Tensors(const Tensors&)>& f, const Tensors& inputs) {
+  return map(f, inputs);
+}
+
+}  // namespace kerata
