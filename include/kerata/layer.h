@@ -11,8 +11,29 @@
 
 namespace kerata {
 
-class Symbol;
-using Symbols = std::vector<Symbol>;
+struct Connection;
+
+/// An output of a layer in a functional model: Keras's `KerasTensor`. It has a type and a shape, which may hold
+/// `kAnySize`, and no values. The functions and operators of ops.h take it, and then add a step to the model.
+class Symbol : public Tensor {
+ public:
+  Symbol(const std::shared_ptr<const Connection>& source, int index);
+  /// What an op gave for a symbol. Throws an `InputError` for any other tensor.
+  Symbol(const Tensor& x);
+
+  /// Where it comes from, and which of that connection's outputs it is.
+  const Connection& source() const;
+  int index() const;
+};
+
+/// A list of symbols, which converts to and from `Tensors`.
+class Symbols : public std::vector<Symbol> {
+ public:
+  using std::vector<Symbol>::vector;
+  Symbols(const std::vector<Symbol>& symbols) : std::vector<Symbol>(symbols) {}
+  Symbols(const Tensors& tensors) : std::vector<Symbol>(tensors.begin(), tensors.end()) {}
+  operator Tensors() const { return {begin(), end()}; }
+};
 
 /// The options that every layer has. A layer with more options ends its own struct with these.
 struct LayerOptions {
@@ -38,6 +59,8 @@ class LayerImpl : public Component {
   virtual bool keeps_mask() const { return false; }
   /// Whether integer inputs are left as they are. By default they are converted to float32.
   virtual bool takes_integers() const { return false; }
+  /// Whether float16 and bfloat16 inputs are converted to float32.
+  virtual bool autocast() const { return true; }
   /// If the first input holds indices, how many there are, so that `fit` can check the data against that.
   virtual std::optional<std::int64_t> index_range() const { return std::nullopt; }
   /// The layers that this one contains, each with the attribute under which Keras saves it. By default they are those
@@ -105,6 +128,7 @@ class Layer : public Handle<LayerImpl> {
   Symbols connect(const Symbols& inputs, const Arguments& arguments = {}) const;
 
   /// Computes the output, at once or as a part of a `function`. Inside another layer's call it is `Call::invoke`.
+  /// If `x` is a symbol, it is the functional form.
   Tensor operator()(const Tensor& x, const Arguments& arguments = {}) const;
   /// The same, for any number of inputs and outputs. `pass` may bring `valid` flags, and gets the penalties.
   Tensors compute(const Tensors& inputs, const Arguments& arguments, ForwardPass& pass) const;
@@ -163,22 +187,6 @@ struct Connection {
   Arguments arguments;
   Shapes output_shapes;
   std::vector<DType> output_dtypes;
-};
-
-/// An output of a layer in a functional model: Keras's `KerasTensor`. It has a shape and no values.
-class Symbol {
- public:
-  Symbol(std::shared_ptr<const Connection> source, int index) : source_(std::move(source)), index_(index) {}
-
-  const Shape& shape() const { return source_->output_shapes[index_]; }
-  DType dtype() const { return source_->output_dtypes[index_]; }
-  /// Where it comes from, and which of that connection's outputs it is.
-  const Connection& source() const { return *source_; }
-  int index() const { return index_; }
-
- private:
-  std::shared_ptr<const Connection> source_;
-  int index_;
 };
 
 struct InputOptions {

@@ -109,9 +109,10 @@ class Model : public Layer {
  public:
   /// One symbol or several.
   struct Ends : Symbols {
-    Ends(const Symbol& symbol) : Symbols(1, symbol) {}
+    Ends(const Tensor& symbol) : Symbols(1, symbol) {}
     Ends(std::initializer_list<Symbol> symbols) : Symbols(symbols) {}
-    Ends(Symbols symbols) : Symbols(std::move(symbols)) {}
+    template <std::derived_from<Tensor> Item>
+    Ends(const std::vector<Item>& symbols) : Symbols(symbols.begin(), symbols.end()) {}
   };
 
   /// No model at all, to be assigned later.

@@ -9,6 +9,10 @@
 
 namespace kerata {
 
+namespace tensor {
+class Symbolic;
+}  // namespace tensor
+
 /// The function that made probabilities of logits.
 enum class Link {
   Unknown,  ///< A cross-entropy takes it for the one that it expects.
@@ -17,7 +21,7 @@ enum class Link {
 };
 
 /// An array on a device or, while `function`, `grad` or a model traces, a node of the graph being built.
-/// It never changes, and is cheap to copy. The operations are in ops.h.
+/// It never changes, and is cheap to copy. The operations are in ops.h; given a `Symbol`, they give one too.
 class Tensor {
  public:
   /// No tensor at all; see `defined`.
@@ -57,6 +61,8 @@ class Tensor {
   struct Data;
   explicit Tensor(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
   const Data& data() const;
+  /// Null unless this is a `Symbol`, which has no data.
+  const tensor::Symbolic* symbolic() const;
   const std::shared_ptr<const Data>& shared_data() const { return data_; }
 
  private:

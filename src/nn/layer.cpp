@@ -119,7 +119,9 @@ Tensors Layer::forward(const Tensors& given, const Arguments& given_arguments, F
     check_keywords(impl(), arguments);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       Tensor& x = inputs[i];
-      if (!impl().takes_integers() && x.dtype() != DType::Bool) x = cast(x, DType::Float32).with_mask(x.mask());
+      const bool is_converted =
+          is_float(x.dtype()) ? impl().autocast() : is_integer(x.dtype()) && !impl().takes_integers();
+      if (is_converted) x = cast(x, DType::Float32).with_mask(x.mask());
       if (i < masks.size()) x = x.with_mask(cast(masks[i], DType::Bool));
     }
 
@@ -176,6 +178,7 @@ Tensors Layer::compute(const Tensors& inputs, const Arguments& arguments, Forwar
 }
 
 Tensor Layer::operator()(const Tensor& x, const Arguments& arguments) const {
+  if (x.symbolic() != nullptr) return (*this)(Symbol(x), arguments);
   ForwardPass pass;
   const Tensors outputs = compute({x}, arguments, pass);
   if (outputs.size() != 1) reject("{} has {} outputs; use compute() to get them all", name(), outputs.size());

@@ -3,10 +3,49 @@
 #include "core/format.h"
 #include "kerata/layer.h"
 #include "nn/input_layer.h"
+#include "nn/layers/operation.h"
 #include "nn/shape_probe.h"
+#include "tensor/operation.h"
+#include "tensor/tensor_data.h"
 
 namespace kerata {
 namespace {
+
+// What makes a tensor a symbol.
+struct SymbolOrigin final : tensor::Symbolic {
+  SymbolOrigin(std::shared_ptr<const Connection> source, int index) : source(std::move(source)), index(index) {}
+
+  // A long chain of layers is let go of in a loop, since one destructor inside the next would overflow the stack.
+  ~SymbolOrigin() override {
+    thread_local std::vector<std::shared_ptr<const Connection>>* waiting = nullptr;
+    if (waiting != nullptr) {
+      waiting->push_back(std::move(source));
+      return;
+    }
+    std::vector<std::shared_ptr<const Connection>> sources;
+    waiting = &sources;
+    for (source.reset(); !sources.empty(); source.reset()) {
+      source = std::move(sources.back());
+      sources.pop_back();
+    }
+    waiting = nullptr;
+  }
+
+  tensor::Values record(const tensor::Operation& operation, const tensor::Values& /*arguments*/) const override {
+    reject("{} takes no symbols", operation.id);
+  }
+
+  std::shared_ptr<const Connection> source;
+  int index;
+};
+
+const SymbolOrigin& origin_of(const Tensor& x) {
+  if (x.symbolic() == nullptr) {
+    reject("expected a symbol, which comes from an Input, found {}",
+           x.defined() ? "a tensor with values" : "an undefined tensor");
+  }
+  return static_cast<const SymbolOrigin&>(*x.symbolic());
+}
 
 std::shared_ptr<Connection> connect_input(const Shape& shape, const InputOptions& options) {
   if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 1 && size != kAnySize; })) {
@@ -19,6 +58,16 @@ std::shared_ptr<Connection> connect_input(const Shape& shape, const InputOptions
 }
 
 }  // namespace
+
+Symbol::Symbol(const std::shared_ptr<const Connection>& source, int index)
+    : Tensor(std::make_shared<Data>(Data{.type = {source->output_dtypes.at(index), source->output_shapes.at(index)},
+                                         .symbolic = std::make_shared<SymbolOrigin>(source, index)})) {}
+
+Symbol::Symbol(const Tensor& x) : Tensor(x) { origin_of(x); }
+
+const Connection& Symbol::source() const { return *origin_of(*this).source; }
+
+int Symbol::index() const { return origin_of(*this).index; }
 
 Input::Input(const Shape& shape, const InputOptions& options) : Symbol(connect_input(shape, options), 0) {}
 

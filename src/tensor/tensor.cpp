@@ -25,12 +25,19 @@ Tensor Tensor::number(double value, bool is_floating) {
 
 const Tensor::Data& Tensor::data() const {
   if (!data_) reject("the tensor is undefined: it was never given a value");
+  if (data_->symbolic) {
+    reject(
+        "a Symbol has no values, and only layers and the functions of ops.h take one; do this inside a layer, or make "
+        "a Model and call that");
+  }
   return *data_;
 }
 
-const Shape& Tensor::shape() const { return data().type.shape; }
+const tensor::Symbolic* Tensor::symbolic() const { return data_ ? data_->symbolic.get() : nullptr; }
 
-DType Tensor::dtype() const { return data().type.dtype; }
+const Shape& Tensor::shape() const { return (data_ ? *data_ : data()).type.shape; }
+
+DType Tensor::dtype() const { return (data_ ? *data_ : data()).type.dtype; }
 
 std::string Tensor::device() const {
   if (data().node) reject("a traced tensor is on no device");
@@ -57,6 +64,7 @@ Tensor Tensor::logits() const { return notes_ ? notes_->logits : Tensor(); }
 Link Tensor::link() const { return notes_ ? notes_->link : Link::Unknown; }
 
 Tensor Tensor::with_mask(const Tensor& mask) const {
+  if (symbolic() != nullptr && mask.defined()) reject("a Symbol holds no mask; pass that to a layer, as \"mask\"");
   Tensor noted(data_);
   noted.notes_ = std::make_shared<Notes>(Notes{mask, logits(), link()});
   return noted;

@@ -13,7 +13,7 @@ namespace tensor {
 struct Deferred;
 }
 
-// Exactly one of `node`, `number`, `host` and `placement` is set.
+// Exactly one of `node`, `number`, `host`, `placement` and `symbolic` is set.
 struct Tensor::Data {
   graph::Type type;
   graph::Value node{};
@@ -24,6 +24,7 @@ struct Tensor::Data {
   mutable backends::Buffers buffers{};
   mutable std::shared_ptr<const tensor::Deferred> deferred{};
   bool was_deferred = false;
+  std::shared_ptr<const tensor::Symbolic> symbolic{};
 };
 
 struct Variable::State {

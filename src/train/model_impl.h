@@ -31,6 +31,7 @@ class ModelImpl : public LayerImpl, public std::enable_shared_from_this<ModelImp
   Tensors call(const Tensors& inputs, Call& call) const override;
   std::vector<std::string> keywords() const override { return network_.keywords(); }
   bool takes_integers() const override { return true; }
+  bool autocast() const override { return false; }
   std::optional<std::int64_t> index_range() const override { return index_range_of(0); }
   std::vector<std::pair<std::string, Layer>> sublayers() const override;
 

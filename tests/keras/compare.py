@@ -16,23 +16,9 @@ import time
 import traceback
 from pathlib import Path
 
+from quick_keras import configure_keras
+
 HERE = Path(__file__).resolve().parent
-QUICK_COMPILING = (
-    "--xla_backend_optimization_level=0",
-    "--xla_llvm_disable_expensive_passes=true",
-    "--xla_cpu_opt_preset=CPU_OPT_PRESET_FAST_COMPILE",
-    "--xla_cpu_use_fusion_emitters=false",
-    "--xla_cpu_parallel_codegen_split_count=1",
-)
-
-
-def configure_keras(work):
-    """The models are tiny, so compiling is nearly all of XLA's time."""
-    os.environ["KERAS_BACKEND"] = "jax"
-    os.environ["KERAS_HOME"] = str(work / "keras-home")
-    os.environ["JAX_PLATFORMS"] = "cpu"
-    os.environ["XLA_FLAGS"] = " ".join(QUICK_COMPILING)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
 def is_wanted(name, slow, options):

@@ -13,7 +13,7 @@ import sys
 import traceback
 from pathlib import Path
 
-from compare import configure_keras
+from quick_keras import configure_keras
 
 
 def seed_list(text):

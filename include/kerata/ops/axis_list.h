@@ -15,6 +15,8 @@ class AxisList {
   AxisList(std::initializer_list<int> axes) : axes_(axes) {}
   AxisList(Axes axes) : axes_(std::move(axes)) {}
 
+  bool is_all() const { return all_; }
+  const Axes& given() const { return axes_; }
   /// The axes of `shape` that are meant, ascending.
   Axes resolve(const Shape& shape) const;
 

@@ -1,0 +1,16 @@
+# Only the folders up to src/tensor, so that a change to an op is quick to try.
+add_executable(ops_runner runner.cpp programs.cpp)
+kerata_defaults(ops_runner)
+target_compile_options(ops_runner PRIVATE -O0)
+foreach(room core graph backends cpu pjrt pjrt_runtime tensor)
+  if(TARGET kerata_${room})
+    target_link_libraries(ops_runner PRIVATE kerata_${room})
+  endif()
+endforeach()
+target_link_libraries(ops_runner PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+
+if(TARGET kerata_pjrt_runtime)
+  kerata_script_test(keras_ops compare.py --build ${PROJECT_BINARY_DIR})
+else()
+  kerata_script_test(keras_ops compare.py --build ${PROJECT_BINARY_DIR} --device cpu)
+endif()

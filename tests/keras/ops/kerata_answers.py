@@ -1,0 +1,52 @@
+"""What Kerata says: the requests to ops_runner, and its replies."""
+
+import json
+import subprocess
+
+import numpy as np
+from keras_answers import signatures
+from wire import projection, write_array, write_value
+
+
+def named_arguments(case):
+    kinds = signatures()[case.op]["kinds"]
+    positional, keywords, named = list(case.args), dict(case.kwargs), {}
+    for name, kind in kinds.items():
+        if kind == "VAR_POSITIONAL":
+            named[name], positional = positional, []
+        elif positional:
+            named[name] = positional.pop(0)
+        elif kind == "VAR_KEYWORD" and (others := {key: keywords.pop(key) for key in case.kwargs if key not in kinds}):
+            named[name] = others
+    assert not positional, f"{case} has too many arguments"
+    return named | keywords
+
+
+def request(case, expected):
+    """`expected` is Keras's answer, which tells the shapes of the results and whether they have a gradient."""
+    arrays = []
+    if case.program:
+        made = {"program": case.program.__name__, "arguments": write_value(case.args, arrays)}
+    else:
+        arguments = write_value(named_arguments(case), arrays)
+        made = {"op": case.op, "arguments": arguments, "defaults": signatures()[case.op]["defaults"]}
+    if expected.get("gradients"):
+        weights = [projection(index, result["shape"]) for index, result in enumerate(expected["results"])]
+        made |= {"projection": list(map(write_array, weights)), "squared": bool(case.view)}
+    return made | {"tensors": [write_array(np.asarray(array)) for array in arrays]}
+
+
+def run(command, requests):
+    """One reply for each request. After a crash or a hang, a new process goes on with the next."""
+    replies = []
+    while len(replies) < len(requests):
+        lines = "".join(json.dumps(each) + "\n" for each in requests[len(replies) :]).encode()
+        try:
+            done = subprocess.run(command, input=lines, capture_output=True, timeout=120 + len(requests))
+            output, end = done.stdout, f"ended with {done.returncode}: {done.stderr.decode()[-500:]}"
+        except subprocess.TimeoutExpired as error:
+            output, end = error.stdout or b"", "did not end"
+        replies += [json.loads(line) for line in output.split(b"\n")[:-1]]
+        if len(replies) < len(requests):
+            replies.append({"error": f"the runner {end}"})
+    return replies
