@@ -13,8 +13,10 @@ namespace {
 constexpr std::int64_t kBucketBytes = 1 << 20;
 
 bool communicates(const graph::Value& node) {
-  const auto is_sum = [](const graph::Node& inner) { return inner.op == graph::Op::AllReduce; };
-  return is_sum(*node) || std::ranges::any_of(node->bodies, [&](const auto& body) { return contains(*body, is_sum); });
+  const auto is_all_reduce = [](const graph::Node& inner) { return inner.op == graph::Op::AllReduce; };
+  return is_all_reduce(*node) || std::ranges::any_of(node->bodies, [&](const graph::Body& body) {
+           return graph::contains(*body, is_all_reduce);
+         });
 }
 
 // For each group, those whose results it reads.
@@ -22,9 +24,7 @@ std::vector<std::vector<int>> inputs_of_groups(const std::vector<Group>& groups)
   std::unordered_map<const graph::Node*, int> group_of;
   std::vector<std::vector<int>> inputs(groups.size());
   for (int i = 0; i < std::ssize(groups); ++i) {
-    graph::Values members = groups[i].elementwise;
-    members.insert(members.end(), groups[i].column_sums.begin(), groups[i].column_sums.end());
-    if (groups[i].anchor) members.push_back(groups[i].anchor);
+    const graph::Values members = groups[i].nodes();
     for (const graph::Value& member : members) {
       for (const graph::Value& operand : member->operands) {
         const auto found = group_of.find(under_views(operand));

@@ -6,7 +6,7 @@
 
 namespace kerata::backends::cpu {
 
-// All-reduces that are sent as one, or a scan that has some inside.
+// All-reduces that are sent as one, or a node that has some in its bodies.
 using Bucket = graph::Values;
 
 // The buckets of these groups, in the order in which the backward pass can fill them, which is the order in which

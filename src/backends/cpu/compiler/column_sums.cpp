@@ -20,12 +20,6 @@ bool is_large_column_sum(const graph::Value& node) {
          elements >= std::max(columns * kLeastRows, kLeastElements);
 }
 
-graph::Values members_of(const Group& group) {
-  graph::Values members = group.elementwise;
-  if (group.anchor) members.push_back(group.anchor);
-  return members;
-}
-
 }  // namespace
 
 // A sum joins the last group that it needs. All else that it reads is ready by then, so the order of groups holds.
@@ -34,7 +28,7 @@ void merge_column_sums(std::vector<Group>& groups) {
   const auto find_host = [&](const Group& sum) -> Group* {
     Group* last = nullptr;
     bool in_order = false;
-    for (const graph::Value& member : members_of(sum)) {
+    for (const graph::Value& member : sum.nodes()) {
       for (const graph::Value& operand : member->operands) {
         const graph::Node* source = under_views(operand);
         const auto maker = group_of.find(source);
@@ -44,15 +38,15 @@ void merge_column_sums(std::vector<Group>& groups) {
         last = maker->second;
       }
     }
-    return in_order && (!last->anchor || takes_epilogue(*last->anchor)) ? last : nullptr;
+    return in_order && (!last->anchor || last->kernel->takes_epilogue(*last->anchor)) ? last : nullptr;
   };
 
   for (Group& group : groups) {
     Group* host = is_large_column_sum(group.anchor) ? find_host(group) : nullptr;
-    for (const graph::Value& member : members_of(group)) group_of[member.get()] = host != nullptr ? host : &group;
+    for (const graph::Value& member : group.nodes()) group_of[member.get()] = host != nullptr ? host : &group;
     if (host == nullptr) continue;
-    host->elementwise.insert(host->elementwise.end(), group.elementwise.begin(), group.elementwise.end());
-    host->column_sums.push_back(group.anchor);
+    std::ranges::copy(group.nodes(), std::back_inserter(host->members));
+    host->outputs.push_back(group.anchor);
     group = {};
   }
   std::erase_if(groups, [](const Group& group) { return group.outputs.empty(); });

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "backends/cpu/compiler/column_sums.h"
 #include "backends/cpu/compiler/view.h"
 #include "backends/cpu/steps/steps.h"
 
@@ -36,12 +35,18 @@ bool needs_step(const graph::Node& node) {
 
 bool can_join(const graph::Node& node, const Uses& uses, const Group& group) {
   if (!uses.first_reads_in_order) return false;
-  if (!graph::is_elementwise(node.op)) return !group.anchor && takes_epilogue(node);
+  if (!graph::is_elementwise(node.op)) return !group.anchor && kernel_for(node).takes_epilogue(node);
   const bool feeds_reduction = group.anchor && group.anchor->op == Op::Reduce;
   return !feeds_reduction || !uses.shared;
 }
 
 }  // namespace
+
+graph::Values Group::nodes() const {
+  graph::Values nodes = members;
+  if (anchor) nodes.push_back(anchor);
+  return nodes;
+}
 
 const graph::Node* under_views(const graph::Value& value) {
   const graph::Node* node = value.get();
@@ -49,20 +54,16 @@ const graph::Node* under_views(const graph::Value& value) {
   return node;
 }
 
-graph::Value only_user(const Group& group, const graph::Value& value) {
-  if (std::ranges::count(group.outputs, value) > 0) return nullptr;
-  for (const graph::Value& sum : group.column_sums) {
-    if (without_reshapes(sum->operands[0]) == value) return nullptr;
-  }
-  graph::Value user;
-  for (const graph::Value& member : group.elementwise) {
+std::unordered_map<graph::Value, graph::Value> sole_users(const Group& group) {
+  std::unordered_map<graph::Value, graph::Value> users;
+  for (const graph::Value& output : group.outputs) users[output] = nullptr;
+  for (const graph::Value& member : group.members) {
     for (const graph::Value& operand : member->operands) {
-      if (without_reshapes(operand) != value) continue;
-      if (user) return nullptr;
-      user = member;
+      const auto [user, is_first] = users.try_emplace(without_reshapes(operand), member);
+      if (!is_first || member->op == Op::Reduce) user->second = nullptr;
     }
   }
-  return user;
+  return users;
 }
 
 // A node may join only the first group that uses it. Every other user then still runs later, so no cycle can form.
@@ -82,8 +83,9 @@ std::vector<Group> fuse(const graph::Values& results) {
 
     Group& group = groups[number];
     const bool elementwise = graph::is_elementwise(node->op);
+    if (!joins || !elementwise) group.kernel = &kernel_for(*node);
     if (elementwise) {
-      group.elementwise.push_back(node);
+      group.members.push_back(node);
     } else {
       group.anchor = node;
     }
@@ -95,8 +97,7 @@ std::vector<Group> fuse(const graph::Values& results) {
   }
 
   std::ranges::reverse(groups);
-  for (Group& group : groups) std::ranges::reverse(group.elementwise);
-  merge_column_sums(groups);
+  for (Group& group : groups) std::ranges::reverse(group.members);
   return groups;
 }
 

@@ -28,8 +28,8 @@ void Lowering::define_within(const graph::Value& value, Slot slot, std::int64_t 
   view.offset = offset;
 }
 
-void Lowering::define_results(const graph::Value& scan, std::vector<Slot> results) {
-  scan_results_[scan] = std::move(results);
+void Lowering::define_results(const graph::Value& node, std::vector<Slot> results) {
+  results_[node] = std::move(results);
 }
 
 const View& Lowering::view(const graph::Value& value) {
@@ -47,7 +47,7 @@ View Lowering::find_view(const graph::Value& value) {
       const int rank = settings_.collectives != nullptr ? settings_.collectives->rank() : 0;
       return View::row_major(add_slot({4, true, Array::scalar(rank, DType::UInt32)}), sizes);
     }
-    case Op::Result: return View::row_major(scan_results_.at(value->operands[0])[value->get<int>()], sizes);
+    case Op::Result: return View::row_major(results_.at(value->operands[0])[value->get<int>()], sizes);
     case Op::Iota: {
       View iota{kIndices, 0, sizes, graph::Sizes(sizes.size())};
       iota.strides[value->get<int>()] = 1;
@@ -80,12 +80,15 @@ std::optional<Slot> Lowering::state_replaced_by(const graph::Value& value) const
 
 StepBuilder::StepBuilder(Lowering& lowering, std::string name) : lowering_(&lowering), step_{std::move(name)} {}
 
-StepBuilder::StepBuilder(Lowering& lowering, const graph::Node& node, std::size_t fused)
+StepBuilder::StepBuilder(Lowering& lowering, const graph::Node& node)
     : StepBuilder(lowering, std::string(to_string(node.op))) {
   for (std::size_t i = 0; i < std::min<std::size_t>(node.operands.size(), 2); ++i) {
     step_.name += " " + to_string(node.operands[i]->shape());
   }
-  if (fused > 0) step_.name += fmt::format(" with {} ops", fused);
+}
+
+StepBuilder::StepBuilder(Lowering& lowering, const Group& group) : StepBuilder(lowering, *group.anchor) {
+  if (!group.members.empty()) step_.name += fmt::format(" with {} ops", group.members.size());
 }
 
 void StepBuilder::note_read(Slot slot, std::int64_t bytes) {

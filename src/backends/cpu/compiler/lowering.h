@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/collectives.h"
+#include "backends/cpu/compiler/fusion.h"
 #include "backends/cpu/compiler/view.h"
 #include "kerata/precision.h"
 
@@ -46,7 +47,8 @@ class Lowering {
   // Gives it a part of a slot, from element `offset` on.
   void define_within(const graph::Value& value, Slot slot, std::int64_t offset);
   void alias(const graph::Value& value, const graph::Value& equal) { views_[value] = View(view(equal)); }
-  void define_results(const graph::Value& scan, std::vector<Slot> results);
+  // For a node with several results.
+  void define_results(const graph::Value& node, std::vector<Slot> results);
 
   // Adds a copying step if no view can express `value`.
   const View& view(const graph::Value& value);
@@ -67,15 +69,17 @@ class Lowering {
   Settings settings_;
   std::unordered_map<graph::Value, View> views_;
   std::unordered_map<graph::Value, Slot> replaced_state_;
-  std::unordered_map<graph::Value, std::vector<Slot>> scan_results_;
+  std::unordered_map<graph::Value, std::vector<Slot>> results_;
 };
 
 // Collects what a step reads and writes while its kernel is put together.
 class StepBuilder {
  public:
   StepBuilder(Lowering& lowering, std::string name);
-  // Named after the node, its operands' shapes and the number of elementwise ops fused with it.
-  StepBuilder(Lowering& lowering, const graph::Node& node, std::size_t fused = 0);
+  // Named after the node and its operands' shapes.
+  StepBuilder(Lowering& lowering, const graph::Node& node);
+  // Named after the anchor, and the number of members.
+  StepBuilder(Lowering& lowering, const Group& group);
 
   Lowering& lowering() const { return *lowering_; }
 

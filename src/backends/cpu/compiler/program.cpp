@@ -2,11 +2,11 @@
 
 #include <cstring>
 
+#include "backends/cpu/compiler/passes.h"
 #include "backends/cpu/compiler/schedule.h"
 #include "backends/cpu/runtime/profile.h"
 #include "backends/cpu/steps/all_reduce.h"
 #include "backends/cpu/steps/steps.h"
-#include "graph/transform.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -25,14 +25,13 @@ void send_to(Slot destination, const graph::Value& result, Lowering& lowering) {
 }  // namespace
 
 Program::Program(const graph::Graph& given, int state, const Settings& settings) {
-  const auto is_composite = [](const graph::Node& node) { return node.op == graph::Op::Composite; };
-  const graph::Graph graph = contains(given, is_composite) ? simplify(given, std::not_fn(is_composite)) : given;
+  const graph::Graph graph = rewrite_for_kernels(given);
   Lowering lowering(graph, state, settings);
-  const std::vector<Group> groups = fuse(graph.results);
+  const std::vector<Group> groups = group_into_kernels(graph.results);
   if (settings.collectives != nullptr) {
     lower_across_ranks(lowering, groups);
   } else {
-    for (const Group& group : groups) lower_group(lowering, group);
+    for (const Group& group : groups) group.kernel->lower(lowering, group);
   }
   for (int i = 0; i < std::ssize(graph.results); ++i) {
     result_slots_.push_back(i < state ? i : lowering.add_slot({graph.results[i]->type.bytes(), true}));

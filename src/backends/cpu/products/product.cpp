@@ -20,13 +20,13 @@ graph::Value with_stored_padding(Lowering& lowering, const graph::Value& node) {
   const auto [bottom, right] = height_width(std::exchange(spec.pad_high, {0, 0}));
   if (top + left + bottom + right == 0) return node;
   const graph::Value padded = graph::pad(node->operands[0], {{0, top, left, 0}, {0, bottom, right, 0}, {0, 0, 0, 0}});
-  lower_pad(lowering, padded);
+  lower_node(lowering, padded);
   return std::make_shared<graph::Node>(node->op, node->type, graph::Values{padded, node->operands[1]}, spec);
 }
 
 void lower_direct_product(Lowering& lowering, const Group& group, bool fixed) {
   const graph::Value node = with_stored_padding(lowering, group.anchor);
-  StepBuilder step(lowering, *group.anchor, group.elementwise.size());
+  StepBuilder step(lowering, group);
   const Factors factors = read_factors(step, *node);
   step.count_flops(factors.flops());
   DirectProduct product(step, factors, fixed);
@@ -40,16 +40,14 @@ void lower_on_matrix_unit(Lowering& lowering, Group group) {
   const graph::Value product = std::exchange(group.anchor, nullptr);
   lower_with_onednn(lowering, product);
   std::erase(group.outputs, product);
-  if (!group.outputs.empty() || !group.column_sums.empty()) lower_elementwise(lowering, group);
+  if (!group.outputs.empty()) lower_elementwise(lowering, group);
 }
 
-}  // namespace
-
 bool is_own_product(const graph::Node& node) {
-  if (!has_trait(node.op, graph::kProduct)) return false;
   if (node.type.bytes() == 0 || node.operands[0]->type.bytes() == 0 || node.operands[1]->type.bytes() == 0)
     return false;
   if (node.op == Op::Dot) return true;
+  if (node.shape().rank() != 4) return false;
   const auto& spec = node.get<graph::ConvSpec>();
   if (node.op != Op::ConvInputGrad) return spec.groups == 1;
   // With few columns, finding the patches takes as long as multiplying them, and oneDNN's direct kernels are faster.
@@ -70,5 +68,10 @@ void lower_product(Lowering& lowering, const Group& group) {
   if (fixed && DirectProduct::suits_large(factors, true)) return lower_direct_product(lowering, group, true);
   lower_tiled_product(lowering, group);
 }
+
+}  // namespace
+
+extern const Kernel kProductKernel{
+    .lower = lower_product, .supports = is_own_product, .takes_epilogue = [](const graph::Node&) { return true; }};
 
 }  // namespace kerata::backends::cpu

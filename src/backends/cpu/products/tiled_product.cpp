@@ -121,7 +121,7 @@ class TiledStep {
 }  // namespace
 
 void lower_tiled_product(Lowering& lowering, const Group& group) {
-  StepBuilder step(lowering, *group.anchor, group.elementwise.size());
+  StepBuilder step(lowering, group);
   step.finish(TiledStep(step, group, find_mask(group)));
 }
 

@@ -16,10 +16,9 @@ const Shape& kernel_of(const graph::Node& node) {
 // centred on the batch's mean. Any other might have an exact zero, which must not turn positive before a ReLU.
 TileGrid choose_grid(const Group& group) {
   const graph::Node& node = *group.anchor;
-  const bool centred =
-      !group.column_sums.empty() && std::ranges::none_of(group.elementwise, [](const graph::Value& op) {
-        return op->op == Op::Maximum || graph::is_comparison(op->op);
-      });
+  const auto has = [&](auto is_wanted) { return std::ranges::any_of(group.members, is_wanted, &graph::Node::op); };
+  const bool centred = has([](Op op) { return op == Op::Reduce; }) &&
+                       !has([](Op op) { return op == Op::Maximum || graph::is_comparison(op); });
   HeightWidth pad = height_width(node.get<graph::ConvSpec>().pad_low);
   if (node.op == Op::ConvInputGrad) pad = {2 - pad[0], 2 - pad[1]};
   const Shape& result = node.op == Op::ConvKernelGrad ? node.operands[1]->shape() : node.shape();

@@ -114,24 +114,29 @@ void expect_same_on_all_ranks(Collectives& collectives, const std::vector<Bucket
 void lower_across_ranks(Lowering& lowering, const std::vector<Group>& groups) {
   const std::vector<Bucket> buckets = fill_buckets(groups);
   if (!buckets.empty()) expect_same_on_all_ranks(*lowering.settings().collectives, buckets);
-  const auto is_scan = [](const Bucket& bucket) { return bucket[0]->op == graph::Op::Scan; };
+  const auto has_bodies = [](const Bucket& bucket) { return !bucket[0]->bodies.empty(); };
 
   std::vector<Slot> sums;
   sums.reserve(buckets.size());
-  for (const Bucket& bucket : buckets) sums.push_back(is_scan(bucket) ? 0 : define_sums(lowering, bucket));
+  for (const Bucket& bucket : buckets) sums.push_back(has_bodies(bucket) ? 0 : define_sums(lowering, bucket));
   std::unordered_map<graph::Value, std::size_t> last_steps;
   for (const Group& group : groups) {
     if (group.anchor && group.anchor->op == graph::Op::AllReduce) continue;
-    lower_group(lowering, group);
+    group.kernel->lower(lowering, group);
     last_steps[group.anchor] = lowering.steps.size() - 1;
   }
   std::vector<std::size_t> starts;
   starts.reserve(buckets.size());
   for (std::size_t i = 0; i < buckets.size(); ++i) {
-    starts.push_back(is_scan(buckets[i]) ? last_steps.at(buckets[i][0]) : lower_bucket(lowering, buckets[i], sums[i]));
+    starts.push_back(has_bodies(buckets[i]) ? last_steps.at(buckets[i][0])
+                                            : lower_bucket(lowering, buckets[i], sums[i]));
   }
   keep_in_order(lowering, starts);
   list_by_bucket(lowering, starts);
 }
+
+// Without collectives there is one replica, whose value is the sum.
+extern const Kernel kLoneReplicaKernel{
+    .lower = [](Lowering& lowering, const Group& group) { lowering.alias(group.anchor, group.anchor->operands[0]); }};
 
 }  // namespace kerata::backends::cpu

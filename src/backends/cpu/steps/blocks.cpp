@@ -84,9 +84,8 @@ class DynamicStart {
   graph::Sizes strides_, highest_;
 };
 
-}  // namespace
-
-void lower_pad(Lowering& lowering, const graph::Value& node) {
+void lower_pad(Lowering& lowering, const Group& group) {
+  const graph::Value& node = group.anchor;
   const graph::Value& operand = node->operands[0];
   const auto& spec = node->get<graph::PadSpec>();
   graph::Sizes strides = byte_strides(node->type);
@@ -107,7 +106,8 @@ void lower_pad(Lowering& lowering, const graph::Value& node) {
   });
 }
 
-void lower_concatenate(Lowering& lowering, const graph::Value& node) {
+void lower_concatenate(Lowering& lowering, const Group& group) {
+  const graph::Value& node = group.anchor;
   struct Part {
     Place from;
     std::int64_t offset;
@@ -127,7 +127,8 @@ void lower_concatenate(Lowering& lowering, const graph::Value& node) {
   });
 }
 
-void lower_dynamic_slice(Lowering& lowering, const graph::Value& node) {
+void lower_dynamic_slice(Lowering& lowering, const Group& group) {
+  const graph::Value& node = group.anchor;
   StepBuilder step(lowering, *node);
   const DynamicStart start(step, *node, node->shape());
   const BlockCopy copy(node->type, byte_strides(node->operands[0]->type), byte_strides(node->type));
@@ -135,7 +136,8 @@ void lower_dynamic_slice(Lowering& lowering, const graph::Value& node) {
   step.finish([=](const Frame& frame) { copy(frame, frame.at(from) + start.offset(frame), frame.at(to)); });
 }
 
-void lower_dynamic_update_slice(Lowering& lowering, const graph::Value& node) {
+void lower_dynamic_update_slice(Lowering& lowering, const Group& group) {
+  const graph::Value& node = group.anchor;
   StepBuilder step(lowering, *node);
   const graph::Type& block = node->operands[1]->type;
   const graph::Sizes strides = byte_strides(node->type);
@@ -148,5 +150,12 @@ void lower_dynamic_update_slice(Lowering& lowering, const graph::Value& node) {
     copy_update(frame, frame.at(update), frame.at(to) + start.offset(frame));
   });
 }
+
+}  // namespace
+
+extern const Kernel kPadKernel{.lower = lower_pad};
+extern const Kernel kConcatenateKernel{.lower = lower_concatenate};
+extern const Kernel kDynamicSliceKernel{.lower = lower_dynamic_slice};
+extern const Kernel kDynamicUpdateSliceKernel{.lower = lower_dynamic_update_slice};
 
 }  // namespace kerata::backends::cpu

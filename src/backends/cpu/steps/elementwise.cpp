@@ -5,10 +5,12 @@
 namespace kerata::backends::cpu {
 
 void lower_elementwise(Lowering& lowering, const Group& group) {
-  const graph::Node& last = group.outputs.empty() ? *group.column_sums.front()->operands[0] : *group.outputs.front();
-  StepBuilder step(lowering, group.elementwise.empty() ? fmt::format("copy {}", last.shape())
-                                                       : fmt::format("{} ops to {} {}", group.elementwise.size(),
-                                                                     to_string(last.op), last.shape()));
+  const graph::Node& output = *group.outputs.front();
+  const bool only_sums = output.op == graph::Op::Reduce && std::ranges::count(group.members, group.outputs.front()) > 0;
+  const graph::Node& last = only_sums ? *output.operands[0] : output;
+  StepBuilder step(lowering, group.members.empty() ? fmt::format("copy {}", last.shape())
+                                                   : fmt::format("{} ops to {} {}", group.members.size(),
+                                                                 to_string(last.op), last.shape()));
   step.finish([expression = Expression(step, group), count = last.shape().elements()](const Frame& frame) {
     // Simple operations run on a vector of elements at once.
     const std::int64_t cost = divide_up(expression.cost(), 4);
@@ -18,5 +20,7 @@ void lower_elementwise(Lowering& lowering, const Group& group) {
                               });
   });
 }
+
+extern const Kernel kElementwiseKernel{.lower = lower_elementwise};
 
 }  // namespace kerata::backends::cpu

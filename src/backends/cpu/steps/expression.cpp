@@ -8,18 +8,19 @@ using graph::Op;
 
 class Expression::Builder {
  public:
-  Builder(Expression& expression, StepBuilder& step) : expression_(&expression), step_(&step) {}
+  Builder(Expression& expression, StepBuilder& step, const Group& group)
+      : expression_(&expression), step_(&step), sole_users_(sole_users(group)) {}
 
   int add_given(const graph::Value& node) { return numbers_[node] = add_value(Kind::Input); }
 
   // An op whose only user can compute it in the same pass is left to that user: a store and a load are saved.
-  void add_op(const Group& group, const graph::Value& node) {
+  void add_op(const graph::Value& node) {
     if (const auto pair = pairs_.find(node); pair != pairs_.end()) {
       const auto& [function, operands] = pair->second;
       numbers_[node] = emit(function, {number_of(operands[0]), number_of(operands[1]), number_of(operands[2])});
       return;
     }
-    if (const graph::Value user = only_user(group, node);
+    if (const graph::Value user = sole_users_[node];
         user && node->dtype() == DType::Float32 && !pairs_.contains(user)) {
       const int position = without_reshapes(user->operands[0]) == node ? 0 : 1;
       if (const simd::Function function = simd::operation_pair(node->op, user->op, position)) {
@@ -182,6 +183,7 @@ class Expression::Builder {
 
   Expression* expression_;
   StepBuilder* step_;
+  std::unordered_map<graph::Value, graph::Value> sole_users_;
   std::unordered_map<graph::Value, int> numbers_;
   std::unordered_map<graph::Value, std::pair<simd::Function, graph::Values>> pairs_;  // By their second ops.
   std::vector<ValueInfo> values_;
@@ -189,19 +191,25 @@ class Expression::Builder {
 };
 
 Expression::Expression(StepBuilder& step, const Group& group) {
-  Builder builder(*this, step);
+  Builder builder(*this, step, group);
   const bool yields = group.anchor && group.anchor->op == Op::Reduce;
   if (group.anchor && !yields) given_ = builder.add_given(group.anchor);
-  for (const graph::Value& node : group.elementwise) {
-    builder.add_op(group, node);
+  graph::Values sums, stored = group.outputs;
+  for (const graph::Value& node : group.members) {
+    if (node->op == Op::Reduce) {
+      sums.push_back(node);
+      std::erase(stored, node);
+      continue;
+    }
+    builder.add_op(node);
     step.count_flops(static_cast<double>(node->shape().elements()));
   }
   if (yields) {
     yielded_ = builder.block_of(group.anchor->operands[0]);
     builder.keep(yielded_);
   } else {
-    for (const graph::Value& sum : group.column_sums) builder.add_sum(sum);
-    builder.add_stores(group.outputs);
+    for (const graph::Value& sum : sums) builder.add_sum(sum);
+    builder.add_stores(stored);
   }
   builder.assign_registers();
   tables_ = step.reserve_scratch(static_cast<std::int64_t>(register_of_.size() * sizeof(std::byte*) +

@@ -16,7 +16,7 @@ class Expression {
   static constexpr std::int64_t kBlock = 512;
 
   // `step` stores the group's outputs, unless its anchor is a Reduce: then the expression yields the anchor's operand.
-  // Any other anchor's elements are given to each evaluation.
+  // Any other anchor's elements are given to each evaluation. A member that is a Reduce must be a sum over rows.
   Expression(StepBuilder& step, const Group& group);
 
   // About how many simple operations an element takes.

@@ -196,4 +196,7 @@ void lower_with_onednn(Lowering& lowering, const graph::Value& node) {
   }
 }
 
+extern const Kernel kOneDnnKernel{
+    .lower = [](Lowering& lowering, const Group& group) { lower_with_onednn(lowering, group.anchor); }};
+
 }  // namespace kerata::backends::cpu

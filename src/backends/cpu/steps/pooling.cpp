@@ -4,6 +4,7 @@
 #include "backends/cpu/steps/steps.h"
 
 namespace kerata::backends::cpu {
+namespace {
 
 void lower_pooling(Lowering& lowering, const Group& group) {
   const graph::Value& node = group.anchor;
@@ -14,7 +15,7 @@ void lower_pooling(Lowering& lowering, const Group& group) {
   const std::int64_t images = input[0], input_size = input.slice(1).elements(),
                      pooled_size = pooled.slice(1).elements();
 
-  StepBuilder step(lowering, *node, group.elementwise.size());
+  StepBuilder step(lowering, group);
   const Place x = step.read(node->operands[0]), gradient = step.read(node->operands.back());
   const Expression epilogue(step, group);
   const std::optional<Place> home = epilogue.only_stores_to();
@@ -37,5 +38,14 @@ void lower_pooling(Lowering& lowering, const Group& group) {
         });
   });
 }
+
+bool has_cached_images(const graph::Node& node) {
+  constexpr std::int64_t kCachedImage = 128 * 1024;
+  return node.type.bytes() > 0 && node.shape().slice(1).elements() <= kCachedImage;
+}
+
+}  // namespace
+
+extern const Kernel kPoolingKernel{.lower = lower_pooling, .takes_epilogue = has_cached_images};
 
 }  // namespace kerata::backends::cpu

@@ -106,8 +106,6 @@ graph::Value reduction_of(const graph::Value& operand, graph::Reduction reductio
                                        graph::Values{operand}, graph::ReduceSpec{reduction, axes});
 }
 
-}  // namespace
-
 void lower_reduce(Lowering& lowering, const Group& group) {
   const graph::Value& operand = group.anchor->operands[0];
   const auto& [reduction, axes] = group.anchor->get<graph::ReduceSpec>();
@@ -119,7 +117,7 @@ void lower_reduce(Lowering& lowering, const Group& group) {
 
   Group run = group;
   if (others > 0) run.anchor = reduction_of(operand, reduction, Axes(axes.begin() + others, axes.end()));
-  StepBuilder step(lowering, *run.anchor, group.elementwise.size());
+  StepBuilder step(lowering, run);
   step.count_flops(static_cast<double>(shape.elements()));
   step.finish(
       Reducer(step, run,
@@ -130,5 +128,9 @@ void lower_reduce(Lowering& lowering, const Group& group) {
   lower_reduce(lowering, Group{.anchor = rest});
   lowering.alias(group.anchor, rest);
 }
+
+}  // namespace
+
+extern const Kernel kReduceKernel{.lower = lower_reduce};
 
 }  // namespace kerata::backends::cpu

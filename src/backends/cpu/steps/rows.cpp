@@ -82,14 +82,13 @@ class Gatherer {
   std::int64_t staging_;
 };
 
-}  // namespace
-
 void lower_gather(Lowering& lowering, const Group& group) {
-  StepBuilder step(lowering, *group.anchor, group.elementwise.size());
+  StepBuilder step(lowering, group);
   step.finish(Gatherer(step, group, group.anchor->operands[0]));
 }
 
-void lower_scatter_add(Lowering& lowering, const graph::Value& node) {
+void lower_scatter_add(Lowering& lowering, const Group& group) {
+  const graph::Value& node = group.anchor;
   const std::int64_t count = node->operands[2]->shape()[0], rows = node->shape()[0];
   const std::int64_t width = node->shape().slice(1).elements();
   StepBuilder step(lowering, *node);
@@ -106,5 +105,11 @@ void lower_scatter_add(Lowering& lowering, const graph::Value& node) {
     });
   });
 }
+
+}  // namespace
+
+extern const Kernel kGatherKernel{.lower = lower_gather,
+                                  .takes_epilogue = [](const graph::Node& node) { return node.type.bytes() > 0; }};
+extern const Kernel kScatterKernel{.lower = lower_scatter_add};
 
 }  // namespace kerata::backends::cpu

@@ -22,10 +22,9 @@ void announce_slices(const Frame& frame, const Workers& workers, const std::vect
   }
 }
 
-}  // namespace
-
 // The body is a program whose state is the carries. It reads its slices, and writes its outputs, where they lie.
-void lower_scan(Lowering& lowering, const graph::Value& node) {
+void lower_scan(Lowering& lowering, const Group& group) {
+  const graph::Value& node = group.anchor;
   const auto& spec = node->get<graph::ScanSpec>();
   const std::size_t carries = spec.carries, first_invariant = spec.carries + spec.inputs;
   Settings settings = lowering.settings();
@@ -79,5 +78,9 @@ void lower_scan(Lowering& lowering, const graph::Value& node) {
     }
   });
 }
+
+}  // namespace
+
+extern const Kernel kScanKernel{.lower = lower_scan};
 
 }  // namespace kerata::backends::cpu

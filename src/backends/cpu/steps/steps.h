@@ -3,33 +3,29 @@
 #include "backends/cpu/compiler/fusion.h"
 #include "backends/cpu/compiler/lowering.h"
 
-// Each function adds the step that computes a node or a group.
 namespace kerata::backends::cpu {
 
-// Adds the group's steps, by whichever function below suits it.
-void lower_group(Lowering& lowering, const Group& group);
+// A way to compute a node. Each is defined in its own file, and listed under its op in kernel_table.cpp.
+struct Kernel {
+  // Adds the steps of a group whose anchor is the node.
+  void (*lower)(Lowering&, const Group&) = nullptr;
+  // For a composite, this is to check the name, the options, and the types of the operands and the results.
+  bool (*supports)(const graph::Node&) = [](const graph::Node&) { return true; };
+  // Whether it can also compute the elementwise ops that follow the node, piece by piece.
+  bool (*takes_epilogue)(const graph::Node&) = [](const graph::Node&) { return false; };
+};
 
-// Whether the node's step can also compute the elementwise ops that follow it, piece by piece.
-bool takes_epilogue(const graph::Node& node);
+// The first kernel in the table that supports the node, or null.
+const Kernel* find_kernel(const graph::Node& node);
+// The same, but it throws an InputError if there is none.
+const Kernel& kernel_for(const graph::Node& node);
 
-// An output that is no member of the group is copied.
+// Adds the steps of a node that is in no group, since a kernel made it for itself.
+void lower_node(Lowering& lowering, const graph::Value& node);
+
+// For a group with no anchor. An output that is no member is copied.
 void lower_elementwise(Lowering& lowering, const Group& group);
-void lower_reduce(Lowering& lowering, const Group& group);
-void lower_pooling(Lowering& lowering, const Group& group);
-
-// Whether the node is a product that lower_product() computes.
-bool is_own_product(const graph::Node& node);
-void lower_product(Lowering& lowering, const Group& group);
-// The other products and convolutions.
+// For a product or a convolution.
 void lower_with_onednn(Lowering& lowering, const graph::Value& node);
-
-void lower_pad(Lowering& lowering, const graph::Value& node);
-void lower_concatenate(Lowering& lowering, const graph::Value& node);
-void lower_dynamic_slice(Lowering& lowering, const graph::Value& node);
-void lower_dynamic_update_slice(Lowering& lowering, const graph::Value& node);
-void lower_gather(Lowering& lowering, const Group& group);
-void lower_scatter_add(Lowering& lowering, const graph::Value& node);
-
-void lower_scan(Lowering& lowering, const graph::Value& node);
 
 }  // namespace kerata::backends::cpu

@@ -1,0 +1,41 @@
+#include "backends/cpu/compiler/passes.h"
+
+#include "backends/cpu/compiler/column_sums.h"
+#include "backends/cpu/steps/steps.h"
+#include "graph/transform.h"
+
+// Declares a rewrite where it is listed, so that it needs no header.
+#define KERATA_REWRITE(name)                \
+  [] {                                      \
+    graph::Value name(const graph::Value&); \
+    return graph::Rule(name);               \
+  }()
+
+namespace kerata::backends::cpu {
+
+graph::Graph rewrite_for_kernels(graph::Graph graph) {
+  // Each is a file of rewrites/, and sees what those before it have made.
+  const std::vector<graph::Rule> rewrites{
+      // KERATA_REWRITE(name),
+  };
+
+  const auto has_kernel = [](const graph::Node& node) { return find_kernel(node) != nullptr; };
+  const auto must_inline = [&](const graph::Node& node) {
+    return node.op == graph::Op::Composite && !has_kernel(node);
+  };
+  if (graph::contains(graph, must_inline)) graph = graph::simplify(graph, has_kernel);
+
+  const graph::Values before = graph.results;
+  for (const graph::Rule& rule : rewrites) graph.results = graph::rewrite(graph.results, rule);
+  return graph.results == before ? graph : graph::simplify(graph, has_kernel);
+}
+
+std::vector<Group> group_into_kernels(const graph::Values& results) {
+  std::vector<Group> groups = fuse(results);
+  merge_column_sums(groups);
+  return groups;
+}
+
+}  // namespace kerata::backends::cpu
+
+#undef KERATA_REWRITE
