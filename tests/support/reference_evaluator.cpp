@@ -5,21 +5,21 @@
 #include <unordered_map>
 
 #include "core/format.h"
-#include "graph/transform.h"
 #include "support/reference_ops.h"
+#include "support/reference_positions.h"
 
 namespace kerata::test {
 namespace {
 
 using Replicated = std::vector<Doubles>;  // One value, by replica.
+using Results = std::vector<Replicated>;
 
 class ReferenceEvaluator {
  public:
   ReferenceEvaluator(std::size_t replicas, bool round_floats) : replicas_(replicas), round_floats_(round_floats) {}
 
-  std::vector<Replicated> call(const graph::Graph& given, const std::vector<Replicated>& arguments) const {
-    const graph::Graph graph{given.parameters, inline_calls(given.results, [](const graph::Node&) { return false; })};
-    std::unordered_map<graph::Value, std::vector<Replicated>> known;  // Only a scan has more than one value.
+  Results call(const graph::Graph& graph, const Results& arguments) const {
+    std::unordered_map<graph::Value, Results> known;
     for (std::size_t i = 0; i < graph.parameters.size(); ++i) known[graph.parameters[i]] = {arguments.at(i)};
     for (const graph::Value& node : graph::topological_order(graph.results)) {
       if (node->op == graph::Op::Parameter) continue;
@@ -29,10 +29,10 @@ class ReferenceEvaluator {
       }
       std::vector<const Replicated*> operands;
       for (const graph::Value& operand : node->operands) operands.push_back(&known.at(operand).front());
-      known[node] =
-          node->op == graph::Op::Scan ? scan(*node, operands) : std::vector<Replicated>{apply(*node, operands)};
+      known[node] = has_trait(node->op, graph::kSeveralResults) ? apply_several(*node, operands)
+                                                                : Results{apply(*node, operands)};
     }
-    std::vector<Replicated> results;
+    Results results;
     for (const graph::Value& result : graph.results) results.push_back(known.at(result).front());
     return results;
   }
@@ -58,13 +58,62 @@ class ReferenceEvaluator {
     return result;
   }
 
-  std::vector<Replicated> scan(const graph::Node& node, const std::vector<const Replicated*>& operands) const {
-    const auto& spec = node.get<graph::ScanSpec>();
-    const graph::Graph& body = *node.bodies[0];
-    std::vector<Replicated> arguments;
+  Results apply_several(const graph::Node& node, const std::vector<const Replicated*>& operands) const {
+    Results arguments;
     arguments.reserve(operands.size());
     for (const Replicated* operand : operands) arguments.push_back(*operand);
-    std::vector<Replicated> results;
+    switch (node.op) {
+      case graph::Op::Sort: return sort(node, arguments[0]);
+      case graph::Op::Scan: return scan(node, arguments);
+      case graph::Op::While: return while_loop(node, std::move(arguments));
+      case graph::Op::Cond: return cond(node, arguments[0], {arguments.begin() + 1, arguments.end()});
+      default: return call(*node.bodies.at(0), arguments);
+    }
+  }
+
+  static Results sort(const graph::Node& node, const Replicated& x) {
+    Results results(2);
+    for (const Doubles& local : x) {
+      const std::vector<Doubles> sorted = reference_sort(local, node.operands[0]->shape()[-1]);
+      for (std::size_t i = 0; i < results.size(); ++i) results[i].push_back(sorted[i]);
+    }
+    return results;
+  }
+
+  // Here and in the next, all replicas run a body that any of them needs, so that it can sum over them.
+  Results while_loop(const graph::Node& node, Results arguments) const {
+    const auto holds = [](const Doubles& flag) { return flag[0] != 0; };
+    for (;;) {
+      const Replicated goes_on = call(*node.bodies[0], arguments)[0];
+      if (std::ranges::none_of(goes_on, holds)) break;
+      take_where(call(*node.bodies[1], arguments), arguments, [&](std::size_t r) { return holds(goes_on[r]); });
+    }
+    arguments.resize(node.bodies[1]->results.size());
+    return arguments;
+  }
+
+  Results cond(const graph::Node& node, const Replicated& index, const Results& arguments) const {
+    Results results(node.bodies[0]->results.size(), Replicated(replicas_));
+    for (std::int64_t branch = 0; branch < std::ssize(node.bodies); ++branch) {
+      const auto is_it = [&](const Doubles& i) { return clamp_index(i[0], std::ssize(node.bodies) - 1) == branch; };
+      if (std::ranges::none_of(index, is_it)) continue;
+      take_where(call(*node.bodies[branch], arguments), results, [&](std::size_t r) { return is_it(index[r]); });
+    }
+    return results;
+  }
+
+  template <class Takes>
+  void take_where(const Results& from, Results& to, const Takes& replica_takes) const {
+    for (std::size_t replica = 0; replica < replicas_; ++replica) {
+      if (!replica_takes(replica)) continue;
+      for (std::size_t i = 0; i < from.size(); ++i) to[i][replica] = from[i][replica];
+    }
+  }
+
+  Results scan(const graph::Node& node, const Results& operands) const {
+    const auto& spec = node.get<graph::ScanSpec>();
+    const graph::Graph& body = *node.bodies[0];
+    Results arguments = operands, results;
     for (const graph::Value& result : body.results) {
       results.emplace_back(replicas_, Doubles(spec.length * result->shape().elements()));
     }
@@ -73,11 +122,11 @@ class ReferenceEvaluator {
       for (int i = spec.carries; i < spec.carries + spec.inputs; ++i) {
         const std::int64_t size = body.parameters[i]->shape().elements();
         for (std::size_t replica = 0; replica < replicas_; ++replica) {
-          const auto first = (*operands[i])[replica].begin() + row * size;
+          const auto first = operands[i][replica].begin() + row * size;
           arguments[i][replica].assign(first, first + size);
         }
       }
-      const std::vector<Replicated> next = call(body, arguments);
+      const Results next = call(body, arguments);
       std::copy_n(next.begin(), spec.carries, arguments.begin());
       for (std::size_t i = spec.carries; i < next.size(); ++i) {
         for (std::size_t replica = 0; replica < replicas_; ++replica) {

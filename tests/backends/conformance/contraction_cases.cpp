@@ -65,6 +65,37 @@ void add_reduce_cases(OpCases& cases) {
                    2});
 }
 
+void add_product_cases(OpCases& cases) {
+  const auto products_and_running_totals = [](const Value& x) {
+    Values results{reduce(x, Reduction::Product, {0, 2})};
+    for (const int axis : {0, 1, 2}) {
+      results.push_back(reduce(x, Reduction::Product, {axis}));
+      results.push_back(cumulate(x, {Reduction::Sum, axis, axis == 1}));
+      results.push_back(cumulate(x, {Reduction::Product, axis, axis != 1}));
+    }
+    return results;
+  };
+  cases.push_back({"product_and_cumulate",
+                   [=](CaseInputs& in) { return products_and_running_totals(in.floats({2, 3, 19}, 0.6, 1.5)); }, 2});
+  cases.push_back({"product_and_cumulate_with_zeros", [=](CaseInputs& in) {
+                     return products_and_running_totals(in.whole(DType::Float32, {2, 3, 4}, -1, 2));
+                   }});
+  for (const DType dtype : {DType::Int32, DType::UInt32}) {
+    cases.push_back({fmt::format("product_and_cumulate_{}", dtype),
+                     [=](CaseInputs& in) { return products_and_running_totals(in.any(dtype, {2, 3, 19})); }, 0});
+  }
+  cases.push_back({"product_and_cumulate_of_nothing",
+                   [=](CaseInputs& in) { return products_and_running_totals(in.floats({2, 0, 3})); }});
+  cases.push_back({"cumulate_long_wide_and_not_finite",
+                   [](CaseInputs& in) {
+                     const Value odd = in.list<float>({2, std::numeric_limits<float>::infinity(), 0, -1});
+                     const Value wide = in.floats({2, 40, 257});
+                     return Values{cumulate(in.floats({5000}, 0, 1), {}), cumulate(-wide, {Reduction::Sum, 1, true}),
+                                   cumulate(odd, {Reduction::Product}), cumulate(odd, {Reduction::Sum, 0, true})};
+                   },
+                   0});
+}
+
 void add_pool_cases(OpCases& cases) {
   for (const auto& [name, reduction] : {std::pair{"sum", Reduction::Sum}, std::pair{"max", Reduction::Max}}) {
     cases.push_back({fmt::format("{}_pool", name),
@@ -77,11 +108,21 @@ void add_pool_cases(OpCases& cases) {
                                      reduce_window(in.floats({1, 1, 5, 19}), {reduction, {1, 5}})};
                      },
                      reduction == Reduction::Sum ? 2 : 1});
+    cases.push_back({fmt::format("{}_pool_over_one_and_three_axes", name), [=](CaseInputs& in) {
+                       const Value line = in.floats({2, 9, 3}), volume = in.floats({2, 5, 4, 6, 3});
+                       return Values{reduce_window(line, {reduction, {2}, {2}}),
+                                     reduce_window(line, {reduction, {3}, {1}, {2}, {1}}),
+                                     reduce_window(volume, {reduction, {2, 2, 2}, {2, 2, 2}}),
+                                     reduce_window(volume, {reduction, {3, 1, 2}, {1, 2, 3}, {1, 0, 1}, {2, 0, 0}}),
+                                     reduce_window(in.floats({0, 2, 2, 2, 3}), {reduction, {2, 1, 2}})};
+                     }});
   }
   cases.push_back({"max_pool_grad_with_ties",
                    [](CaseInputs& in) {
                      const Value x = in.whole(DType::Float32, {2, 5, 6, 3}, -2, 0);
+                     const Value volume = in.whole(DType::Float32, {2, 4, 3, 3, 2}, -3, 0);
                      return Values{
+                         max_pool_grad(volume, in.floats({2, 3, 2, 2, 2}), {Reduction::Max, {2, 2, 2}}),
                          max_pool_grad(x, in.floats({2, 2, 3, 3}), {Reduction::Max, {2, 2}, {2, 2}}),
                          max_pool_grad(x, in.floats({2, 5, 6, 3}), {Reduction::Max, {3, 3}, {1, 1}, {1, 1}, {1, 1}})};
                    },
@@ -143,6 +184,13 @@ void add_conv_cases(OpCases& cases) {
            {"depthwise", {3, 5, 4, 4}, {3, 3, 1, 8}, {.pad_low{1, 1}, .pad_high{1, 1}, .groups = 4}},
            {"with_everything", {2, 9, 10, 4}, {3, 2, 2, 6}, {{2, 3}, {2, 2}, {1, 2}, {2, 0}, 2}},
            {"of_no_rows", {0, 4, 4, 2}, {2, 2, 2, 3}, {}},
+           {"over_one_axis", {2, 9, 3}, {3, 3, 5}, {.pad_low{2}}},
+           {"over_one_axis_with_everything", {2, 11, 4}, {3, 2, 6}, {{2}, {2}, {1}, {2}, 2}},
+           {"over_three_axes", {2, 4, 3, 5, 3}, {2, 3, 3, 3, 4}, {.pad_low{0, 1, 1}, .pad_high{1, 1, 1}}},
+           {"over_three_axes_with_everything",
+            {1, 6, 5, 7, 4},
+            {3, 2, 2, 2, 6},
+            {{2, 1, 3}, {1, 2, 2}, {1, 0, 2}, {2, 1, 0}, 2}},
        }) {
     // The second derivative covers the gradients of the two gradient ops.
     cases.push_back({fmt::format("conv_{}", c.name),
@@ -172,6 +220,7 @@ void add_conv_cases(OpCases& cases) {
 OpCases contraction_cases() {
   OpCases cases;
   add_reduce_cases(cases);
+  add_product_cases(cases);
   add_pool_cases(cases);
   add_dot_cases(cases);
   add_conv_cases(cases);

@@ -13,13 +13,14 @@ constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 constexpr std::int32_t kLowestInt = std::numeric_limits<std::int32_t>::min();
 constexpr std::int32_t kHighestInt = std::numeric_limits<std::int32_t>::max();
 
-const std::vector<Op> kFloatUnaryOps{Op::Negate, Op::Abs,      Op::Sign,  Op::Floor, Op::Exp,
-                                     Op::Expm1,  Op::Log,      Op::Log1p, Op::Sqrt,  Op::Rsqrt,
-                                     Op::Tanh,   Op::Logistic, Op::Erf,   Op::Sin,   Op::Cos};
+const std::vector<Op> kFloatUnaryOps{Op::Negate, Op::Abs,   Op::Sign, Op::Floor, Op::Exp,  Op::Expm1,
+                                     Op::Log,    Op::Log1p, Op::Sqrt, Op::Rsqrt, Op::Tanh, Op::Logistic,
+                                     Op::Erf,    Op::Sin,   Op::Cos,  Op::Round};
 const std::vector<Op> kArithmeticOps{Op::Add,       Op::Subtract, Op::Multiply, Op::Divide,
                                      Op::Remainder, Op::Maximum,  Op::Minimum};
 const std::vector<Op> kComparisonOps{Op::Equal, Op::NotEqual, Op::Less, Op::LessEqual};
 const std::vector<Op> kBitOps{Op::And, Op::Or, Op::Xor};
+const std::vector<Op> kShiftOps{Op::ShiftLeft, Op::ShiftRight};
 
 // Each op of each list, on every pair of `values`.
 template <Element T>
@@ -54,6 +55,12 @@ void add_float_cases(OpCases& cases) {
                      return Values{binary(Op::Power, x, in.floats({37}, -2, 2)),
                                    binary(Op::Power, x, splat(0.5, x->type)),
                                    binary(Op::Power, splat(0.9, x->type), x)};
+                   },
+                   2});
+  cases.push_back({"atan2",
+                   [](CaseInputs& in) {
+                     const Value y = in.floats({7, 19}, -3, 3);
+                     return Values{binary(Op::Atan2, y, in.floats({7, 19}, -3, 3))};
                    },
                    2});
   cases.push_back({"whole_powers_of_negatives_and_zero", [](CaseInputs& in) {
@@ -114,6 +121,17 @@ void add_extreme_cases(OpCases& cases) {
                                                 {kArithmeticOps, kComparisonOps, {Op::Power}});
                    },
                    0});
+  cases.push_back({"atan2_and_round_at_their_corners",
+                   [](CaseInputs& in) {
+                     Values results =
+                         on_all_pairs<float>(in, {kNaN, kInf, -kInf, 0, -0.0F, 1, -1, 1e-15, -3e15}, {{Op::Atan2}});
+                     const Value ties =
+                         in.list<float>({0.5, -0.5, 1.5, 2.5, -3.5, 0.49999997, 8388607.5, 8388609, 3e9});
+                     const Value rounded = unary(Op::Round, ties);
+                     results.insert(results.end(), {rounded, rounded - ties});
+                     return results;
+                   },
+                   0, true});
   cases.push_back({"nan_passes_relu_and_stops_at_select",
                    [](CaseInputs& in) {
                      const Value x = in.list<float>({kNaN, -1, kInf, 2, -kInf});
@@ -121,15 +139,6 @@ void add_extreme_cases(OpCases& cases) {
                      return Values{binary(Op::Maximum, x, zero), binary(Op::Minimum, zero, x),
                                    select(binary(Op::Less, unary(Op::Abs, x), splat(kInf, x->type)), x, zero),
                                    binary(Op::NotEqual, x, x)};
-                   },
-                   0});
-  cases.push_back({"convert_out_of_range",
-                   [](CaseInputs& in) {
-                     const Value x =
-                         in.list<float>({kNaN, kInf, -kInf, 0, 0.9, -0.9, -1.5, 255.5, 300, 3e9, -3e9, 5e9});
-                     Values results;
-                     for (const DType dtype : kAllDTypes) results.push_back(convert(x, dtype));
-                     return results;
                    },
                    0});
   for (const Shape& shape : {Shape{}, Shape{3, 0}, Shape{1, 1, 1}, Shape{70001}}) {
@@ -144,21 +153,23 @@ void add_integer_cases(OpCases& cases) {
   cases.push_back({"int32_arithmetic",
                    [](CaseInputs& in) {
                      Values results = on_all_pairs<std::int32_t>(
-                         in, {0, 1, -1, 7, -7, 3, 46341, (1 << 24) + 1, kLowestInt, kHighestInt},
-                         {kArithmeticOps, kComparisonOps, kBitOps});
-                     for (const Op op : {Op::Negate, Op::Abs, Op::Sign}) results.push_back(unary(op, in.parameters[0]));
+                         in, {0, 1, -1, 7, -7, 3, 31, 32, 46341, (1 << 24) + 1, kLowestInt, kHighestInt},
+                         {kArithmeticOps, kComparisonOps, kBitOps, kShiftOps});
+                     for (const Op op : {Op::Negate, Op::Abs, Op::Sign, Op::Not}) {
+                       results.push_back(unary(op, in.parameters[0]));
+                     }
                      return results;
                    },
                    0});
   cases.push_back({"uint32_arithmetic",
                    [](CaseInputs& in) {
-                     return on_all_pairs<std::uint32_t>(in, {0, 1, 7, 31, 32, 33, 0x80000000, 0x9e3779b9, 0xffffffff},
-                                                        {kArithmeticOps, kComparisonOps, kBitOps, {Op::ShiftRight}});
+                     Values results =
+                         on_all_pairs<std::uint32_t>(in, {0, 1, 7, 31, 32, 33, 0x80000000, 0x9e3779b9, 0xffffffff},
+                                                     {kArithmeticOps, kComparisonOps, kBitOps, kShiftOps});
+                     results.push_back(unary(Op::Not, in.parameters[0]));
+                     return results;
                    },
                    0});
-  cases.push_back(
-      {"uint8_comparisons",
-       [](CaseInputs& in) { return on_all_pairs<std::uint8_t>(in, {0, 1, 127, 128, 255}, {kComparisonOps}); }, 0});
   cases.push_back({"bool_logic",
                    [](CaseInputs& in) {
                      Values results = on_all_pairs<bool>(in, {false, true}, {kComparisonOps, kBitOps});

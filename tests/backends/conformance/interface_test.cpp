@@ -164,15 +164,37 @@ TEST_P(BackendInterface, RunsGraphsWithoutParametersOrResults) {
   expect_as_reference({}, 0);
 }
 
+TEST_P(BackendInterface, StateMayBeCarriedByALoopOrScatteredInto) {
+  const Value a = in.floats({6, 19}), b = in.floats({6, 19}), table = in.floats({6, 19});
+  const Value rows = in.list<std::int32_t>({4, 1, 4, 0, 0, 2});
+  const Body body = body_on({a, b, a}, [](const Values& p) { return Values{p[1], unary(Op::Sin, p[0]), p[2] * p[1]}; });
+  const Values carried = scan({a, b, a}, body, {.length = 3, .carries = 3});
+  expect_as_reference({carried[1], carried[0], scatter(table, rows, carried[2], Combine::Add), gather(table, rows)}, 3);
+}
+
+// Sums over the replicas inside each kind of body, and a branch on which the replicas differ.
+Values sums_in_bodies(const Value& x) {
+  const Value one = splat(1, {DType::Int32, {}}), place = convert(replica_id(), DType::Int32);
+  const Body sum = body_on({x}, [](const Values& p) { return Values{p[0] + unary(Op::Sin, all_reduce(p[0]))}; });
+  const Body negate = body_on({x}, [](const Values& p) { return Values{-p[0]}; });
+  const Body square = body_on({x}, [](const Values& p) { return Values{p[0] * p[0]}; });
+  const Body is_early = body_on(
+      {x, one}, [](const Values& p) { return Values{binary(Op::Less, all_reduce(p[1]), splat(4, p[1]->type))}; });
+  const Body step = body_on({x, one}, [&](const Values& p) { return Values{call({p[0]}, sum)[0], p[1] + one}; });
+  return {while_loop({x, one - one}, is_early, step)[0], scan({x}, sum, {.length = 1, .carries = 1})[0],
+          cond(all_reduce(one), {x}, {negate, sum})[0], cond(place, {x}, {negate, square})[0]};
+}
+
 TEST_P(BackendInterface, ReplicasSumAndKnowTheirPlace) {
   const int count = static_cast<int>(backend.devices().size());
   const Value weights = parameter({DType::Float32, {3, 5}});
   const Value x = parameter(weights->type);
   const Value place = broadcast(convert(replica_id(), DType::Float32), x->shape(), {});
   const Value gradient = all_reduce(unary(Op::Sin, weights * x + place));
-  const Graph graph{{weights, x},
-                    {weights - gradient * splat(0.1, x->type), replica_id(), all_reduce(replica_id()),
-                     all_reduce(splat(-1, {DType::Int32, {2}})), all_reduce(all_reduce(x))}};
+  Graph graph{{weights, x},
+              {weights - gradient * splat(0.1, x->type), replica_id(), all_reduce(replica_id()),
+               all_reduce(splat(-1, {DType::Int32, {2}})), all_reduce(all_reduce(x))}};
+  for (const Value& result : sums_in_bodies(x)) graph.results.push_back(result);
   for (const int replicas : {std::min(count, 3), count}) {
     std::vector<int> devices(replicas);
     std::iota(devices.rbegin(), devices.rend(), count - replicas);  // The last ones, backwards.

@@ -89,15 +89,6 @@ OpCases movement_cases() {
                        [=](CaseInputs& in) { return movement.build(in, dtype); }, dtype == DType::Float32 ? 1 : 0});
     }
   }
-  cases.push_back(
-      {"scatter_add", [](CaseInputs& in) {
-         const auto scatter_add = [](const Value& updates, const Value& rows, std::int64_t count) {
-           return scatter(splat(0, {.shape = updates->shape().with(0, count)}), rows, updates, Combine::Add);
-         };
-         const Value indices = in.list<std::int32_t>({3, 0, 3, -4, 9, 3});
-         return Values{scatter_add(in.floats({6, 2, 9}), indices, 5), scatter_add(in.floats({6}), indices, 2),
-                       scatter_add(in.floats({0, 3}), in.any(DType::Int32, {0}), 4)};
-       }});
   cases.push_back({"iota",
                    [](CaseInputs&) {
                      Values results;

@@ -28,13 +28,19 @@ graph::Value CaseInputs::whole(DType dtype, const Shape& shape, std::int64_t low
 }
 
 graph::Value CaseInputs::any(DType dtype, const Shape& shape) {
-  if (dtype == DType::Float32) return floats(shape);
+  if (is_float(dtype)) return of(random_array(shape, arguments.size()).astype(dtype));
   return whole(dtype, shape, 0, dtype == DType::Bool ? 1 : std::numeric_limits<std::uint32_t>::max());
+}
+
+graph::Body body_on(const graph::Values& like, const Computation& compute) {
+  graph::Values parameters;
+  for (const graph::Value& value : like) parameters.push_back(graph::parameter(value->type));
+  return std::make_shared<graph::Graph>(graph::Graph{parameters, compute(parameters)});
 }
 
 OpCases op_cases(int derivatives) {
   OpCases all;
-  for (const auto family : {elementwise_cases, movement_cases, contraction_cases, scan_cases, random_cases}) {
+  for (const auto family : kCaseFamilies) {
     for (OpCase& op_case : family()) {
       if (op_case.derivatives >= derivatives) all.push_back(std::move(op_case));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <ostream>
 #include <string>
@@ -29,6 +30,11 @@ class CaseInputs {
   Arrays arguments;
 };
 
+using Computation = std::function<graph::Values(const graph::Values&)>;
+
+// A body whose parameters have the types of `like`.
+graph::Body body_on(const graph::Values& like, const Computation& compute);
+
 struct OpCase {
   std::string name;
   std::function<graph::Values(CaseInputs&)> build;
@@ -43,10 +49,15 @@ inline void PrintTo(const OpCase& op_case, std::ostream* out) { *out << op_case.
 using OpCases = std::vector<OpCase>;
 
 OpCases elementwise_cases();
+OpCases dtype_cases();
 OpCases movement_cases();
+OpCases indexing_cases();
 OpCases contraction_cases();
 OpCases scan_cases();
+OpCases body_cases();
 OpCases random_cases();
+inline constexpr std::array kCaseFamilies{elementwise_cases, dtype_cases, movement_cases, indexing_cases,
+                                          contraction_cases, scan_cases,  body_cases,     random_cases};
 // All of the above that are differentiated at least this often.
 OpCases op_cases(int derivatives = 0);
 
@@ -57,7 +68,6 @@ struct BuiltCase {
 
 BuiltCase build_case(const OpCase& op_case);
 
-inline const std::vector<DType> kAllDTypes{DType::Bool, DType::UInt8, DType::Int32, DType::UInt32, DType::Float32};
 inline const std::vector<DType> kNumberDTypes{DType::Int32, DType::UInt32, DType::Float32};
 
 }  // namespace kerata::test

@@ -30,6 +30,14 @@ TEST(GradientCheck, RejectsAWrongGradient) {
   EXPECT_FALSE(gradients_match_finite_differences(square, Array::scalar(3)));
 }
 
+TEST(Gradient, OfAWhileIsRefusedByName) {
+  const graph::Value x = graph::parameter({});
+  const graph::Body is_small = body_on(
+      {x}, [](const graph::Values& p) { return graph::Values{binary(graph::Op::Less, p[0], graph::splat(9, {}))}; });
+  const graph::Body twice = body_on({x}, [](const graph::Values& p) { return graph::Values{p[0] + p[0]}; });
+  EXPECT_TRUE(rejects([&] { gradient_graph({{x}, graph::while_loop({x}, is_small, twice)}); }, {"while_loop"}));
+}
+
 class GraphCase : public ::testing::TestWithParam<OpCase> {};
 
 TEST_P(GraphCase, GradientsMatchAndSimplifyingChangesNothing) {

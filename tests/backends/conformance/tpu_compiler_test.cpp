@@ -10,7 +10,8 @@ namespace {
 TEST(SlowTpuCompiler, TakesEveryOpForwardAndBackward) {
   if (!inside_libtpu_sandbox()) return;
   const auto compiler = backends::pjrt::make_tpu_compiler();
-  for (const auto family : {elementwise_cases, movement_cases, contraction_cases, scan_cases}) {
+  for (const auto family : kCaseFamilies) {
+    if (family == random_cases) continue;
     graph::Graph all;  // One program compiles faster than many.
     for (const OpCase& op_case : family()) {
       const graph::Graph graph = build_case(op_case).graph;
