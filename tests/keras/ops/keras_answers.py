@@ -81,7 +81,7 @@ def signatures():
 def question(case):
     """All of a case on which Keras's answer depends."""
     arrays = [write_array(array) for array in arrays_of(case)]
-    source = case.program and inspect.getsource(case.program)
+    source = case.program and (case.program.__name__, Path(case.program.__code__.co_filename).read_text())
     plain = with_arrays([case.args, case.kwargs], iter(range(len(arrays))))
     return [case.op, source, plain, write_value([case.args, case.kwargs], []), arrays, case.gradient, bool(case.view)]
 

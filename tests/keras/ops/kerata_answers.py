@@ -1,11 +1,15 @@
 """What Kerata says: the requests to ops_runner, and its replies."""
 
 import json
+import os
 import subprocess
 
 import numpy as np
 from keras_answers import signatures
 from wire import projection, write_array, write_value
+
+# Before Keras's side sets flags for its own XLA.
+ENVIRONMENT = dict(os.environ)
 
 
 def named_arguments(case):
@@ -42,7 +46,9 @@ def run(command, requests):
     while len(replies) < len(requests):
         lines = "".join(json.dumps(each) + "\n" for each in requests[len(replies) :]).encode()
         try:
-            done = subprocess.run(command, input=lines, capture_output=True, timeout=120 + len(requests))
+            done = subprocess.run(
+                command, input=lines, capture_output=True, env=ENVIRONMENT, timeout=120 + len(requests)
+            )
             output, end = done.stdout, f"ended with {done.returncode}: {done.stderr.decode()[-500:]}"
         except subprocess.TimeoutExpired as error:
             output, end = error.stdout or b"", "did not end"
