@@ -8,12 +8,13 @@ namespace {
 // So much of the depth is multiplied at once. With a tile of the result, it fits the second-level cache.
 constexpr std::int64_t kBlockDepth = 256, kMostTileRows = 264, kMostTileColumns = 512;
 // A packed left operand is in strips of so many of its rows.
-constexpr std::int64_t kStripRows = 12;
+constexpr std::int64_t kDeepStripRows = 12;
 
 std::vector<std::int32_t> offsets_in_strips(std::int64_t rows) {
   std::vector<std::int32_t> offsets(rows);
   for (std::int64_t row = 0; row < rows; ++row)
-    offsets[row] = static_cast<std::int32_t>(row / kStripRows * kStripRows * kBlockDepth + row % kStripRows);
+    offsets[row] =
+        static_cast<std::int32_t>(row / kDeepStripRows * kDeepStripRows * kBlockDepth + row % kDeepStripRows);
   return offsets;
 }
 
@@ -36,9 +37,9 @@ DeepProduct::DeepProduct(StepBuilder& step, const Factors& factors)
       row_tiles_(divide_up(lhs_.rows, tile_rows_)),
       column_tiles_(divide_up(rhs_.columns, tile_columns_)),
       row_offsets_(packs_left_ ? offsets_in_strips(tile_rows_) : multiples(1, tile_rows_)),
-      depth_offsets_(multiples(packs_left_ ? kStripRows : lhs_.stride, kBlockDepth)),
+      depth_offsets_(multiples(packs_left_ ? kDeepStripRows : lhs_.stride, kBlockDepth)),
       panel_(step.reserve_scratch(kBlockDepth * direct_.pass_width * 4)),
-      left_(step.reserve_scratch(packs_left_ ? kBlockDepth * round_up(tile_rows_, kStripRows) * 4 : 0)),
+      left_(step.reserve_scratch(packs_left_ ? kBlockDepth * round_up(tile_rows_, kDeepStripRows) * 4 : 0)),
       stored_rows_(step.reserve_scratch(kBlockDepth * sizeof(float*))) {
   constexpr std::int64_t kTasksPerThread = 4;
   const std::int64_t threads = step.lowering().threads(), tasks = threads == 1 ? 1 : threads * kTasksPerThread;
@@ -109,10 +110,10 @@ const float* DeepProduct::prepare_left(const simd::Block& stored, const Frame& f
   constexpr std::int64_t kAtOnce = 8;
   for (std::int64_t at = 0; at < stored.rows; at += kAtOnce) {
     const std::int64_t depth = std::min(kAtOnce, stored.rows - at);
-    for (std::int64_t first = 0; first < stored.columns; first += kStripRows) {
+    for (std::int64_t first = 0; first < stored.columns; first += kDeepStripRows) {
       packing_.copy(rows_from(corner + at * lhs_.stride + first, lhs_.stride, depth, scratch), depth,
-                    std::min(kStripRows, stored.columns - first), strips + first * kBlockDepth + at * kStripRows,
-                    kStripRows);
+                    std::min(kDeepStripRows, stored.columns - first),
+                    strips + first * kBlockDepth + at * kDeepStripRows, kDeepStripRows);
     }
   }
   return strips;
