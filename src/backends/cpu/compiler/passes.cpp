@@ -16,7 +16,7 @@ namespace kerata::backends::cpu {
 graph::Graph rewrite_for_kernels(graph::Graph graph) {
   // Each is a file of rewrites/, and sees what those before it have made.
   const std::vector<graph::Rule> rewrites{
-      // KERATA_REWRITE(name),
+      KERATA_REWRITE(over_two_axes),
   };
 
   const auto has_kernel = [](const graph::Node& node) { return find_kernel(node) != nullptr; };

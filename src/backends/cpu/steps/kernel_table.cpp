@@ -34,9 +34,9 @@ static std::vector<const Kernel*> kernels_of(Op op) {
     case Op::DynamicUpdateSlice: return {KERATA_KERNEL(kDynamicUpdateSliceKernel)};
     case Op::Gather: return {KERATA_KERNEL(kGatherKernel)};
     case Op::Scatter: return {KERATA_KERNEL(kScatterKernel)};
-    case Op::Sort: return {};
+    case Op::Sort: return {KERATA_KERNEL(kSortKernel)};
     case Op::Reduce: return {KERATA_KERNEL(kReduceKernel)};
-    case Op::Cumulate: return {};
+    case Op::Cumulate: return {KERATA_KERNEL(kCumulateKernel)};
     case Op::AllReduce: return {KERATA_KERNEL(kLoneReplicaKernel)};
     case Op::ReduceWindow:
     case Op::MaxPoolGrad: return {KERATA_KERNEL(kPoolingKernel)};
@@ -45,9 +45,9 @@ static std::vector<const Kernel*> kernels_of(Op op) {
     case Op::ConvInputGrad:
     case Op::ConvKernelGrad: return {KERATA_KERNEL(kProductKernel), KERATA_KERNEL(kOneDnnKernel)};
     case Op::Scan: return {KERATA_KERNEL(kScanKernel)};
-    case Op::While: return {};
-    case Op::Cond: return {};
-    case Op::Call: return {};
+    case Op::While: return {KERATA_KERNEL(kWhileKernel)};
+    case Op::Cond: return {KERATA_KERNEL(kCondKernel)};
+    case Op::Call: return {KERATA_KERNEL(kCallKernel)};
     // One that none of these supports is inlined.
     case Op::Composite:
       return {};

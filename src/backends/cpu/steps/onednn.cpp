@@ -118,7 +118,17 @@ void add_dot(StepBuilder& step, PrimitiveCalls& calls, const graph::Node& node, 
   step.count_flops(2.0 * static_cast<double>(node.shape().elements() * lhs.get_dims()[2]));
 }
 
-Descriptor images(const Shape& shape) { return {{shape[0], shape[3], shape[1], shape[2]}, kFloat, Tag::nhwc}; }
+Descriptor images(const Shape& shape) {
+  const Shape sizes = Shape{shape[0], shape[-1]} + shape.slice(1, shape.rank() - 1);
+  return {sizes.sizes(), kFloat, shape.rank() == 4 ? Tag::nhwc : Tag::ndhwc};
+}
+
+Descriptor filters(const Shape& kernel, std::int64_t groups) {
+  const bool flat = kernel.rank() == 4;
+  const Shape of_group = Shape{kernel[-1] / groups, kernel[-2]} + kernel.slice(0, kernel.rank() - 2);
+  if (groups == 1) return {of_group.sizes(), kFloat, flat ? Tag::hwio : Tag::dhwio};
+  return {(Shape{groups} + of_group).sizes(), kFloat, flat ? Tag::hwigo : Tag::dhwigo};
+}
 
 // `places` are those of the two operands and the result.
 void add_convolution(StepBuilder& step, PrimitiveCalls& calls, const graph::Node& node,
@@ -128,15 +138,12 @@ void add_convolution(StepBuilder& step, PrimitiveCalls& calls, const graph::Node
   const Shape& kernel = node.op == Op::ConvKernelGrad ? node.shape() : second;
   const Shape& output = node.op == Op::Conv ? node.shape() : node.op == Op::ConvInputGrad ? first : second;
   const Descriptor x = images(node.op == Op::ConvInputGrad ? node.shape() : first), y = images(output);
-  const Descriptor stored =
-      spec.groups == 1
-          ? Descriptor({kernel[3], kernel[2], kernel[0], kernel[1]}, kFloat, Tag::hwio)
-          : Descriptor({spec.groups, kernel[3] / spec.groups, kernel[2], kernel[0], kernel[1]}, kFloat, Tag::hwigo);
-  const Descriptor any(stored.get_dims(), kFloat, Tag::any);
-  const dnnl::memory::dims strides{spec.stride[0], spec.stride[1]}, gaps{spec.dilation[0] - 1, spec.dilation[1] - 1};
-  const dnnl::memory::dims low{spec.pad_low[0], spec.pad_low[1]}, high{spec.pad_high[0], spec.pad_high[1]};
+  const Descriptor stored = filters(kernel, spec.groups), any(stored.get_dims(), kFloat, Tag::any);
+  const dnnl::memory::dims &strides = spec.stride, &low = spec.pad_low, &high = spec.pad_high;
+  dnnl::memory::dims gaps = spec.dilation;
+  for (std::int64_t& gap : gaps) --gap;
   constexpr auto kDirect = dnnl::algorithm::convolution_direct;
-  step.count_flops(2.0 * static_cast<double>(output.elements()) * static_cast<double>(kernel.slice(0, 3).elements()));
+  step.count_flops(2.0 * static_cast<double>(output.elements()) * static_cast<double>(kernel.with(-1, 1).elements()));
 
   const auto temporary = [&](const Descriptor& layout) {
     return step.write_bytes(static_cast<std::int64_t>(layout.get_size()));
