@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/cpu/simd/targets.h"
+#include "kerata/error.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/elementwise.cpp"
@@ -10,6 +11,7 @@
 // Highway's other headers come after that one.
 #include <hwy/highway.h>
 
+#include "backends/cpu/simd/instruction-inl.h"
 #include "backends/cpu/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -17,50 +19,11 @@ namespace kerata::backends::cpu::simd::HWY_NAMESPACE {
 namespace {
 
 using graph::Op;
-using std::int32_t, std::uint32_t;
+using std::int32_t, std::int64_t, std::uint32_t;
 
-// `Lambda` takes `kArity` vectors of T, and returns a vector of any 32-bit type.
-template <class T, int kArity, bool kUnroll, class Lambda>
-void map_vectors(const Instruction& instruction, std::byte* const* addresses, std::int64_t count) {
-  constexpr auto d = kTag<T>;
-  const auto* a = reinterpret_cast<const T*>(addresses[instruction.operands[0]]);
-  const auto* b = reinterpret_cast<const T*>(addresses[instruction.operands[1]]);
-  const auto* c = reinterpret_cast<const T*>(addresses[instruction.operands[2]]);
-  auto* out = reinterpret_cast<T*>(addresses[instruction.result]);
-  const std::array<std::int64_t, 3> steps{instruction.steps[0], instruction.steps[1], instruction.steps[2]};
-  const auto apply = [&](int i) HWY_ATTR {
-    if constexpr (kArity == 1) {
-      hn::StoreU(hn::BitCast(d, Lambda{}(hn::LoadU(d, a + i))), d, out + i);
-    } else if constexpr (kArity == 2) {
-      hn::StoreU(hn::BitCast(d, Lambda{}(hn::LoadU(d, a + i), hn::LoadU(d, b + i))), d, out + i);
-    } else {
-      hn::StoreU(hn::BitCast(d, Lambda{}(hn::LoadU(d, a + i), hn::LoadU(d, b + i), hn::LoadU(d, c + i))), d, out + i);
-    }
-  };
-  for (const T* end = out + count; out < end; out += kGranule, a += steps[0], b += steps[1], c += steps[2]) {
-    if constexpr (kUnroll) {
-      HWY_UNROLL(4)
-      for (int i = 0; i < kGranule; i += kLanes) apply(i);
-    } else {
-      HWY_UNROLL(1)
-      for (int i = 0; i < kGranule; i += kLanes) apply(i);
-    }
-  }
-}
-
-template <class T, class Lambda>
-Function unary(Lambda /*lambda*/) {
-  return &map_vectors<T, 1, true, Lambda>;
-}
-
-template <class T, class Lambda>
-Function binary(Lambda /*lambda*/) {
-  return &map_vectors<T, 2, true, Lambda>;
-}
-
-template <class Lambda>
+template <int kArity = 1, class Lambda>
 Function transcendental(Lambda /*lambda*/) {
-  return &map_vectors<float, 1, false, Lambda>;
+  return &map_vectors<float, kArity, false, Lambda>;
 }
 
 // For rare ops that have no exact vector form.
@@ -71,34 +34,72 @@ Function one_by_one(Lambda /*lambda*/) {
     const auto* b = reinterpret_cast<const T*>(addresses[instruction.operands[1]]);
     auto* out = reinterpret_cast<T*>(addresses[instruction.result]);
     for (std::int64_t i = 0; i < count; ++i) {
-      out[i] = Lambda{}(a[instruction.steps[0] == 0 ? 0 : i], b[instruction.steps[1] == 0 ? 0 : i]);
+      out[i] = static_cast<T>(Lambda{}(a[instruction.steps[0] == 0 ? 0 : i], b[instruction.steps[1] == 0 ? 0 : i]));
     }
   };
 }
 
-template <class T>
-Function ordering(Op op) {
-  using V = Vector<T>;
-  switch (op) {
-    case Op::Maximum: return binary<T>([](V a, V b) HWY_ATTR { return maximum(a, b); });
-    case Op::Minimum: return binary<T>([](V a, V b) HWY_ATTR { return minimum(a, b); });
-    case Op::Equal: return binary<T>([](V a, V b) HWY_ATTR { return hn::VecFromMask(kTag<T>, hn::Eq(a, b)); });
-    case Op::NotEqual:
-      return binary<T>([](V a, V b) HWY_ATTR { return hn::Not(hn::VecFromMask(kTag<T>, hn::Eq(a, b))); });
-    case Op::Less: return binary<T>([](V a, V b) HWY_ATTR { return hn::VecFromMask(kTag<T>, hn::Lt(a, b)); });
-    default: return binary<T>([](V a, V b) HWY_ATTR { return hn::VecFromMask(kTag<T>, hn::Le(a, b)); });
-  }
+// For an op to which the sign of an integer makes no difference.
+template <class Lambda>
+Function wrapping(DType dtype, Lambda lambda) {
+  return dtype == DType::Float32 ? binary<float>(lambda) : binary<uint32_t>(lambda);
 }
 
-Function on_floats(Op op) {
-  using V = Vector<float>;
+template <class Lambda>
+Function signed_unary(DType dtype, Lambda lambda) {
+  return dtype == DType::Float32 ? unary<float>(lambda) : unary<int32_t>(lambda);
+}
+
+template <class Lambda>
+Function ordered(DType dtype, Lambda lambda) {
+  return dtype == DType::Int32 ? binary<int32_t>(lambda) : wrapping(dtype, lambda);
+}
+
+template <Op kOp, class T>
+struct Comparison {
+  HWY_INLINE auto operator()(Words first, Words second) const {
+    const auto a = numbers_in<T>(first), b = numbers_in<T>(second);
+    constexpr hn::DFromV<decltype(a)> d;
+    if constexpr (kOp == Op::Less) return hn::VecFromMask(d, hn::Lt(a, b));
+    if constexpr (kOp == Op::LessEqual) return hn::VecFromMask(d, hn::Le(a, b));
+    return kOp == Op::Equal ? hn::VecFromMask(d, hn::Eq(a, b)) : hn::Not(hn::VecFromMask(d, hn::Eq(a, b)));
+  }
+};
+
+template <Op kOp>
+Function comparison(DType dtype) {
+  return visit_dtype(dtype, []<class T>(T) { return binary<uint32_t>(Comparison<kOp, Held<T>>{}); });
+}
+
+// In 64 bits, the lowest int32 divided by -1 does not trap.
+template <class Lambda>
+Function on_long_integers(DType dtype, Lambda lambda) {
+  return dtype == DType::Int32 ? one_by_one<int32_t>(lambda) : one_by_one<uint32_t>(lambda);
+}
+
+// 0 where `bits` is not from 0 to 31.
+HWY_INLINE Words unless_shifted_out(Words bits, Words shifted) {
+  return hn::IfThenElseZero(hn::Eq(hn::ShiftRight<5>(bits), hn::Zero(kWords)), shifted);
+}
+
+HWY_INLINE Words at_most_31(Words bits) { return hn::Min(bits, hn::Set(kWords, 31)); }
+
+// The integer type whose registers hold the same bits as those of this one.
+DType with_same_register(DType dtype) {
+  if (!is_float(dtype)) return dtype;
+  return size_of(dtype) == 4 ? DType::UInt32 : DType::UInt16;
+}
+
+Function find_operation(Op op, DType dtype, DType result) {
+  using V = Floats;
+  using Integers = Vector<int32_t>;
+  const bool on_floats = dtype == DType::Float32;
   switch (op) {
-    case Op::Negate: return unary<float>([](V x) HWY_ATTR { return hn::Neg(x); });
-    case Op::Abs: return unary<float>([](V x) HWY_ATTR { return hn::Abs(x); });
-    case Op::Sign:
-      return unary<float>(
-          [](V x) HWY_ATTR { return hn::IfThenElse(hn::Gt(hn::Abs(x), all(0)), hn::CopySignToAbs(all(1), x), x); });
+    case Op::Negate: return signed_unary(dtype, [](auto x) HWY_ATTR { return hn::Neg(x); });
+    case Op::Abs: return signed_unary(dtype, [](auto x) HWY_ATTR { return hn::Abs(x); });
+    case Op::Sign: return signed_unary(dtype, [](auto x) HWY_ATTR { return signum(x); });
     case Op::Floor: return unary<float>([](V x) HWY_ATTR { return hn::Floor(x); });
+    case Op::Round: return unary<float>([](V x) HWY_ATTR { return hn::Round(x); });
     case Op::Sqrt: return unary<float>([](V x) HWY_ATTR { return hn::Sqrt(x); });
     case Op::Rsqrt: return unary<float>([](V x) HWY_ATTR { return hn::Div(all(1), hn::Sqrt(x)); });
     case Op::Exp: return transcendental([](V x) HWY_ATTR { return exponential(x); });
@@ -111,107 +112,49 @@ Function on_floats(Op op) {
     case Op::Erf: return transcendental([](V x) HWY_ATTR { return error_function(x); });
     case Op::Sin: return one_by_one<float>([](float x, float) { return std::sin(x); });
     case Op::Cos: return one_by_one<float>([](float x, float) { return std::cos(x); });
-    case Op::Add: return binary<float>([](V a, V b) HWY_ATTR { return hn::Add(a, b); });
-    case Op::Subtract: return binary<float>([](V a, V b) HWY_ATTR { return hn::Sub(a, b); });
-    case Op::Multiply: return binary<float>([](V a, V b) HWY_ATTR { return hn::Mul(a, b); });
-    case Op::Divide: return binary<float>([](V a, V b) HWY_ATTR { return hn::Div(a, b); });
-    case Op::Remainder: return one_by_one<float>([](float a, float b) { return std::fmod(a, b); });
-    case Op::Power: return one_by_one<float>([](float a, float b) { return std::pow(a, b); });
-    default: return ordering<float>(op);
-  }
-}
+    case Op::Not: return unary<uint32_t>([](Words x) HWY_ATTR { return hn::Not(x); });
 
-// Also bool and uint8, and the ops on int32 that its sign makes no difference to.
-Function on_unsigned(Op op) {
-  using V = Vector<uint32_t>;
-  switch (op) {
-    case Op::Not: return unary<uint32_t>([](V x) HWY_ATTR { return hn::Not(x); });
-    case Op::Add: return binary<uint32_t>([](V a, V b) HWY_ATTR { return hn::Add(a, b); });
-    case Op::Subtract: return binary<uint32_t>([](V a, V b) HWY_ATTR { return hn::Sub(a, b); });
-    case Op::Multiply: return binary<uint32_t>([](V a, V b) HWY_ATTR { return hn::Mul(a, b); });
-    case Op::Divide: return one_by_one<uint32_t>([](uint32_t a, uint32_t b) { return b == 0 ? ~0U : a / b; });
-    case Op::Remainder: return one_by_one<uint32_t>([](uint32_t a, uint32_t b) { return b == 0 ? a : a % b; });
-    case Op::And: return binary<uint32_t>([](V a, V b) HWY_ATTR { return hn::And(a, b); });
-    case Op::Or: return binary<uint32_t>([](V a, V b) HWY_ATTR { return hn::Or(a, b); });
-    case Op::Xor: return binary<uint32_t>([](V a, V b) HWY_ATTR { return hn::Xor(a, b); });
+    case Op::Add: return wrapping(dtype, [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); });
+    case Op::Subtract: return wrapping(dtype, [](auto a, auto b) HWY_ATTR { return hn::Sub(a, b); });
+    case Op::Multiply: return wrapping(dtype, [](auto a, auto b) HWY_ATTR { return hn::Mul(a, b); });
+    case Op::Divide:
+      if (on_floats) return binary<float>([](V a, V b) HWY_ATTR { return hn::Div(a, b); });
+      return on_long_integers(dtype, [](int64_t a, int64_t b) { return b == 0 ? -1 : a / b; });
+    case Op::Remainder:
+      if (on_floats) return one_by_one<float>([](float a, float b) { return std::fmod(a, b); });
+      return on_long_integers(dtype, [](int64_t a, int64_t b) { return b == 0 ? a : a % b; });
+    case Op::Power: return one_by_one<float>([](float a, float b) { return std::pow(a, b); });
+    case Op::Atan2: return transcendental<2>([](V y, V x) HWY_ATTR { return angle_of(y, x); });
+    case Op::Maximum: return ordered(dtype, [](auto a, auto b) HWY_ATTR { return maximum(a, b); });
+    case Op::Minimum: return ordered(dtype, [](auto a, auto b) HWY_ATTR { return minimum(a, b); });
+
+    case Op::And: return binary<uint32_t>([](Words a, Words b) HWY_ATTR { return hn::And(a, b); });
+    case Op::Or: return binary<uint32_t>([](Words a, Words b) HWY_ATTR { return hn::Or(a, b); });
+    case Op::Xor: return binary<uint32_t>([](Words a, Words b) HWY_ATTR { return hn::Xor(a, b); });
+    case Op::ShiftLeft:
+      return binary<uint32_t>([](Words x, Words bits)
+                                  HWY_ATTR { return unless_shifted_out(bits, hn::Shl(x, at_most_31(bits))); });
     case Op::ShiftRight:
-      return binary<uint32_t>([](V a, V b) HWY_ATTR {
-        const V low_bits = hn::And(b, hn::Set(kTag<uint32_t>, 31));
-        return hn::IfThenElseZero(hn::Eq(b, low_bits), hn::Shr(a, low_bits));
+      if (dtype == DType::UInt32) {
+        return binary<uint32_t>([](Words x, Words bits)
+                                    HWY_ATTR { return unless_shifted_out(bits, hn::Shr(x, at_most_31(bits))); });
+      }
+      return binary<int32_t>([](Integers x, Integers bits) HWY_ATTR {
+        return hn::Shr(x, hn::BitCast(kTag<int32_t>, at_most_31(hn::BitCast(kWords, bits))));
       });
+
+    case Op::Equal: return comparison<Op::Equal>(dtype);
+    case Op::NotEqual: return comparison<Op::NotEqual>(dtype);
+    case Op::Less: return comparison<Op::Less>(dtype);
+    case Op::LessEqual: return comparison<Op::LessEqual>(dtype);
     case Op::Select: {
-      const auto select = [](V mask, V yes, V no) HWY_ATTR { return hn::IfVecThenElse(mask, yes, no); };
+      const auto select = [](Words mask, Words yes, Words no) HWY_ATTR { return hn::IfVecThenElse(mask, yes, no); };
       return &map_vectors<uint32_t, 3, true, decltype(select)>;
     }
-    default: return ordering<uint32_t>(op);
+    case Op::Convert: return conversion(dtype, result);
+    case Op::Bitcast: return conversion(DType::UInt32, with_same_register(result)); KERATA_OTHER_OPS(KERATA_CASE) break;
   }
-}
-
-Function on_signed(Op op) {
-  using V = Vector<int32_t>;
-  switch (op) {
-    case Op::Negate: return unary<int32_t>([](V x) HWY_ATTR { return hn::Neg(x); });
-    case Op::Abs: return unary<int32_t>([](V x) HWY_ATTR { return hn::Abs(x); });
-    case Op::Sign:
-      return unary<int32_t>(
-          [](V x) HWY_ATTR { return hn::Clamp(x, hn::Set(kTag<int32_t>, -1), hn::Set(kTag<int32_t>, 1)); });
-    // In 64 bits, the lowest int32 divided by -1 does not trap.
-    case Op::Divide:
-      return one_by_one<int32_t>(
-          [](std::int64_t a, std::int64_t b) { return static_cast<int32_t>(b == 0 ? -1 : a / b); });
-    case Op::Remainder:
-      return one_by_one<int32_t>(
-          [](std::int64_t a, std::int64_t b) { return static_cast<int32_t>(b == 0 ? a : a % b); });
-    case Op::Maximum:
-    case Op::Minimum:
-    case Op::Less:
-    case Op::LessEqual: return ordering<int32_t>(op);
-    default: return on_unsigned(op);
-  }
-}
-
-Function find_operation(Op op, DType dtype) {
-  if (dtype == DType::Float32 && op != Op::Select) return on_floats(op);
-  return dtype == DType::Int32 ? on_signed(op) : on_unsigned(op);
-}
-
-Function from_float(DType to) {
-  using V = Vector<float>;
-  switch (to) {
-    case DType::Bool:
-      return unary<float>([](V x) HWY_ATTR { return hn::Not(hn::VecFromMask(kTag<float>, hn::Eq(x, all(0)))); });
-    case DType::UInt8:
-      return unary<float>([](V x) HWY_ATTR {
-        return hn::ConvertTo(kTag<int32_t>, hn::IfThenElseZero(hn::Gt(x, all(0)), hn::Min(x, all(255))));
-      });
-    case DType::Int32:
-      return unary<float>([](V x)
-                              HWY_ATTR { return hn::ConvertTo(kTag<int32_t>, hn::IfThenZeroElse(hn::IsNaN(x), x)); });
-    default:
-      return unary<float>(
-          [](V x) HWY_ATTR { return hn::ConvertTo(kTag<uint32_t>, hn::IfThenElseZero(hn::Gt(x, all(0)), x)); });
-  }
-}
-
-Function find_conversion(DType from, DType to) {
-  using V = Vector<uint32_t>;
-  const Function copy = unary<uint32_t>([](V x) HWY_ATTR { return x; });
-  if (from == to) return copy;
-  if (from == DType::Float32) return from_float(to);
-  if (from == DType::Bool) {
-    if (to != DType::Float32) return unary<uint32_t>([](V x) HWY_ATTR { return hn::ShiftRight<31>(x); });
-    return unary<float>([](Vector<float> x) HWY_ATTR { return hn::And(x, all(1)); });
-  }
-  switch (to) {
-    case DType::Bool:
-      return unary<uint32_t>(
-          [](V x) HWY_ATTR { return hn::VecFromMask(kTag<uint32_t>, hn::Ne(x, hn::Zero(kTag<uint32_t>))); });
-    case DType::UInt8: return unary<uint32_t>([](V x) HWY_ATTR { return hn::And(x, hn::Set(kTag<uint32_t>, 255)); });
-    case DType::Float32:
-      if (from == DType::UInt32) return unary<uint32_t>([](V x) HWY_ATTR { return hn::ConvertTo(kTag<float>, x); });
-      return unary<int32_t>([](Vector<int32_t> x) HWY_ATTR { return hn::ConvertTo(kTag<float>, x); });
-    default: return copy;
-  }
+  throw Error(std::string(to_string(op)) + " is no elementwise op");
 }
 
 template <Op kOp>
@@ -265,12 +208,12 @@ HWY_AFTER_NAMESPACE();
 namespace kerata::backends::cpu::simd {
 
 HWY_EXPORT(find_operation);
-HWY_EXPORT(find_conversion);
 HWY_EXPORT(find_pair);
 HWY_EXPORT(target_name);
 
-Function operation(graph::Op op, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_operation)(op, dtype); }
-Function conversion(DType from, DType to) { return HWY_DYNAMIC_DISPATCH(find_conversion)(from, to); }
+Function operation(graph::Op op, DType operand, DType result) {
+  return HWY_DYNAMIC_DISPATCH(find_operation)(op, operand, result);
+}
 Function operation_pair(graph::Op first, graph::Op second, int position) {
   return HWY_DYNAMIC_DISPATCH(find_pair)(first, second, position);
 }

@@ -12,7 +12,8 @@ namespace kerata::backends::cpu::simd {
 
 std::string_view instruction_set();
 
-// In a register, an element of any type takes 32 bits, and true has all of them set.
+// In a register, an element of any type takes 32 bits. True has all of them set, a narrow integer is extended, and a
+// 16-bit float's own bits are the lower half.
 // Instructions work on whole granules of this many elements. A scalar is one granule, which is read again and again.
 inline constexpr int kGranule = 32;
 
@@ -26,8 +27,8 @@ struct Instruction {
   std::array<int, 3> steps{};  // From one granule of each operand to the next: kGranule or 0.
 };
 
-// `dtype` is that of the last operand.
-Function operation(graph::Op op, DType dtype);
+// For any elementwise op. `operand` is the type of the last one.
+Function operation(graph::Op op, DType operand, DType result);
 Function conversion(DType from, DType to);
 // Two float ops in one pass, or null if there is no such instruction. `first` takes the first two operands, or only
 // one. Its result is the operand number `position` of `second`, whose other operand is the third.
@@ -51,7 +52,7 @@ struct Transfers {
   void (*splat)(const Walk& walk, const std::byte* source, std::byte* target);
   // May write up to a granule beyond `count`.
   void (*gather)(const Walk& walk, const std::byte* source, std::int64_t begin, std::int64_t count, std::byte* target);
-  // To bool or uint8.
+  // To a type of fewer than 32 bits.
   void (*narrow)(const std::byte* source, DType dtype, std::int64_t count, std::byte* target);
 };
 

@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <limits>
+#include <numbers>
 
 #include "backends/cpu/simd/vector-inl.h"
 
@@ -39,6 +40,21 @@ HWY_INLINE Floats logarithm(Floats x) { return with_logarithm_limits(x, hn::Log(
 
 HWY_INLINE Floats logarithm_of_one_plus(Floats x) {
   return with_logarithm_limits(hn::Add(x, all(1)), hn::Log1p(kFloats, x));
+}
+
+// Zeros and NaN stay as they are.
+HWY_INLINE Floats signum(Floats x) {
+  return hn::IfThenElse(hn::Gt(hn::Abs(x), all(0)), hn::CopySignToAbs(all(1), x), x);
+}
+
+HWY_INLINE Vector<std::int32_t> signum(Vector<std::int32_t> x) {
+  return hn::Clamp(x, hn::Set(kTag<std::int32_t>, -1), hn::Set(kTag<std::int32_t>, 1));
+}
+
+// Highway takes an x of -0 for 0.
+HWY_INLINE Floats angle_of(Floats y, Floats x) {
+  const Floats right = hn::Atan2(kFloats, y, hn::Abs(x));
+  return hn::IfNegativeThenElse(x, hn::Sub(hn::CopySignToAbs(all(std::numbers::pi_v<float>), y), right), right);
 }
 
 // The highest power's coefficient comes first.

@@ -25,12 +25,14 @@ struct Folder {
   static constexpr T identity() {
     using Limits = std::numeric_limits<T>;
     if (kReduction == Reduction::Sum) return 0;
+    if (kReduction == Reduction::Product) return 1;
     if constexpr (Limits::has_infinity) return kReduction == Reduction::Max ? -Limits::infinity() : Limits::infinity();
     return kReduction == Reduction::Max ? Limits::min() : Limits::max();
   }
 
   static HWY_INLINE Vector<T> combine(Vector<T> a, Vector<T> b) {
     if constexpr (kReduction == Reduction::Sum) return hn::Add(a, b);
+    if constexpr (kReduction == Reduction::Product) return hn::Mul(a, b);
     return kReduction == Reduction::Max ? maximum(a, b) : minimum(a, b);
   }
 
@@ -79,8 +81,13 @@ struct Folder {
 
 template <class T>
 Fold fold_of(Reduction reduction) {
-  if (reduction == Reduction::Sum) return Folder<T, Reduction::Sum>::fold();
-  return reduction == Reduction::Max ? Folder<T, Reduction::Max>::fold() : Folder<T, Reduction::Min>::fold();
+  switch (reduction) {
+    case Reduction::Max: return Folder<T, Reduction::Max>::fold();
+    case Reduction::Min: return Folder<T, Reduction::Min>::fold();
+    case Reduction::Product: return Folder<T, Reduction::Product>::fold();
+    case Reduction::Sum: break;
+  }
+  return Folder<T, Reduction::Sum>::fold();
 }
 
 Fold find_fold(Reduction reduction, DType dtype) {

@@ -16,17 +16,66 @@ HWY_BEFORE_NAMESPACE();
 namespace kerata::backends::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-using std::int64_t, std::uint32_t, std::uint8_t;
+using std::int64_t, std::uint32_t;
 
 constexpr auto kWords = kTag<uint32_t>;
-constexpr hn::Rebind<uint8_t, decltype(kWords)> kBytes;
+template <class T>
+constexpr hn::Rebind<T, hn::ScalableTag<uint32_t>> kNarrow;
+
+// The integer that has the bits of a T of fewer than 32.
+template <class T>
+using Stored = std::conditional_t<is_integer(dtype_of<T>), T, hwy::UnsignedFromSize<sizeof(T)>>;
+
+template <class T>
+void widen_run(const std::byte* source, int64_t stride, int64_t count, uint32_t* out) {
+  constexpr bool kIsMask = std::is_same_v<T, bool>;
+  constexpr auto d = kTag<std::int32_t>;
+  const auto* in = reinterpret_cast<const Stored<T>*>(source);
+  int64_t i = 0;
+  for (; stride == 1 && i + kLanes <= count; i += kLanes) {
+    const auto words = hn::PromoteTo(d, hn::LoadU(kNarrow<Stored<T>>, in + i));
+    hn::StoreU(hn::BitCast(kWords, kIsMask ? hn::Neg(words) : words), kWords, out + i);
+  }
+  for (; i < count; ++i) out[i] = static_cast<uint32_t>(kIsMask ? -in[i * stride] : in[i * stride]);
+}
+
+template <class T>
+void narrow_run(const uint32_t* words, int64_t count, std::byte* target) {
+  using Bits = hwy::UnsignedFromSize<sizeof(T)>;
+  constexpr uint32_t kKept = std::is_same_v<T, bool> ? 1 : ~0U;
+  auto* out = reinterpret_cast<Bits*>(target);
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const auto kept = hn::And(hn::LoadU(kWords, words + i), hn::Set(kWords, kKept));
+    hn::StoreU(hn::TruncateTo(kNarrow<Bits>, kept), kNarrow<Bits>, out + i);
+  }
+  for (; i < count; ++i) out[i] = static_cast<Bits>(words[i] & kKept);
+}
+
+struct NarrowTransfers {
+  void (*widen)(const std::byte* source, int64_t stride, int64_t count, uint32_t* out) = nullptr;
+  void (*narrow)(const uint32_t* words, int64_t count, std::byte* target) = nullptr;
+};
+
+constexpr auto kNarrowTransfers = dtype_column([]<class T>(DTypeRow<T>) {
+  if constexpr (sizeof(T) < 4) return NarrowTransfers{widen_run<T>, narrow_run<T>};
+  return NarrowTransfers{};
+});
+
+HWY_INLINE void widen(DType dtype, const std::byte* source, int64_t offset, int64_t stride, int64_t count,
+                      uint32_t* out) {
+  kNarrowTransfers[static_cast<std::size_t>(dtype)].widen(source + offset * static_cast<int64_t>(size_of(dtype)),
+                                                          stride, count, out);
+}
 
 HWY_INLINE uint32_t element(const Walk& walk, const std::byte* source, int64_t offset) {
   if (walk.indices) return static_cast<uint32_t>(offset);
-  if (walk.dtype == DType::Bool) return source[offset] == std::byte{0} ? 0 : ~0U;
-  if (walk.dtype == DType::UInt8) return static_cast<uint32_t>(source[offset]);
   uint32_t word = 0;
-  std::memcpy(&word, source + offset * 4, 4);
+  if (size_of(walk.dtype) == 4) {
+    std::memcpy(&word, source + offset * 4, 4);
+  } else {
+    widen(walk.dtype, source, offset, 0, 1, &word);
+  }
   return word;
 }
 
@@ -42,23 +91,20 @@ void splat(const Walk& walk, const std::byte* source, std::byte* target) {
 HWY_INLINE void gather_run(const Walk& walk, const std::byte* source, int64_t offset, int64_t stride, int64_t count,
                            uint32_t* out) {
   if (stride == 0) return fill(element(walk, source, offset), count, out);
-  int64_t i = 0;
-  if (stride == 1 && walk.indices) {
-    for (; i < count; i += kLanes) hn::StoreU(hn::Iota(kWords, static_cast<uint32_t>(offset + i)), kWords, out + i);
-  } else if (stride == 1 && size_of(walk.dtype) == 4) {
-    const auto* words = reinterpret_cast<const uint32_t*>(source) + offset;
-    for (; i < count; i += kLanes) hn::StoreU(load_up_to(words + i, count - i), kWords, out + i);
-  } else if (stride == 1) {
-    const bool mask = walk.dtype == DType::Bool;
-    for (; i + kLanes <= count; i += kLanes) {
-      const auto words =
-          hn::PromoteTo(kWords, hn::LoadU(kBytes, reinterpret_cast<const uint8_t*>(source) + offset + i));
-      hn::StoreU(mask ? hn::Sub(hn::Zero(kWords), words) : words, kWords, out + i);
+  if (walk.indices && stride == 1) {
+    for (int64_t i = 0; i < count; i += kLanes) {
+      hn::StoreU(hn::Iota(kWords, static_cast<uint32_t>(offset + i)), kWords, out + i);
     }
-  } else if (!walk.indices && size_of(walk.dtype) == 4) {
-    for (; i < count; ++i) std::memcpy(out + i, source + (offset + i * stride) * 4, 4);
+  } else if (walk.indices) {
+    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<uint32_t>(offset + i * stride);
+  } else if (size_of(walk.dtype) < 4) {
+    widen(walk.dtype, source, offset, stride, count, out);
+  } else if (stride == 1) {
+    const auto* words = reinterpret_cast<const uint32_t*>(source) + offset;
+    for (int64_t i = 0; i < count; i += kLanes) hn::StoreU(load_up_to(words + i, count - i), kWords, out + i);
+  } else {
+    for (int64_t i = 0; i < count; ++i) std::memcpy(out + i, source + (offset + i * stride) * 4, 4);
   }
-  for (; i < count; ++i) out[i] = element(walk, source, offset + i * stride);
 }
 
 // Divides to find its place once for each matrix of the last two axes, and steps within it.
@@ -84,14 +130,7 @@ void gather(const Walk& walk, const std::byte* source, int64_t begin, int64_t co
 }
 
 void narrow(const std::byte* source, DType dtype, int64_t count, std::byte* target) {
-  const auto* words = reinterpret_cast<const uint32_t*>(source);
-  auto* out = reinterpret_cast<uint8_t*>(target);
-  const uint32_t bits = dtype == DType::Bool ? 1 : 255;
-  int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
-    hn::StoreU(hn::U8FromU32(hn::And(hn::LoadU(kWords, words + i), hn::Set(kWords, bits))), kBytes, out + i);
-  }
-  for (; i < count; ++i) out[i] = static_cast<uint8_t>(words[i] & bits);
+  kNarrowTransfers[static_cast<std::size_t>(dtype)].narrow(reinterpret_cast<const uint32_t*>(source), count, target);
 }
 
 const Transfers* find_transfers() {

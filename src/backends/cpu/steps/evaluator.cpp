@@ -112,8 +112,8 @@ void Evaluator::run_block(std::int64_t begin, std::int64_t count) {
   for (const Expression::Sum& sum : expression.sums_) add_rows(sum, begin, count);
   for (const Expression::Store& store : expression.stores_) {
     std::byte* target = frame_->at(store.place);
-    if (size_of(store.dtype) == 1) {
-      expression.transfers_->narrow(addresses_[store.value], store.dtype, count, target + begin);
+    if (const auto size = static_cast<std::int64_t>(size_of(store.dtype)); size < 4) {
+      expression.transfers_->narrow(addresses_[store.value], store.dtype, count, target + begin * size);
     } else if (addresses_[store.value] != target + begin * 4) {
       std::memcpy(target + begin * 4, addresses_[store.value], count * 4);
     }

@@ -31,8 +31,7 @@ class Expression::Builder {
     std::vector<int> operands;
     for (const graph::Value& operand : node->operands) operands.push_back(number_of(operand));
     const DType from = node->operands.back()->dtype();
-    numbers_[node] = emit(
-        node->op == Op::Convert ? simd::conversion(from, node->dtype()) : simd::operation(node->op, from), operands);
+    numbers_[node] = emit(simd::operation(node->op, from, node->dtype()), operands);
   }
 
   // Anything that is not computed here is loaded.
