@@ -23,9 +23,14 @@ class Array {
   Array(const Shape& shape, const std::vector<T>& values) : Array(sized(shape, dtype_of<T>, values.size())) {
     std::copy(values.begin(), values.end(), mutable_values<T>().begin());
   }
+  /// 64-bit numbers are narrowed to 32 bits. An integer that does not fit, or a finite float too large, is an error.
+  Array(const Shape& shape, const std::vector<std::int64_t>& values);
+  Array(const Shape& shape, const std::vector<std::uint64_t>& values);
+  Array(const Shape& shape, const std::vector<double>& values);
   Array(const Shape& shape, std::initializer_list<float> values) : Array(shape, std::vector<float>(values)) {}
 
   static Array zeros(const Shape& shape, DType dtype = DType::Float32);
+  /// A finite `value` that an integer type cannot hold is an error.
   static Array full(const Shape& shape, double value, DType dtype = DType::Float32);
   static Array scalar(double value, DType dtype = DType::Float32) { return full({}, value, dtype); }
   /// Memory that the caller goes on to fill. It is aligned to 64 bytes.

@@ -6,6 +6,7 @@
 
 #include "core/convert.h"
 #include "core/format.h"
+#include "core/limits.h"
 #include "core/mapped_file.h"
 #include "core/memory.h"
 #include "core/reshape.h"
@@ -29,7 +30,22 @@ Array divide_now(const Array& array, float divisor) {
   return quotient;
 }
 
+template <class To, class From>
+std::vector<To> narrowed(const std::vector<From>& values) {
+  std::vector<To> narrow(values.size());
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) narrow[i] = narrow_element<To>(values[i], i);
+  return narrow;
+}
+
 }  // namespace
+
+Array::Array(const Shape& shape, const std::vector<std::int64_t>& values)
+    : Array(shape, narrowed<std::int32_t>(values)) {}
+
+Array::Array(const Shape& shape, const std::vector<std::uint64_t>& values)
+    : Array(shape, narrowed<std::uint32_t>(values)) {}
+
+Array::Array(const Shape& shape, const std::vector<double>& values) : Array(shape, narrowed<float>(values)) {}
 
 Array Array::uninitialized(const Shape& shape, DType dtype) {
   Array array = borrow(shape, dtype, allocate(shape.elements() * size_of(dtype)));
@@ -52,6 +68,7 @@ Array Array::zeros(const Shape& shape, DType dtype) {
 }
 
 Array Array::full(const Shape& shape, double value, DType dtype) {
+  expect_to_fit(value, dtype);
   Array array = uninitialized(shape, dtype);
   visit_dtype(dtype, [&]<class T>(T) { std::ranges::fill(array.mutable_values<T>(), convert_element<T>(value)); });
   return array;

@@ -21,8 +21,8 @@ TEST(TensorOps, BroadcastAsNumPyDoes) {
 
 TEST(TensorOps, PromoteTypes) {
   const Tensor bytes = Array({2}, std::vector<std::uint8_t>{200, 100});
-  EXPECT_EQ((bytes + bytes).dtype(), DType::Int32);
-  EXPECT_EQ(values(bytes + bytes), (Floats{400, 200}));
+  EXPECT_EQ((bytes + bytes).dtype(), DType::UInt8);
+  EXPECT_EQ(values(bytes + bytes), (Floats{144, 200}));
   EXPECT_EQ(values(arange(3) / 2), (Floats{0, 0.5, 1}));
   EXPECT_EQ((arange(3) * 0.5).dtype(), DType::Float32);
   EXPECT_EQ(values((arange(4) - 2) % 3), (Floats{1, 2, 0, 1}));

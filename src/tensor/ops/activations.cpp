@@ -10,7 +10,7 @@ Tensor shifted_below_zero(const Tensor& x, int axis) { return x - stop_gradient(
 
 }  // namespace
 
-Tensor relu(const Tensor& x) { return maximum(x, 0); }
+Tensor relu(const Tensor& x) { return tensor::apply_binary(graph::Op::Maximum, x, 0, tensor::result_type(x, 0)); }
 
 Tensor sigmoid(const Tensor& x) {
   return tensor::build([&] { return graph::unary(graph::Op::Logistic, tensor::node(x, DType::Float32)); })

@@ -1,115 +1,169 @@
-#include <limits>
-
+#include "core/format.h"
 #include "graph/ops.h"
 #include "kerata/ops.h"
+#include "tensor/index_checks.h"
 #include "tensor/lowering.h"
+#include "tensor/operation.h"
+#include "tensor/tensor_data.h"
 
 namespace kerata {
 namespace {
 
-using graph::Op;
-
-Tensor apply_unary(Op op, const Tensor& x, DType dtype = DType::Float32) {
-  return tensor::build([&] { return graph::unary(op, tensor::node(x, dtype)); });
+Tensor apply_promoted(graph::Op op, const Tensor& x1, const Tensor& x2) {
+  return tensor::apply_binary(op, x1, x2, tensor::result_type(x1, x2));
 }
 
-Tensor apply_binary(Op op, const Tensor& a, const Tensor& b, DType dtype) {
-  const Shape shape = tensor::broadcast_shapes(a.shape(), b.shape());
-  return tensor::build([&] {
-    const graph::Value first = tensor::node(a, dtype, shape);  // Named, so that the order of captures is fixed.
-    return graph::binary(op, first, tensor::node(b, dtype, shape));
-  });
+bool can_be_negative(DType dtype) { return is_float(dtype) || kind_of(dtype) == DTypeKind::Signed; }
+
+Tensor power_by_squaring(Tensor factor, std::uint32_t exponent) {
+  Tensor product = ones_like(factor);
+  for (; exponent != 0; exponent /= 2, factor *= factor) {
+    if (exponent % 2 == 1) product *= factor;
+  }
+  return product;
 }
 
-Tensor apply_arithmetic(Op op, const Tensor& a, const Tensor& b) {
-  return apply_binary(op, a, b, tensor::arithmetic_dtype(tensor::common_dtype(a, b)));
-}
-
-Tensor apply_comparison(Op op, const Tensor& a, const Tensor& b) {
-  return apply_binary(op, a, b, tensor::common_dtype(a, b));
-}
-
-Tensor apply_bitwise(Op op, const Tensor& a, const Tensor& b) {
-  const DType dtype = tensor::common_dtype(a, b);
-  return apply_binary(op, a, b, dtype == DType::Bool ? dtype : tensor::arithmetic_dtype(dtype));
+// As in JAX, six bits of the exponent count: any base but -1, 0 and 1 overflows before that.
+Tensor integer_power(const Tensor& base, const Tensor& exponent) {
+  Tensor product = cast((base != 0) | (exponent == 0), base.dtype()), factor = base;
+  for (int bit = 1; bit < 64; bit *= 2, factor *= factor) product = where(exponent & bit, product * factor, product);
+  return product;
 }
 
 }  // namespace
 
-Tensor cast(const Tensor& x, DType dtype) {
-  return x.dtype() == dtype ? x : tensor::build([&] { return tensor::node(x, dtype); });
+Tensor add(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Add", add, x1, x2);
+  return apply_promoted(graph::Op::Add, x1, x2);
 }
 
-Tensor stop_gradient(const Tensor& x) {
-  return tensor::build([&] { return graph::stop_gradient(tensor::node(x)); });
+Tensor subtract(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Subtract", subtract, x1, x2);
+  const DType dtype = tensor::result_type(x1, x2);
+  if (dtype == DType::Bool) reject("bools cannot be subtracted; cast one to a number, or use logical_xor");
+  return tensor::apply_binary(graph::Op::Subtract, x1, x2, dtype);
 }
 
-Tensor operator-(const Tensor& x) { return apply_unary(Op::Negate, x, tensor::arithmetic_dtype(x.dtype())); }
-Tensor operator+(const Tensor& a, const Tensor& b) { return apply_arithmetic(Op::Add, a, b); }
-Tensor operator-(const Tensor& a, const Tensor& b) { return apply_arithmetic(Op::Subtract, a, b); }
-Tensor operator*(const Tensor& a, const Tensor& b) { return apply_arithmetic(Op::Multiply, a, b); }
-Tensor operator/(const Tensor& a, const Tensor& b) { return apply_binary(Op::Divide, a, b, DType::Float32); }
-
-Tensor operator%(const Tensor& a, const Tensor& b) {
-  const Tensor remainder = apply_arithmetic(Op::Remainder, a, b);
-  return where((remainder != 0) & ((remainder < 0) ^ (b < 0)), remainder + b, remainder);
+Tensor multiply(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Multiply", multiply, x1, x2);
+  return apply_promoted(graph::Op::Multiply, x1, x2);
 }
 
-Tensor operator==(const Tensor& a, const Tensor& b) { return apply_comparison(Op::Equal, a, b); }
-Tensor operator!=(const Tensor& a, const Tensor& b) { return apply_comparison(Op::NotEqual, a, b); }
-Tensor operator<(const Tensor& a, const Tensor& b) { return apply_comparison(Op::Less, a, b); }
-Tensor operator<=(const Tensor& a, const Tensor& b) { return apply_comparison(Op::LessEqual, a, b); }
-Tensor operator>(const Tensor& a, const Tensor& b) { return b < a; }
-Tensor operator>=(const Tensor& a, const Tensor& b) { return b <= a; }
-
-Tensor operator&(const Tensor& a, const Tensor& b) { return apply_bitwise(Op::And, a, b); }
-Tensor operator|(const Tensor& a, const Tensor& b) { return apply_bitwise(Op::Or, a, b); }
-Tensor operator^(const Tensor& a, const Tensor& b) { return apply_bitwise(Op::Xor, a, b); }
-Tensor logical_not(const Tensor& x) { return apply_unary(Op::Not, x, DType::Bool); }
-Tensor right_shift(const Tensor& x, const Tensor& bits) { return apply_arithmetic(Op::ShiftRight, x, bits); }
-
-Tensor abs(const Tensor& x) { return apply_unary(Op::Abs, x, tensor::arithmetic_dtype(x.dtype())); }
-Tensor sign(const Tensor& x) { return apply_unary(Op::Sign, x, tensor::arithmetic_dtype(x.dtype())); }
-Tensor floor(const Tensor& x) { return apply_unary(Op::Floor, x); }
-Tensor exp(const Tensor& x) { return apply_unary(Op::Exp, x); }
-Tensor expm1(const Tensor& x) { return apply_unary(Op::Expm1, x); }
-Tensor log(const Tensor& x) { return apply_unary(Op::Log, x); }
-Tensor log1p(const Tensor& x) { return apply_unary(Op::Log1p, x); }
-Tensor sqrt(const Tensor& x) { return apply_unary(Op::Sqrt, x); }
-Tensor rsqrt(const Tensor& x) { return apply_unary(Op::Rsqrt, x); }
-Tensor tanh(const Tensor& x) { return apply_unary(Op::Tanh, x); }
-Tensor erf(const Tensor& x) { return apply_unary(Op::Erf, x); }
-Tensor sin(const Tensor& x) { return apply_unary(Op::Sin, x); }
-Tensor cos(const Tensor& x) { return apply_unary(Op::Cos, x); }
-Tensor square(const Tensor& x) { return x * x; }
-
-Tensor ceil(const Tensor& x) { return -floor(-x); }
-
-Tensor isfinite(const Tensor& x) { return abs(cast(x, DType::Float32)) < std::numeric_limits<double>::infinity(); }
-
-Tensor power(const Tensor& base, const Tensor& exponent) {
-  return apply_binary(Op::Power, base, exponent, DType::Float32);
+Tensor divide(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Divide", divide, x1, x2);
+  return tensor::apply_binary(graph::Op::Divide, x1, x2, tensor::float_dtype(tensor::result_type(x1, x2)));
 }
 
-Tensor maximum(const Tensor& a, const Tensor& b) { return apply_arithmetic(Op::Maximum, a, b); }
-Tensor minimum(const Tensor& a, const Tensor& b) { return apply_arithmetic(Op::Minimum, a, b); }
+Tensor true_divide(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.TrueDivide", true_divide, x1, x2);
+  return divide(x1, x2);
+}
 
-Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) { return minimum(maximum(x, low), high); }
+Tensor reciprocal(const Tensor& x) {
+  KERATA_OPERATION("numpy.Reciprocal", reciprocal, x);
+  return 1 / x;
+}
 
-Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_false) {
-  const DType dtype = tensor::common_dtype(if_true, if_false);
-  const Shape shape =
-      tensor::broadcast_shapes(condition.shape(), tensor::broadcast_shapes(if_true.shape(), if_false.shape()));
-  return tensor::build([&] {
-    const graph::Values in{tensor::node(condition, DType::Bool, shape), tensor::node(if_true, dtype, shape),
-                           tensor::node(if_false, dtype, shape)};
-    return graph::select(in[0], in[1], in[2]);
+Tensor divide_no_nan(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.DivideNoNan", divide_no_nan, x1, x2);
+  return tensor::in_float32(x1, x2, [](const Tensor& a, const Tensor& b) {
+    const Tensor is_zero = b == 0;
+    return where(is_zero, 0, a / where(is_zero, 1, b));  // The inner `where` keeps the gradient finite too.
   });
 }
 
-Tensor divide_no_nan(const Tensor& a, const Tensor& b) {
-  const Tensor is_zero = b == 0;
-  return where(is_zero, 0, a / where(is_zero, 1, b));  // The inner `where` keeps the gradient finite too.
+Tensor power(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Power", power, x1, x2);
+  const DType dtype = tensor::number_dtype(tensor::result_type(x1, x2));
+  if (is_float(dtype)) return tensor::apply_binary(graph::Op::Power, x1, x2, dtype);
+  return tensor::in_place("power of integers (float_power gives fractions)", [&] {
+    return tensor::computed_in(dtype, x1, x2, [&](const Tensor& base, const Tensor& exponent) {
+      const std::optional<double> number = x2.data().number;
+      if (number && *number < 0) reject("the exponent {} is negative", *number);
+      if (number) return power_by_squaring(base, static_cast<std::uint32_t>(*number));
+      if (!can_be_negative(x2.dtype())) return integer_power(base, exponent);
+      return integer_power(base, tensor::checked_indices(exponent, {.count = 1LL << 31, .noun = "exponent"}));
+    });
+  });
+}
+
+Tensor float_power(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.FloatPower", float_power, x1, x2);
+  return tensor::in_float32(x1, x2, power);
+}
+
+Tensor square(const Tensor& x) {
+  KERATA_OPERATION("numpy.Square", square, x);
+  return tensor::apply_binary(graph::Op::Multiply, x, x, tensor::number_dtype(x.dtype()));
+}
+
+Tensor negative(const Tensor& x) {
+  KERATA_OPERATION("numpy.Negative", negative, x);
+  if (x.dtype() == DType::Bool) reject("a bool has no negative; cast it to a number, or use logical_not");
+  return can_be_negative(x.dtype()) ? tensor::apply_unary(graph::Op::Negate, x, x.dtype()) : 0 - x;
+}
+
+Tensor absolute(const Tensor& x) {
+  KERATA_OPERATION("numpy.Absolute", absolute, x);
+  return can_be_negative(x.dtype()) ? tensor::apply_unary(graph::Op::Abs, x, x.dtype()) : copy(x);
+}
+
+Tensor abs(const Tensor& x) {
+  KERATA_OPERATION("numpy.Abs", abs, x);
+  return absolute(x);
+}
+
+Tensor fabs(const Tensor& x) {
+  KERATA_OPERATION("numpy.Fabs", fabs, x);
+  return tensor::in_float32(x, absolute);
+}
+
+Tensor sign(const Tensor& x) {
+  KERATA_OPERATION("numpy.Sign", sign, x);
+  return can_be_negative(x.dtype()) ? tensor::apply_unary(graph::Op::Sign, x, x.dtype()) : cast(x != 0, x.dtype());
+}
+
+Tensor heaviside(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Heaviside", heaviside, x1, x2);
+  return tensor::in_float32(x1, x2, [](const Tensor& x, const Tensor& at_zero) {
+    return select({x < 0, x > 0, x == 0}, {0, 1, at_zero}, x);
+  });
+}
+
+// The graph takes a maximum whose second operand is 0 for a ReLU, whose gradient at a tie is 0 and not a half.
+Tensor maximum(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Maximum", maximum, x1, x2);
+  const DType dtype = tensor::result_type(x1, x2);
+  const Shape shape = tensor::broadcast_shapes(x1.shape(), x2.shape());
+  return tensor::computed_in(dtype, x1, x2, [&](const Tensor& a, const Tensor& b) {
+    return tensor::build([&] {
+      graph::Value first = tensor::node(a, a.dtype(), shape), second = tensor::node(b, b.dtype(), shape);
+      if (graph::splat_value(second) == 0.0) std::swap(first, second);
+      return graph::binary(graph::Op::Maximum, first, second);
+    });
+  });
+}
+
+Tensor minimum(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Minimum", minimum, x1, x2);
+  return apply_promoted(graph::Op::Minimum, x1, x2);
+}
+
+Tensor fmax(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Fmax", fmax, x1, x2);
+  return where((x1 > x2) | isnan(x2), x1, x2);
+}
+
+Tensor fmin(const Tensor& x1, const Tensor& x2) {
+  KERATA_OPERATION("numpy.Fmin", fmin, x1, x2);
+  return where((x1 < x2) | isnan(x2), x1, x2);
+}
+
+Tensor clip(const Tensor& x, const Tensor& x_min, const Tensor& x_max) {
+  KERATA_OPERATION("numpy.Clip", clip, x, x_min, x_max);
+  Tensor clipped = x.dtype() == DType::Bool ? cast(x, DType::Int32) : x;
+  if (x_min.defined()) clipped = maximum(clipped, x_min);
+  return x_max.defined() ? minimum(clipped, x_max) : clipped;
 }
 
 }  // namespace kerata

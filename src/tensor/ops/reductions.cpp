@@ -12,7 +12,7 @@ namespace {
 Tensor apply_reduction(graph::Reduction reduction, const Tensor& x, const AxisList& axes, bool keepdims) {
   return tensor::build([&] {
     const Axes reduced = axes.resolve(x.shape());
-    const graph::Value y = graph::reduce(tensor::node(x, tensor::arithmetic_dtype(x.dtype())), reduction, reduced);
+    const graph::Value y = graph::reduce(tensor::node(x, computed_as(x.dtype())), reduction, reduced);
     Shape kept = x.shape();
     for (const int axis : reduced) kept[axis] = 1;
     return keepdims ? graph::reshape(y, kept) : y;

@@ -52,8 +52,7 @@ Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64
 
 Tensor concatenate(const Tensors& parts, int axis) {
   return tensor::build([&] {
-    DType dtype = DType::Bool;
-    for (const Tensor& part : parts) dtype = std::max(dtype, part.dtype());
+    const DType dtype = tensor::result_type(parts);
     graph::Values nodes;
     for (const Tensor& part : parts) nodes.push_back(tensor::node(part, dtype));
     return graph::concatenate(nodes, axis);
