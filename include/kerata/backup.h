@@ -9,6 +9,7 @@
 #include "kerata/config.h"
 #include "kerata/device.h"
 #include "kerata/error.h"
+#include "kerata/interrupt.h"
 
 namespace kerata {
 
@@ -16,12 +17,6 @@ namespace train {
 class Backup;
 class CheckpointStore;
 }  // namespace train
-
-/// Thrown by `fit` when a signal has stopped it and its checkpoint is on the disk.
-class Interrupted : public Error {
- public:
-  using Error::Error;
-};
 
 /// Thrown by `fit` when the run is done, and the last checkpoint that it was to leave cannot be written. The model is
 /// trained all the same, and may be saved elsewhere.
@@ -39,7 +34,8 @@ struct BackupAndRestoreOptions {
   /// has been saved, or the program has dropped the model with no error, or has begun another run in the folder.
   bool delete_checkpoint = true;
   /// Whether SIGTERM and SIGINT, while `fit` runs, make it save and throw `Interrupted`. So do SIGHUP and SIGPIPE,
-  /// where they would end the program.
+  /// where they would end the program. A `while_loop` that is still running 2 s later, or 20 s with several
+  /// ranks, is interrupted.
   bool handle_signals = true;
   /// Whatever else a checkpoint must share with this run, such as `Config::Object{{"seed", 7}}`.
   Config settings{};

@@ -12,6 +12,7 @@
 #include "kerata/images.h"
 #include "kerata/initializers.h"
 #include "kerata/input_scale.h"
+#include "kerata/interrupt.h"
 #include "kerata/io.h"
 #include "kerata/layers.h"
 #include "kerata/log.h"

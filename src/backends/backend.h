@@ -64,7 +64,8 @@ class Executable {
 
   // Runs the graph `repeats` times (at least once), feeding the state back, and gives the last results. `arguments` are
   // by replica. A state buffer is consumed if this is its only handle, and otherwise copied and left as it is.
-  // One thread calls this at a time.
+  // One thread calls this at a time. If the graph holds a While and that thread is in an InterruptScope, this waits for
+  // the run to end, or throws Interrupted.
   virtual Launch run(std::vector<Buffers> arguments, std::int64_t repeats) = 0;
   virtual const Statistics& statistics() const = 0;
   // How many repeats must be queued behind a run if the device is to stay busy while its caller waits for that run.

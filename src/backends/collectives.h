@@ -28,6 +28,8 @@ class Collectives {
   // the same bits. `elements` must be left alone until wait() has returned.
   virtual Ticket start_sum(std::span<std::byte> elements, DType dtype) = 0;
   virtual void wait(Ticket ticket) = 0;
+  // For a rank that leaves a step halfway: the sums under way touch their memory no more, and every later call throws.
+  virtual void abandon() = 0;
 
   // Both return when they are done. This gives every rank the bytes of rank 0.
   virtual void broadcast(std::span<std::byte> bytes) = 0;

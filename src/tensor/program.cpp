@@ -4,8 +4,10 @@
 #include <deque>
 #include <utility>
 
+#include "backends/while_loops.h"
 #include "graph/identity.h"
 #include "graph/transform.h"
+#include "kerata/interrupt.h"
 #include "tensor/executable_cache.h"
 
 namespace kerata::tensor {
@@ -18,6 +20,7 @@ constexpr std::size_t kMostRunsInFlight = 256;
 Program::Program(TracedFunction traced, Placement placement, const ProgramOptions& options)
     : traced_(std::move(traced)), placement_(std::move(placement)) {
   if (!options.reuse_executable) traced_.graph = graph::simplify(traced_.graph);
+  assigns_beside_while_ = !traced_.assigned.empty() && backends::holds_while(traced_.graph);
   const backends::CompileOptions target{.devices = placement_.devices(),
                                         .state = static_cast<int>(traced_.assigned.size()),
                                         .repeatable = options.repeatable,
@@ -50,6 +53,7 @@ std::vector<backends::Buffers> Program::take_buffers(const std::vector<Tensors>&
       buffers[replica].push_back(buffer_on(argument, placement_.backend(), placement_.devices()[replica]));
     }
   }
+  if (assigns_beside_while_ && InterruptScope::is_open()) return buffers;  // The run may be left halfway.
   // Last, so that a failure above loses nothing. A buffer with no other handle is updated in place.
   for (const Variable& variable : traced_.assigned) variable.state().value = {};
   return buffers;

@@ -45,6 +45,7 @@ class Program {
   TracedFunction traced_;
   Placement placement_;
   std::shared_ptr<backends::Executable> executable_;
+  bool assigns_beside_while_ = false;
   std::deque<Run> in_flight_;
   std::int64_t repeats_in_flight_ = 0;
 };

@@ -239,7 +239,13 @@ class FitLoop {
       const Stopwatch shuffling;
       if (training_.at_end()) training_.start_pass(ModelImpl::of(model_).passes++);
       progress_.seconds += shuffling.seconds();
-      train::run_steps(training_, progress_, callbacks_, options_.steps_per_epoch, !overlaps);
+      try {
+        train::run_steps(training_, progress_, callbacks_, options_.steps_per_epoch, !overlaps);
+      } catch (const Interrupted&) {
+        // A checkpoint before an epoch's first step must not hold what on_epoch_begin did, which resuming does again.
+        if (can_save_after(training_) && progress_.step > 0) backup_->save_if_due();
+        throw;
+      }
     }
     if (overlaps && !progress_.stop_training) return start_next_epoch_and_read_logs();
     training_.wait();
@@ -278,10 +284,20 @@ class FitLoop {
     Progress progress{.model = model_};
     train::Callbacks watchers{CompileNotice(callbacks_)};
     if (backup_) watchers.emplace_back(validation_stopper());
-    for (const auto& [name, value] :
-         train::evaluate_pass(*validation_, progress, watchers, options_.validation_steps)) {
-      logs.set("val_" + name, value);
+    try {
+      for (const auto& [name, value] :
+           train::evaluate_pass(*validation_, progress, watchers, options_.validation_steps)) {
+        logs.set("val_" + name, value);
+      }
+    } catch (const Interrupted&) {
+      if (can_save_after(*validation_)) watchers.back()->on_progress(progress);
+      throw;
     }
+  }
+
+  // An interrupted call has changed nothing, but has left this rank out of step with any others.
+  bool can_save_after(const train::Runner& runner) const {
+    return backup_ && runner.was_interrupted() && !ranks_.are_several();
   }
 
   // A signal does not wait for a validation: the run is saved as it was before, and validates when it is resumed.

@@ -7,6 +7,7 @@
 #include "core/random.h"
 #include "core/stopwatch.h"
 #include "data/rows.h"
+#include "kerata/interrupt.h"
 #include "train/data_check.h"
 #include "train/identity.h"
 #include "train/input_scale.h"
@@ -94,13 +95,20 @@ Runner::Advance Runner::advance(std::int64_t most_steps) {
   constexpr double kSecondsACall = 0.1;
   compile();
   const Stopwatch stopwatch;
+  const Dataset::Position before = feed_.position();
   // The ranks confer between calls, so their calls must end at the same steps, whatever their clocks say.
   const Window window = feed_.next(ranks_.least(activity(), std::min(most_steps, steps_a_call_)), checker(),
                                    [this](std::int64_t rows) { return step_->serves(rows); });
   if (!ranks_.all_equal(activity(), static_cast<std::int64_t>(hash_combine(window.steps, window.rows)))) {
     reject("the ranks disagree on the data: it ends sooner on one than on another");
   }
-  Advance advanced{window.steps, window.rows, step_->run(window)};
+  Advance advanced{window.steps, window.rows, {}};
+  try {
+    advanced.outputs = step_->run(window);
+  } catch (const Interrupted&) {
+    interrupted_at_ = before;
+    throw;
+  }
   expect_source_unchanged();
   // On an asynchronous device this times the call before, so the count changes by small factors.
   const double seconds = stopwatch.seconds();

@@ -21,7 +21,7 @@ class Runner {
 
   // Also traces the step and checks the data, so bad input is refused before anything is compiled or updated.
   void start_pass(std::int64_t pass);
-  Dataset::Position position() const { return feed_.position(); }
+  Dataset::Position position() const { return interrupted_at_ ? *interrupted_at_ : feed_.position(); }
   // Comes after start_pass(). Later passes take the position's seed too.
   void resume(const Dataset::Position& position) {
     seed_ = position.seed;
@@ -41,6 +41,8 @@ class Runner {
   // Starts from one to `most_steps` steps. The pass must not be at its end.
   Advance advance(std::int64_t most_steps);
   void wait();
+  // Whether advance() threw Interrupted. The variables and position() are then as before it, and the Runner is spent.
+  bool was_interrupted() const { return interrupted_at_.has_value(); }
 
   const Dataset& batches() const { return feed_.batches(); }
   const Layout& layout() const { return step_->layout(); }
@@ -63,6 +65,7 @@ class Runner {
   std::shared_ptr<Step> step_;
   std::int64_t first_row_ = 0;
   std::int64_t steps_a_call_ = 1;
+  std::optional<Dataset::Position> interrupted_at_;
 };
 
 }  // namespace kerata::train

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "backends/collectives.h"
 #include "backends/cpu/compiler/program.h"
 #include "backends/cpu/runtime/cores.h"
 #include "backends/cpu/runtime/denormals.h"
@@ -10,6 +11,7 @@
 #include "core/format.h"
 #include "core/memory.h"
 #include "graph/state.h"
+#include "kerata/interrupt.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -56,6 +58,7 @@ class CpuExecutable final : public Executable {
       : pool_(current_pool()),
         program_(graph, options.state,
                  {.threads = pool_->size(), .precision = options.precision, .collectives = options.collectives}),
+        collectives_(options.collectives),
         state_(options.state) {
     for (const graph::Value& parameter : graph.parameters) parameters_.push_back(parameter->type);
     for (const graph::Value& result : graph.results) results_.push_back(result->type);
@@ -88,10 +91,13 @@ class CpuExecutable final : public Executable {
       program_.bind_result(i, array_in(results[i]).mutable_bytes().data());
     }
 
-    {
+    try {
       const FlushDenormals flush;
       const Workers workers{pool_.get(), memory_.get() + program_.arena_bytes(), program_.scratch_bytes()};
       for (std::int64_t i = 0; i < repeats; ++i) program_.run(workers);
+    } catch (const Interrupted&) {
+      if (collectives_ != nullptr) collectives_->abandon();
+      throw;
     }
 
     std::promise<void> done;
@@ -121,6 +127,7 @@ class CpuExecutable final : public Executable {
 
   std::shared_ptr<ThreadPool> pool_;
   Program program_;
+  Collectives* collectives_;
   std::size_t state_;
   std::vector<graph::Type> parameters_, results_;
   Statistics statistics_;

@@ -2,8 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include <bit>
 #include <cmath>
+#include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "core/format.h"
@@ -11,22 +12,21 @@
 namespace kerata::backends::pjrt {
 namespace {
 
-std::string_view element_name(DType dtype) {
-  switch (dtype) {
-    case DType::Bool: return "i1";
-    case DType::UInt8: return "ui8";
-    case DType::Int32: return "i32";
-    case DType::UInt32: return "ui32";
-    default: break;
-  }
-  return "f32";
+std::string element_name(DType dtype) {
+  const std::size_t bits = 8 * size_of(dtype);
+  if (dtype == DType::Bool) return "i1";
+  if (dtype == DType::BFloat16) return "bf16";
+  return fmt::format("{}{}", is_float(dtype) ? "f" : kind_of(dtype) == DTypeKind::Signed ? "i" : "ui", bits);
 }
 
 std::string scalar_literal(double value, DType dtype) {
   if (dtype == DType::Bool) return value != 0 ? "true" : "false";
-  if (dtype != DType::Float32) return fmt::to_string(static_cast<std::int64_t>(value));
+  if (!is_float(dtype)) return fmt::to_string(static_cast<std::int64_t>(value));
   if (std::isfinite(value)) return fmt::format("{:.8e}", value);
-  return fmt::format("0x{:08X}", std::bit_cast<std::uint32_t>(static_cast<float>(value)));
+  const Array element = Array::scalar(value, dtype);
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, element.bytes().data(), size_of(dtype));
+  return fmt::format("0x{:X}", bits);
 }
 
 std::vector<std::string> field_of(const Ssas& values, std::string Ssa::* field) {
@@ -43,6 +43,29 @@ std::string tensor_type(const Shape& shape, std::string_view element) {
   return fmt::format("tensor<{}{}{}>", fmt::join(shape.sizes(), "x"), shape.rank() > 0 ? "x" : "", element);
 }
 
+std::vector<std::string> types_of(const Ssas& values) { return field_of(values, &Ssa::type); }
+
+std::string list_attribute(std::string_view name, const graph::Sizes& values) {
+  return fmt::format("{} = array<i64{}{}>", name, values.empty() ? "" : ": ", fmt::join(values, ", "));
+}
+
+std::string axes_attribute(std::string_view name, const Axes& axes) {
+  return list_attribute(name, graph::Sizes(axes.begin(), axes.end()));
+}
+
+std::string padding_attribute(const graph::Sizes& low, const graph::Sizes& high) {
+  std::vector<std::string> pairs;
+  pairs.reserve(low.size());
+  for (std::size_t i = 0; i < low.size(); ++i) pairs.push_back(fmt::format("[{}, {}]", low[i], high[i]));
+  return fmt::format("padding = dense<[{}]> : tensor<{}x2xi64>", join(pairs), pairs.size());
+}
+
+graph::Sizes count_up(std::int64_t first, std::int64_t limit) {
+  graph::Sizes values(limit - first);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
 Ssa MlirWriter::argument(std::string type) { return {fmt::format("%{}", names_++), std::move(type)}; }
 
 Ssas MlirWriter::write(std::string_view name, const Ssas& operands, const std::vector<std::string>& types,
@@ -55,7 +78,7 @@ Ssas MlirWriter::write(std::string_view name, const Ssas& operands, const std::v
                  join(field_of(operands, &Ssa::name)));
   if (!regions.empty()) fmt::format_to(out, " ({})", regions);
   if (!attributes.empty()) fmt::format_to(out, " {{{}}}", attributes);
-  fmt::format_to(out, " : ({}) -> ({})\n", join(field_of(operands, &Ssa::type)), join(types));
+  fmt::format_to(out, " : ({}) -> ({})\n", join(types_of(operands)), join(types));
   return results;
 }
 
@@ -78,8 +101,15 @@ Ssa MlirWriter::splat(double value, const graph::Type& type) {
   const std::string scalar = tensor_type({type.dtype, {}});
   Ssa one =
       op("constant", {}, scalar, fmt::format("value = dense<{}> : {}", scalar_literal(value, type.dtype), scalar));
-  if (type.shape.rank() == 0) return one;
-  return op("broadcast_in_dim", {one}, tensor_type(type), "broadcast_dimensions = array<i64>");
+  return type.shape.rank() == 0 ? one : broadcast(one, type, {});
+}
+
+Ssa MlirWriter::broadcast(const Ssa& x, const graph::Type& type, const graph::Sizes& axes) {
+  return op("broadcast_in_dim", {x}, tensor_type(type), list_attribute("broadcast_dimensions", axes));
+}
+
+Ssa MlirWriter::iota(const graph::Type& type, int axis) {
+  return op("iota", {}, tensor_type(type), fmt::format("iota_dimension = {} : i64", axis));
 }
 
 Ssa MlirWriter::compare(std::string_view direction, const Ssa& a, const Ssa& b, const Shape& shape) {
@@ -103,15 +133,14 @@ std::string MlirWriter::region(const Ssas& like, const std::function<Ssas(const 
 }
 
 Ssas MlirWriter::loop(const Ssa& count, Ssas initial, const std::function<Ssas(const Ssa&, const Ssas&)>& body) {
-  const graph::Type counter{DType::Int32, {}};
-  initial.push_back(splat(0, counter));
+  initial.push_back(splat(0, kCounterType));
   const std::string test = region(initial, [&](const Ssas& now) { return Ssas{compare("LT", now.back(), count)}; });
   const std::string step = region(initial, [&](const Ssas& now) {
     Ssas next = body(now.back(), Ssas(now.begin(), now.end() - 1));
-    next.push_back(op("add", {now.back(), splat(1, counter)}, count.type));
+    next.push_back(op("add", {now.back(), splat(1, kCounterType)}, count.type));
     return next;
   });
-  Ssas results = write("while", initial, field_of(initial, &Ssa::type), {}, test + ", " + step);
+  Ssas results = write("while", initial, types_of(initial), {}, test + ", " + step);
   results.pop_back();
   return results;
 }

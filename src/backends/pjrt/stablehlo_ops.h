@@ -14,12 +14,32 @@ struct Target {
 // emit_stablehlo(), in the form that suits one platform's compiler.
 std::string write_module(const graph::Graph& graph, const CompileOptions& options, Platform platform);
 
-// Writes one node that has no sub-graph, on the values `in` of its operands.
-Ssa write_op(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
+// The results of `graph` on `arguments`.
+Ssas write_graph(MlirWriter& out, const graph::Graph& graph, const Ssas& arguments, const Target& target);
+
+// The rest write one node, on the values `in` of its operands.
+
+Ssa write_convert(MlirWriter& out, const graph::Node& node, const Ssas& in);
+
+Ssa write_gather(MlirWriter& out, const graph::Node& node, const Ssas& in);
+Ssa write_scatter(MlirWriter& out, const graph::Node& node, const Ssas& in);
+Ssas write_sort(MlirWriter& out, const graph::Node& node, const Ssas& in);
+
+Ssa write_reduce(MlirWriter& out, const graph::Type& result, const Ssa& x, const graph::ReduceSpec& spec);
+Ssa write_cumulate(MlirWriter& out, const graph::Node& node, const Ssas& in);
+Ssa write_all_reduce(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
+Ssa write_reduce_window(MlirWriter& out, const graph::Node& node, const Ssas& in);
+Ssa write_max_pool_grad(MlirWriter& out, const graph::Node& node, const Ssas& in);
+
 // Dot and the three convolutions.
 Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
 
-// Such as "name = array<i64: 1, 2>".
-std::string list_attribute(std::string_view name, const graph::Sizes& values);
+Ssas write_scan(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
+Ssas write_while(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
+Ssas write_cond(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
+Ssas write_call(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
+
+// The region that joins two scalars.
+std::string reduction_region(MlirWriter& out, graph::Reduction reduction, DType dtype);
 
 }  // namespace kerata::backends::pjrt

@@ -1,26 +1,37 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
 #include "backends/pjrt/stablehlo_ops.h"
 #include "core/format.h"
 
 namespace kerata::backends::pjrt {
 namespace {
 
-using HeightWidth = graph::Sizes;
+using graph::Sizes;
 
-constexpr std::string_view kForwardAxes = "[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]";
+// "{}" stands for the axes of the window.
+struct AxisRoles {
+  std::string_view input, kernel, output;
+};
 
-// StableHLO's one convolution, which serves for the gradients too.
+constexpr AxisRoles kForwardAxes{"[b, {}, f]", "[{}, i, o]", "[b, {}, f]"};
+
+// StableHLO's one convolution, which serves for the gradients too. An empty list means ones.
 struct Convolution {
-  std::string_view axes;
-  HeightWidth stride{1, 1}, pad_low{0, 0}, pad_high{0, 0}, lhs_dilation{1, 1}, rhs_dilation{1, 1};
+  AxisRoles axes;
+  Sizes stride{}, pad_low{}, pad_high{}, lhs_dilation{}, rhs_dilation{};
   std::int64_t feature_groups = 1, batch_groups = 1;
 
   std::string attributes() const {
-    return join({fmt::format("dimension_numbers = #stablehlo.conv<{}>", axes),
-                 list_attribute("window_strides", {stride[0], stride[1]}),
-                 fmt::format("padding = dense<[[{}, {}], [{}, {}]]> : tensor<2x2xi64>", pad_low[0], pad_high[0],
-                             pad_low[1], pad_high[1]),
-                 list_attribute("lhs_dilation", {lhs_dilation[0], lhs_dilation[1]}),
-                 list_attribute("rhs_dilation", {rhs_dilation[0], rhs_dilation[1]}),
+    const Sizes ones(pad_low.size(), 1);
+    const std::string spatial = fmt::format("{}", fmt::join(count_up(0, std::ssize(ones)), ", "));
+    const auto filled = [&](std::string_view roles) { return fmt::format(fmt::runtime(roles), spatial); };
+    return join({fmt::format("dimension_numbers = #stablehlo.conv<{}x{}->{}>", filled(axes.input), filled(axes.kernel),
+                             filled(axes.output)),
+                 list_attribute("window_strides", stride.empty() ? ones : stride), padding_attribute(pad_low, pad_high),
+                 list_attribute("lhs_dilation", lhs_dilation.empty() ? ones : lhs_dilation),
+                 list_attribute("rhs_dilation", rhs_dilation),
                  fmt::format("feature_group_count = {} : i64", feature_groups),
                  fmt::format("batch_group_count = {} : i64", batch_groups)});
   }
@@ -41,13 +52,13 @@ Convolution forward_convolution(const graph::ConvSpec& spec) {
 // The gradient, spread out by the stride, under the mirrored kernel.
 Convolution input_convolution(const graph::ConvSpec& spec, const Shape& input, const Shape& kernel,
                               const Shape& output) {
-  Convolution conv{.axes = "[b, 0, 1, f]x[0, 1, o, i]->[b, 0, 1, f]",
+  Convolution conv{.axes = {"[b, {}, f]", "[{}, o, i]", "[b, {}, f]"},
                    .lhs_dilation = spec.stride,
                    .rhs_dilation = spec.dilation,
                    .feature_groups = spec.groups};
-  for (const int i : {0, 1}) {
-    conv.pad_low[i] = dilated_size(kernel[i], spec.dilation[i]) - 1 - spec.pad_low[i];
-    conv.pad_high[i] = input[i + 1] + spec.pad_low[i] - dilated_size(output[i + 1], spec.stride[i]);
+  for (int i = 0; i < kernel.rank() - 2; ++i) {
+    conv.pad_low.push_back(dilated_size(kernel[i], spec.dilation[i]) - 1 - spec.pad_low[i]);
+    conv.pad_high.push_back(input[i + 1] + spec.pad_low[i] - dilated_size(output[i + 1], spec.stride[i]));
   }
   return conv;
 }
@@ -55,30 +66,16 @@ Convolution input_convolution(const graph::ConvSpec& spec, const Shape& input, c
 // The input under the gradient, with the batch as the axis that is summed over.
 Convolution kernel_convolution(const graph::ConvSpec& spec, const Shape& input, const Shape& kernel,
                                const Shape& output) {
-  Convolution conv{.axes = "[f, 0, 1, b]x[i, 0, 1, o]->[0, 1, b, f]",
+  Convolution conv{.axes = {"[f, {}, b]", "[i, {}, o]", "[{}, b, f]"},
                    .stride = spec.dilation,
                    .pad_low = spec.pad_low,
                    .rhs_dilation = spec.stride,
                    .batch_groups = spec.groups};
-  for (const int i : {0, 1}) {
-    conv.pad_high[i] = dilated_size(output[i + 1], spec.stride[i]) + dilated_size(kernel[i], spec.dilation[i]) - 1 -
-                       input[i + 1] - spec.pad_low[i];
+  for (int i = 0; i < kernel.rank() - 2; ++i) {
+    conv.pad_high.push_back(dilated_size(output[i + 1], spec.stride[i]) + dilated_size(kernel[i], spec.dilation[i]) -
+                            1 - input[i + 1] - spec.pad_low[i]);
   }
   return conv;
-}
-
-// (height, width, channels / groups, filters) becomes (height, width, channels, filters / groups), mirrored.
-Ssa mirror_kernel(MlirWriter& out, Ssa kernel, const Shape& shape, std::int64_t groups, std::string_view element) {
-  if (groups > 1) {
-    const std::int64_t channels = shape[2];
-    const std::int64_t filters = shape[3] / groups;
-    const auto type = [&](const Shape& inner) { return tensor_type(shape.slice(0, 2) + inner, element); };
-    kernel = out.op("reshape", {kernel}, type({channels, groups, filters}));
-    kernel = out.op("transpose", {kernel}, type({groups, channels, filters}),
-                    list_attribute("permutation", {0, 1, 3, 2, 4}));
-    kernel = out.op("reshape", {kernel}, type({groups * channels, filters}));
-  }
-  return out.op("reverse", {kernel}, kernel.type, list_attribute("dimensions", {0, 1}));
 }
 
 std::string dot_attributes(const graph::DotSpec& spec, int rank) {
@@ -95,10 +92,40 @@ struct Factor {
   std::string_view element;
 };
 
-Ssa transposed(MlirWriter& out, const Factor& x, const graph::Sizes& order) {
+Factor transposed(MlirWriter& out, const Factor& x, const Sizes& order) {
   Shape shape = x.shape;
   for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = x.shape[static_cast<int>(order[axis])];
-  return out.op("transpose", {x.value}, tensor_type(shape, x.element), list_attribute("permutation", order));
+  return {out.op("transpose", {x.value}, tensor_type(shape, x.element), list_attribute("permutation", order)), shape,
+          x.element};
+}
+
+Factor swapped(MlirWriter& out, const Factor& x, int axis, int other) {
+  Sizes order = count_up(0, x.shape.rank());
+  std::swap(order[axis], order[other]);
+  return transposed(out, x, order);
+}
+
+// The first axis moves to the place before the last.
+Factor with_window_first(MlirWriter& out, const Factor& x) {
+  Sizes order = count_up(0, x.shape.rank());
+  std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
+  return transposed(out, x, order);
+}
+
+// (window..., channels / groups, filters) becomes (window..., channels, filters / groups), mirrored.
+Factor mirror_kernel(MlirWriter& out, Factor kernel, std::int64_t groups) {
+  const int axes = kernel.shape.rank() - 2;
+  if (groups > 1) {
+    const std::int64_t channels = kernel.shape[axes], filters = kernel.shape[axes + 1] / groups;
+    const auto reshaped = [&](const Factor& x, const Shape& inner) -> Factor {
+      const Shape shape = x.shape.slice(0, axes) + inner;
+      return {out.op("reshape", {x.value}, tensor_type(shape, x.element)), shape, x.element};
+    };
+    kernel = reshaped(swapped(out, reshaped(kernel, {channels, groups, filters}), axes, axes + 1),
+                      {groups * channels, filters});
+  }
+  kernel.value = out.op("reverse", {kernel.value}, kernel.value.type, list_attribute("dimensions", count_up(0, axes)));
+  return kernel;
 }
 
 }  // namespace
@@ -131,23 +158,23 @@ Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, cons
 
   // Inside a loop, XLA's CPU compiler has a fast convolution only for the forward order of axes.
   const bool reorder = target.platform == Platform::XlaCpu;
+  const int last = shape.rank() - 1;
   if (node.op == graph::Op::ConvInputGrad) {
     Convolution conv = input_convolution(spec, shape, rhs.shape, lhs.shape);
-    Ssa kernel = mirror_kernel(out, rhs.value, rhs.shape, spec.groups, rhs.element);
+    Factor kernel = mirror_kernel(out, rhs, spec.groups);
     if (reorder) {
       conv.axes = kForwardAxes;
-      const Shape mirrored{rhs.shape[0], rhs.shape[1], shape[3], rhs.shape[3] / spec.groups};
-      kernel = transposed(out, {kernel, mirrored, rhs.element}, {0, 1, 3, 2});
+      kernel = swapped(out, kernel, last - 1, last);
     }
-    return product("convolution", {lhs.value, kernel}, shape, conv.attributes());
+    return product("convolution", {lhs.value, kernel.value}, shape, conv.attributes());
   }
   Convolution conv = kernel_convolution(spec, lhs.shape, shape, rhs.shape);
   if (!reorder) return product("convolution", {lhs.value, rhs.value}, shape, conv.attributes());
   conv.axes = kForwardAxes;
-  const Ssas operands{transposed(out, lhs, {3, 1, 2, 0}), transposed(out, rhs, {1, 2, 0, 3})};
-  const Shape by_channel{shape[2], shape[0], shape[1], shape[3]};
-  return transposed(out, {product("convolution", operands, by_channel, conv.attributes()), by_channel, "f32"},
-                    {1, 2, 0, 3});
+  const Ssas operands{swapped(out, lhs, 0, last).value, with_window_first(out, rhs).value};
+  const Shape by_channel = Shape{shape[last - 1]} + shape.slice(0, last - 1) + Shape{shape[last]};
+  const Ssa convolved = product("convolution", operands, by_channel, conv.attributes());
+  return with_window_first(out, {convolved, by_channel, "f32"}).value;
 }
 
 }  // namespace kerata::backends::pjrt

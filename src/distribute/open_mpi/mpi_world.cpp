@@ -55,6 +55,12 @@ class MpiWorld final : public World {
     locked([&] { advance_until([&] { return queues_[ticket.queue].has_finished(ticket.number); }); });
   }
 
+  void abandon() override {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_)
+      failure_ = std::make_exception_ptr(Error("the ranks are out of step, since this one was interrupted"));
+  }
+
   void broadcast(std::span<std::byte> bytes) override {
     constexpr std::size_t kMostBytes = 1 << 30;
     for (std::size_t first = 0; first < bytes.size(); first += kMostBytes) {

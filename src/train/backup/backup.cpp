@@ -34,7 +34,15 @@ Backup::Backup(const BackupAndRestore& callback, const RunState& run, Config ide
   identity_.set("settings", options_.settings);
   ranks_.on_first("opening its checkpoints", [&] { read_latest(callback); });
   if (ranks_.are_several()) share_latest();
-  if (options_.handle_signals) signals_.emplace();
+  if (options_.handle_signals) watch_signals();
+}
+
+void Backup::watch_signals() {
+  // A loop may be about to end. Several ranks cannot save once one has left a step, so they wait longer.
+  const double patience = ranks_.are_several() ? 20 : 2;
+  overdue_loops_.emplace(
+      [&signals = signals_.emplace(), patience] { return signals.seconds_ago() > patience; },
+      fmt::format("stopped by a signal in a while_loop, with no checkpoint beyond those in {}", folder_.string()));
 }
 
 void Backup::read_latest(const BackupAndRestore& callback) {
@@ -116,6 +124,7 @@ void Backup::finish() {
   if (loss_is_finite()) start_saving();
   last_save_error_ = await_saving();
   if (must_stop() && loss_is_finite()) stop();
+  overdue_loops_.reset();
   signals_.reset();
 }
 

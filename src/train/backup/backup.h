@@ -34,6 +34,7 @@ class Backup {
   std::int64_t step_interval() const { return options_.save_freq.value_or(0); }
 
  private:
+  void watch_signals();
   void read_latest(const BackupAndRestore& callback);
   void share_latest();
   void start_saving();
@@ -49,6 +50,7 @@ class Backup {
   Config identity_;
   std::int64_t first_version_ = kCheckpointVersion;
   std::optional<StopSignals> signals_;
+  std::optional<InterruptScope> overdue_loops_;
   std::unique_ptr<CheckpointStore> store_;
   std::optional<CheckpointStore::Found> found_;
   std::optional<Moment> saved_;  // Or being saved.

@@ -22,11 +22,16 @@ static_assert(std::atomic<std::int64_t>::is_always_lock_free);
 
 constinit SignalWatch signal_watch;
 
-void note_stop_signal(int number) {
-  constexpr std::int64_t kEchoMs = 1000;  // Tools such as `timeout` send one signal twice.
+// Never 0, and safe in a signal handler.
+std::int64_t monotonic_ms() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
-  const std::int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1'000'000 + 1;
+  return now.tv_sec * 1000 + now.tv_nsec / 1'000'000 + 1;
+}
+
+void note_stop_signal(int number) {
+  constexpr std::int64_t kEchoMs = 1000;  // Tools such as `timeout` send one signal twice.
+  const std::int64_t now_ms = monotonic_ms();
   std::int64_t first_ms = 0;
   if (signal_watch.first_at_ms.compare_exchange_strong(first_ms, now_ms)) return;
   if (number == SIGINT && now_ms - first_ms >= kEchoMs) {
@@ -59,5 +64,9 @@ StopSignals::~StopSignals() {
 }
 
 bool StopSignals::received() const { return signal_watch.first_at_ms != 0; }
+
+double StopSignals::seconds_ago() const {
+  return received() ? static_cast<double>(monotonic_ms() - signal_watch.first_at_ms) / 1000 : 0;
+}
 
 }  // namespace kerata::train

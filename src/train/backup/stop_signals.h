@@ -13,6 +13,8 @@ class StopSignals {
   ~StopSignals();
 
   bool received() const;
+  // Since the first signal, or 0.
+  double seconds_ago() const;
 };
 
 }  // namespace kerata::train

@@ -47,7 +47,7 @@ def node(op, shape=(), operands=(), attributes=(), dtype="float32", **rest):
 
 
 class Session:
-    def __init__(self, worker, credentials, version=1, scheme="Bearer"):
+    def __init__(self, worker, credentials, version=2, scheme="Bearer"):
         self.channel = channel_to(worker, credentials)
         metadata = [("authorization", f"{scheme} " + credentials.read_text().split()[3])]
         call = self.channel.stream_stream("/kerata.remote.Worker/Session", Request.SerializeToString, Reply.FromString)

@@ -37,10 +37,15 @@ const char* device_type(Platform platform) {
 PJRT_Buffer_Type buffer_type(DType dtype) {
   switch (dtype) {
     case DType::Bool: return PJRT_Buffer_Type_PRED;
-    case DType::UInt8: return PJRT_Buffer_Type_U8;
+    case DType::Int8: return PJRT_Buffer_Type_S8;
+    case DType::Int16: return PJRT_Buffer_Type_S16;
     case DType::Int32: return PJRT_Buffer_Type_S32;
+    case DType::UInt8: return PJRT_Buffer_Type_U8;
+    case DType::UInt16: return PJRT_Buffer_Type_U16;
     case DType::UInt32: return PJRT_Buffer_Type_U32;
-    default: break;
+    case DType::Float16: return PJRT_Buffer_Type_F16;
+    case DType::BFloat16: return PJRT_Buffer_Type_BF16;
+    case DType::Float32: break;
   }
   return PJRT_Buffer_Type_F32;
 }

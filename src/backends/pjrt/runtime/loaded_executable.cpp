@@ -21,6 +21,17 @@ struct HandleTable {
 
 }  // namespace
 
+void expect_runnable(const std::vector<Buffers>& arguments, std::int64_t repeats, std::size_t parameters,
+                     const CompileOptions& options) {
+  const std::size_t replicas = options.devices.size();
+  if (arguments.size() != replicas ||
+      std::ranges::any_of(arguments, [&](const Buffers& list) { return list.size() != parameters; })) {
+    reject("the program takes {} arguments on each of {} replicas", parameters, replicas);
+  }
+  const std::int64_t most_repeats = options.repeatable ? std::numeric_limits<std::int32_t>::max() : 1;
+  if (repeats < 1 || repeats > most_repeats) reject("the program runs 1 to {} times, not {}", most_repeats, repeats);
+}
+
 LoadedExecutable::LoadedExecutable(const Client& client, Owned<PJRT_LoadedExecutable> handle, const graph::Graph& graph,
                                    CompileOptions options, const Statistics& statistics)
     : client_(client),
@@ -33,12 +44,7 @@ LoadedExecutable::LoadedExecutable(const Client& client, Owned<PJRT_LoadedExecut
 
 Launch LoadedExecutable::run(std::vector<Buffers> arguments, std::int64_t repeats) {
   const std::size_t replicas = options_.devices.size();
-  if (arguments.size() != replicas ||
-      std::ranges::any_of(arguments, [&](const Buffers& list) { return list.size() != parameters_; })) {
-    reject("the program takes {} arguments on each of {} replicas", parameters_, replicas);
-  }
-  const std::int64_t most_repeats = options_.repeatable ? std::numeric_limits<std::int32_t>::max() : 1;
-  if (repeats < 1 || repeats > most_repeats) reject("the program runs 1 to {} times, not {}", most_repeats, repeats);
+  expect_runnable(arguments, repeats, parameters_, options_);
   if (options_.repeatable) append_repeats(arguments, repeats);
 
   const std::size_t width = arguments.front().size();

@@ -4,6 +4,10 @@
 
 namespace kerata::backends::pjrt {
 
+// Throws an InputError unless a program with so many parameters and these options can be asked for this run.
+void expect_runnable(const std::vector<Buffers>& arguments, std::int64_t repeats, std::size_t parameters,
+                     const CompileOptions& options);
+
 class LoadedExecutable final : public Executable {
  public:
   LoadedExecutable(const Client& client, Owned<PJRT_LoadedExecutable> handle, const graph::Graph& graph,

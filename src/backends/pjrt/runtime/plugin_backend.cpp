@@ -2,9 +2,11 @@
 
 #include "backends/pjrt/discovery.h"
 #include "backends/pjrt/executable_cache.h"
+#include "backends/pjrt/runtime/host_loops.h"
 #include "backends/pjrt/runtime/loaded_executable.h"
 #include "backends/pjrt/runtime/program.h"
 #include "backends/pjrt/tpu_slice.h"
+#include "backends/while_loops.h"
 #include "core/environment.h"
 #include "core/file.h"
 #include "core/format.h"
@@ -49,6 +51,16 @@ class PluginBackend final : public Backend {
 
   std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) override {
     if (!options.topology.empty()) reject("only the TPU compiler takes a topology, such as {}", options.topology);
+    if (!holds_while(graph)) return compile_whole(graph, options);
+    auto driven = compile_with_host_loops(*this, std::bind_front(&PluginBackend::compile_whole, this), graph, options);
+    expect_fit(driven->statistics(), client_.devices().at(options.devices.at(0)));
+    return driven;
+  }
+
+ private:
+  const Plugin& plugin() const { return client_.plugin(); }
+
+  std::unique_ptr<Executable> compile_whole(const graph::Graph& graph, const CompileOptions& options) {
     std::vector<int> ids;
     ids.reserve(options.devices.size());
     for (const int device : options.devices) ids.push_back(client_.device_id(device));
@@ -66,9 +78,6 @@ class PluginBackend final : public Backend {
     if (!from_cache) store(key, executable.get());
     return std::make_unique<LoadedExecutable>(client_, std::move(loaded), graph, options, statistics);
   }
-
- private:
-  const Plugin& plugin() const { return client_.plugin(); }
 
   Owned<PJRT_LoadedExecutable> build(Program& program) const {
     const PJRT_Program view = program.view();

@@ -6,8 +6,10 @@
 #include "backends/remote/client/connection.h"
 #include "backends/remote/client/refusal.h"
 #include "backends/remote/protocol/graph_codec.h"
+#include "backends/while_loops.h"
 #include "core/environment.h"
 #include "core/format.h"
+#include "kerata/interrupt.h"
 
 namespace kerata::backends::remote {
 namespace {
@@ -58,7 +60,10 @@ RemoteBuffer& buffer_of(const Connection& connection, const Buffer& buffer) {
 class RemoteExecutable final : public Executable {
  public:
   RemoteExecutable(Connection& connection, const graph::Graph& graph, const CompileOptions& options)
-      : connection_(connection), handle_(connection.new_handles()), parameters_(graph.parameters.size()) {
+      : connection_(connection),
+        handle_(connection.new_handles()),
+        parameters_(graph.parameters.size()),
+        holds_while_(holds_while(graph)) {
     wire::Request request;
     wire::Compile& compile = *request.mutable_compile();
     compile.set_executable(handle_);
@@ -90,15 +95,16 @@ class RemoteExecutable final : public Executable {
 
   Launch run(std::vector<Buffers> arguments, std::int64_t repeats) override {
     wire::Request request = describe_run(arguments, repeats);
-    std::uint64_t handle = request.run().first_result();
+    const std::uint64_t first_result = request.run().first_result();
+    std::uint64_t handle = first_result;
     const auto read = [pace = seconds_a_repeat_, repeats](const wire::Reply& reply) {
       expect_reply(reply.has_done());
       *pace = reply.done().seconds() / static_cast<double>(repeats);
       return true;
     };
-    std::future<bool> done = connection_.ask<bool>(std::move(request), read);
+    const std::shared_future<bool> done = connection_.ask<bool>(std::move(request), read);
 
-    Launch launch{{}, std::async(std::launch::deferred, [done = std::move(done)]() mutable { done.get(); })};
+    Launch launch{{}, std::async(std::launch::deferred, [done] { done.get(); })};
     for (const std::vector<Result>& results : results_) {
       Buffers& buffers = launch.results.emplace_back();
       for (const auto& [type, was_read] : results) {
@@ -108,6 +114,7 @@ class RemoteExecutable final : public Executable {
         buffers.push_back(buffer);
       }
     }
+    if (holds_while_ && InterruptScope::is_open()) wait_or_interrupt(done, first_result);
     return launch;
   }
 
@@ -125,6 +132,17 @@ class RemoteExecutable final : public Executable {
     graph::Type type;
     WasRead was_read;
   };
+
+  void wait_or_interrupt(const std::shared_future<bool>& done, std::uint64_t first_result) const try {
+    do {
+      InterruptScope::check();
+    } while (done.wait_for(std::chrono::milliseconds(10)) == std::future_status::timeout);
+  } catch (...) {
+    wire::Request request;
+    request.set_interrupt(first_result);
+    connection_.tell(std::move(request));
+    throw;
+  }
 
   wire::Request describe_run(const std::vector<Buffers>& arguments, std::int64_t repeats) const {
     if (arguments.size() != results_.size() ||
@@ -154,6 +172,7 @@ class RemoteExecutable final : public Executable {
   Connection& connection_;
   std::uint64_t handle_;
   std::size_t parameters_;
+  bool holds_while_;
   Statistics statistics_;
   std::vector<std::vector<Result>> results_;  // By replica.
   std::shared_ptr<std::atomic<double>> seconds_a_repeat_ = std::make_shared<std::atomic<double>>();

@@ -1,10 +1,10 @@
+#include <algorithm>
 #include <cstring>
 
 #include "backends/remote/protocol/graph_codec.h"
 #include "backends/remote/protocol/messages.h"
 #include "core/format.h"
 #include "core/stored_arrays.h"
-#include "graph/ops.h"
 
 namespace kerata::backends::remote {
 namespace {
@@ -12,15 +12,12 @@ namespace {
 using graph::Op;
 
 // Far beyond any model, and low enough for the compilers, which add up all the sizes.
-constexpr int kMostListed = 1 << 16;  // One byte of a message, but a thousand of a compiler's memory.
-constexpr int kMostScans = 1024;
-constexpr int kMostNestedScans = 8;
+constexpr int kMostNesting = 32;
+constexpr int kMostBodies = 1 << 16;
 constexpr std::uint64_t kMostBytesInAll = std::uint64_t{1} << 56;
-
-Op decode_op(std::string_view name) {
-  if (const auto op = graph::op_named(name)) return *op;
-  reject("there is no op \"{:.40}\"", name);
-}
+// An entry of a long list is one byte of a message, but a thousand of a compiler's memory. Each node pays for one.
+constexpr int kMostUnpaidEntries = 1 << 16;
+constexpr int kOperandsOfAShortList = 3;
 
 Array decode_constant(const graph::Type& type, const std::string& bytes) {
   if (std::ssize(bytes) != type.bytes()) reject("{} is {} bytes, not {}", type, type.bytes(), bytes.size());
@@ -30,33 +27,44 @@ Array decode_constant(const graph::Type& type, const std::string& bytes) {
   return array;
 }
 
+graph::Attributes decode_attributes(Op op, const graph::Type& type, const wire::Node& node) {
+  std::vector<graph::Sizes> lists;
+  lists.reserve(node.attributes_size());
+  for (const wire::Node::List& list : node.attributes())
+    lists.emplace_back(list.numbers().begin(), list.numbers().end());
+  graph::Attributes attributes = graph::with_field_lists(graph::blank_attributes(op), lists);
+  if (auto* array = std::get_if<Array>(&attributes)) *array = decode_constant(type, node.constant());
+  return attributes;
+}
+
 class GraphDecoder {
  public:
   explicit GraphDecoder(std::uint64_t most_bytes) : most_bytes_(most_bytes) {}
 
   graph::Graph decode(const wire::Graph& encoded, int nesting) {
-    if (nesting > kMostNestedScans) reject("scans are nested more than {} deep", kMostNestedScans);
     graph::Graph decoded;
     std::vector<Made> made;
+    unpaid_entries_ -= encoded.nodes_size();
     for (const wire::Node& node : encoded.nodes()) {
       try {
-        const Op op = decode_op(node.op());
+        const std::optional<Op> op = graph::op_named(node.op());
+        if (!op) reject("there is no op of that name");
         if (op == Op::Parameter && made.size() > decoded.parameters.size()) reject("parameters must come first");
-        made.push_back(decode_node(op, node, made, nesting));
+        made.push_back(decode_node(*op, node, made, nesting));
         if (op == Op::Parameter) decoded.parameters.push_back(made.back().values[0]);
       } catch (const InputError& error) {
         reject("node {} ({:.40}): {}", made.size(), node.op(), error.what());
       }
     }
-    count_listed(encoded.results_size());
+    count_entries(encoded.results_size());
     for (const std::uint32_t number : encoded.results()) decoded.results.push_back(value_of(made, number));
     return decoded;
   }
 
  private:
   struct Made {
-    graph::Values values;  // A scan's results, or else one.
-    bool is_scan = false;
+    graph::Values values;
+    bool has_several_results = false;  // The values are then those, and otherwise the node.
   };
 
   static const Made& earlier(const std::vector<Made>& made, std::uint32_t number) {
@@ -65,43 +73,56 @@ class GraphDecoder {
   }
 
   static const graph::Value& value_of(const std::vector<Made>& made, std::uint32_t number) {
-    if (earlier(made, number).is_scan) reject("node {} is a scan, which only a result may read", number);
-    return made[number].values[0];
+    const Made& found = earlier(made, number);
+    if (found.has_several_results) reject("node {} has several results, which only a result may read", number);
+    return found.values[0];
+  }
+
+  // make() would work out the types of all the results again, for each one.
+  static graph::Value result_of(const std::vector<Made>& made, const wire::Node& node, int place) {
+    if (node.operands_size() != 1 || node.bodies_size() != 0) reject("it takes 1 operand, and no body");
+    const Made& source = earlier(made, node.operands(0));
+    if (!source.has_several_results || place >= std::ssize(source.values))
+      reject("its operand has no result {}", place);
+    return source.values[place];
   }
 
   Made decode_node(Op op, const wire::Node& node, const std::vector<Made>& made, int nesting) {
     const graph::Type type = decode_type(node.type());
-    Made next{.is_scan = has_trait(op, graph::kSeveralResults)};
-    std::vector<graph::Sizes> lists;
-    for (const auto& list : node.attributes()) lists.emplace_back(list.numbers().begin(), list.numbers().end());
-    graph::Attributes attributes = with_field_lists(blank_attributes(op), lists);
-    if (op == Op::Constant) attributes = decode_constant(type, node.constant());
+    graph::Attributes attributes = decode_attributes(op, type, node);
+    graph::Value value;
     if (op == Op::Result) {
-      if (node.operands_size() != 1) reject("it takes 1 operand(s), not {}", node.operands_size());
-      const Made& loop = earlier(made, node.operands(0));
-      const int place = std::get<int>(attributes);
-      if (!loop.is_scan || place >= std::ssize(loop.values)) reject("its operand has no result {}", place);
-      next.values = {loop.values[place]};
+      value = result_of(made, node, std::get<int>(attributes));
     } else {
+      graph::Bodies bodies = decode_bodies(op, node, nesting + 1);
+      count_entries(std::max(node.operands_size() - kOperandsOfAShortList, 0));
       graph::Values operands;
-      graph::Bodies bodies;
-      if (op == Op::Concatenate || op == Op::Scan) count_listed(node.operands_size());
-      if (op == Op::Scan && ++scans_ > kMostScans) reject("the graph has more than {} scans", kMostScans);
+      operands.reserve(node.operands_size());
       for (const std::uint32_t number : node.operands()) operands.push_back(value_of(made, number));
-      for (const auto& body : node.bodies())
-        bodies.push_back(std::make_shared<graph::Graph>(decode(body, nesting + 1)));
-      const graph::Value value = make(op, operands, attributes, type, bodies);
-      next.values = next.is_scan ? results_of(value) : graph::Values{value};
+      value = graph::make(op, std::move(operands), std::move(attributes), type, std::move(bodies));
     }
-    if (!next.is_scan && next.values[0]->type != type) reject("it gives {}, not {}", next.values[0]->type, type);
-    for (const graph::Value& value : next.values) count_bytes(value->type);
+    const bool has_several = has_trait(op, graph::kSeveralResults);
+    if (!has_several && value->type != type) reject("it gives {}, not {}", value->type, type);
+    Made next{has_several ? graph::results_of(value) : graph::Values{value}, has_several};
+    for (const graph::Value& each : next.values) count_bytes(each->type);
     return next;
   }
 
-  void count_listed(int count) {
-    listed_ += count;
-    if (listed_ > kMostListed) {
-      reject("the graph has more than {} results, and operands of scans and concatenations", kMostListed);
+  graph::Bodies decode_bodies(Op op, const wire::Node& node, int nesting) {
+    if (op == Op::Composite && node.bodies_size() != 1) reject("it takes 1 body, not {}", node.bodies_size());
+    graph::Bodies bodies;
+    for (const wire::Graph& body : node.bodies()) {
+      if (nesting > kMostNesting) reject("bodies are nested more than {} deep", kMostNesting);
+      if (++bodies_ > kMostBodies) reject("the graph has more than {} bodies", kMostBodies);
+      bodies.push_back(std::make_shared<graph::Graph>(decode(body, nesting)));
+    }
+    return bodies;
+  }
+
+  void count_entries(int count) {
+    unpaid_entries_ += count;
+    if (unpaid_entries_ > kMostUnpaidEntries) {
+      reject("the graph lists over {} more results and operands than it has nodes", kMostUnpaidEntries);
     }
   }
 
@@ -116,15 +137,18 @@ class GraphDecoder {
 
   std::uint64_t most_bytes_;
   std::uint64_t bytes_in_all_ = 0;
-  std::int64_t listed_ = 0;
-  int scans_ = 0;
+  std::int64_t unpaid_entries_ = 0;
+  int bodies_ = 0;
 };
 
 }  // namespace
 
 graph::Graph decode_graph(std::string_view bytes, std::uint64_t most_bytes) {
   wire::Graph encoded;
-  if (!encoded.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) reject("the graph cannot be parsed");
+  if (!encoded.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    // Protobuf gives up at about 50 bodies within each other.
+    reject("the graph cannot be parsed: it is damaged, or its bodies are nested more than {} deep", kMostNesting);
+  }
   return GraphDecoder(most_bytes).decode(encoded, 0);
 }
 

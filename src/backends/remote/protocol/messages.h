@@ -12,7 +12,7 @@ namespace kerata::backends::remote {
 
 namespace wire = kerata::remote;
 
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 inline constexpr int kMostMessageBytes = 16 << 20;
 inline constexpr std::size_t kChunkBytes = 1 << 20;
 

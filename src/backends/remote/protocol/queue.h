@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -36,6 +37,12 @@ class Queue {
     items_.pop_front();
     changed_.notify_all();
     return item;
+  }
+
+  template <class Predicate>
+  bool holds(const Predicate& is_wanted) {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::any_of(items_, is_wanted, &std::pair<Item, std::uint64_t>::first);
   }
 
   void close() {

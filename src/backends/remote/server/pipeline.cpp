@@ -6,6 +6,8 @@
 #include <future>
 
 #include "backends/remote/protocol/queue.h"
+#include "core/stopwatch.h"
+#include "kerata/interrupt.h"
 
 namespace kerata::backends::remote {
 namespace {
@@ -61,10 +63,25 @@ void read_requests(ServerStream& stream, Queue<wire::Request>& requests) {
   }
 }
 
+// A while loop ends early if its client has gone, or has sent an interrupt for it, which waits among the `later` ones.
+std::optional<Answer> handle_request(Session& session, const wire::Request& request, const grpc::ServerContext& context,
+                                     Queue<wire::Request>& later) {
+  constexpr double kSecondsBetweenLooks = 0.01;
+  const auto is_interrupt = [&](const wire::Request& other) {
+    return other.has_interrupt() && request.has_run() && other.interrupt() == request.run().first_result();
+  };
+  const InterruptScope scope([&, since_look = Stopwatch()]() mutable {
+    if (since_look.seconds() < kSecondsBetweenLooks) return false;
+    since_look = {};
+    return context.IsCancelled() || later.holds(is_interrupt);
+  });
+  return session.handle(request);
+}
+
 grpc::Status handle_requests(Session& session, const grpc::ServerContext& context, Queue<wire::Request>& requests,
                              Queue<Answer>& answers) try {
   for (std::optional<wire::Request> request; (request = requests.pop()) && !context.IsCancelled();) {
-    std::optional<Answer> answer = session.handle(*request);
+    std::optional<Answer> answer = handle_request(session, *request, context, requests);
     if (!answer) continue;
     const auto* download = std::get_if<StartedDownload>(&*answer);
     const std::uint64_t bytes = kBytesAQueuedItem + (download != nullptr ? download->bytes : 0);

@@ -59,6 +59,7 @@ std::optional<Answer> Session::handle(const wire::Request& request) {
     case wire::Request::kFree:
       for (const std::uint64_t handle : request.free().handles()) held_.erase(handle);
       break;
+    case wire::Request::kInterrupt: break;  // Its run is over.
     default: reject("a request is of no known kind, or is a second greeting");
   }
   return std::nullopt;
