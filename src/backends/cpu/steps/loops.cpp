@@ -1,5 +1,6 @@
 #include "backends/cpu/steps/body_step.h"
 #include "backends/cpu/steps/steps.h"
+#include "kerata/interrupt.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -77,6 +78,7 @@ void lower_while(Lowering& lowering, const Group& group) {
     Program &condition = loop.with_arguments(frame, 0), &body = loop.with_arguments(frame, 1);
     condition.bind_result(0, frame.at(goes_on));
     for (bool is_first = true;; is_first = false) {
+      InterruptScope::check();
       condition.run(frame.workers, is_first);
       if (*frame.at(goes_on) == std::byte{0}) return;
       body.run(frame.workers, is_first);
