@@ -14,5 +14,8 @@
 #include "kerata/ops/reductions.h"
 #include "kerata/ops/replicas.h"
 #include "kerata/ops/shape.h"
+#include "kerata/ops/sorting.h"
 #include "kerata/ops/special.h"
+#include "kerata/ops/statistics.h"
+#include "kerata/ops/vectorize.h"
 #include "kerata/ops/windows.h"

@@ -253,8 +253,10 @@ const std::map<std::string, OperationRule, std::less<>>& operation_rules() {
       {"Where", in_common_type({3, {}, where_operation, true})},
       {"Sum", reduction_rule(widening_sum)},
       {"Mean", reduction_rule(mean)},
-      {"Max", in_common_type(reduction_rule(max))},
-      {"Min", in_common_type(reduction_rule(min))},
+      {"Max", in_common_type(
+                  reduction_rule([](const Tensor& x, const AxisList& axes, bool keep) { return max(x, axes, keep); }))},
+      {"Min", in_common_type(
+                  reduction_rule([](const Tensor& x, const AxisList& axes, bool keep) { return min(x, axes, keep); }))},
       {"Any", reduction_rule(any)},
       {"All", reduction_rule(all)},
       {"OnesLike", filled_rule(1)},

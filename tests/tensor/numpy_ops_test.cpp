@@ -1,0 +1,93 @@
+// What the comparison with Keras cannot show: how calls are spelled in C++, and what Keras on JAX lacks.
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "kerata/function.h"
+#include "kerata/ops.h"
+#include "support/testing.h"
+
+namespace {
+
+TEST(NumpyOps, LeaveTheStandardNamespaceUsable) {
+  using namespace kerata;
+  namespace standard = std;
+  const std::vector<float> numbers{1, 5};
+  EXPECT_EQ(kerata::std(Array({2}, numbers)).item(), standard::sqrt(4.0));
+  using namespace std;
+  EXPECT_EQ(max(1, 2), 2);
+}
+
+}  // namespace
+
+namespace kerata {
+namespace {
+
+using Numbers = std::vector<std::int32_t>;
+
+Numbers numbers_in(const Tensor& x) { return x.to_array().to_vector<std::int32_t>(); }
+Tensor vector_of(const Numbers& numbers) { return Array({std::ssize(numbers)}, numbers); }
+Tensor counted(const Shape& shape) { return reshape(arange(shape.elements()), shape); }
+
+TEST(NumpyOps, SpellSubscriptsAsPythonDoes) {
+  const Tensor x = counted({2, 3, 4});
+  EXPECT_EQ(numbers_in(get_item(x, {Ellipsis{}, Slice{1, 3}, 0})), (Numbers{4, 8, 16, 20}));
+  EXPECT_EQ(numbers_in(get_item(x, {-1, 0, Slice{.step = -2}})), (Numbers{15, 13}));
+  EXPECT_EQ(get_item(x, {Slice{}, NewAxis{}, vector_of({2, 2})}).shape(), (Shape{2, 1, 2, 4}));
+  EXPECT_EQ(numbers_in(get_item(x, {x > 21})), (Numbers{22, 23}));
+  EXPECT_EQ(numbers_in(slice(x, {1, 2, 1}, {1, -1, 2})), (Numbers{21, 22}));
+}
+
+TEST(NumpyOps, TellOneNumberFromAListOfOne) {
+  EXPECT_EQ(split(arange(6), 2)[0].shape(), Shape{3});
+  EXPECT_EQ(split(arange(6), {2})[0].shape(), Shape{2});
+  EXPECT_EQ(numbers_in(pad(arange(3), 1, PadMode::Circular)), (Numbers{2, 0, 1, 2, 0}));
+  EXPECT_EQ(numbers_in(pad(arange(3), {{0, 2}}, PadMode::Constant, 7)), (Numbers{0, 1, 2, 7, 7}));
+  EXPECT_EQ(tensordot(counted({2, 3}), counted({2, 4}), {0, 0}).shape(), (Shape{3, 4}));
+}
+
+TEST(NumpyOps, CountSegmentsByTheLargestId) {
+  EXPECT_EQ(numbers_in(segment_sum(vector_of({1, 2, 4, 8}), vector_of({2, 0, -1, 2}))), (Numbers{2, 0, 9}));
+}
+
+TEST(NumpyOps, ReadOnlyConstantsForASizeInsideATrace) {
+  const auto masked = function([](const Tensor& x) { return get_item(x, {arange(4) % 2 == 1}); });
+  EXPECT_EQ(numbers_in(masked(vector_of({5, 6, 7, 8}))), (Numbers{6, 8}));
+  const auto distinct = function([](const Tensor& x) { return unique(x)[0]; });
+  EXPECT_TRUE(test::rejects([&] { distinct(arange(3)); }, {"unique", "depends on values"}));
+}
+
+// A method that compared all pairs would not end.
+TEST(NumpyOps, SearchLongVectors) {
+  std::mt19937 random(1);
+  Numbers sequence(200'001), probes(200'000);
+  for (Numbers* list : {&sequence, &probes}) std::ranges::generate(*list, [&] { return random() % 300'000; });
+  const Tensor unsorted = vector_of(sequence);
+  std::ranges::sort(sequence);
+  Numbers places = probes, found = probes;
+  for (std::int32_t& x : places) x = std::ranges::upper_bound(sequence, x) - sequence.begin();
+  for (std::int32_t& x : found) x = std::ranges::binary_search(sequence, x) ? 1 : 0;
+  EXPECT_EQ(numbers_in(searchsorted(sort(unsorted), vector_of(probes), SearchSide::Right)), places);
+  EXPECT_EQ(numbers_in(isin(vector_of(probes), unsorted)), found);
+}
+
+// In the order given, the first product would take 4 TB.
+TEST(NumpyOps, EinsumChoosesAnOrderWithSmallProducts) {
+  const Tensor column = ones({1 << 20, 1}), row = ones({1, 1 << 20});
+  const Tensor product = einsum("ij,jk,k->i", {tile(column, {1, 2}), tile(row, {2, 1}), ravel(row)});
+  EXPECT_EQ(min(product).item(), 1 << 21);
+}
+
+TEST(NumpyOps, VectorizeOverTheAxesBeforeTheNamedOnes) {
+  const auto product = vectorize([](const Tensors& x) { return Tensors{matmul(x[0], x[1])}; }, "(m,n),(n)->(m)");
+  const Tensor matrices = counted({2, 1, 3, 4}), vectors = counted({5, 4});
+  EXPECT_EQ(product({matrices, vectors})[0].to_array(), einsum("...mn,...n", {matrices, vectors}).to_array());
+  EXPECT_TRUE(test::rejects([&] { product({matrices, arange(3)}); }, {"'n' has the sizes 4 and 3"}));
+
+  const auto larger = vectorize([](const Tensors& x) { return Tensors{max(stack(x))}; });
+  EXPECT_EQ(numbers_in(larger({counted({2, 2}), 2})[0]), (Numbers{2, 2, 2, 3}));
+}
+
+}  // namespace
+}  // namespace kerata
