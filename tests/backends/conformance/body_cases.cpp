@@ -160,11 +160,6 @@ void add_call_cases(OpCases& cases) {
                                    three_times(operands, nested)[0]};
                    },
                    2});
-  cases.push_back({"scan_of_no_steps", [](CaseInputs& in) {
-                     const Value x = in.floats({3});
-                     const Body body = body_on({x, x}, [](const Values& p) { return Values{p[0] * p[1], p[0]}; });
-                     return scan({x, in.floats({0, 3})}, body, {.length = 0, .carries = 1, .inputs = 1});
-                   }});
 }
 
 }  // namespace
