@@ -105,5 +105,12 @@ TEST(Losses, AreReadInEveryFormThatKerasWrites) {
       {"axis", "ignore_class"}));
 }
 
+TEST(Losses, AreComputedInFloat32FromNarrowPredictions) {
+  const Tensor logits = cast(Array({1, 2}, {300, 0}), DType::Float16);
+  EXPECT_EQ(MeanSquaredLogarithmicError()(zeros({1, 2}), logits).dtype(), DType::Float32);
+  EXPECT_NEAR(MeanSquaredLogarithmicError()(zeros({1, 2}), logits).item(), 16.285554, 1e-4);
+  EXPECT_EQ(CategoricalCrossentropy()(Array({1, 2}, {0, 1}), softmax(logits)).item(), 300);
+}
+
 }  // namespace
 }  // namespace kerata::test

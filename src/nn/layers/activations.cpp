@@ -38,7 +38,7 @@ class ReLULayer : public UnaryLayer {
   Tensor call(const Tensor& x, Call& /*call*/) const override {
     const double slope = options_.negative_slope, threshold = options_.threshold;
     // The two forms differ in their gradient at 0, and Keras makes the same choice.
-    if (slope != 0 && threshold == 0 && !options_.max_value) return where(x >= 0.0, x, x * slope);
+    if (slope != 0 && threshold == 0 && !options_.max_value) return leaky_relu(x, slope);
     Tensor y = threshold == 0 ? relu(x) : where(x <= threshold, 0.0, x);
     if (options_.max_value) y = where(y >= *options_.max_value, *options_.max_value, y);
     return slope == 0 ? y : y - relu(threshold - x) * slope;
@@ -60,7 +60,7 @@ class LeakyReLULayer : public UnaryLayer {
   }
 
   void check() const override { expect_at_least("negative_slope", slope_, 0); }
-  Tensor call(const Tensor& x, Call& /*call*/) const override { return where(x >= 0.0, x, x * slope_); }
+  Tensor call(const Tensor& x, Call& /*call*/) const override { return leaky_relu(x, slope_); }
   bool keeps_mask() const override { return true; }
 
  private:
@@ -83,8 +83,9 @@ class SoftmaxLayer : public LayerImpl {
     const Tensor x = masks.empty() ? scores[0] : scores[0].with_mask(masks[0] > 0.5);
     const Axes axes = feature_axes(x.shape(), axes_);
     const Tensor mask = aligned_mask(x);
-    if (!mask.defined()) return {joint_softmax(x, axes)};
-    const Tensor p = joint_softmax(where(mask, x, kMaskedScore), axes);
+    if (!mask.defined()) return {softmax(x, axes)};
+    constexpr double kMaskedScore = -1e9;  // Finite, so that a row with nothing else gives no NaN.
+    const Tensor p = softmax(where(mask, x, kMaskedScore), axes);
     return {where(mask, p, 0.0).with_mask(x.mask()).with_logits(p.logits(), p.link())};
   }
 

@@ -1,49 +1,46 @@
 #include "nn/layers/attention.h"
 
-#include <cmath>
-
 #include "core/axes.h"
 #include "nn/layers/checks.h"
-#include "nn/layers/computations.h"
 
 namespace kerata {
 
 AttentionResult attend(const Tensor& query, const Tensor& key, const Tensor& value, const AttentionOptions& options) {
-  // Each operand becomes a stack of matrices, with a row for each position.
-  const Axes outer_axes = other_axes(query.shape().slice(0, query.rank() - 1), options.axes);
-  const Shape outer = sizes_along(query.shape(), outer_axes);
-  if (sizes_along(key.shape(), outer_axes) != outer) {
+  const int heads_axis = query.rank() - 2;
+  Axes order = other_axes(query.shape().slice(0, heads_axis), options.axes);
+  const Shape outer = sizes_along(query.shape(), order), heads{query.shape()[heads_axis]};
+  if (sizes_along(key.shape(), order) != outer) {
     reject("expected a query and a value with equal sizes outside attention_axes, found {} and {}", outer,
-           sizes_along(key.shape(), outer_axes));
+           sizes_along(key.shape(), order));
   }
-  Axes order = outer_axes;
+  // The positions along all of `axes` become one axis of steps.
   order.insert(order.end(), options.axes.begin(), options.axes.end());
-  order.push_back(query.rank() - 1);
-  const auto matrices = [&](const Tensor& x) { return reshape(transpose(x, order), outer + Shape{-1, x.shape()[-1]}); };
+  order.insert(order.end(), {heads_axis, heads_axis + 1});
+  const auto in_steps = [&](const Tensor& x) {
+    return reshape(transpose(x, order), outer + Shape{-1} + x.shape().slice(-2));
+  };
+  const auto in_place = [&](const Tensor& mixed) {
+    const Shape turned = sizes_along(query.shape().with(-1, value.shape()[-1]), order);
+    return moveaxis(reshape(mixed, turned), AxisList().resolve(turned), order);
+  };
 
-  Axes swap_last = other_axes(outer + Shape{1, 1}, {});
-  std::swap(swap_last[outer.rank()], swap_last[outer.rank() + 1]);
-  const double scale = 1 / std::sqrt(static_cast<double>(query.shape()[-1]));
-  Tensor scores = matmul(matrices(query * scale), transpose(matrices(key), swap_last));
-
-  const Shape positions = sizes_along(query.shape(), options.axes);
-  const Shape pairs = outer + positions + sizes_along(key.shape(), options.axes);
-  if (options.mask.defined()) {
+  const Shape from = sizes_along(query.shape(), options.axes), to = sizes_along(key.shape(), options.axes);
+  const Shape pairs = outer + heads + from + to;
+  Tensor mask = options.mask;
+  if (mask.defined()) {
     // A mask's missing axes are those just before the pairs', which puts (batch, query, key) around the heads.
-    Tensor mask = options.mask;
-    const int pair_axes = 2 * positions.rank();
-    while (mask.rank() < pairs.rank()) mask = expand_dims(mask, std::max(mask.rank() - pair_axes, 0));
-    mask = reshape(with_context("attention_mask", [&] { return broadcast_to(mask, pairs); }), scores.shape());
-    scores = softmax(where(mask, scores, kMaskedScore));
-    if (options.zero_when_all_masked) scores = where(mask, scores, 0.0);
-  } else {
-    scores = softmax(scores);
+    while (mask.rank() < pairs.rank()) mask = expand_dims(mask, std::max(mask.rank() - 2 * from.rank(), 0));
+    const Tensor whole = with_context("attention_mask", [&] { return broadcast_to(mask, pairs); });
+    if (from.rank() > 1) mask = reshape(whole, outer + heads + Shape{from.elements(), to.elements()});
   }
 
-  const Tensor mixed = matmul(options.dropout ? options.dropout(scores) : scores, matrices(value));
-  Axes inverse(order.size());
-  for (std::size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<int>(i);
-  return {transpose(reshape(mixed, outer + positions + Shape{value.shape()[-1]}), inverse), reshape(scores, pairs)};
+  const DotProductAttentionOptions masks{.mask = mask, .is_causal = options.is_causal};
+  if (!options.dropout && !options.gives_scores) {
+    return {in_place(tensor::attention(in_steps(query), in_steps(key), in_steps(value), masks, options.unattended))};
+  }
+  const Tensor scores = tensor::attention_weights(in_steps(query), in_steps(key), masks, options.unattended);
+  return {in_place(tensor::weighted_values(options.dropout ? options.dropout(scores) : scores, in_steps(value))),
+          reshape(scores, pairs)};
 }
 
 }  // namespace kerata

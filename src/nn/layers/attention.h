@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "kerata/ops.h"
+#include "tensor/ops/attention.h"
 
 namespace kerata {
 
@@ -11,18 +12,19 @@ struct AttentionOptions {
   Axes axes;
   // Bool, broadcast to the scores: false where a pair does not count. May be undefined.
   Tensor mask{};
-  // Whether a query with no pair left gives zeros, and not the mean of the values.
-  bool zero_when_all_masked = false;
+  bool is_causal = false;
+  tensor::Unattended unattended = tensor::Unattended::MeanOfValues;
+  bool gives_scores = false;
   // Applied to the scores before they weigh the values.
   std::function<Tensor(const Tensor&)> dropout{};
 };
 
 struct AttentionResult {
-  Tensor output;  // Shaped like the query, with the value's depth.
-  Tensor scores;  // The independent axes, the heads, the query's `axes` and the key's.
+  Tensor output;    // Shaped like the query, with the value's depth.
+  Tensor scores{};  // If asked for: the independent axes, the heads, the query's `axes` and the key's.
 };
 
-// Scaled dot-product attention. Each operand is (batch, ..., heads, depth).
+// Scaled dot-product attention along any axes. Each operand is (batch, ..., heads, depth).
 AttentionResult attend(const Tensor& query, const Tensor& key, const Tensor& value, const AttentionOptions& options);
 
 }  // namespace kerata

@@ -3,6 +3,7 @@
 #include "core/axes.h"
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
+#include "tensor/ops/normalization.h"
 
 namespace kerata {
 namespace {
@@ -56,23 +57,16 @@ class BatchNormalizationLayer : public UnaryLayer {
   Tensor call(const Tensor& x, Call& call) const override {
     const Axes axes = feature_axes(x.shape(), {options_.axis});
     const Shape shape = broadcast_shape(x.shape(), axes, moving_mean_.shape());
-    const auto per_feature = [&](const Tensor& vector) { return reshape(vector, shape); };
-
-    Tensor centered, variance;
+    Tensor mean = moving_mean_, variance = moving_variance_;
     if (call.training() && trainable()) {
       const auto average = batch_average(x, call.valid(), other_axes(x.shape(), axes));
-      const Tensor mean = average(x);
-      centered = x - per_feature(mean);
-      variance = average(square(centered));
+      mean = average(x);
+      variance = average(tensor::squared_deviations(x, reshape(mean, shape)));
       move_towards(moving_mean_, mean);
       move_towards(moving_variance_, variance);
-    } else {
-      centered = x - per_feature(moving_mean_);
-      variance = moving_variance_;
     }
-    const Tensor factor = rsqrt(variance + options_.epsilon);
-    const Tensor scaled = centered * per_feature(options_.scale ? factor * gamma_ : factor);
-    return options_.center ? scaled + per_feature(beta_) : scaled;
+    return batch_normalization(x, mean, variance, axes[0], options_.center ? beta_.value() : Tensor(),
+                               options_.scale ? gamma_.value() : Tensor(), options_.epsilon);
   }
 
   bool keeps_mask() const override { return true; }

@@ -22,15 +22,6 @@ Tensor aligned_mask(const Tensor& x) {
   return mask;
 }
 
-Tensor joint_softmax(const Tensor& x, const Axes& axes) {
-  return axes.size() == 1 ? softmax(x, axes[0] - x.rank()) : exp(joint_log_softmax(x, axes));
-}
-
-Tensor joint_log_softmax(const Tensor& x, const Axes& axes) {
-  const Tensor shifted = x - stop_gradient(max(x, axes, true));
-  return shifted - log(sum(exp(shifted), axes, true));
-}
-
 Initializer derived_initializer(DerivedInitializer::Values values) {
   return std::make_shared<DerivedInitializer>(std::move(values));
 }

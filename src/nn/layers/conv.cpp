@@ -9,8 +9,8 @@ namespace {
 template <int Rank, class Options>
 class ConvLayer : public ConvolutionLayer {
  public:
-  explicit ConvLayer(std::int64_t filters = 0, Size2D kernel_size = 0, const Options& options = {})
-      : ConvolutionLayer(kConvolutionRank<Rank>, kernel_size, options),
+  explicit ConvLayer(std::int64_t filters = 0, const SpatialSizes& kernel_size = 0, const Options& options = {})
+      : ConvolutionLayer(Rank, kernel_size, options),
         filters_(filters),
         groups_(options.groups),
         kernel_options_{options.kernel_initializer, options.kernel_regularizer, options.kernel_constraint} {}
@@ -38,7 +38,7 @@ class ConvLayer : public ConvolutionLayer {
     return filters_;
   }
 
-  Tensor convolve(const Tensor& images) const override { return slide(images, kernel_, kernel_.shape()[-2]); }
+  Tensor convolve(const Tensor& x, const ConvOptions& options) const override { return conv(x, kernel_, options); }
 
   std::int64_t filters_, groups_;
   WeightOptions kernel_options_;

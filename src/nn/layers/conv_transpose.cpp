@@ -1,7 +1,5 @@
 #include "kerata/layers/conv_transpose.h"
 
-#include <algorithm>
-
 #include "nn/layers/convolution.h"
 #include "nn/layers/shared_fields.h"
 
@@ -12,7 +10,7 @@ class Conv2DTransposeLayer : public ConvolutionLayer {
  public:
   explicit Conv2DTransposeLayer(std::int64_t filters = 0, Size2D kernel_size = 0,
                                 const Conv2DTransposeOptions& options = {})
-      : ConvolutionLayer(kConvolutionRank<2>, kernel_size, options),
+      : ConvolutionLayer(2, kernel_size, options),
         filters_(filters),
         output_padding_(options.output_padding),
         kernel_options_{options.kernel_initializer, options.kernel_regularizer, options.kernel_constraint} {}
@@ -30,8 +28,9 @@ class Conv2DTransposeLayer : public ConvolutionLayer {
     ConvolutionLayer::check();
     refuse_strided_dilation();
     if (!output_padding_) return;
-    for (const auto side : {&Size2D::height, &Size2D::width}) {
-      const std::int64_t extra = *output_padding_.*side, stride = window().strides.*side;
+    const std::vector<std::int64_t> strides = window().strides.resolve(2, "strides");
+    for (const int i : {0, 1}) {
+      const std::int64_t extra = SpatialSizes(*output_padding_).given[i], stride = strides[i];
       if (extra < 0 || extra >= stride) {
         reject("output_padding must be at least 0 and less than the stride, {}, found {}", stride, extra);
       }
@@ -39,31 +38,17 @@ class Conv2DTransposeLayer : public ConvolutionLayer {
   }
 
  private:
-  // The output's size along one side, and the padding before it in the convolution that this is the transpose of.
-  struct Extent {
-    std::int64_t size, pad_before;
-  };
-
-  Extent extent(std::int64_t input, std::int64_t Size2D::* side) const {
-    const std::int64_t span = window().span().*side, stride = window().strides.*side;
-    const std::int64_t spread = (input - 1) * stride;
-    if (window().padding == "valid") {
-      return {spread + (output_padding_ ? span + *output_padding_.*side : std::max(span, stride)), 0};
-    }
-    const std::int64_t tail = output_padding_ ? span % 2 + *output_padding_.*side : stride;
-    return {spread + tail, std::max<std::int64_t>(span - tail, 0) / 2};
-  }
-
   std::int64_t build_kernels(std::int64_t channels) override {
     kernel_ = add_weight("kernel", window().shape() + Shape{filters_, channels}, kernel_options_);
     return filters_;
   }
 
-  Tensor convolve(const Tensor& images) const override {
-    const Extent rows = extent(images.shape()[1], &Size2D::height), columns = extent(images.shape()[2], &Size2D::width);
-    return conv2d_transpose(images, kernel_, {rows.size, columns.size}, window().strides,
-                            {rows.pad_before, columns.pad_before}, window().dilation_rate);
+  Tensor convolve(const Tensor& x, const ConvOptions& options) const override {
+    const SpatialSizes extra = output_padding_ ? *output_padding_ : SpatialSizes();
+    return conv_transpose(x, kernel_, {options.strides, options.padding, extra, options.dilation_rate});
   }
+
+  void expect_fits(const Shape& /*input*/) const override {}
 
   std::int64_t filters_;
   std::optional<Size2D> output_padding_;

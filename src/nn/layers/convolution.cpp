@@ -1,5 +1,7 @@
 #include "nn/layers/convolution.h"
 
+#include <algorithm>
+
 #include "nn/layers/shared_fields.h"
 
 namespace kerata {
@@ -16,15 +18,13 @@ void ConvolutionLayer::describe_options(Fields& fields) {
 }
 
 void ConvolutionLayer::check() const {
-  expect_size("kernel_size", window_.size);
-  expect_size("strides", window_.strides);
-  expect_size("dilation_rate", window_.dilation_rate);
+  window_.check_sizes("kernel_size");
   if (window_.rank == 1) return expect_one_of("padding", window_.padding, {"valid", "same", "causal"});
   expect_one_of("padding", window_.padding, {"valid", "same"});
 }
 
 void ConvolutionLayer::refuse_strided_dilation() const {
-  if (window_.strides != Size2D(1) && window_.dilation_rate != Size2D(1)) {
+  if (std::ranges::max(window_.strides.given) > 1 && std::ranges::max(window_.dilation_rate.given) > 1) {
     reject("strides and dilation_rate cannot both be more than 1");
   }
 }
@@ -44,17 +44,10 @@ void ConvolutionLayer::build(const Shape& input) {
 Tensor ConvolutionLayer::call(const Tensor& x, Call& /*call*/) const {
   expect_rank(x.shape(), window_.rank + 2);
   expect_last_axis(x.shape(), channels_);
-  const Tensor y = convolve(window_.to_image(x));
-  return activation_(window_.from_image(use_bias_ ? y + bias_ : y));
-}
-
-Tensor ConvolutionLayer::slide(const Tensor& images, const Tensor& kernel, std::int64_t depth) const {
-  const Shape& shape = images.shape();
-  window_.expect_fits(window_.rank == 1 ? Shape{shape[0], shape[2], shape[3]} : shape);
-  const bool causal = window_.padding == "causal";
-  return conv2d(causal ? pad(images, {{0, 0}, {0, 0}, {window_.span().width - 1, 0}, {0, 0}}) : images,
-                reshape(kernel, {window_.size.height, window_.size.width, depth, -1}),
-                {window_.strides, window_.padding_mode(), window_.dilation_rate});
+  expect_fits(x.shape());
+  const Tensor padded = window_.padding == "causal" ? pad(x, {{0, 0}, {window_.span()[0] - 1, 0}, {0, 0}}) : x;
+  const Tensor y = convolve(padded, {window_.strides, window_.padding_mode(), window_.dilation_rate});
+  return activation_(use_bias_ ? y + bias_ : y);
 }
 
 }  // namespace kerata

@@ -13,22 +13,20 @@ class ConvolutionLayer : public UnaryLayer {
   Tensor call(const Tensor& x, Call& call) const final;
 
  protected:
-  template <int Rank, class Options>
-  ConvolutionLayer(std::integral_constant<int, Rank> /*rank*/, Size2D kernel_size, const Options& options)
-      : window_{Rank, SlidingWindow::extent<Rank>(kernel_size), SlidingWindow::extent<Rank>(options.strides),
-                options.padding, SlidingWindow::extent<Rank>(options.dilation_rate)},
+  template <class Options>
+  ConvolutionLayer(int rank, const SpatialSizes& kernel_size, const Options& options)
+      : window_{rank, kernel_size, options.strides, options.padding, options.dilation_rate},
         activation_(options.activation),
         use_bias_(options.use_bias),
         bias_options_{options.bias_initializer, options.bias_regularizer, options.bias_constraint} {}
 
   // Makes the kernels, and gives the number of output channels.
   virtual std::int64_t build_kernels(std::int64_t channels) = 0;
-  // From images to images, whatever the rank.
-  virtual Tensor convolve(const Tensor& images) const = 0;
+  // `x` has its causal padding, if any, and `options` say how the window slides.
+  virtual Tensor convolve(const Tensor& x, const ConvOptions& options) const = 0;
+  virtual void expect_fits(const Shape& input) const { window_.expect_fits(input); }
 
   const SlidingWindow& window() const { return window_; }
-  // Slides `kernel` as the window says. Its elements are read as (height, width, `depth`, filters).
-  Tensor slide(const Tensor& images, const Tensor& kernel, std::int64_t depth) const;
   // Strides together with dilation, which Keras allows only in depthwise and separable convolutions.
   void refuse_strided_dilation() const;
   // Keras 2 writes Conv2D's options for the depthwise and separable convolutions too, which never use them.
@@ -42,8 +40,5 @@ class ConvolutionLayer : public UnaryLayer {
   std::int64_t channels_ = 0;
   Weight bias_;
 };
-
-template <int Rank>
-inline constexpr std::integral_constant<int, Rank> kConvolutionRank{};
 
 }  // namespace kerata

@@ -9,7 +9,7 @@ namespace {
 class DepthwiseConv2DLayer : public ConvolutionLayer {
  public:
   explicit DepthwiseConv2DLayer(Size2D kernel_size = 0, const DepthwiseConv2DOptions& options = {})
-      : ConvolutionLayer(kConvolutionRank<2>, kernel_size, options),
+      : ConvolutionLayer(2, kernel_size, options),
         depth_multiplier_(options.depth_multiplier),
         kernel_options_{options.depthwise_initializer, options.depthwise_regularizer, options.depthwise_constraint} {}
 
@@ -31,7 +31,9 @@ class DepthwiseConv2DLayer : public ConvolutionLayer {
     return channels * depth_multiplier_;
   }
 
-  Tensor convolve(const Tensor& images) const override { return slide(images, kernel_, 1); }
+  Tensor convolve(const Tensor& x, const ConvOptions& options) const override {
+    return depthwise_conv(x, kernel_, options);
+  }
 
   std::int64_t depth_multiplier_;
   WeightOptions kernel_options_;

@@ -7,6 +7,8 @@
 namespace kerata {
 namespace {
 
+Tensor max_of_steps(const Tensor& x, const AxisList& axes, bool keepdims) { return max(x, axes, keepdims); }
+
 Tensor mean_of_unmasked_steps(const Tensor& x, const AxisList& axes, bool keepdims) {
   const Tensor mask = aligned_mask(x);
   if (!mask.defined()) return mean(x, axes, keepdims);
@@ -32,8 +34,8 @@ class GlobalPoolingLayer : public UnaryLayer {
   bool keepdims_;
 };
 
-using GlobalMaxPooling1DLayer = GlobalPoolingLayer<1, max>;
-using GlobalMaxPooling2DLayer = GlobalPoolingLayer<2, max>;
+using GlobalMaxPooling1DLayer = GlobalPoolingLayer<1, max_of_steps>;
+using GlobalMaxPooling2DLayer = GlobalPoolingLayer<2, max_of_steps>;
 using GlobalAveragePooling1DLayer = GlobalPoolingLayer<1, mean_of_unmasked_steps>;
 using GlobalAveragePooling2DLayer = GlobalPoolingLayer<2, mean>;
 

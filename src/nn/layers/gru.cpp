@@ -28,27 +28,22 @@ class GRULayer : public RecurrentLayer {
 
   Tensor input_bias() const override { return reset_after_ ? slice(bias(), 0, 0, 1) : bias().value(); }
 
-  Step make_step(std::int64_t batch, Call& call) const override {
-    return reset_after_ ? step_with_reset_after(batch, call) : step_with_reset_before(batch, call);
+  Tensors step_weights() const override {
+    if (!reset_after_) return {recurrent_kernel(0, 2), recurrent_kernel(2, 3)};
+    const Tensor kernel = recurrent_kernel(0, 3);
+    return {kernel, bias().defined() ? squeeze(slice(bias(), 0, 1, 2), 0) : zeros({kernel.shape()[1]})};
   }
 
-  Step step_with_reset_after(std::int64_t batch, Call& call) const {
-    const Product recur = recurrent_product(0, 3, batch, call);
-    const Tensor offset = bias().defined() ? slice(bias(), 0, 1, 2) : Tensor();
-    return [this, recur, offset](const Tensor& projected, const Tensors& states) {
-      const Tensor product = recur(states[0]);
-      const Tensors x = split(projected, 3, 1), h = split(offset.defined() ? product + offset : product, 3, 1);
-      return blend(x[0] + h[0], states[0], x[2] + gate_(x[1] + h[1]) * h[2]);
-    };
+  Tensors step(const Tensors& in, const DropoutFactors& dropout) const override {
+    const Tensor &state = in[1], product = dropout.product(state, in[2]);
+    const Tensors x = split(in[0], 3, 1), h = reset_after_ ? split(product + in[3], 3, 1) : split(product, 2, 1);
+    const Tensor reset = gate_(x[1] + h[1]);
+    return blend(x[0] + h[0], state, x[2] + (reset_after_ ? reset * h[2] : dropout.product(reset * state, in[3], 2)));
   }
 
-  Step step_with_reset_before(std::int64_t batch, Call& call) const {
-    const Product recur_gates = recurrent_product(0, 2, batch, call);
-    const Product recur_candidate = recurrent_product(2, 3, batch, call);
-    return [this, recur_gates, recur_candidate](const Tensor& projected, const Tensors& states) {
-      const Tensors x = split(projected, 3, 1), h = split(recur_gates(states[0]), 2, 1);
-      return blend(x[0] + h[0], states[0], x[2] + recur_candidate(gate_(x[1] + h[1]) * states[0]));
-    };
+  std::optional<graph::CompositeSpec> named_step() const override {
+    if (activation().name() != "tanh" || gate_.name() != "sigmoid") return {};
+    return graph::CompositeSpec{"gru_cell", {reset_after_}};
   }
 
   // `update` and `candidate` come before their activations.

@@ -43,13 +43,8 @@ class LayerNormalizationLayer : public UnaryLayer {
   Tensor call(const Tensor& x, Call& /*call*/) const override {
     const Axes axes = feature_axes(x.shape(), options_.axis);
     const Shape shape = broadcast_shape(x.shape(), axes, shape_);
-    const Tensor centered = x - mean(x, axes, true);
-    // The result does not depend on this factor, which keeps the squares from overflowing.
-    const Tensor shrink = 1.0 / maximum(max(abs(stop_gradient(centered)), axes, true), 1.0);
-    const Tensor small = centered * shrink;
-    Tensor y = small * rsqrt(mean(square(small), axes, true) + square(shrink) * options_.epsilon);
-    if (options_.scale) y = y * reshape(gamma_, shape);
-    return options_.center ? y + reshape(beta_, shape) : y;
+    return layer_normalization(x, options_.scale ? reshape(gamma_, shape) : Tensor(),
+                               options_.center ? reshape(beta_, shape) : Tensor(), axes, options_.epsilon);
   }
 
   bool keeps_mask() const override { return true; }

@@ -34,12 +34,16 @@ class LSTMLayer : public RecurrentLayer {
     return RecurrentLayer::add_bias(shape, {derived_initializer(values), options.regularizer, options.constraint});
   }
 
-  Step make_step(std::int64_t batch, Call& call) const override {
-    return [this, recur = recurrent_product(0, 4, batch, call)](const Tensor& projected, const Tensors& states) {
-      const Tensors gates = split(projected + recur(states[0]), 4, 1);
-      const Tensor cell = gate_(gates[1]) * states[1] + gate_(gates[0]) * activation()(gates[2]);
-      return Tensors{gate_(gates[3]) * activation()(cell), cell};
-    };
+  Tensors step(const Tensors& in, const DropoutFactors& dropout) const override {
+    const Tensor &projected = in[0], &output = in[1], &memory = in[2], &kernel = in[3];
+    const Tensors gates = split(projected + dropout.product(output, kernel), 4, 1);
+    const Tensor cell = gate_(gates[1]) * memory + gate_(gates[0]) * activation()(gates[2]);
+    return {gate_(gates[3]) * activation()(cell), cell};
+  }
+
+  std::optional<graph::CompositeSpec> named_step() const override {
+    if (activation().name() != "tanh" || gate_.name() != "sigmoid") return {};
+    return graph::CompositeSpec{"lstm_cell"};
   }
 
   ActivationFunction gate_;

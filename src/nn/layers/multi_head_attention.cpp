@@ -107,11 +107,14 @@ class MultiHeadAttentionLayer : public LayerImpl {
     }
 
     const bool return_scores = call.arguments().flag("return_attention_scores");
+    // Keras has two implementations that differ in this, and these are the cases of its own.
+    const bool gives_zeros = options_.dropout > 0 || return_scores || rank != 3;
     AttentionOptions options{.axes = attention_axes_ ? feature_axes(x.query.shape(), *attention_axes_)
                                                      : other_axes(x.query.shape(), {0, rank - 1}),
                              .mask = pair_mask(x, inputs, call.arguments()),
-                             // Keras has two implementations that differ in this, and these are the cases of its own.
-                             .zero_when_all_masked = options_.dropout > 0 || return_scores || rank != 3};
+                             .is_causal = rank == 3 && call.arguments().flag("use_causal_mask"),
+                             .unattended = gives_zeros ? tensor::Unattended::Zeros : tensor::Unattended::MeanOfValues,
+                             .gives_scores = return_scores};
     if (options.axes.empty() || options.axes.back() == rank - 1) {
       reject("expected attention_axes between the batch's and the last, found {}", to_config(attention_axes_).dump());
     }
@@ -151,7 +154,7 @@ class MultiHeadAttentionLayer : public LayerImpl {
     return projection;
   }
 
-  // Which pairs of a query's step and a value's step count. Undefined if all do.
+  // Which pairs of a query's step and a value's step count, but for the causal mask of a sequence. Undefined if all do.
   Tensor pair_mask(const AttentionInputs<Tensor>& x, const Tensors& inputs, const Arguments& arguments) const {
     Tensor pairs;
     const auto require = [&](const Tensor& mask) { pairs = pairs.defined() ? pairs & mask : mask; };
@@ -166,7 +169,7 @@ class MultiHeadAttentionLayer : public LayerImpl {
     require_steps(x.has_own_key ? x.key.mask() : Tensor(), "key_mask");
 
     const Shape steps{1, x.query.shape()[1], x.value.shape()[1]};
-    if (arguments.flag("use_causal_mask")) require(iota(steps, 1) >= iota(steps, 2));
+    if (x.query.rank() != 3 && arguments.flag("use_causal_mask")) require(iota(steps, 1) >= iota(steps, 2));
     if (options_.sliding_window) require(abs(iota(steps, 1) - iota(steps, 2)) < *options_.sliding_window);
     for (const Tensor& given : arguments.select(inputs, "attention_mask")) {
       // One for each head has an axis more than those above, which must stay in line with its batch axis.

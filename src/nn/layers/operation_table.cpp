@@ -64,7 +64,7 @@ OperationRule comparison_rule(Tensor (*function)(const Tensor&, const Tensor&)) 
           }};
 }
 
-OperationRule softmax_rule(Tensor (*function)(const Tensor&, const Axes&)) {
+OperationRule softmax_rule(Tensor (*function)(const Tensor&, const AxisList&)) {
   return {1, {"axis"}, [=](const OperationCall& call) {
             return function(cast(call.operands[0], DType::Float32), reduced_axes(call, -1));
           }};
@@ -230,8 +230,8 @@ const std::map<std::string, OperationRule, std::less<>>& operation_rules() {
       {"Sigmoid", unary_rule(sigmoid)},
       {"Relu", in_common_type(unary_rule(relu))},
       {"StopGradient", unary_rule(stop_gradient)},
-      {"Softmax", softmax_rule(joint_softmax)},
-      {"LogSoftmax", softmax_rule(joint_log_softmax)},
+      {"Softmax", softmax_rule(softmax)},
+      {"LogSoftmax", softmax_rule(log_softmax)},
       {"Add", in_common_type(binary_rule(operator+))},
       {"Subtract", in_common_type(binary_rule(operator-))},
       {"Multiply", in_common_type(binary_rule(operator*))},

@@ -9,11 +9,10 @@ namespace {
 template <int Rank, auto Pool>
 class PoolingLayer : public UnaryLayer {
  public:
-  PoolingLayer() : PoolingLayer(2, Pooling2DOptions{}) {}
+  PoolingLayer() : window_{Rank, 2, 2} {}
   template <class Size>
-  PoolingLayer(Size2D size, const PoolingOptions<Size>& options)
-      : window_{Rank, SlidingWindow::extent<Rank>(size),
-                SlidingWindow::extent<Rank>(options.strides ? Size2D(*options.strides) : size), options.padding} {}
+  PoolingLayer(Size size, const PoolingOptions<Size>& options)
+      : window_{Rank, size, options.strides.value_or(size), options.padding} {}
 
   void describe_options(Fields& fields) override {
     window_.describe(fields, "pool_size", window_.size);
@@ -24,24 +23,23 @@ class PoolingLayer : public UnaryLayer {
   }
 
   void check() const override {
-    expect_size("pool_size", window_.size);
-    expect_size("strides", window_.strides);
+    window_.check_sizes("pool_size");
     expect_one_of("padding", window_.padding, {"valid", "same"});
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
     window_.expect_fits(x.shape());
-    return window_.from_image(Pool(window_.to_image(x), window_.size, window_.strides, window_.padding_mode()));
+    return Pool(x, window_.size, window_.strides, window_.padding_mode(), DataFormat::ChannelsLast);
   }
 
  private:
   SlidingWindow window_;
 };
 
-using MaxPooling1DLayer = PoolingLayer<1, max_pool2d>;
-using MaxPooling2DLayer = PoolingLayer<2, max_pool2d>;
-using AveragePooling1DLayer = PoolingLayer<1, average_pool2d>;
-using AveragePooling2DLayer = PoolingLayer<2, average_pool2d>;
+using MaxPooling1DLayer = PoolingLayer<1, max_pool>;
+using MaxPooling2DLayer = PoolingLayer<2, max_pool>;
+using AveragePooling1DLayer = PoolingLayer<1, average_pool>;
+using AveragePooling2DLayer = PoolingLayer<2, average_pool>;
 
 const Registration<MaxPooling1DLayer> max_pooling1d_registration{"MaxPooling1D", "MaxPool1D"};
 const Registration<MaxPooling2DLayer> max_pooling2d_registration{"MaxPooling2D", "MaxPool2D"};

@@ -2,6 +2,7 @@
 
 #include "nn/layers/computations.h"
 #include "nn/layers/shared_fields.h"
+#include "tensor/composite.h"
 
 namespace kerata {
 
@@ -50,14 +51,20 @@ Tensors RecurrentLayer::call(const Tensors& inputs, Call& call) const {
   const std::int64_t batch = x.shape()[0];
   const auto swap_batch_and_steps = [](const Tensor& sequence) { return transpose(sequence, {1, 0, 2}); };
 
-  const Tensor product = dropout_product(kernel_, cell_.gates, dropout_, batch, call)(swap_batch_and_steps(x));
+  const Tensor product = draw_dropout(kernel_, dropout_, batch, call).product(swap_batch_and_steps(x), kernel_);
   Tensors sequences{use_bias_ ? product + input_bias() : product};
   const bool masked = x.mask().defined();
   if (masked) sequences.push_back(swap_batch_and_steps(aligned_mask(x)));
 
-  const Step step = make_step(batch, call);
+  const DropoutFactors dropout = draw_dropout(recurrent_kernel_, recurrent_dropout_, batch, call);
+  const std::optional<graph::CompositeSpec> name = dropout.factors.empty() ? named_step() : std::nullopt;
+  const Tensors weights = step_weights();
+  const auto plain = [&](const Tensors& in) { return step(in, dropout); };
   const auto body = [&](const Tensors& states, const Tensors& now) {
-    Tensors next = step(now[0], states);
+    Tensors in{now[0]};
+    in.insert(in.end(), states.begin(), states.end());
+    in.insert(in.end(), weights.begin(), weights.end());
+    Tensors next = name ? tensor::composite(*name, in, plain) : plain(in);
     for (std::size_t i = 0; masked && i < next.size(); ++i) next[i] = where(now[1], next[i], states[i]);
     return ScanResult{next, return_sequences_ ? Tensors{next[0]} : Tensors{}};
   };
@@ -88,25 +95,21 @@ Tensors RecurrentLayer::initial_states(const Tensors& inputs) const {
   return states;
 }
 
-RecurrentLayer::Product RecurrentLayer::recurrent_product(int first, int last, std::int64_t batch, Call& call) const {
-  const Tensor kernel = slice(recurrent_kernel_, 1, first * units_, last * units_);
-  return dropout_product(kernel, last - first, recurrent_dropout_, batch, call);
+RecurrentLayer::DropoutFactors RecurrentLayer::draw_dropout(const Weight& kernel, double rate, std::int64_t batch,
+                                                            Call& call) const {
+  if (!call.training() || rate == 0) return {};
+  // As in Keras, the gates share a mask unless there is recurrent dropout.
+  Tensors factors(recurrent_dropout_ > 0 ? cell_.gates : 1);
+  for (Tensor& factor : factors)
+    factor = drop(ones({}), call.uniform({batch, kernel.shape()[0]}, {.seed = seed_}), rate);
+  return {factors, kernel.shape()[1] / std::ssize(factors)};
 }
 
-RecurrentLayer::Product RecurrentLayer::dropout_product(const Tensor& kernel, int gates, double rate,
-                                                        std::int64_t batch, Call& call) const {
-  if (!call.training() || rate == 0) return [kernel](const Tensor& x) { return matmul(x, kernel); };
-  // As in Keras, the gates share a mask unless there is recurrent dropout.
-  const Tensors kernels = split(kernel, recurrent_dropout_ > 0 ? gates : 1, 1);
-  Tensors factors;
-  for (std::size_t i = 0; i < kernels.size(); ++i) {
-    factors.push_back(drop(ones({}), call.uniform({batch, kernel.shape()[0]}, {.seed = seed_}), rate));
-  }
-  return [kernels, factors](const Tensor& x) {
-    Tensors products;
-    for (std::size_t i = 0; i < kernels.size(); ++i) products.push_back(matmul(x * factors[i], kernels[i]));
-    return concatenate(products, -1);
-  };
+Tensor RecurrentLayer::DropoutFactors::product(const Tensor& x, const Tensor& kernel, int first_gate) const {
+  if (factors.empty()) return matmul(x, kernel);
+  Tensors products = split(kernel, kernel.shape()[1] / columns, 1);
+  for (std::size_t i = 0; i < products.size(); ++i) products[i] = matmul(x * factors[first_gate + i], products[i]);
+  return concatenate(products, -1);
 }
 
 }  // namespace kerata

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <functional>
+#include <optional>
 
+#include "graph/fields.h"
 #include "nn/layers/checks.h"
 
 namespace kerata {
@@ -28,9 +29,14 @@ class RecurrentLayer : public LayerImpl {
     int gates;   // The kernels hold `units` columns for each.
     int states;  // The first is also the output.
   };
-  using Product = std::function<Tensor(const Tensor&)>;
-  // From a step's inputs, times the kernel and plus the bias, and the states, to the next states.
-  using Step = std::function<Tensors(const Tensor& projected, const Tensors& states)>;
+  // What dropout multiplies the left side of a kernel's product by: nothing, one factor, or one for each gate.
+  struct DropoutFactors {
+    // The columns of `kernel` are those of the gates from `first_gate` on.
+    Tensor product(const Tensor& x, const Tensor& kernel, int first_gate = 0) const;
+
+    Tensors factors{};
+    std::int64_t columns = 0;  // That share a factor.
+  };
 
   template <class Options>
   RecurrentLayer(Cell cell, std::int64_t units, const Options& options)
@@ -48,20 +54,25 @@ class RecurrentLayer : public LayerImpl {
         return_state_(options.return_state),
         go_backwards_(options.go_backwards) {}
 
-  // Runs once, outside the loop.
-  virtual Step make_step(std::int64_t batch, Call& call) const = 0;
+  // What a step reads of the weights, made once, outside the loop.
+  virtual Tensors step_weights() const { return {recurrent_kernel_}; }
+  // The next states. `in` holds the step's inputs, times the kernel and plus the bias, the states, and step_weights().
+  virtual Tensors step(const Tensors& in, const DropoutFactors& dropout) const = 0;
+  // The composite that a step without dropout is, if its activations are those that the name stands for.
+  virtual std::optional<graph::CompositeSpec> named_step() const = 0;
   virtual Weight add_bias(const Shape& shape, const WeightOptions& options);
   virtual Tensor input_bias() const { return bias_; }
 
-  // Multiplies a state by the recurrent kernel of the gates from `first` up to `last`, after dropout.
-  Product recurrent_product(int first, int last, std::int64_t batch, Call& call) const;
+  // The recurrent kernel's columns for the gates from `first` up to `last`.
+  Tensor recurrent_kernel(int first, int last) const {
+    return slice(recurrent_kernel_, 1, first * units_, last * units_);
+  }
   const ActivationFunction& activation() const { return activation_; }
   // Undefined without `use_bias`.
   const Weight& bias() const { return bias_; }
 
  private:
-  // Multiplies by `kernel`, whose columns are those of `gates` gates, after dropout at `rate` in training.
-  Product dropout_product(const Tensor& kernel, int gates, double rate, std::int64_t batch, Call& call) const;
+  DropoutFactors draw_dropout(const Weight& kernel, double rate, std::int64_t batch, Call& call) const;
   Tensors initial_states(const Tensors& inputs) const;
 
   Cell cell_;

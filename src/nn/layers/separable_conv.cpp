@@ -10,7 +10,7 @@ class SeparableConv2DLayer : public ConvolutionLayer {
  public:
   explicit SeparableConv2DLayer(std::int64_t filters = 0, Size2D kernel_size = 0,
                                 const SeparableConv2DOptions& options = {})
-      : ConvolutionLayer(kConvolutionRank<2>, kernel_size, options),
+      : ConvolutionLayer(2, kernel_size, options),
         filters_(filters),
         depth_multiplier_(options.depth_multiplier),
         depthwise_options_{options.depthwise_initializer, options.depthwise_regularizer, options.depthwise_constraint},
@@ -40,7 +40,9 @@ class SeparableConv2DLayer : public ConvolutionLayer {
     return filters_;
   }
 
-  Tensor convolve(const Tensor& images) const override { return conv2d(slide(images, depthwise_, 1), pointwise_); }
+  Tensor convolve(const Tensor& x, const ConvOptions& options) const override {
+    return separable_conv(x, depthwise_, pointwise_, options);
+  }
 
   std::int64_t filters_, depth_multiplier_;
   WeightOptions depthwise_options_, pointwise_options_;

@@ -11,10 +11,13 @@ class SimpleRNNLayer : public RecurrentLayer {
       : RecurrentLayer({.gates = 1, .states = 1}, units, options) {}
 
  private:
-  Step make_step(std::int64_t batch, Call& call) const override {
-    return [this, recur = recurrent_product(0, 1, batch, call)](const Tensor& projected, const Tensors& states) {
-      return Tensors{activation()(projected + recur(states[0]))};
-    };
+  Tensors step(const Tensors& in, const DropoutFactors& dropout) const override {
+    return {activation()(in[0] + dropout.product(in[1], in[2]))};
+  }
+
+  std::optional<graph::CompositeSpec> named_step() const override {
+    if (activation().name() != "tanh") return {};
+    return graph::CompositeSpec{"rnn_cell"};
   }
 };
 

@@ -61,8 +61,6 @@ void KerasLoss::check() const {
   check_options();
 }
 
-Tensor logits_of(const Tensor& y_pred) { return y_pred.logits().defined() ? y_pred.logits() : y_pred; }
-
 void expect_value_per_row(const Tensor& values, const Tensor& y_pred) {
   if (values.rank() == 0 || y_pred.rank() == 0 || values.shape()[0] != y_pred.shape()[0]) {
     reject(

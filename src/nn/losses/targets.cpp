@@ -46,6 +46,11 @@ std::optional<Shape> paired_shape(const Shape& a, const Shape& b, bool masked) {
 }  // namespace
 
 AlignedTargets align_targets(Targets targets, const Tensor& y_true, const Tensor& y_pred) {
+  if (is_float(y_pred.dtype()) && y_pred.dtype() != DType::Float32) {
+    const Tensor logits = y_pred.logits().defined() ? cast(y_pred.logits(), DType::Float32) : Tensor();
+    return align_targets(targets, y_true,
+                         cast(y_pred, DType::Float32).with_mask(y_pred.mask()).with_logits(logits, y_pred.link()));
+  }
   if (targets == Targets::ClassNumbers) return align_class_numbers(y_true, y_pred);
   const Tensor numbers = cast(y_true, DType::Float32);
   if (const std::optional<Shape> shape = paired_shape(y_true.shape(), y_pred.shape(), y_pred.mask().defined())) {

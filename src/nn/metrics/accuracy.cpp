@@ -67,7 +67,7 @@ class TopKAccuracyMetric : public MeanMetric {
     fields.fixed("from_sorted_ids", false);
   }
   Tensor values(const Tensor& y_true, const Tensor& y_pred) const override {
-    const Tensor right = score_of_class(y_pred, class_numbers<kTargets>(y_true));
+    const Tensor right = tensor::score_of_class(y_pred, class_numbers<kTargets>(y_true));
     const Tensor higher = sum(cast(y_pred > expand_dims(right, -1), DType::Float32), -1);
     return (higher < static_cast<double>(k_)) & isfinite(right);
   }

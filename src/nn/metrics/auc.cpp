@@ -66,7 +66,7 @@ class AucMetric : public KerasMetric {
     Tensor group = cast(y_true != 0, DType::Int32);
     if (options_.multi_label) group = group + 2 * iota(shape, shape.rank() - 1);
     const Shape bins{options_.multi_label ? shape[-1] : 1, 2, bin_count()};
-    const Tensor bin = bin_of(options_.from_logits ? sigmoid(logits_of(y_pred)) : y_pred);
+    const Tensor bin = bin_of(options_.from_logits ? sigmoid(tensor::logits_of(y_pred)) : y_pred);
     return {reshape(histogram(group * bin_count() + bin, weights, bins.elements()), bins)};
   }
 
