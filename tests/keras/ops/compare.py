@@ -41,6 +41,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder that has bin/ops_runner")
     parser.add_argument("--device", action="append", help="by default cpu and xla-cpu")
+    parser.add_argument("--optimized", action="store_true", help="let XLA optimize as it does for users")
     parser.add_argument("names", nargs="*", metavar="FAMILY_OR_OP")
     options = parser.parse_args()
     devices = options.device or ["cpu", "xla-cpu"]
@@ -53,7 +54,8 @@ def main():
     expected = [{} if case.refusal else answer(case) for case in cases]
     requests = list(map(request, cases, expected))
     with ThreadPoolExecutor() as pool:
-        replies = list(pool.map(lambda device: run([options.build / "bin/ops_runner", device], requests), devices))
+        runner = options.build / "bin/ops_runner"
+        replies = list(pool.map(lambda device: run([runner, device], requests, options.optimized), devices))
 
     failed = []
     for case, theirs, *ours in zip(cases, expected, *replies, strict=True):

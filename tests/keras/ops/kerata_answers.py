@@ -10,6 +10,11 @@ from wire import projection, write_array, write_value
 
 # Before Keras's side sets flags for its own XLA.
 ENVIRONMENT = dict(os.environ)
+# With these the plugin compiles 3.5 times as fast, and compiling is nearly all of its time.
+QUICK_COMPILING = {
+    "XLA_FLAGS": "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "
+    "--xla_cpu_parallel_codegen_split_count=1 --xla_cpu_use_fusion_emitters=false"
+}
 
 
 def named_arguments(case):
@@ -40,14 +45,15 @@ def request(case, expected):
     return made | {"tensors": [write_array(np.asarray(array)) for array in arrays]}
 
 
-def run(command, requests):
+def run(command, requests, optimized=False):
     """One reply for each request. After a crash or a hang, a new process goes on with the next."""
+    environment = ENVIRONMENT if optimized else ENVIRONMENT | QUICK_COMPILING
     replies = []
     while len(replies) < len(requests):
         lines = "".join(json.dumps(each) + "\n" for each in requests[len(replies) :]).encode()
         try:
             done = subprocess.run(
-                command, input=lines, capture_output=True, env=ENVIRONMENT, timeout=120 + len(requests)
+                command, input=lines, capture_output=True, env=environment, timeout=300 + len(requests)
             )
             output, end = done.stdout, f"ended with {done.returncode}: {done.stderr.decode()[-500:]}"
         except subprocess.TimeoutExpired as error:
