@@ -32,6 +32,38 @@ TEST(ShapeRules, NameWhatDoesNotFit) {
   EXPECT_TRUE(test::rejects([&] { floats_of({1 << 30, 1 << 30}); }, {"too large"}));
 }
 
+TEST(ShapeRules, RefuseIllFormedNodes) {
+  const Value x = floats_of({2, 3}), flag = parameter({DType::Bool, {}});
+  const Body same = std::make_shared<Graph>(Graph{{x}, {x}});
+  const Body flat = std::make_shared<Graph>(Graph{{x}, {reshape(x, {6})}});
+  const Value index = splat(0, {DType::Int32, {}});
+  EXPECT_TRUE(test::rejects([&] { make(Op::Add, {x}); }, {"add takes 2 operand"}));
+  EXPECT_TRUE(test::rejects([&] { make(Op::Transpose, {x}, 1); }, {"other attributes"}));
+  EXPECT_TRUE(test::rejects([&] { make(Op::Exp, {x}, {}, {}, {same}); }, {"0 bodies"}));
+  EXPECT_TRUE(test::rejects([&] { -call({x}, same)[0]->operands[0]; }, {"only a result", "call"}));
+  EXPECT_TRUE(test::rejects([&] { make(Op::Result, {x}, 0); }, {"no result 0"}));
+  EXPECT_TRUE(test::rejects([&] { call({flag}, same); }, {"argument 0", "bool()"}));
+  EXPECT_TRUE(test::rejects([&] { cond(index, {x}, {same, flat}); }, {"branch", "(2, 3)", "(6,)"}));
+  EXPECT_TRUE(test::rejects([&] { while_loop({x}, same, same); }, {"bool scalar"}));
+  EXPECT_TRUE(test::rejects([&] { composite({x}, {"a\"b"}, same); }, {"name"}));
+  EXPECT_TRUE(test::rejects([&] { composite({x}, {"f"}, same, same); }, {"3 gradient's parameters"}));
+  EXPECT_TRUE(test::rejects([&] { bitcast(x, DType::Int16); }, {"float32", "int16"}));
+}
+
+TEST(Definitions, HaveDistinctNames) {
+  for (const Op op : kAllOps) EXPECT_EQ(op_named(to_string(op)), op);
+}
+
+TEST(Fields, AreListedReadBackAndPrintedFromTheirStruct) {
+  const Attributes conv = ConvSpec{{1, 2}, {3, 4}, {5, 6}, {7, 8}, 9};
+  EXPECT_EQ(to_string(conv), "[1, 2] [3, 4] [5, 6] [7, 8] 9");
+  EXPECT_TRUE(with_field_lists(blank_attributes(Op::Conv), field_lists(conv)) == conv);
+  EXPECT_EQ(to_string(Attributes(CompositeSpec{"softmax", {2}})), "softmax [2]");
+  EXPECT_TRUE(test::rejects([] { with_field_lists(DotSpec{}, {{0}}); }, {"attribute 1 is missing"}));
+  EXPECT_TRUE(test::rejects([] { with_field_lists(DotSpec{}, {{0}, {2}}); }, {"2, not from 0 to 1"}));
+  EXPECT_TRUE(test::rejects([] { with_field_lists(Axes{}, {{-1}}); }, {"-1"}));
+}
+
 TEST(Nodes, ALongChainIsWalkedAndFreedWithoutRecursion) {
   Value chain = floats_of({});
   for (int i = 0; i < 100000; ++i) chain = chain + chain;

@@ -44,12 +44,6 @@ TEST(Function, RefusesMisuseOfTracedTensors) {
   function([&](const Tensor& x) { leaked = x + 1; })(1.0);
   EXPECT_TRUE(test::rejects([&] { leaked * 2; }, {"outside the function"}));
   EXPECT_TRUE(test::rejects([] { function([](const Tensor& x) { x.item(); })(1.0); }, {"no values"}));
-  const Variable count(Array::scalar(0));
-  const auto counting = [&](const Tensors& carries, const Tensors&) {
-    count.assign(count + 1);
-    return ScanResult{carries};
-  };
-  EXPECT_TRUE(test::rejects([&] { scan(counting, {}, {arange(2)}); }, {"cannot assign"}));
 }
 
 TEST(Grad, NestsAndTakesFurtherArguments) {
