@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "graph/row_mixing.h"
 #include "kerata/ops.h"
+#include "tensor/ops/gathers.h"
 #include "tensor/trace.h"
 
 namespace kerata::tensor {
@@ -93,7 +94,7 @@ RowResults on_real_rows(Trace& trace, const RowPart& part, Tensors inputs, const
     reject("expected an output with a row for each of the batch's {}, found the shape {}", rows, result.shape());
   }
   const Tensor own = minimum(replica_id() * share + arange(share), rows - 1);
-  results.per_row = change_rows(results.per_row, rows, [&](const Tensor& x) { return take_unchecked(x, own); });
+  results.per_row = change_rows(results.per_row, rows, [&](const Tensor& x) { return take_clamped(x, own); });
   for (Tensor& term : results.sums) term = where(replica_id() == 0, term, 0);
   return results;
 }

@@ -57,13 +57,6 @@ void trust_indices(const Tensor& indices, std::int64_t count) {
   Trace::current()->index_checks.checked_by_host[node(indices)] = count;
 }
 
-Tensor take_unchecked(const Tensor& table, const Tensor& indices) {
-  return build([&] {
-    const graph::Value flat = graph::reshape(node(indices, DType::Int32), {indices.shape().elements()});
-    return graph::reshape(graph::gather(node(table), flat), indices.shape() + table.shape().slice(1));
-  });
-}
-
 IndexCheckPlace::IndexCheckPlace(std::string_view place) {
   if (Trace::current() == nullptr) return;  // Each check then throws at once, through its callers.
   checks_ = &Trace::current()->index_checks;

@@ -39,9 +39,6 @@ Tensor checked_indices(const Tensor& indices, const IndexRule& rule);
 // Spares the trace a check of `indices`, which the host has found to be whole numbers from 0 up to `count`.
 void trust_indices(const Tensor& indices, std::int64_t count);
 
-// The rows of `table` at `indices`, which cannot be out of range.
-Tensor take_unchecked(const Tensor& table, const Tensor& indices);
-
 // While one lives, the errors of the checks that are traced start with `place`.
 class IndexCheckPlace {
  public:

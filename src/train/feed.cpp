@@ -8,6 +8,7 @@
 #include "distribute/shares.h"
 #include "kerata/ops.h"
 #include "tensor/index_checks.h"
+#include "tensor/ops/gathers.h"
 #include "tensor/tensor_data.h"
 
 namespace kerata::train {
@@ -63,7 +64,7 @@ BatchTensors Layout::read_batch(const Tensors& arguments, const Tensor& cursor, 
   BatchTensors batch{.valid = entries >= 0, .rows = rows};
   const Tensor places = where(batch.valid, entries, -1 - entries);  // Undoes distribute::padding_for.
   for (std::size_t i = 0; i < tables.size(); ++i) {
-    Tensor column = tensor::take_unchecked(arguments[i], places);
+    Tensor column = tensor::take_clamped(arguments[i], places);
     if (divisors[i] != 1) column = column / divisors[i];
     if (i < inputs + targets) {
       (i < inputs ? batch.x : batch.y).push_back(column);

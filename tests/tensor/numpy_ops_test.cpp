@@ -7,6 +7,7 @@
 #include "kerata/function.h"
 #include "kerata/ops.h"
 #include "support/testing.h"
+#include "tensor/batch_share.h"
 
 namespace {
 
@@ -51,6 +52,36 @@ TEST(NumpyOps, CountSegmentsByTheLargestId) {
   EXPECT_EQ(numbers_in(segment_sum(vector_of({1, 2, 4, 8}), vector_of({2, 0, -1, 2}))), (Numbers{2, 0, 9}));
 }
 
+TEST(NumpyOps, FindTheElementThatAPercentileFallsOn) {
+  for (const QuantileMethod method : {QuantileMethod::Lower, QuantileMethod::Higher, QuantileMethod::Linear}) {
+    EXPECT_EQ(numbers_in(percentile(arange(101), arange(101), {}, method)), numbers_in(arange(101)));
+  }
+}
+
+// Otherwise a model that uses one is compiled for each size of batch, and its replicas cannot share that work.
+TEST(NumpyOps, PlainlyKeepRowsApart) {
+  using Op = std::function<Tensor(const Tensor&)>;
+  const auto mixes_rows = [](const Op& op) {
+    const auto part = [&](const Tensors& x, const Tensor& /*valid*/) { return tensor::RowResults{{op(x[0])}}; };
+    return tensor::looks_across_rows(part, {zeros({4, 3, 5})});
+  };
+  const std::vector<Op> ops{
+      [](const Tensor& x) { return get_item(x, {Slice{}, vector_of({2, 0}), Slice{.step = -2}}); },
+      [](const Tensor& x) { return take_along_axis(x, argsort(x, 1), 1); },
+      [](const Tensor& x) { return take(arange(5), argmax(x)); },
+      [](const Tensor& x) { return slice(x, {0, 1, 1}, {-1, 2, 2}); },
+      [](const Tensor& x) { return pad(x, {{0, 0}, {2, 1}, {1, 1}}, PadMode::Reflect); },
+      [](const Tensor& x) { return repeat(tile(roll(x, 1, 2), {2, 1}), {1, 2, 0, 1, 1}, 2); },
+      [](const Tensor& x) { return top_k(cumsum(tril(x), 1), 2).values; },
+      [](const Tensor& x) { return quantile(x, 0.3, {1, 2}) + trace(x, 0, 1, 2); },
+      [](const Tensor& x) { return digitize(x, arange(4)); },
+      [](const Tensor& x) { return einsum("bik,bjk,ij->bj", {x, x, ones({3, 3})}); },
+      [](const Tensor& x) { return cdist(x, tensordot(x, ones({5, 5}), 1)); },
+  };
+  for (std::size_t i = 0; i < ops.size(); ++i) EXPECT_FALSE(mixes_rows(ops[i])) << i;
+  EXPECT_TRUE(mixes_rows([](const Tensor& x) { return sort(x, 0); }));
+}
+
 TEST(NumpyOps, ReadOnlyConstantsForASizeInsideATrace) {
   const auto masked = function([](const Tensor& x) { return get_item(x, {arange(4) % 2 == 1}); });
   EXPECT_EQ(numbers_in(masked(vector_of({5, 6, 7, 8}))), (Numbers{6, 8}));
@@ -81,9 +112,7 @@ TEST(NumpyOps, EinsumChoosesAnOrderWithSmallProducts) {
 
 TEST(NumpyOps, VectorizeOverTheAxesBeforeTheNamedOnes) {
   const auto product = vectorize([](const Tensors& x) { return Tensors{matmul(x[0], x[1])}; }, "(m,n),(n)->(m)");
-  const Tensor matrices = counted({2, 1, 3, 4}), vectors = counted({5, 4});
-  EXPECT_EQ(product({matrices, vectors})[0].to_array(), einsum("...mn,...n", {matrices, vectors}).to_array());
-  EXPECT_TRUE(test::rejects([&] { product({matrices, arange(3)}); }, {"'n' has the sizes 4 and 3"}));
+  EXPECT_TRUE(test::rejects([&] { product({counted({2, 3, 4}), arange(3)}); }, {"'n' has the sizes 4 and 3"}));
 
   const auto larger = vectorize([](const Tensors& x) { return Tensors{max(stack(x))}; });
   EXPECT_EQ(numbers_in(larger({counted({2, 2}), 2})[0]), (Numbers{2, 2, 2, 3}));

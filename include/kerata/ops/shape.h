@@ -25,6 +25,7 @@ Tensor moveaxis(const Tensor& x, const AxisList& source, const AxisList& destina
 Tensor expand_dims(const Tensor& x, const AxisList& axis);
 /// Drops these axes, which must have size 1, or by default all that have.
 Tensor squeeze(const Tensor& x, const AxisList& axis = {});
+/// A size of `kAnySize` stays as it is.
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 /// Splits, reorders and merges axes by a pattern of einops: `rearrange(x, "b (h d) -> h b d", {{"h", 8}})`.
 Tensor rearrange(const Tensor& tensor, const std::string& pattern,

@@ -45,7 +45,8 @@ struct UniqueOptions {
   std::optional<double> fill_value{};  ///< What to pad with; by default the least value.
 };
 
-/// The distinct values, followed by what the options ask for. No NaN equals another.
+/// The distinct values, followed by what the options ask for. No NaN equals another. As in Keras on JAX, the values
+/// have a gradient only if `size` is given.
 Tensors unique(const Tensor& x, const UniqueOptions& options = {});
 
 }  // namespace kerata

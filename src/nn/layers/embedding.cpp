@@ -3,6 +3,7 @@
 #include "nn/layers/checks.h"
 #include "nn/layers/shared_fields.h"
 #include "tensor/index_checks.h"
+#include "tensor/ops/gathers.h"
 
 namespace kerata {
 namespace {
@@ -37,7 +38,7 @@ class EmbeddingLayer : public UnaryLayer {
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
     const Tensor indices = tensor::checked_indices(x, {.count = input_dim_});
-    const Tensor vectors = tensor::take_unchecked(table_, indices);
+    const Tensor vectors = tensor::take_clamped(table_, indices);
     return mask_zero_ ? vectors.with_mask(indices != 0) : vectors;
   }
 

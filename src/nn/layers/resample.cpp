@@ -1,7 +1,7 @@
 #include "nn/layers/resample.h"
 
 #include "tensor/batch_share.h"
-#include "tensor/index_checks.h"
+#include "tensor/ops/gathers.h"
 
 namespace kerata {
 namespace {
@@ -44,7 +44,7 @@ Tensor resample(const Tensor& images, const ImagePoints& points, const RandomWar
   Tensor result;
   for (const ResampleTap& row : taps_along(points.row, height, options)) {
     for (const ResampleTap& column : columns) {
-      Tensor values = tensor::take_unchecked(pixels, (first_row + row.index) * width + column.index);
+      Tensor values = tensor::take_clamped(pixels, (first_row + row.index) * width + column.index);
       if (options.fill_mode == "constant") {
         values = where(expand_dims(row.inside & column.inside, -1), values, options.fill_value);
       }

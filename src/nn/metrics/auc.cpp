@@ -8,7 +8,7 @@
 #include "nn/metrics/keras_metric.h"
 #include "nn/python_values.h"
 #include "nn/ranges.h"
-#include "tensor/index_checks.h"
+#include "tensor/ops/gathers.h"
 
 namespace kerata::metrics {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::int64_t kMostThresholds = 1'000'000;
 
 // The sum of the weights in each of `count` bins. Adding into bins is the transpose of looking bins up.
 Tensor histogram(const Tensor& bins, const Tensor& weights, std::int64_t count) {
-  return grad([&](const Tensor& table) { return sum(tensor::take_unchecked(table, bins) * weights); })(zeros({count}));
+  return grad([&](const Tensor& table) { return sum(tensor::take_clamped(table, bins) * weights); })(zeros({count}));
 }
 
 // The weight of the predictions above one threshold.

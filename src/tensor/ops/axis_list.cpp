@@ -14,6 +14,8 @@ Axes AxisList::resolve(const Shape& shape) const {
 }
 
 Axes AxisList::resolve_in_order(const Shape& shape) const {
+  constexpr int kMostAxes = 64;  // As in NumPy. Work on lists of axes is quadratic.
+  if (shape.rank() > kMostAxes) reject("a tensor may have {} axes, found {}", kMostAxes, shape.rank());
   if (all_) return other_axes(shape, {});
   Axes axes;
   axes.reserve(axes_.size());

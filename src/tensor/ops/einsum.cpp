@@ -193,7 +193,9 @@ class Einsum {
 Tensor einsum(const std::string& subscripts, const Tensors& operands) {
   KERATA_OPERATION("numpy.Einsum", einsum, subscripts, operands);
   return with_context(fmt::format("einsum '{}'", subscripts), [&] {
-    if (operands.empty()) reject("expected an operand, found none");
+    constexpr std::size_t kMostOperands = 1024;  // Choosing their order is quadratic.
+    if (operands.empty() || operands.size() > kMostOperands)
+      reject("expected 1 to {} operands, found {}", kMostOperands, operands.size());
     const DType dtype = tensor::product_dtype(operands);
     Tensors wide = operands;
     for (Tensor& x : wide) x = tensor::widen(x, dtype);

@@ -10,9 +10,11 @@ inline Config encode(tensor::Values& values, const IntOrList& numbers) {
 }
 
 inline void decode(const tensor::Values& values, const Config& config, IntOrList& numbers) {
-  std::vector<std::int64_t> list;
-  decode(values, config, list);
-  numbers = config.is_integer() ? IntOrList(list[0]) : IntOrList(list);
+  const Config given = tensor::is_tensor(config)
+                           ? tensor::array_to_lists(tensor::decoded<Tensor>(values, config).to_array())
+                           : tensor::without_array(config);
+  const auto list = tensor::decoded<std::vector<std::int64_t>>(values, given);
+  numbers = given.is_integer() ? IntOrList(list[0]) : IntOrList(list);
 }
 
 }  // namespace kerata

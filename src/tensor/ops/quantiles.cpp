@@ -20,29 +20,46 @@ namespace {
 
 enum class NanRule : std::uint8_t { Spread, LeaveOut };
 
-// `q / whole` as float32, from 0 to 1. It is checked as a whole number of hundredths, rounded away from that range.
-Tensor checked_fraction(const Tensor& q, int whole) {
+// The fractions `q / whole`. Dividing first would put the tenth percentile of 11 elements before the second one.
+struct Fractions {
+  Tensor q;
+  int whole;
+};
+
+// Each is checked as a whole number of hundredths, rounded away from the range of 0 to 1.
+Fractions checked_fractions(const Tensor& q, int whole) {
   if (q.rank() > 1) reject("q must be a scalar or a vector, found shape {}", q.shape());
   const Tensor given = cast(q, DType::Float32), percent = given * (100 / whole);
   const std::optional<Array> is_in_range = tensor::constant_value(all((percent >= 0) & (percent <= 100)));
   if (!is_in_range || is_in_range->item() == 0) {
     tensor::checked_indices(where(percent < 0, floor(percent), ceil(percent)), {.count = 101, .noun = "percentile"});
   }
-  return given / whole;
+  return {given, whole};
 }
 
-Tensor between_neighbors(const Tensor& lower, const Tensor& higher, const Tensor& weight, QuantileMethod method) {
+// Of sorted rows that end at the index `last`. Products decide which elements are read, as devices round quotients
+// differently.
+Tensor at_fractions(const Tensor& sorted, const Tensor& last, const Fractions& fractions, QuantileMethod method) {
+  const int whole = fractions.whole;
+  const Tensor scaled = ravel(fractions.q) * last, near = round(stop_gradient(scaled) / whole);
+  const Tensor lower = where(scaled < near * whole, near - 1, near);
+  const Tensor higher = where(scaled > near * whole, near + 1, near);
+  const auto at = [&](const Tensor& index) {
+    return tensor::take_along_clamped(sorted, minimum(cast(index, DType::Int32), last), -1);
+  };
   switch (method) {
-    case QuantileMethod::Lower: return lower;
-    case QuantileMethod::Higher: return higher;
-    case QuantileMethod::Midpoint: return (lower + higher) * 0.5;
-    case QuantileMethod::Nearest: return where(weight <= 0.5, lower, higher);
-    default: return lower * (1 - weight) + higher * weight;
+    case QuantileMethod::Lower: return at(lower);
+    case QuantileMethod::Higher: return at(higher);
+    case QuantileMethod::Midpoint: return (at(lower) + at(higher)) * 0.5;
+    case QuantileMethod::Nearest: return at(where(scaled <= (lower + 0.5) * whole, lower, higher));
+    case QuantileMethod::Linear: break;
   }
+  const Tensor weight = (scaled - lower * whole) / whole;
+  return at(lower) * (1 - weight) + at(higher) * weight;
 }
 
-Tensor quantiles_of(const Tensor& x, const Tensor& fraction, const AxisList& axis, QuantileMethod method, bool keepdims,
-                    NanRule rule) {
+Tensor quantiles_of(const Tensor& x, const Fractions& fractions, const AxisList& axis, QuantileMethod method,
+                    bool keepdims, NanRule rule) {
   const Axes reduced = axis.resolve(x.shape()), kept = other_axes(x.shape(), reduced);
   const Shape places = tensor::sizes_of(x.shape(), kept);
   const std::int64_t size = tensor::sizes_of(x.shape(), reduced).elements();
@@ -50,49 +67,44 @@ Tensor quantiles_of(const Tensor& x, const Tensor& fraction, const AxisList& axi
 
   const Tensor quantiles = tensor::in_float32(x, [&](const Tensor& wide) {
     const Tensor rows = reshape(transpose(wide, tensor::joined(kept, reduced)), places + Shape{size});
-    const Tensor numbers = sum(logical_not(isnan(rows)), -1, true), sorted = sort(rows);
-    const Tensor last = maximum(numbers - 1, 0), position = ravel(fraction) * last;
-    const auto at = [&](const Tensor& index) {
-      return tensor::take_along_clamped(sorted, minimum(cast(index, DType::Int32), last), -1);
-    };
-    const Tensor lower = at(floor(position)), higher = at(ceil(position));
-    const Tensor found = between_neighbors(lower, higher, position - floor(position), method);
+    const Tensor numbers = sum(logical_not(isnan(rows)), -1, true);
+    const Tensor found = at_fractions(sort(rows), maximum(numbers - 1, 0), fractions, method);
     return where(numbers < (rule == NanRule::Spread ? size : 1), std::nan(""), found);
   });
   const Shape shape = keepdims ? tensor::with_ones(x.shape(), reduced) : places;
-  return reshape(fraction.rank() == 0 ? quantiles : moveaxis(quantiles, -1, 0), fraction.shape() + shape);
+  return reshape(fractions.q.rank() == 0 ? quantiles : moveaxis(quantiles, -1, 0), fractions.q.shape() + shape);
 }
 
 }  // namespace
 
 Tensor median(const Tensor& x, const AxisList& axis, bool keepdims) {
   KERATA_OPERATION("numpy.Median", median, x, axis, keepdims);
-  return quantiles_of(x, 0.5, axis, QuantileMethod::Midpoint, keepdims, NanRule::Spread);
+  return quantiles_of(x, {0.5, 1}, axis, QuantileMethod::Midpoint, keepdims, NanRule::Spread);
 }
 
 Tensor quantile(const Tensor& x, const Tensor& q, const AxisList& axis, QuantileMethod method, bool keepdims) {
   KERATA_OPERATION("numpy.Quantile", quantile, x, q, axis, method, keepdims);
-  return quantiles_of(x, checked_fraction(q, 1), axis, method, keepdims, NanRule::Spread);
+  return quantiles_of(x, checked_fractions(q, 1), axis, method, keepdims, NanRule::Spread);
 }
 
 Tensor percentile(const Tensor& x, const Tensor& q, const AxisList& axis, QuantileMethod method, bool keepdims) {
   KERATA_OPERATION("numpy.Percentile", percentile, x, q, axis, method, keepdims);
-  return quantiles_of(x, checked_fraction(q, 100), axis, method, keepdims, NanRule::Spread);
+  return quantiles_of(x, checked_fractions(q, 100), axis, method, keepdims, NanRule::Spread);
 }
 
 Tensor nanmedian(const Tensor& x, const AxisList& axis, bool keepdims) {
   KERATA_OPERATION("numpy.Nanmedian", nanmedian, x, axis, keepdims);
-  return quantiles_of(x, 0.5, axis, QuantileMethod::Midpoint, keepdims, NanRule::LeaveOut);
+  return quantiles_of(x, {0.5, 1}, axis, QuantileMethod::Midpoint, keepdims, NanRule::LeaveOut);
 }
 
 Tensor nanquantile(const Tensor& x, const Tensor& q, const AxisList& axis, QuantileMethod method, bool keepdims) {
   KERATA_OPERATION("numpy.Nanquantile", nanquantile, x, q, axis, method, keepdims);
-  return quantiles_of(x, checked_fraction(q, 1), axis, method, keepdims, NanRule::LeaveOut);
+  return quantiles_of(x, checked_fractions(q, 1), axis, method, keepdims, NanRule::LeaveOut);
 }
 
 Tensor nanpercentile(const Tensor& x, const Tensor& q, const AxisList& axis, QuantileMethod method, bool keepdims) {
   KERATA_OPERATION("numpy.Nanpercentile", nanpercentile, x, q, axis, method, keepdims);
-  return quantiles_of(x, checked_fraction(q, 100), axis, method, keepdims, NanRule::LeaveOut);
+  return quantiles_of(x, checked_fractions(q, 100), axis, method, keepdims, NanRule::LeaveOut);
 }
 
 }  // namespace kerata

@@ -139,7 +139,8 @@ Tensor cumprod(const Tensor& x, std::optional<int> axis, std::optional<DType> dt
 
 Tensor diff(const Tensor& a, int n, int axis) {
   KERATA_OPERATION("numpy.Diff", diff, a, n, axis);
-  if (n < 0) reject("the order of a difference cannot be negative, found {}", n);
+  constexpr int kHighestOrder = 1024;  // Each takes a pass of its own.
+  if (n < 0 || n > kHighestOrder) reject("the order of a difference must be from 0 to {}, found {}", kHighestOrder, n);
   if (n > 0 && n >= a.shape()[axis]) return slice(a, axis, 0, 0);
   Tensor y = a;
   for (int i = 0; i < n; ++i) {

@@ -38,7 +38,7 @@ Tensor group_numbers(const Tensor& sorted) {
 
 Tensors unique(const Tensor& x, const UniqueOptions& options) {
   KERATA_OPERATION("numpy.Unique", unique, x, options);
-  const auto [source, axis] = tensor::along(x, options.axis);
+  const auto [source, axis] = tensor::along(options.size ? x : stop_gradient(x), options.axis);
   const Tensor parts = moveaxis(source, axis, 0);
   const std::int64_t count = parts.shape()[0];
   const Tensor rows = reshape(stop_gradient(parts), {count, parts.shape().slice(1).elements()});

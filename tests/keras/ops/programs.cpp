@@ -77,6 +77,7 @@ Tensors run_program(const std::string& name, const Tensors& arguments) {
       {"counted_sines", counted_sines},
       {"mapped_rows", [](const Tensors& x) { return map(row_products, x); }},
       {"vectorized_rows", [](const Tensors& x) { return vectorized_map(row_products, x); }},
+      {"vectorized_product", vectorize([](const Tensors& x) { return Tensors{matmul(x[0], x[1])}; }, "(m,n),(n)->(m)")},
       {"affine_maps", [](const Tensors& x) { return affine_maps(x, false, 0); }},
       {"backward_affine_maps", [](const Tensors& x) { return affine_maps(x, true, 1); }},
       {"clipped_gradient", clipped_gradient},

@@ -1,9 +1,14 @@
 """Sums of products."""
 
-from op_case import bools, case, floats, ints
+from op_case import bools, case, floats, ints, program
 
 LARGE = ints(3, 3, low=-40000, high=40000)
 BYTES = ints(3, 3, low=-128, high=128, dtype="int8")
+
+
+def vectorized_product(keras, matrices, vectors):
+    return keras.ops.vectorize(keras.ops.matmul, signature="(m,n),(n)->(m)")(matrices, vectors)
+
 
 CASES = [
     case("matmul", floats(2, 3, 4), floats(2, 4, 5)),
@@ -46,4 +51,5 @@ CASES = [
     case("correlate", ints(3), ints(4), "full"),
     case("cdist", floats(2, 3, 4), floats(2, 5, 4)),
     case("cdist", ints(2, 3, 2, dtype="uint8"), ints(4, 2, dtype="uint8")),
+    program("vectorize", vectorized_product, floats(2, 1, 3, 4), floats(5, 4)),
 ]

@@ -41,7 +41,7 @@ CASES = [
     case("tile", floats(2), (10**15,)).refused("repeats must be"),
     case("repeat", floats(2, 3), 2, -1),
     case("repeat", ints(2, 2, dtype="uint8"), 3),
-    case("repeat", floats(2, 3), [2, 0, 3], 1),
+    case("repeat", floats(2, 3), array([2, 0, 3]), 1),
     case("pad", floats(2, 3), ((0, 0), (1, 2))),
     case("pad", floats(2, 3), (1, 2), constant_values=1.5),
     case("pad", floats(2, 3), 1, constant_values=floats(2, 2)),

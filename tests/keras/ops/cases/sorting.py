@@ -36,5 +36,6 @@ CASES = [
     case("unique", REPEATS, **EVERYTHING),
     case("unique", REPEATS, axis=0, size=5, **EVERYTHING),
     case("unique", REPEATS, axis=-1, size=2, return_counts=True),
+    case("unique", floats(3, 2), axis=1),
     case("unique", ints(0), **EVERYTHING),
 ]
