@@ -76,7 +76,7 @@ TEST(NumpyOps, PlainlyKeepRowsApart) {
       [](const Tensor& x) { return quantile(x, 0.3, {1, 2}) + trace(x, 0, 1, 2); },
       [](const Tensor& x) { return digitize(x, arange(4)); },
       [](const Tensor& x) { return einsum("bik,bjk,ij->bj", {x, x, ones({3, 3})}); },
-      [](const Tensor& x) { return cdist(x, tensordot(x, ones({5, 5}), 1)); },
+      [](const Tensor& x) { return cdist(tensordot(x, ones({5, 40}), 1), ones({6, 40})); },
   };
   for (std::size_t i = 0; i < ops.size(); ++i) EXPECT_FALSE(mixes_rows(ops[i])) << i;
   EXPECT_TRUE(mixes_rows([](const Tensor& x) { return sort(x, 0); }));
@@ -89,7 +89,7 @@ TEST(NumpyOps, ReadOnlyConstantsForASizeInsideATrace) {
   EXPECT_TRUE(test::rejects([&] { distinct(arange(3)); }, {"unique", "depends on values"}));
 }
 
-// A method that compared all pairs would not end.
+// A method that compared all pairs would take 40 GB.
 TEST(NumpyOps, SearchLongVectors) {
   std::mt19937 random(1);
   Numbers sequence(200'001), probes(200'000);

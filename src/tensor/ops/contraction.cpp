@@ -10,11 +10,31 @@
 
 namespace kerata::tensor {
 
+// The terms are summed a few at a time, so that they take little more memory than the result or `a` does.
+Tensor sum_of_pairs(const Tensor& a, const Tensor& b, const BinaryFormula& term) {
+  const auto summed = [&](const Tensor& left, const Tensor& right) {
+    const Tensor rows = expand_dims(left, -1);
+    return sum(term(rows, expand_dims(right, -3)), -2);
+  };
+  constexpr std::int64_t kLeastChunk = 16;
+  const std::int64_t depth = a.shape()[-1], columns = b.shape()[-1];
+  const std::int64_t chunk = std::max(kLeastChunk, depth / std::max<std::int64_t>(columns, 1)), count = depth / chunk;
+  if (count < 2) return summed(a, b);
+
+  const auto chunks = [&](const Tensor& x, int axis) {
+    const int place = x.shape().resolve(axis);
+    const Tensor whole = slice(x, place, 0, count * chunk);
+    return moveaxis(reshape(whole, spliced(x.shape(), place, place + 1, {count, chunk})), place, 0);
+  };
+  const auto add_chunk = [&](const Tensors& total, const Tensors& parts) {
+    return ScanResult{{total[0] + summed(parts[0], parts[1])}};
+  };
+  const Tensor rest = summed(slice(a, -1, count * chunk, depth), slice(b, -2, count * chunk, depth));
+  return scan(add_chunk, {rest}, {chunks(a, -1), chunks(b, -2)}).carries[0];
+}
+
 Tensor matrix_product(const Tensor& a, const Tensor& b) {
-  if (!is_float(a.dtype())) {  // Floats would round. Backends sum these products without storing them.
-    const Tensor rows = expand_dims(a, -1);
-    return sum(rows * expand_dims(b, -3), -2);
-  }
+  if (!is_float(a.dtype())) return sum_of_pairs(a, b, std::multiplies());  // Floats would round.
   return build([&] {
     const Shape rows = a.shape().slice(0, -1);
     if (b.rank() == 2) {  // One tall product is faster than a batch of them.

@@ -1,12 +1,15 @@
 #pragma once
 
 #include "kerata/tensor.h"
+#include "tensor/lowering.h"
 
 // Sums of products. The operands have one type, of 32 bits, and so has the result.
 namespace kerata::tensor {
 
 // Both have at least two axes, and those before the last two are broadcast.
 Tensor matrix_product(const Tensor& a, const Tensor& b);
+// The same, with `term` in the place of each multiplication.
+Tensor sum_of_pairs(const Tensor& a, const Tensor& b, const BinaryFormula& term);
 
 // The axes of one operand that it shares with the other, side by side with the other's.
 struct ContractedAxes {

@@ -157,8 +157,8 @@ Tensor cdist(const Tensor& x, const Tensor& y) {
     reject("cdist takes matrices with rows of one length, found shapes {} and {}", x.shape(), y.shape());
   }
   return tensor::in_float32(x, y, [](const Tensor& a, const Tensor& b) {
-    const Tensor rows = expand_dims(a, -2);
-    return sqrt(sum(square(rows - expand_dims(b, -3)), -1));
+    const auto squared_gap = [](const Tensor& p, const Tensor& q) { return square(p - q); };
+    return sqrt(tensor::sum_of_pairs(a, swapaxes(b, -2, -1), squared_gap));
   });
 }
 

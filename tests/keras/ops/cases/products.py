@@ -17,6 +17,7 @@ CASES = [
     case("matmul", floats(2, 0), floats(0, 3)),
     case("matmul", LARGE, LARGE),
     case("matmul", BYTES, BYTES),
+    case("matmul", ints(2, 1, 3, 48), ints(2, 48, 5)),
     case("matmul", bools(3, 2), bools(2)),
     case("dot", floats(2, 3), floats(4, 3, 2)),
     case("dot", BYTES, BYTES),
@@ -49,7 +50,7 @@ CASES = [
     case("correlate", floats(6), floats(3)),
     *[case("correlate", floats(n), floats(m), "same") for n, m in [(5, 4), (2, 5)]],
     case("correlate", ints(3), ints(4), "full"),
-    case("cdist", floats(2, 3, 4), floats(2, 5, 4)),
+    case("cdist", floats(2, 3, 37), floats(2, 5, 37)),
     case("cdist", ints(2, 3, 2, dtype="uint8"), ints(4, 2, dtype="uint8")),
     program("vectorize", vectorized_product, floats(2, 1, 3, 4), floats(5, 4)),
 ]
