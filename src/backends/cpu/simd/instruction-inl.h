@@ -71,7 +71,10 @@ using Held = std::conditional_t<is_integer(dtype_of<T>) && sizeof(T) < 4, std::i
 template <class T>
 HWY_INLINE auto numbers_in(Words words) {
   if constexpr (std::is_class_v<T>) {
-    return hn::PromoteTo(kFloats, hn::BitCast(kHalves<T>, hn::TruncateTo(kHalfBits, words)));
+    const Floats x = hn::PromoteTo(kFloats, hn::BitCast(kHalves<T>, hn::TruncateTo(kHalfBits, words)));
+    if constexpr (!std::is_same_v<T, Float16>) return x;
+    // On a processor with no instruction for it, Highway takes an infinity or a NaN for a number beyond the largest.
+    return hn::IfThenElse(hn::Ge(hn::Abs(x), all(0x1p16F)), hn::Or(x, hn::Inf(kFloats)), x);
   } else if constexpr (std::is_same_v<T, bool>) {
     return hn::BitCast(kTag<std::int32_t>, hn::ShiftRight<31>(words));
   } else {
