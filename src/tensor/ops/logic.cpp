@@ -135,6 +135,11 @@ Tensor logical_not(const Tensor& x) {
   return tensor::build([&] { return graph::unary(graph::Op::Not, tensor::node(x, DType::Bool)); });
 }
 
+Tensors where(const Tensor& condition) {
+  KERATA_OPERATION("numpy.Where", where, condition);
+  return nonzero(condition);
+}
+
 Tensor where(const Tensor& condition, const Tensor& x1, const Tensor& x2) {
   KERATA_OPERATION("numpy.Where", where, condition, x1, x2);
   const DType dtype = tensor::result_type(x1, x2);

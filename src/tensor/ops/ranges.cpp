@@ -48,11 +48,7 @@ Tensor evenly_spaced(const Tensor& start, const Tensor& stop, std::int64_t num, 
   return where(index == steps, last, first * (1 - share) + last * share);
 }
 
-Tensor placed(const Tensor& samples, int axis, DType dtype) {
-  Axes order = AxisList().resolve(samples.shape());
-  std::rotate(order.begin() + samples.shape().resolve(axis), order.end() - 1, order.end());
-  return cast(transpose(samples, order), dtype);
-}
+Tensor placed(const Tensor& samples, int axis, DType dtype) { return cast(moveaxis(samples, -1, axis), dtype); }
 
 }  // namespace
 
