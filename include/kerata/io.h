@@ -21,7 +21,7 @@ std::map<std::string, Array> load_npz(const std::filesystem::path& path);
 /// Reads an IDX file, MNIST's format, whether or not it is gzipped.
 Array load_idx(const std::filesystem::path& path);
 
-/// Each replaces the file atomically with one that `numpy.load` reads.
+/// Each replaces the file atomically with one that `numpy.load` reads. Bfloat16 is written as float32.
 void save_npy(const std::filesystem::path& path, const Array& array);
 void save_npz(const std::filesystem::path& path, const std::map<std::string, Array>& arrays);
 

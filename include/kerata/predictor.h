@@ -62,7 +62,8 @@ class Predictor {
   const std::vector<Row>& outputs() const;
 
   /// Writes to `y` one row for each row in `x`. Each must have the type that the model has, and they must not overlap.
-  /// An input that has an `InputScale` may also be integers, to which that is applied.
+  /// An input that has an `InputScale` may also be integers, to which that is applied. One of int8 or of 16 bits may
+  /// also be int32 or float32, which is converted.
   /// It takes no lock and allocates nothing, but for the cases that docs/serving.md lists.
   void predict(InputSpan x, OutputSpan y) const { predict_all({&x, 1}, {&y, 1}); }
   /// The same, for any number of inputs and outputs.

@@ -68,8 +68,8 @@ Array adapt_labels(const Model& model, const Array& y) {
     reject("the model gives outputs of shape {}, but the labels have shape {}", to_string(output),
            to_string(y.shape()));
   }
-  const bool needs_one_hot = targets == Targets::OneHot || (targets != Targets::ClassNumbers &&
-                                                            targets != Targets::Any && y.dtype() != DType::Float32);
+  const bool needs_one_hot = targets == Targets::OneHot ||
+                             (targets != Targets::ClassNumbers && targets != Targets::Any && !is_float(y.dtype()));
   return needs_one_hot ? to_categorical(y, classes) : y;
 }
 

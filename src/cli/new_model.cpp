@@ -112,7 +112,7 @@ ReferenceModel make_for_arrays(const Recipe& recipe, const datasets::Examples& e
   const std::int64_t rows = rows_that_train(x, validation_split);
   Sequential model = with_hidden_layers(
       recipe, sample, x.dtype() == DType::UInt8 ? Rescaling(1.0 / 255) : standardizer(x.slice(0, rows), false));
-  end_in_targets(model, y.reshape({y.rows(), -1}), y.dtype() != DType::Float32, std::min(rows, y.rows()));
+  end_in_targets(model, y.reshape({y.rows(), -1}), !is_float(y.dtype()), std::min(rows, y.rows()));
   ReferenceModel made = with_default_epochs(model, rows);
   made.validates = true;
   return made;

@@ -54,7 +54,7 @@ RawFate fate_in_layer(const Connection& use, Certainty certainty) {
 }
 
 RawFate fate_in_model(const Model& model, Certainty certainty) {
-  if (model.inputs().at(0).dtype() != DType::Float32) return RawFate::AreTakenCareOf;
+  if (!is_float(model.inputs().at(0).dtype())) return RawFate::AreTakenCareOf;
   std::set<const Connection*> raw{&model.inputs()[0].source()};
   const auto is_raw = [&](const Symbol& symbol) { return raw.contains(&symbol.source()); };
   for (const Connection* use : model.connections()) {

@@ -79,7 +79,7 @@ bool ScaleFlag::began_in_version_1() const { return resumed_ && resumed_->first_
 
 // Wider data may need --scale to come down to the bytes that such a model takes.
 bool ScaleFlag::would_scale_twice(const Model& model, const Array& sample) const {
-  if (wanted_.value_or(1) <= 1 || began_in_version_1() || model.inputs()[0].dtype() != DType::Float32) return false;
+  if (wanted_.value_or(1) <= 1 || began_in_version_1() || !is_float(model.inputs()[0].dtype())) return false;
   const std::optional<InputScale> recorded = input_scale(model);
   if (unseen_by_fit_ || (recorded && recorded->divisor != 1)) return false;
   return (recorded ? takes_raw_inputs(model) : scales_bytes_itself(model)) && fit_in_bytes(sample);
@@ -122,7 +122,7 @@ double ScaleFlag::for_floats_with_flag(const Model& model, const Array& sample, 
 double ScaleFlag::for_integers(const Model& model, const Array& sample, bool trains) {
   const bool are_bytes = sample.dtype() == DType::UInt8;
   if (wanted_) {
-    if (const DType taken = model.inputs()[0].dtype(); taken != DType::Float32 && *wanted_ != 1 && !resumed_) {
+    if (const DType taken = model.inputs()[0].dtype(); !is_float(taken) && *wanted_ != 1 && !resumed_) {
       reject("the model takes {}, which cannot hold scaled values; leave out --scale", to_string(taken));
     }
     if (trains && !are_bytes && *wanted_ != 1 && resumed_ && !began_in_version_1() &&

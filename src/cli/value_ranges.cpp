@@ -20,7 +20,7 @@ struct TypicalValues {
 TypicalValues typical_values(const Array& x, double divisor) {
   constexpr std::int64_t kMostRows = 101;
   const std::int64_t rows = std::min(x.rows(), kMostRows);
-  if (x.dtype() == DType::Float32 || x.dtype() == DType::Bool) divisor = 1;
+  if (!is_integer(x.dtype())) divisor = 1;
   TypicalValues typical{.are_whole = divisor == 1};
   std::vector<float> largest(rows);
   for (std::int64_t i = 0; i < rows; ++i) {
@@ -46,7 +46,7 @@ bool fit_in_bytes(const Array& x) {
 // long as a flattened picture and end just where bytes do.
 bool are_wide_pixels(const Array& x) {
   constexpr std::int64_t kLeastSide = 8, kLeastFlatSize = 256;
-  if (x.dtype() != DType::Int32 && x.dtype() != DType::UInt32) return false;
+  if (!is_integer(x.dtype()) || x.dtype() == DType::UInt8) return false;
   const Shape sample = x.shape().slice(1);
   const bool has_sides = std::ranges::count_if(sample, [](std::int64_t size) { return size >= kLeastSide; }) >= 2;
   if (!has_sides && sample.elements() < kLeastFlatSize) return false;
@@ -56,7 +56,7 @@ bool are_wide_pixels(const Array& x) {
 }
 
 bool are_fractions(const Array& x) {
-  return x.dtype() == DType::Float32 && InputScale::of(x, 1).largest == 1 && !typical_values(x, 1).are_whole;
+  return is_float(x.dtype()) && InputScale::of(x, 1).largest == 1 && !typical_values(x, 1).are_whole;
 }
 
 // A few rows may differ by chance, so they count only if one part has whole numbers and the other has not.

@@ -28,8 +28,17 @@ std::optional<Fault> find_fault(const Array& array, std::int64_t first_row, Allo
 
 }  // namespace
 
+// With no early exit, so that it is vectorized.
+bool all_finite(const Array& array) {
+  if (!is_float(array.dtype())) return true;
+  const Array floats = array.astype(DType::Float32);
+  unsigned faults = 0;
+  for (const float value : floats.values()) faults |= static_cast<unsigned>(!std::isfinite(value));
+  return faults == 0;
+}
+
 void check_finite(const Array& array, std::string_view what, std::int64_t first_row) {
-  if (array.stored().dtype() != DType::Float32) return;
+  if (!is_float(array.stored().dtype())) return;
   if (const auto fault = find_fault(array, first_row, [](double value) { return std::isfinite(value); })) {
     reject("row {} of {} holds {}; remove the row or fill in the value", fault->row, what,
            std::isnan(fault->value) ? "NaN" : "infinity");

@@ -1,43 +1,13 @@
 #include "data/elements.h"
 
-#include <cmath>
 #include <cstring>
-#include <limits>
-#include <utility>
 
+#include "core/convert.h"
 #include "core/format.h"
 #include "core/memory.h"
 
 namespace kerata::data {
 namespace {
-
-struct Half {
-  std::uint16_t bits;
-};
-
-template <class To>
-To narrow_element(Half half, std::int64_t /*index*/) {
-  const int exponent = (half.bits >> 10) & 31;
-  const auto fraction = static_cast<float>(half.bits & 1023);
-  float magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return (half.bits >> 15) != 0 ? -magnitude : magnitude;
-}
-
-template <class To, class From>
-To narrow_element(From value, std::int64_t index) {
-  if constexpr (std::is_floating_point_v<From>) {
-    if (std::abs(value) > std::numeric_limits<To>::max() && std::isfinite(value)) {
-      reject("element {} is {}, which is too large for float32", index, value);
-    }
-  } else if constexpr (!std::is_same_v<To, bool>) {
-    if (!std::in_range<To>(value)) {
-      reject("element {} is {}, which does not fit int32; if it is a quantity, save the array as float32", index,
-             value);
-    }
-  }
-  return static_cast<To>(value);
-}
 
 template <class From, class To>
 Array read_as(ByteSource& source, const Shape& shape, std::endian order) {
@@ -61,7 +31,7 @@ Array read_as(ByteSource& source, const Shape& shape, std::endian order) {
       std::byte* element = &chunk[i * sizeof(From)];
       if (swapped) std::reverse(element, element + sizeof(From));
       From value;
-      std::memcpy(&value, element, sizeof(From));
+      std::memcpy(static_cast<void*>(&value), element, sizeof(From));
       out[first + i] = narrow_element<To>(value, first + i);
     }
   }
@@ -71,12 +41,13 @@ Array read_as(ByteSource& source, const Shape& shape, std::endian order) {
 struct ElementReader {
   char kind;
   std::size_t size;
+  std::optional<DType> unconverted;
   Array (*read)(ByteSource&, const Shape&, std::endian);
 };
 
 template <class From, class To>
 constexpr ElementReader element_reader(char kind) {
-  return {kind, sizeof(From), read_as<From, To>};
+  return {kind, sizeof(From), std::is_same_v<From, To> ? std::optional(dtype_of<To>) : std::nullopt, read_as<From, To>};
 }
 
 constexpr ElementReader kElementReaders[] = {
@@ -89,7 +60,7 @@ constexpr ElementReader kElementReaders[] = {
     element_reader<std::int16_t, std::int32_t>('i'),
     element_reader<std::int32_t, std::int32_t>('i'),
     element_reader<std::int64_t, std::int32_t>('i'),
-    element_reader<Half, float>('f'),
+    element_reader<Float16, float>('f'),
     element_reader<float, float>('f'),
     element_reader<double, float>('f'),
     element_reader<long double, float>('f'),
@@ -98,11 +69,10 @@ constexpr ElementReader kElementReaders[] = {
 }  // namespace
 
 std::optional<DType> unconverted_dtype(const StoredType& type) {
-  if (type.kind == 'u' && type.size == 1) return DType::UInt8;
-  if (type.size != 4 || type.order != std::endian::native) return std::nullopt;
-  if (type.kind == 'f') return DType::Float32;
-  if (type.kind == 'i') return DType::Int32;
-  if (type.kind == 'u') return DType::UInt32;
+  if (type.size > 1 && type.order != std::endian::native) return std::nullopt;
+  for (const ElementReader& reader : kElementReaders) {
+    if (reader.kind == type.kind && reader.size == type.size) return reader.unconverted;
+  }
   return std::nullopt;
 }
 

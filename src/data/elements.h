@@ -16,7 +16,7 @@ struct StoredType {
   std::endian order;
 };
 
-// The DType that holds such numbers byte for byte, if one does.
+// The DType that such numbers are read as, if it holds them byte for byte.
 std::optional<DType> unconverted_dtype(const StoredType& type);
 
 // Reads the rest of `source` as a row-major array, in the DType that is nearest to `type`.

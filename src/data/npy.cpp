@@ -59,6 +59,7 @@ std::optional<Array> map_npy(const std::filesystem::path& path, const data::NpyH
 Array data::read_npy(ByteSource& source) { return read_npy_data(source, read_npy_header(source)); }
 
 std::string data::encode_npy(const Array& array) {
+  if (array.dtype() == DType::BFloat16) return encode_npy(array.astype(DType::Float32));  // NumPy has no such type.
   const std::span<const std::byte> bytes = array.bytes();
   std::string file = make_npy_header(array.shape(), array.dtype());
   file.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());

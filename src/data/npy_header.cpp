@@ -119,7 +119,7 @@ NpyHeader read_npy_header(ByteSource& source) {
 }
 
 std::string make_npy_header(const Shape& shape, DType dtype) {
-  const char kind = dtype == DType::Bool ? 'b' : dtype == DType::Int32 ? 'i' : dtype == DType::Float32 ? 'f' : 'u';
+  const char kind = is_float(dtype) ? 'f' : to_string(dtype).front();
   const char order = size_of(dtype) == 1 ? '|' : std::endian::native == std::endian::little ? '<' : '>';
   std::string literal =
       fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': {}, }}", order, kind, size_of(dtype), shape);

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "core/format.h"
-#include "train/input_type.h"
 
 namespace kerata::formats {
 namespace {
@@ -21,16 +20,6 @@ std::map<std::string, const GraphEntry*> operations_by_name(const std::vector<Gr
     if (entry.operation) operations[entry.name] = &entry;
   }
   return operations;
-}
-
-// Keras would round or wrap the result in the input's own type.
-void check_narrow_operands(const OperationNode& operation, const Symbol& result) {
-  for (const Symbol& operand : result.source().inputs) {
-    if (!train::is_narrow_input(operand) || result.dtype() != operand.dtype() || operation.class_name == "Cast")
-      continue;
-    reject("{}: {} in {} is not supported; cast the input {} to 32 bits first", result.source().layer.name(),
-           operation.class_name, train::input_type_name(operand.source()), operand.source().layer.name());
-  }
 }
 
 class GraphConnector {
@@ -67,7 +56,6 @@ class GraphConnector {
       const InboundNode& node = current.entry->uses[use];
       if (expanded) {
         current.outputs[use] = current.entry->layer.connect(symbols(sources(node)), arguments(node));
-        if (current.entry->operation) check_narrow_operands(*current.entry->operation, current.outputs[use].at(0));
         continue;
       }
       if (!entered.emplace(name.layer, use).second) reject("the layer {} depends on its own output", name.layer);

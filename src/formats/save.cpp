@@ -3,6 +3,7 @@
 
 #include "core/file.h"
 #include "core/format.h"
+#include "core/value_checks.h"
 #include "formats/archive.h"
 #include "formats/compile_config.h"
 #include "formats/hdf5/writer.h"
@@ -19,11 +20,6 @@ namespace {
 void expect_suffix(const std::filesystem::path& path, std::string_view suffix) {
   if (!path.string().ends_with(suffix))
     reject("cannot write {}: Keras needs the name to end in {}", path.string(), suffix);
-}
-
-bool all_finite(const Array& array) {
-  return array.dtype() != DType::Float32 ||
-         std::ranges::all_of(array.values(), [](float x) { return std::isfinite(x); });
 }
 
 // Fetches one variable at a time from its device. `destination` is what errors call the file.

@@ -21,8 +21,9 @@ void check_targets(const Array& y, const TargetRule& rule, std::string_view what
 
 // An input of an integer type would cut `x / 255` down to zeros. Larger fractions are cut off as in Keras.
 void check_whole(const Array& x, DType taken, std::string_view what, std::int64_t first_row) {
-  if (x.dtype() != DType::Float32 || taken == DType::Float32 || taken == DType::Bool) return;
-  const std::span<const float> values = x.values();
+  if (!is_float(x.dtype()) || !is_integer(taken)) return;
+  const Array floats = x.astype(DType::Float32);
+  const std::span<const float> values = floats.values();
   const auto found = std::ranges::find_if(values, [](float value) { return value != std::floor(value); });
   if (found == values.end() || std::ranges::any_of(values, [](float value) { return std::abs(value) > 1; })) return;
   reject("row {} of {} holds {}, but the model takes {}; give it the whole numbers, unscaled",

@@ -126,8 +126,7 @@ Layout Feed::layout_of(const Batch& batch) const {
     layout.divisors.push_back(column.divisor());
   }
   for (std::size_t i = 0; i < std::min(batch.x.size(), input_divisors_.size()); ++i) {
-    const DType dtype = batch.x[i].dtype();
-    if (dtype != DType::Float32 && dtype != DType::Bool) layout.divisors[i] = input_divisors_[i];
+    if (is_integer(batch.x[i].dtype())) layout.divisors[i] = input_divisors_[i];
   }
   return layout;
 }

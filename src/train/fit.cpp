@@ -164,7 +164,7 @@ class FitLoop {
     const Arrays x = training_.batches().iterate(0, 0).next().value().x;
     Config applied;
     for (std::size_t i = 0; i < divisors.size(); ++i) {
-      if (x[i].dtype() != DType::Float32 && divisors[i] != 1) applied.set(std::to_string(i), to_config(divisors[i]));
+      if (!is_float(x[i].dtype()) && divisors[i] != 1) applied.set(std::to_string(i), to_config(divisors[i]));
     }
     return applied;
   }

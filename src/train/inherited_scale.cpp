@@ -67,7 +67,7 @@ bool uses_input(const ModelImpl& model, std::size_t input) { return !first_uses(
 void inherit_input_scales(ModelImpl& model) {
   const Symbols& inputs = model.network().inputs();
   for (std::size_t input = 0; input < inputs.size(); ++input) {
-    if (inputs[input].dtype() != DType::Float32) continue;
+    if (!is_float(inputs[input].dtype())) continue;
     auto* start = dynamic_cast<nn::InputLayer*>(&inputs[input].source().layer.impl());
     // Layers beside those that expect a scale have learned nothing yet, and take what they are given.
     for (const FirstUse& use : first_uses(model, input)) {

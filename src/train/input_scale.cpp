@@ -34,6 +34,20 @@ ValueRange range_of(std::span<const T> values) {
   return range;
 }
 
+template <class Float>
+std::optional<std::size_t> first_unscaled(const InputScale& scale, std::span<const Float> values) {
+  if (scale.divisor <= 1) return std::nullopt;
+  const auto first_beyond = [&](double room) {
+    const double limit = scale.largest * std::min(room, std::sqrt(scale.divisor));
+    return std::ranges::find_if(values, [limit](float value) { return std::abs(value) > limit; });
+  };
+  auto found = first_beyond(kRoomForWholeNumbers);
+  if (found != values.end() && std::ranges::any_of(values, [](float value) { return value != std::floor(value); })) {
+    found = first_beyond(kRoomForOthers);
+  }
+  return found == values.end() ? std::nullopt : std::optional<std::size_t>(found - values.begin());
+}
+
 // All of an input's values, or a stream's first.
 Array sample_of_input(const Dataset& batches, std::size_t input) {
   return batches.source() != nullptr ? batches.source()->x[input] : batches.iterate(0, 0).next().value().x[input];
@@ -55,16 +69,7 @@ bool InputScale::matches(std::span<const float> values) const {
 }
 
 std::optional<std::size_t> InputScale::find_unscaled(std::span<const float> values) const {
-  if (divisor <= 1) return std::nullopt;
-  const auto first_beyond = [&](double room) {
-    const double limit = largest * std::min(room, std::sqrt(divisor));
-    return std::ranges::find_if(values, [limit](float value) { return std::abs(value) > limit; });
-  };
-  auto found = first_beyond(kRoomForWholeNumbers);
-  if (found != values.end() && std::ranges::any_of(values, [](float value) { return value != std::floor(value); })) {
-    found = first_beyond(kRoomForOthers);
-  }
-  return found == values.end() ? std::nullopt : std::optional<std::size_t>(found - values.begin());
+  return first_unscaled(*this, values);
 }
 
 std::optional<InputScale> input_scale(const Model& model, std::size_t input) {
@@ -113,15 +118,15 @@ void check_scaled(const InputScale& scale, std::span<const std::byte> bytes, DTy
   const auto row_of = [&](std::size_t place) { return first_row + static_cast<std::int64_t>(place / row_elements); };
   visit_dtype(dtype, [&]<class T>(T) {
     const std::span values(reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T));
-    if constexpr (std::is_same_v<T, float>) {
-      const std::optional<std::size_t> place = scale.find_unscaled(values);
+    if constexpr (is_float(dtype_of<T>)) {
+      const std::optional<std::size_t> place = first_unscaled(scale, values);
       if (!place) return;
       reject(
           "row {0} of {1} holds the float {2:g}, but the model was trained on inputs divided by {3:g}, which reached "
           "{4:.3g}; divide these by {3:g} too, as --scale 1/{3:g} does on the command line. If they are meant as they "
           "are, give --scale 1, or call set_input_scale(model, std::nullopt)",
-          row_of(*place), what, values[*place], scale.divisor, scale.largest);
-    } else if constexpr (std::is_integral_v<T>) {
+          row_of(*place), what, static_cast<float>(values[*place]), scale.divisor, scale.largest);
+    } else {
       const double reached = scale.largest * scale.divisor, limit = std::max(reached * kRoomForOthers, kLargestByte);
       const auto found = std::ranges::find_if(values, [limit](double value) { return std::abs(value) > limit; });
       if (found == values.end()) return;
@@ -160,11 +165,11 @@ void set_input_scales(const Model& model, const Config& saved) {
 NewInputScales::NewInputScales(const Model& model, const Layout& layout, const Dataset& batches)
     : scales_(ModelImpl::of(model).input_scales), earlier_(scales_) {
   for (std::size_t input = 0; input < layout.inputs; ++input) {
-    if (model.inputs()[input].dtype() != DType::Float32) continue;
+    if (!is_float(model.inputs()[input].dtype())) continue;
     const DType dtype = layout.tables[input].dtype;
     const double divisor = layout.divisors[input];
     const std::optional<InputScale> known = input_scale(model, input);
-    if (dtype == DType::Float32 || dtype == DType::Bool) {
+    if (!is_integer(dtype)) {
       // Floats are checked against any other divisor. Against 1, nothing shows whether they were scaled.
       if (!known) continue;
       const Array sample = known->divisor == 1 ? Array() : sample_of_input(batches, input).astype(DType::Float32);

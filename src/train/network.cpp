@@ -9,7 +9,6 @@
 #include "core/format.h"
 #include "kerata/model.h"
 #include "kerata/ops.h"
-#include "train/input_type.h"
 
 namespace kerata::train {
 namespace {
@@ -84,8 +83,7 @@ Tensor conform(const Tensor& given, const Symbol& input) {
 bool wants_exact_indices(const Layer& layer) { return layer.impl().index_range() || Model::from_layer(layer); }
 
 bool holds_indices_for_floats(const Tensor& given, const Symbol& input) {
-  return given.dtype() != DType::Float32 && given.dtype() != DType::Bool && input.dtype() == DType::Float32 &&
-         !is_narrow_input(input);
+  return is_integer(given.dtype()) && input.dtype() == DType::Float32;
 }
 
 }  // namespace
@@ -133,7 +131,7 @@ Tensors Network::run(const Tensors& arguments, Call& call) const {
     Tensor x = conform(inputs[i], inputs_[i]);
     for (const Tensor& mask : call.arguments().select(arguments, mask_keyword(i)))
       x = x.with_mask(cast(mask, DType::Bool));
-    computed[&inputs_[i].source()] = {cast_to_input(x, inputs_[i]).with_mask(x.mask())};
+    computed[&inputs_[i].source()] = {cast(x, inputs_[i].dtype()).with_mask(x.mask())};
     if (holds_indices_for_floats(x, inputs_[i])) indices[&inputs_[i].source()] = x;
   }
   const auto values_of = [&](const Symbols& symbols, bool exact_indices) {

@@ -37,7 +37,7 @@ std::vector<int> targeted_outputs(const CompileOptions& options, std::size_t out
 Tensor weights_by_class(const std::map<std::int64_t, double>& class_weight, const Tensor& y) {
   Tensor labels = y;
   if (y.rank() > 1) labels = y.shape()[-1] == 1 ? squeeze(y, -1) : argmax(y, -1);
-  if (labels.dtype() == DType::Float32) labels = floor(labels + 0.5);
+  if (is_float(labels.dtype())) labels = floor(cast(labels, DType::Float32) + 0.5);
   Tensor weights = ones(labels.shape());
   for (const auto& [label, weight] : class_weight) weights = where(labels == label, weight, weights);
   return weights;

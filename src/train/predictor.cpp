@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/convert.h"
 #include "core/format.h"
 #include "core/mapped_file.h"
 #include "tensor/frozen_function.h"
@@ -53,7 +54,7 @@ bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
 // Converting would hide a fraction, or a number that the type cannot hold.
 Array converted_exactly(const Array& x, DType dtype, std::size_t index) {
   Array converted = x.astype(dtype);
-  if (dtype == DType::Float32 || dtype == x.dtype()) return converted;
+  if (is_float(dtype) || dtype == x.dtype()) return converted;
   for (std::int64_t i = 0; i < x.size(); ++i) {
     if (converted.at(i) == x.at(i)) continue;
     reject("row {} of input {} holds {}, but the model takes {}", i / (x.size() / x.rows()), index, x.at(i), dtype);
@@ -62,17 +63,22 @@ Array converted_exactly(const Array& x, DType dtype, std::size_t index) {
 }
 
 // It is good until this thread's next call. The memory is kept, so that only a larger call allocates.
-const std::byte* scaled_copy(const InputSpan& integers, std::size_t input, const InputScale& scale) {
-  thread_local std::vector<std::vector<float>> by_input;
+const std::byte* converted_copy(const InputSpan& given, std::size_t input, DType dtype, float divisor) {
+  thread_local std::vector<std::vector<std::byte>> by_input;
   if (by_input.size() <= input) by_input.resize(input + 1);
-  std::vector<float>& scaled = by_input[input];
-  scaled.resize(integers.bytes.size() / size_of(integers.dtype));
-  const auto divisor = static_cast<float>(scale.divisor);
-  visit_dtype(integers.dtype, [&]<class T>(T) {
-    const std::span values(reinterpret_cast<const T*>(integers.bytes.data()), scaled.size());
-    std::ranges::transform(values, scaled.begin(), [divisor](T value) { return static_cast<float>(value) / divisor; });
+  std::vector<std::byte>& copy = by_input[input];
+  const std::size_t count = given.bytes.size() / size_of(given.dtype);
+  copy.resize(count * size_of(dtype));
+  visit_dtype(given.dtype, [&]<class From>(From) {
+    visit_dtype(dtype, [&]<class To>(To) {
+      const std::span values(reinterpret_cast<const From*>(given.bytes.data()), count);
+      std::ranges::transform(values, reinterpret_cast<To*>(copy.data()), [divisor](From value) {
+        return is_float(dtype_of<To>) ? convert_element<To>(static_cast<float>(value) / divisor)
+                                      : convert_element<To>(value);
+      });
+    });
   });
-  return reinterpret_cast<const std::byte*>(scaled.data());
+  return copy.data();
 }
 
 }  // namespace
@@ -84,13 +90,14 @@ struct Predictor::Impl {
     std::size_t elements;
     std::optional<std::int64_t> indices{};
     std::optional<InputScale> scale{};
+    std::optional<DType> wider{};  // It is converted, as in Model::predict.
 
-    bool scales(DType given) const { return scale && given != DType::Float32 && given != DType::Bool; }
+    bool scales(DType given) const { return scale && is_integer(given); }
+    bool takes(DType given) const { return given == dtype || given == wider || scales(given); }
 
     template <class Byte>
     void check_size(const ElementSpan<Byte>& span, std::size_t rows, std::string_view what, std::size_t index) const {
-      if (span.dtype != dtype && !scales(span.dtype))
-        reject("{} {} must be {}, but is {}", what, index, dtype, span.dtype);
+      if (!takes(span.dtype)) reject("{} {} must be {}, but is {}", what, index, dtype, span.dtype);
       if (span.bytes.size() == rows * elements * size_of(span.dtype)) return;
       reject("{} {} has {} elements, but {} row(s) of {} make {}", what, index, span.bytes.size() / size_of(span.dtype),
              rows, elements, rows * elements);
@@ -98,7 +105,7 @@ struct Predictor::Impl {
 
     // Refuses what Model::predict does.
     void check_values(const InputSpan& span, std::size_t index) const {
-      if (span.dtype != DType::Float32 && !indices) return;
+      if (!is_float(span.dtype) && !indices) return;
       visit_dtype(span.dtype, [&]<class T>(T) {
         const std::span values(reinterpret_cast<const T*>(span.bytes.data()), span.bytes.size() / sizeof(T));
         const auto bad = std::ranges::find_if_not(values, [&](double value) {
@@ -128,10 +135,10 @@ struct Predictor::Impl {
             input_rows, freezing_options(model, options)) {
     for (const graph::Type& row : input_rows) {
       const std::optional<std::int64_t> indices = ModelImpl::of(model).index_range_of(inputs.size());
-      const std::optional<InputScale> scale =
-          row.dtype == DType::Float32 ? input_scale(model, inputs.size()) : std::nullopt;
+      const std::optional<InputScale> scale = is_float(row.dtype) ? input_scale(model, inputs.size()) : std::nullopt;
+      const DType wider = row.dtype == DType::Bool || row.dtype == DType::UInt8 ? row.dtype : computed_as(row.dtype);
       inputs.push_back({row.shape, row.dtype});
-      input_rules.push_back({row.dtype, static_cast<std::size_t>(row.shape.elements()), indices, scale});
+      input_rules.push_back({row.dtype, static_cast<std::size_t>(row.shape.elements()), indices, scale, wider});
     }
     for (const graph::Type& row : function.output_rows()) {
       outputs.push_back({row.shape, row.dtype});
@@ -173,7 +180,8 @@ void Predictor::Impl::run(std::span<const InputSpan> x, std::span<const OutputSp
     rule.check_size(x[i], rows, "input", i);
     rule.check_values(x[i], i);
     if (!are_divided[i]) rule.check_scale(x[i], i);
-    sources[i] = rule.scales(x[i].dtype) ? scaled_copy(x[i], i, *rule.scale) : x[i].bytes.data();
+    const float divisor = rule.scales(x[i].dtype) ? static_cast<float>(rule.scale->divisor) : 1;
+    sources[i] = x[i].dtype == rule.dtype ? x[i].bytes.data() : converted_copy(x[i], i, rule.dtype, divisor);
   }
   for (std::size_t i = 0; i < y.size(); ++i) {
     output_rules[i].check_size(y[i], rows, "output", i);

@@ -88,6 +88,7 @@ TEST_F(TFRecords, AFeatureThatDoesNotFitIsNamedWithItsPlace) {
   EXPECT_TRUE(rejects(reading({"floats", Shape{4}}), {"\"floats\"", "(4,)"}));
   EXPECT_TRUE(rejects(reading({"floats", {}, DType::Int32}), {"does not fit int32"}));
   EXPECT_TRUE(rejects(reading({"integers", {}, DType::UInt8}), {"does not fit uint8"}));
+  EXPECT_TRUE(rejects(reading({"huge", {}, DType::Float16}), {"does not fit float16"}));
   EXPECT_TRUE(rejects(reading({"nothing"}), {"no values"}));
   const Paths changing = put(record(example(field(3, "\x08\x01"))) + record(example(field(1, field(1, "x")))));
   EXPECT_TRUE(rejects([&] { read(changing, {"a"}); }, {"record 1", "bytes_list", "int64_list"}));

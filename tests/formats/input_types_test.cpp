@@ -40,9 +40,12 @@ TEST(InputTypes, ValuesAreThoseThatTheTypeHoldsAlsoAfterSaving) {
   EXPECT_EQ(seen_through("bool", std::vector{0.F, -0.5F}), (std::vector{0.F, 1.F}));
 }
 
-TEST(InputTypes, ArithmeticInANarrowTypeAndUnknownTypesAreRefused) {
-  EXPECT_TRUE(test::rejects([] { operation_on("int16", "Square"); }, {"Square in int16", "cast"}));
-  EXPECT_TRUE(test::rejects([] { operation_on("float16", "Exp"); }, {"Exp in float16", "cast"}));
+TEST(InputTypes, ArithmeticKeepsANarrowType) {
+  EXPECT_EQ(operation_on("int16", "Square").predict(Array({1, 1}, {200})), Array::full({1, 1}, -25536, DType::Int16));
+  EXPECT_EQ(operation_on("float16", "Exp").predict(Array({1, 1}, {1})), Array::full({1, 1}, 2.71875, DType::Float16));
+}
+
+TEST(InputTypes, AnUnknownTypeIsRefused) {
   EXPECT_TRUE(test::rejects([] { operation_on("float8_e5m2", "Abs"); }, {"float8_e5m2"}));
 }
 

@@ -118,7 +118,8 @@ void FeatureColumn::write_numbers(const std::vector<From>& numbers, std::byte* o
   visit_dtype(dtype_, [&]<class To>(To) {
     std::ranges::transform(numbers, reinterpret_cast<To*>(out), [&](From number) {
       const To converted = convert_element<To>(number);
-      if (!std::is_floating_point_v<To> && static_cast<double>(converted) != static_cast<double>(number)) {
+      const auto kept = static_cast<double>(converted), given = static_cast<double>(number);
+      if (is_float(dtype_of<To>) ? std::isfinite(kept) != std::isfinite(given) : kept != given) {
         reject("it holds {}, which does not fit {}; if it is a quantity, read it as float32", number, dtype_);
       }
       return converted;

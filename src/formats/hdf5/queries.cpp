@@ -117,7 +117,8 @@ Answer answer_to(const std::vector<std::string>& request, const HighFive::File& 
   if (request[0] == kTexts) return texts(file.getGroup("/" + request[1]), request[2]);
   const HighFive::DataSet dataset = open_numbers(file, request[1]);
   if (request[0] == kShape) return shape(dataset);
-  return request[0] == kFloats ? values<float>(dataset) : values<std::int32_t>(dataset);
+  if (request[2] == to_string(DType::Float32)) return values<float>(dataset);
+  return request[2] == to_string(DType::Int32) ? values<std::int32_t>(dataset) : values<std::uint32_t>(dataset);
 }
 
 }  // namespace

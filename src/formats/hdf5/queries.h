@@ -11,9 +11,8 @@ inline constexpr const char* kGroup = "group";
 inline constexpr const char* kDataset = "dataset";
 // Of a dataset. Gives its sizes.
 inline constexpr const char* kShape = "shape";
-// Of a dataset. Each gives no texts, and then the bytes.
-inline constexpr const char* kFloats = "floats";
-inline constexpr const char* kIntegers = "integers";
+// Of a dataset and the name of a 32-bit type. Gives no texts, and then the bytes.
+inline constexpr const char* kValues = "values";
 // Of a group and an attribute's name. Gives nothing if there is none, or else its name and then its texts.
 inline constexpr const char* kTexts = "texts";
 

@@ -48,13 +48,9 @@ Shape Hdf5Reader::shape(const std::string& dataset) const {
 }
 
 Array Hdf5Reader::read(const std::string& dataset, DType dtype) const {
-  Array values = Array::zeros(shape(dataset), dtype);
-  if (dtype == DType::Int32) {
-    ask(dataset, {hdf5_query::kIntegers, dataset}, std::as_writable_bytes(values.mutable_values<std::int32_t>()));
-  } else {
-    ask(dataset, {hdf5_query::kFloats, dataset}, std::as_writable_bytes(values.mutable_values<float>()));
-  }
-  return values;
+  Array values = Array::zeros(shape(dataset), computed_as(dtype));
+  ask(dataset, {hdf5_query::kValues, dataset, std::string(to_string(values.dtype()))}, values.mutable_bytes());
+  return values.astype(dtype);
 }
 
 std::optional<std::vector<std::string>> Hdf5Reader::strings(const std::string& group,

@@ -41,13 +41,15 @@ void Hdf5Writer::add_group(const std::string& path) {
 void Hdf5Writer::add(const std::string& path, const Array& values) {
   add_group(path.substr(0, path.rfind('/')));
   writing([&](std::optional<HighFive::File>& file) {
-    const auto write = [&]<class T>(std::span<const T> elements) {
-      const std::vector<std::size_t> sizes(values.shape().begin(), values.shape().end());
-      const HighFive::DataSpace space = sizes.empty() ? HighFive::DataSpace::Scalar() : HighFive::DataSpace(sizes);
-      file->createDataSet<T>(path, space, with_property<HighFive::DataSetCreateProps>(NoTimestamps()))
-          .write_raw(elements.data());
-    };
-    values.dtype() == DType::Int32 ? write(values.values<std::int32_t>()) : write(values.values());
+    visit_dtype(computed_as(values.dtype()), [&]<class T>(T) {
+      if constexpr (sizeof(T) == 4) {
+        const Array wide = values.astype(dtype_of<T>);
+        const std::vector<std::size_t> sizes(values.shape().begin(), values.shape().end());
+        const HighFive::DataSpace space = sizes.empty() ? HighFive::DataSpace::Scalar() : HighFive::DataSpace(sizes);
+        file->createDataSet<T>(path, space, with_property<HighFive::DataSetCreateProps>(NoTimestamps()))
+            .write_raw(wide.values<T>().data());
+      }
+    });
   });
   state_->storage.expect_written();
 }

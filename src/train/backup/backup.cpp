@@ -3,20 +3,13 @@
 #include <cmath>
 
 #include "core/format.h"
+#include "core/value_checks.h"
 #include "train/backup/last_checkpoint.h"
 #include "train/backup/version_1.h"
 #include "train/identity.h"
 
 namespace kerata::train {
 namespace {
-
-// With no early exit, so that it is vectorized.
-bool holds_only_finite(const Array& array) {
-  if (array.dtype() != DType::Float32) return true;
-  unsigned faults = 0;
-  for (const float value : array.values()) faults |= static_cast<unsigned>(!std::isfinite(value));
-  return faults == 0;
-}
 
 std::string place_in_run(const Progress& progress) {
   if (progress.step > 0) return fmt::format("epoch {}, step {}", progress.epoch + 1, progress.step);
@@ -152,7 +145,7 @@ void Backup::start_saving() {
       std::launch::async, [store = store_.get(), checkpoint = std::move(checkpoint), names, moment]() mutable {
         const Checkpoint owned = std::move(checkpoint);  // So its memory is free as soon as it is written.
         for (std::size_t i = 0; i < names.size(); ++i) {
-          if (!holds_only_finite(owned.arrays[i])) throw Error(fmt::format("{} holds NaN or infinity", names[i]));
+          if (!all_finite(owned.arrays[i])) throw Error(fmt::format("{} holds NaN or infinity", names[i]));
         }
         store->add(owned, moment);
       });
