@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DOCUMENTS = ("LICENSE", "NOTICE", "README.md")
 
 # These are compiled into Kerata, so no library on the loader's list stands for them.
-BUILT_IN_PACKAGES = {"cli11", "cpp-httplib", "highfive", "libhwy", "nlohmann_json"}
+BUILT_IN_PACKAGES = {"cli11", "cpp-httplib", "eigen", "highfive", "libhwy", "nlohmann_json"}
 
 
 # The libraries that this module loads must be the user's own, since they have to match the mpirun that starts it.

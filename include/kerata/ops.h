@@ -9,6 +9,7 @@
 #include "kerata/ops/creation.h"
 #include "kerata/ops/elementwise.h"
 #include "kerata/ops/indexing.h"
+#include "kerata/ops/linalg.h"
 #include "kerata/ops/logic.h"
 #include "kerata/ops/losses.h"
 #include "kerata/ops/math.h"

@@ -64,6 +64,12 @@ Tensors slope(const Tensors& x) {
   return {grad([](const Tensor& a, const Tensor& b) { return sum(tanh(matmul(a, b))); })(x[0], x[1])};
 }
 
+Tensors along_tangents(const Tensors& x) {
+  const auto f = [](const Tensors& y) { return Tensors{tanh(matmul(y[0], y[1])), softmax(y[0])}; };
+  const auto [values, tangents] = jvp(f, {x[0], x[1]}, {x[2], x[3]});
+  return {values[0], values[1], tangents[0], tangents[1]};
+}
+
 }  // namespace
 
 Tensors run_program(const std::string& name, const Tensors& arguments) {
@@ -82,6 +88,7 @@ Tensors run_program(const std::string& name, const Tensors& arguments) {
       {"backward_affine_maps", [](const Tensors& x) { return affine_maps(x, true, 1); }},
       {"clipped_gradient", clipped_gradient},
       {"slope", slope},
+      {"along_tangents", along_tangents},
       {"recomputed",
        remat(FlatFunction::Body([](const Tensors& x) { return Tensors{sin(tanh(matmul(x[0], x[1])))}; }))},
   };
