@@ -103,7 +103,8 @@ docs: $(LINTERS)/.complete
 	$(LINTERS)/bin/python tools/api_reference.py
 
 bench: all
-	$(NINJA) bin/bench_predict
+	$(NINJA) bin/bench_predict bin/bench_compile
+	$(BUILD)/bin/bench_compile
 	python3 bench/run.py --kerata $(BUILD)/bin/kerata --output $(BUILD)/bench.json $(if $(DATA),--data '$(DATA)') $(ARGS)
 
 package: all

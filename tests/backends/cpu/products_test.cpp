@@ -65,7 +65,7 @@ TEST(CpuDot, InALoopSeesEachRunsWeights) {
     const Value state = parameter(start->type), fixed = parameter(weights->type);
     const Value next = dot(state, fixed, {.transpose_rhs = seed % 2 == 1}) * splat(0.125, state->type);
     const auto body = std::make_shared<Graph>(Graph{{state, fixed}, {next}});
-    const Values last = scan({start, weights}, {.body = body, .length = 3, .carries = 1});
+    const Values last = scan({start, weights}, body, {.length = 3, .carries = 1});
     expect_reference_results(in, {-weights, last[0]}, 1, 2);
   }
 }

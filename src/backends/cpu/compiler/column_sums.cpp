@@ -43,7 +43,7 @@ void merge_column_sums(std::vector<Group>& groups) {
 
   for (Group& group : groups) {
     Group* host = is_large_column_sum(group.anchor) ? find_host(group) : nullptr;
-    for (const graph::Value& member : group.nodes()) group_of[member.get()] = host != nullptr ? host : &group;
+    for (const graph::Value& output : group.outputs) group_of[output.get()] = host != nullptr ? host : &group;
     if (host == nullptr) continue;
     std::ranges::copy(group.nodes(), std::back_inserter(host->members));
     host->outputs.push_back(group.anchor);

@@ -68,11 +68,11 @@ std::unordered_map<graph::Value, graph::Value> sole_users(const Group& group) {
 
 // A node may join only the first group that uses it. Every other user then still runs later, so no cycle can form.
 std::vector<Group> fuse(const graph::Values& results) {
-  std::unordered_map<const graph::Node*, Uses> uses;
+  const graph::Values order = graph::topological_order(results);
+  std::unordered_map<const graph::Node*, Uses> uses(order.size());
   for (const graph::Value& result : results) uses[under_views(result)].shared = true;
 
   std::vector<Group> groups;
-  const graph::Values order = graph::topological_order(results);
   for (auto it = order.rbegin(); it != order.rend(); ++it) {
     const graph::Value& node = *it;
     if (!needs_step(*node)) continue;

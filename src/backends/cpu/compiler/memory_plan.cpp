@@ -1,37 +1,8 @@
 #include "backends/cpu/compiler/memory_plan.h"
 
+#include "backends/cpu/compiler/arena.h"
+
 namespace kerata::backends::cpu {
-namespace {
-
-// A stretch of the arena, held from one step to another by one slot or by several that overwrite each other.
-struct Tenancy {
-  std::int64_t bytes = 0;
-  int first = 0, last = 0;
-  std::int64_t offset = 0;
-};
-
-// Largest first, each in the lowest gap that is free for all its life. Returns the arena's size.
-std::int64_t assign_offsets(std::vector<Tenancy>& tenancies) {
-  std::vector<Tenancy*> by_size, by_offset;
-  by_size.reserve(tenancies.size());
-  for (Tenancy& tenancy : tenancies) by_size.push_back(&tenancy);
-  std::ranges::stable_sort(by_size, std::greater{}, &Tenancy::bytes);
-
-  std::int64_t arena_bytes = 0;
-  for (Tenancy* tenancy : by_size) {
-    for (const Tenancy* other : by_offset) {
-      if (other->offset >= tenancy->offset + tenancy->bytes) break;
-      if (other->first <= tenancy->last && tenancy->first <= other->last) {
-        tenancy->offset = std::max(tenancy->offset, other->offset + other->bytes);
-      }
-    }
-    by_offset.insert(std::ranges::upper_bound(by_offset, tenancy->offset, {}, &Tenancy::offset), tenancy);
-    arena_bytes = std::max(arena_bytes, tenancy->offset + tenancy->bytes);
-  }
-  return arena_bytes;
-}
-
-}  // namespace
 
 MemoryPlan plan_memory(const std::vector<Step>& steps, const std::vector<SlotInfo>& slots) {
   constexpr int kNone = -1;

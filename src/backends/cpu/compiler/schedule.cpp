@@ -7,57 +7,100 @@ namespace {
 
 enum class Urgency { FreesMemory, TakesMemory, Waits, WouldNeedCopy };
 
-Urgency urgency_of(const Step& step, const std::vector<SlotInfo>& slots, const std::vector<int>& readers_left) {
-  constexpr std::int64_t kNegligibleBytes = 4096;
-  if (std::ranges::any_of(step.reads, [&](Slot slot) { return slots[slot].in_flight; })) return Urgency::Waits;
-  std::int64_t growth = 0;
-  for (const Slot slot : step.writes) {
-    if (const std::optional<Slot> destination = slots[slot].destination) {
-      if (readers_left[*destination] > std::ranges::count(step.reads, *destination)) return Urgency::WouldNeedCopy;
-    } else {
-      growth += slots[slot].bytes;
+// Takes the most urgent of the steps that are ready, and of those the one listed first. A step's urgency rests on
+// counts that are kept up to date, so no step is looked at again unless one of its slots has lost a reader.
+class Scheduler {
+ public:
+  Scheduler(const std::vector<Step>& steps, const std::vector<SlotInfo>& slots)
+      : steps_(&steps), slots_(&slots), pending_(steps.size()), uses_(slots.size()) {
+    for (int i = 0; i < std::ssize(steps); ++i) {
+      for (const Slot slot : steps[i].reads) {
+        uses_[slot].readers.push_back(i);
+        ++uses_[slot].readers_left;
+        pending_[i].missing_inputs += slots[slot].external ? 0 : 1;
+        pending_[i].waits |= slots[slot].in_flight;
+      }
+    }
+    for (int i = 0; i < std::ssize(steps); ++i) {
+      for (const Slot slot : steps[i].writes) {
+        if (const std::optional<Slot> destination = slots[slot].destination) {
+          uses_[*destination].replacer = i;
+          pending_[i].old_readers += uses_[*destination].readers_left;
+          pending_[i].old_readers -= static_cast<int>(std::ranges::count(steps[i].reads, *destination));
+        } else {
+          pending_[i].growth += slots[slot].bytes;
+        }
+      }
+      for (const Slot slot : steps[i].reads) pending_[i].growth -= uses_[slot].readers_left == 1 ? freed_by(slot) : 0;
+      if (pending_[i].missing_inputs == 0) ready_.emplace(pending_[i].urgency(), i);
     }
   }
-  for (const Slot slot : step.reads) {
-    if (readers_left[slot] == 1 && !slots[slot].external && !slots[slot].destination) growth -= slots[slot].bytes;
+
+  std::optional<int> take_next() {
+    if (ready_.empty()) return std::nullopt;
+    const int next = ready_.extract(ready_.begin()).value().second;
+    pending_[next].taken = true;
+    for (const Slot slot : (*steps_)[next].reads) {
+      SlotUses& uses = uses_[slot];
+      if (uses.replacer) update(*uses.replacer, [](Pending& step) { --step.old_readers; });
+      if (--uses.readers_left != 1) continue;
+      for (const int reader : uses.readers) update(reader, [&](Pending& step) { step.growth -= freed_by(slot); });
+    }
+    for (const Slot slot : (*steps_)[next].writes) {
+      for (const int reader : uses_[slot].readers) update(reader, [](Pending& step) { --step.missing_inputs; });
+    }
+    return next;
   }
-  return growth <= kNegligibleBytes ? Urgency::FreesMemory : Urgency::TakesMemory;
-}
+
+ private:
+  struct Pending {
+    Urgency urgency() const {
+      constexpr std::int64_t kNegligibleBytes = 4096;
+      if (waits) return Urgency::Waits;
+      if (old_readers > 0) return Urgency::WouldNeedCopy;
+      return growth <= kNegligibleBytes ? Urgency::FreesMemory : Urgency::TakesMemory;
+    }
+
+    int missing_inputs = 0;
+    int old_readers = 0;      // Other steps that have yet to read the state that this one replaces.
+    std::int64_t growth = 0;  // Of the memory in use, if it ran now.
+    bool waits = false, taken = false;
+  };
+
+  struct SlotUses {
+    std::vector<int> readers;
+    int readers_left = 0;
+    std::optional<int> replacer;  // The step whose result must end up here.
+  };
+
+  std::int64_t freed_by(Slot slot) const {
+    const SlotInfo& info = (*slots_)[slot];
+    return info.external || info.destination ? 0 : info.bytes;
+  }
+
+  template <class Change>
+  void update(int number, const Change& change) {
+    Pending& step = pending_[number];
+    if (step.taken) return;
+    if (step.missing_inputs == 0) ready_.erase({step.urgency(), number});
+    change(step);
+    if (step.missing_inputs == 0) ready_.emplace(step.urgency(), number);
+  }
+
+  const std::vector<Step>* steps_;
+  const std::vector<SlotInfo>* slots_;
+  std::vector<Pending> pending_;
+  std::vector<SlotUses> uses_;
+  std::set<std::pair<Urgency, int>> ready_;
+};
 
 }  // namespace
 
 std::vector<Step> schedule(std::vector<Step> steps, const std::vector<SlotInfo>& slots) {
-  std::vector<std::vector<int>> readers(slots.size());
-  std::vector<int> readers_left(slots.size()), missing_inputs(steps.size());
-  std::set<int> ready;
-  for (int i = 0; i < std::ssize(steps); ++i) {
-    for (const Slot slot : steps[i].reads) {
-      readers[slot].push_back(i);
-      ++readers_left[slot];
-      if (!slots[slot].external) ++missing_inputs[i];
-    }
-    if (missing_inputs[i] == 0) ready.insert(i);
-  }
-
+  Scheduler scheduler(steps, slots);
   std::vector<Step> ordered;
-  while (!ready.empty()) {
-    int next = *ready.begin();
-    Urgency best = Urgency::WouldNeedCopy;
-    for (auto candidate = ready.begin(); candidate != ready.end() && best != Urgency::FreesMemory; ++candidate) {
-      if (const Urgency urgency = urgency_of(steps[*candidate], slots, readers_left); urgency < best) {
-        best = urgency;
-        next = *candidate;
-      }
-    }
-    ready.erase(next);
-    for (const Slot slot : steps[next].reads) --readers_left[slot];
-    for (const Slot slot : steps[next].writes) {
-      for (const int reader : readers[slot]) {
-        if (--missing_inputs[reader] == 0) ready.insert(reader);
-      }
-    }
-    ordered.push_back(std::move(steps[next]));
-  }
+  ordered.reserve(steps.size());
+  while (const std::optional<int> next = scheduler.take_next()) ordered.push_back(std::move(steps[*next]));
   return ordered;
 }
 
