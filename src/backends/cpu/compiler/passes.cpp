@@ -1,6 +1,7 @@
 #include "backends/cpu/compiler/passes.h"
 
 #include "backends/cpu/compiler/column_sums.h"
+#include "backends/cpu/compiler/row_fusion.h"
 #include "backends/cpu/steps/steps.h"
 #include "graph/transform.h"
 
@@ -33,6 +34,7 @@ graph::Graph rewrite_for_kernels(graph::Graph graph) {
 std::vector<Group> group_into_kernels(const graph::Values& results) {
   std::vector<Group> groups = fuse(results);
   merge_column_sums(groups);
+  fuse_along_rows(groups, results);
   return groups;
 }
 

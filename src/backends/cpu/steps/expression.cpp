@@ -60,11 +60,10 @@ class Expression::Builder {
   }
 
   // A store may overwrite what was loaded before it is added.
-  void add_sum(const graph::Value& sum) {
+  void add_sum(const graph::Value& sum, std::int64_t ranges) {
     int number = block_of(sum->operands[0]);
     if (values_[number].kind == Kind::Input && number != expression_->given_) number = copy_of(number);
     keep(number);
-    const std::int64_t ranges = step_->lowering().threads() * Frame::kRangesPerThread;
     expression_->sums_.push_back(
         {number, sum->shape().elements(), step_->write(sum), step_->write_bytes(ranges * sum->type.bytes())});
   }
@@ -189,7 +188,7 @@ class Expression::Builder {
   std::vector<std::pair<int, Slot>> in_order_;
 };
 
-Expression::Expression(StepBuilder& step, const Group& group) {
+Expression::Expression(StepBuilder& step, const Group& group, std::optional<std::int64_t> most_ranges) {
   Builder builder(*this, step, group);
   const bool yields = group.anchor && group.anchor->op == Op::Reduce;
   if (group.anchor && !yields) given_ = builder.add_given(group.anchor);
@@ -207,7 +206,8 @@ Expression::Expression(StepBuilder& step, const Group& group) {
     yielded_ = builder.block_of(group.anchor->operands[0]);
     builder.keep(yielded_);
   } else {
-    for (const graph::Value& sum : sums) builder.add_sum(sum);
+    const std::int64_t ranges = step.lowering().threads() * Frame::kRangesPerThread;
+    for (const graph::Value& sum : sums) builder.add_sum(sum, std::min(ranges, most_ranges.value_or(ranges)));
     builder.add_stores(stored);
   }
   builder.assign_registers();
@@ -219,6 +219,18 @@ void Expression::add_up_ranges(const Frame& frame, std::int64_t ranges) const {
   for (const Sum& sum : sums_) {
     std::fill_n(frame.at<float>(sum.total), sum.columns, 0.0F);
     add_.columns(frame.at(sum.by_range), ranges, sum.columns, frame.at(sum.total));
+  }
+}
+
+void Expression::renumber_slots(const std::function<Slot(Slot)>& number_of) {
+  const auto renumber = [&](Place& place) { place.slot = place.slot == kIndices ? kIndices : number_of(place.slot); };
+  for (Load& scalar : scalars_) renumber(scalar.place);
+  for (Load& load : loads_) renumber(load.place);
+  for (Store& store : stores_) renumber(store.place);
+  for (Stream& stream : streams_) renumber(stream.place);
+  for (Sum& sum : sums_) {
+    renumber(sum.total);
+    renumber(sum.by_range);
   }
 }
 

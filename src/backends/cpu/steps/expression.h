@@ -17,7 +17,8 @@ class Expression {
 
   // `step` stores the group's outputs, unless its anchor is a Reduce: then the expression yields the anchor's operand.
   // Any other anchor's elements are given to each evaluation. A member that is a Reduce must be a sum over rows.
-  Expression(StepBuilder& step, const Group& group);
+  // A caller that knows of a limit to the number of its ranges saves memory for those sums.
+  Expression(StepBuilder& step, const Group& group, std::optional<std::int64_t> most_ranges = std::nullopt);
 
   // About how many simple operations an element takes.
   std::int64_t cost() const { return std::ssize(instructions_) + std::ssize(loads_); }
@@ -32,6 +33,15 @@ class Expression {
   template <class Work>
   void for_each_range(const Frame& frame, std::int64_t count, std::int64_t cost, std::int64_t unit,
                       const Work& work) const;
+
+  // For a caller that runs the evaluators itself: it must end with this, which finishes the sums over rows.
+  void add_up_ranges(const Frame& frame, std::int64_t ranges) const;
+  // For a caller that runs them on a frame of its own.
+  void renumber_slots(const std::function<Slot(Slot)>& number_of);
+  // Narrows down which of the large arrays are fetched ahead.
+  void fetch_only_if(const std::function<bool(Slot)>& is_wanted) {
+    std::erase_if(streams_, [&](const Stream& stream) { return !is_wanted(stream.place.slot); });
+  }
 
  private:
   friend class Evaluator;
@@ -62,8 +72,6 @@ class Expression {
     std::int64_t columns = 0;
     Place total, by_range;
   };
-
-  void add_up_ranges(const Frame& frame, std::int64_t ranges) const;
 
   std::vector<Load> scalars_, loads_;
   std::vector<Stream> streams_;
