@@ -6,6 +6,7 @@
 #include "backends/cpu/steps/eigen.h"
 #include "backends/cpu/steps/steps.h"
 #include "core/format.h"
+#include "core/memory.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -52,6 +53,11 @@ void lower_factorization(Lowering& lowering, const Group& group) {
   const Factorization factorization = find_factorization(*node).value();
   const Shape& shape = node->operands[0]->shape();
   const std::int64_t count = shape.slice(0, shape.rank() - 2).elements();
+
+  // Eigen allocates outside the arena: several copies of each matrix in double, on each thread.
+  constexpr std::int64_t kCopies = 8;
+  const std::int64_t largest = std::ranges::max(factorization.types, {}, &graph::Type::bytes).bytes() / count;
+  require_memory(largest * 2 * kCopies * std::min<std::int64_t>(count, lowering.threads()), factorization.spec.name);
 
   StepBuilder step(lowering, fmt::format("{} {}", factorization.spec.name, shape));
   std::vector<Place> places;
