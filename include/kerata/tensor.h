@@ -30,7 +30,10 @@ class Tensor {
   /// A scalar that takes the type of the tensor it meets, as a Python number does.
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  Tensor(Number value) : Tensor(number(static_cast<double>(value), std::is_floating_point_v<Number>)) {}
+  Tensor(Number value)
+      : Tensor(number(static_cast<double>(value), std::is_floating_point_v<Number> ? DType::Float32
+                                                  : std::is_same_v<Number, bool>   ? DType::Bool
+                                                                                   : DType::Int32)) {}
 
   bool defined() const { return data_ != nullptr; }
   const Shape& shape() const;
@@ -68,7 +71,7 @@ class Tensor {
  private:
   struct Notes;
 
-  static Tensor number(double value, bool is_floating);
+  static Tensor number(double value, DType dtype);
 
   std::shared_ptr<const Data> data_;
   std::shared_ptr<const Notes> notes_;

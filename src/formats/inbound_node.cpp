@@ -149,10 +149,10 @@ InboundNode::InboundNode(const Config& node, const Config& entry, bool is_operat
   } else {
     read_inputs(entry, kwargs);
   }
-  if (positional.empty()) reject("a call of it has no input");
+  if (positional.empty() && (!is_operation || tensor_names(kwargs).empty())) reject("a call of it has no input");
   if (kwargs.is_null()) return;
   for (const auto& argument : kwargs.as_object()) {
-    with_context(argument.first, [&] { read_keyword(argument.first, argument.second); });
+    with_context(argument.first, [&] { read_keyword(argument.first, argument.second, is_operation); });
   }
   std::ranges::stable_sort(keywords, {}, [](const auto& keyword) { return keyword.first; });
 }
@@ -183,8 +183,8 @@ void InboundNode::read_inputs(const Config& entry, Config& kwargs) {
   kwargs.erase("initial_state");
 }
 
-void InboundNode::read_keyword(const std::string& keyword, const Config& value) {
-  if (keyword == "mask") {
+void InboundNode::read_keyword(const std::string& keyword, const Config& value, bool is_operation) {
+  if (keyword == "mask" && !is_operation) {
     const auto masks = slots_of(value);
     if (masks.size() > positional.size()) reject("expected one for each input, found {}", masks.size());
     bool after_gap = false;
@@ -193,7 +193,7 @@ void InboundNode::read_keyword(const std::string& keyword, const Config& value) 
       if (const auto& mask = masks[i])
         keywords.emplace_back(after_gap ? train::Network::mask_keyword(i) : keyword, *mask);
     }
-  } else if (takes_tensors(keyword) || !tensor_names(value).empty()) {
+  } else if ((takes_tensors(keyword) && !is_operation) || !tensor_names(value).empty()) {
     for (const TensorName& name : only_tensors(value)) keywords.emplace_back(keyword, name);
   } else if (!holds_only_nulls(value)) {
     values.set(keyword, value);

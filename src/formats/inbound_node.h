@@ -38,7 +38,7 @@ struct InboundNode {
  private:
   // Takes those that were given by name out of `kwargs`, and puts there what else was given by position.
   void read_inputs(const Config& entry, Config& kwargs);
-  void read_keyword(const std::string& keyword, const Config& value);
+  void read_keyword(const std::string& keyword, const Config& value, bool is_operation);
 };
 
 }  // namespace kerata::formats

@@ -7,7 +7,6 @@
 #include "formats/file_limits.h"
 #include "formats/graph_reader.h"
 #include "formats/upgrade.h"
-#include "nn/layers/operation_table.h"
 #include "train/input_type.h"
 #include "train/model_impl.h"
 
@@ -50,9 +49,7 @@ std::optional<std::string> operation_module(const Config& entry) {
                                                                            : std::nullopt;
   }
   // A .h5 file names no module, so its operation "Add" differs from the layer only in having no `trainable`.
-  if (entry.at("config").find("trainable") != nullptr || !operation_rules().contains(kind)) return std::nullopt;
-  if (kind == "Cast" || kind == "ConvertToTensor" || kind == "StopGradient") return "keras.src.ops.core";
-  return kind == "Relu" || kind == "Sigmoid" || kind.ends_with("Softmax") ? "keras.src.ops.nn" : "keras.src.ops.numpy";
+  return entry.at("config").find("trainable") == nullptr ? module_of_operation(kind) : std::nullopt;
 }
 
 // The default of `training` in the Python layer's `call`. Null where it is None.

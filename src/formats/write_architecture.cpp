@@ -2,6 +2,7 @@
 
 #include "core/format.h"
 #include "formats/architecture.h"
+#include "formats/upgrade.h"
 #include "nn/activations/builtin_activations.h"
 #include "nn/layers/operation.h"
 #include "nn/python_values.h"
@@ -30,7 +31,9 @@ Config list_unless_one(Config::List items) { return items.size() == 1 ? items.fr
 
 // An operation's arguments, with each tensor in them replaced by the next one.
 Config with_tensors(const Config& arguments, Config::List::const_iterator& next) {
-  if (const Config* kind = arguments.find("class_name"); kind && *kind == "__keras_tensor__") return *next++;
+  const Config& kind = member_or_null(arguments, "class_name");
+  if (kind == "__keras_tensor__") return *next++;
+  if (kind == "__tuple__") return with_tensors(arguments.at("config"), next);
   if (!arguments.is_list()) return arguments;
   Config::List items;
   for (const Config& item : arguments.as_list()) items.push_back(with_tensors(item, next));
@@ -87,7 +90,7 @@ class GraphWriter {
       Config::List named = tensors(arguments.select(use.inputs, keyword));
       kwargs.set(keyword, keyword == "initial_state" ? Config(std::move(named)) : list_unless_one(std::move(named)));
     }
-    gather_masks(use, kwargs);
+    if (as_operation(use.layer) == nullptr) gather_masks(use, kwargs);
     return Config::Object{{"args", positional(use)}, {"kwargs", std::move(kwargs)}};
   }
 
@@ -160,9 +163,18 @@ class ArchitectureWriter {
     }
   }
 
+  template <class Work>
+  void noting_problems(const Layer& layer, const Work& work) {
+    try {
+      work();
+    } catch (const InputError& error) {
+      problems_.push_back(fmt::format("{}: {}", layer.name(), error.what()));
+    }
+  }
+
   Config write_layer(const Layer& layer) {
     Config config = Config::Object();
-    try {
+    noting_problems(layer, [&] {
       if (const std::optional<Model> model = Model::from_layer(layer)) {
         config = model->class_name() == "Sequential" ? write_sequential(*model) : write_functional(*model);
       } else if (const OperationNode* operation = as_operation(layer)) {
@@ -177,9 +189,7 @@ class ArchitectureWriter {
           config.set("config", std::move(options));
         }
       }
-    } catch (const InputError& error) {
-      problems_.push_back(fmt::format("{}: {}", layer.name(), error.what()));
-    }
+    });
     if (const Appearances& seen = appearances_[&layer.impl()]; seen.count > 1) config.set("shared_object_id", seen.id);
     return config;
   }
@@ -206,6 +216,8 @@ class ArchitectureWriter {
       const bool is_input = graph.uses(layer).front()->inputs.empty();
       Config::List nodes;
       for (const Connection* use : graph.uses(layer)) {
+        if (const OperationNode* operation = as_operation(layer))
+          noting_problems(layer, [&] { expect_form_in_keras(*operation, use->arguments); });
         if (!is_input) nodes.push_back(graph.inbound_node(*use));
       }
       Config entry = is_input ? write_input(*graph.uses(layer).front()) : write_layer(layer);

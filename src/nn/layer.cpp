@@ -9,6 +9,7 @@
 #include "kerata/seed.h"
 #include "nn/call_frame.h"
 #include "nn/layer_context.h"
+#include "nn/layers/operation.h"
 #include "tensor/trace.h"
 
 namespace kerata {
@@ -20,7 +21,7 @@ constexpr std::string_view kMaskKeyword = "mask";
 template <class Input>
 std::vector<Input> take_masks(const LayerImpl& layer, std::vector<Input>& inputs, Arguments& arguments) {
   if (arguments.keywords.size() > inputs.size()) reject("there are more keywords than inputs");
-  if (std::ranges::count(layer.keywords(), kMaskKeyword) > 0) return {};
+  if (std::ranges::count(layer.keywords(), kMaskKeyword) > 0 || as_operation(layer) != nullptr) return {};
   const std::vector<Input> masks = arguments.select(inputs, kMaskKeyword);
   const auto unnamed = std::ssize(inputs) - std::ssize(arguments.keywords);
   for (auto i = std::ssize(arguments.keywords) - 1; i >= 0; --i) {
@@ -38,6 +39,7 @@ Shapes shapes_of(const Tensors& tensors) {
 }
 
 void check_keywords(const LayerImpl& layer, const Arguments& arguments) {
+  if (as_operation(layer) != nullptr) return;  // The op itself checks them.
   std::vector<std::string> given = arguments.keywords;
   if (!arguments.values.is_null()) {
     for (const auto& [key, value] : arguments.values.as_object()) {

@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "kerata/ops.h"
+#include "nn/layers/operation.h"
 #include "tensor/trace.h"
 
 namespace kerata::nn {
@@ -19,10 +20,11 @@ struct MadeUpSizes {
 using ProbePair = std::array<MadeUpSizes, 2>;
 
 // Large sizes leave room for any window or stride. The next are squares that divide in many ways, and the smaller ones
-// are for a layer that takes only so many steps, as one with learned positions does.
+// are for a layer that takes only so many steps, as one with learned positions does. The last are for
+// a batch whose axis has moved.
 constexpr ProbePair kProbes[] = {{{{2, 768}, {3, 1536}}}, {{{60, 44100}, {120, 176400}}}, {{{12, 96}, {24, 192}}},
                                  {{{12, 24}, {24, 48}}},  {{{12, 8}, {24, 16}}},          {{{12, 2}, {24, 4}}},
-                                 {{{12, 1}, {24, 2}}}};
+                                 {{{12, 1}, {24, 2}}},    {{{12, 12}, {24, 24}}}};
 
 // The outputs' types. Nothing is computed.
 std::vector<graph::Type> probe(const Connection& connection, const MadeUpSizes& made_up) {
@@ -97,9 +99,20 @@ void infer_outputs(Connection& connection) {
   // The layer may take one size alone, such as that of another input, and its complaint then shows which.
   const std::string complaint = without_made_up_sizes(errors);
   const std::vector<std::string> parts = words_and_numbers(complaint);
-  for (std::size_t i = 1; i < parts.size(); i += 2) {
-    const std::int64_t size = std::strtoll(parts[i].c_str(), nullptr, 10);
+  std::vector<std::int64_t> sizes;
+  for (std::size_t i = 1; i < parts.size(); i += 2) sizes.push_back(std::strtoll(parts[i].c_str(), nullptr, 10));
+  for (const std::int64_t size : sizes) {
     if (size > 0 && try_to_infer(connection, {{{2, size}, {3, size}}}, errors)) return;
+  }
+  // An op may also fix the batch's size, as a reshape with no -1 does. It then names the rows, or all their elements.
+  if (as_operation(connection.layer) != nullptr) {
+    const Shape& first = connection.inputs.front().shape();
+    const std::int64_t row = first.rank() > 0 && first.slice(1).is_known() ? first.slice(1).elements() : 1;
+    for (const std::int64_t size : sizes) {
+      for (const std::int64_t rows : {size, size / std::max<std::int64_t>(row, 1)}) {
+        if (rows > 0 && try_to_infer(connection, {{{rows, rows}, {rows, rows}}}, errors)) return;
+      }
+    }
   }
   throw InputError(complaint);
 }

@@ -31,8 +31,8 @@ struct SymbolOrigin final : tensor::Symbolic {
     waiting = nullptr;
   }
 
-  tensor::Values record(const tensor::Operation& operation, const tensor::Values& /*arguments*/) const override {
-    reject("{} takes no symbols", operation.id);
+  tensor::Values record(const tensor::Operation& operation, const tensor::Values& arguments) const override {
+    return connect_operation(operation, arguments);
   }
 
   std::shared_ptr<const Connection> source;

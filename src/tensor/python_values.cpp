@@ -93,6 +93,8 @@ void decode(const Values& values, const Config& config, Tensor& x) {
     x = values.tensors[detail::integer_within(*place, 0, std::ssize(values.tensors) - 1)];
   } else if (config.is_null()) {
     x = {};
+  } else if (config.is_bool()) {
+    x = config.as_bool();
   } else if (config.is_number()) {
     x = config.is_integer() ? Tensor(config.as_integer()) : Tensor(config.as_number());
   } else if (const Config& lists = without_array(config); &lists != &config) {

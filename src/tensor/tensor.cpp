@@ -18,9 +18,9 @@ Tensor::Tensor(const Array& array) {
   if (array.defined()) data_ = std::make_shared<Data>(Data{.type = {array.dtype(), array.shape()}, .host = array});
 }
 
-Tensor Tensor::number(double value, bool is_floating) {
-  const DType whole = value > std::numeric_limits<std::int32_t>::max() ? DType::UInt32 : DType::Int32;
-  return Tensor(std::make_shared<Data>(Data{.type = {is_floating ? DType::Float32 : whole, {}}, .number = value}));
+Tensor Tensor::number(double value, DType dtype) {
+  if (dtype == DType::Int32 && value > std::numeric_limits<std::int32_t>::max()) dtype = DType::UInt32;
+  return Tensor(std::make_shared<Data>(Data{.type = {dtype, {}}, .number = value}));
 }
 
 const Tensor::Data& Tensor::data() const {

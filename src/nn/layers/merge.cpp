@@ -5,7 +5,7 @@
 
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
-#include "nn/layers/promotion.h"
+#include "tensor/promotion.h"
 
 namespace kerata {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 Tensors align_for_merge(const Tensors& inputs) {
   if (inputs.empty()) reject("expected at least one input, found none");
   const int rank = std::ranges::max(inputs, {}, &Tensor::rank).rank();
-  const DType dtype = promoted(inputs);
+  const DType dtype = tensor::result_type(inputs);
   Tensors aligned;
   for (const Tensor& input : inputs) {
     expect_rank_at_least(input.shape(), 1);
@@ -42,15 +42,13 @@ Tensor union_of_masks(const Tensors& inputs) {
   return result;
 }
 
-Tensor merge_sum(const Tensors& inputs) {
-  return wrapped(std::accumulate(inputs.begin() + 1, inputs.end(), inputs[0]), inputs[0].dtype());
-}
+Tensor merge_sum(const Tensors& inputs) { return std::accumulate(inputs.begin() + 1, inputs.end(), inputs[0]); }
 
 Tensor merge_mean(const Tensors& inputs) { return merge_sum(inputs) / std::ssize(inputs); }
 
 Tensor merge_difference(const Tensors& inputs) {
   if (inputs.size() != 2) reject("expected 2 inputs, found {}", inputs.size());
-  return wrapped(inputs[0] - inputs[1], inputs[0].dtype());
+  return inputs[0] - inputs[1];
 }
 
 Tensor merge_product(const Tensors& inputs) {
@@ -61,7 +59,7 @@ Tensor merge_product(const Tensors& inputs) {
   }
   const Tensor mask = union_of_masks(inputs);
   if (mask.defined()) product = where(aligned_mask(product.with_mask(mask)), product, 0);
-  return wrapped(product, inputs[0].dtype());
+  return cast(product, inputs[0].dtype());
 }
 
 template <Tensor (*Pick)(const Tensor&, const Tensor&)>
@@ -73,7 +71,7 @@ Tensor merge_extreme(const Tensors& inputs) {
     const Tensor last = result.mask().defined() ? where(aligned_mask(result), result, next) : result;
     result = Pick(last, next).with_mask(union_of_masks({result, *x}));
   }
-  return wrapped(result, inputs[0].dtype());
+  return result;
 }
 
 template <Tensor (*Merge)(const Tensors&)>

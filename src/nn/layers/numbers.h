@@ -12,10 +12,6 @@ namespace kerata {
 Config plain_numbers(const Config& config);
 // As float32. Throws an InputError if the lists are ragged or hold anything but numbers.
 Array numbers_to_array(const Config& config);
-// The same in the type that the array states, or else that its numbers have.
-Array typed_array(const Config& config);
-// The type in which Keras on JAX computes what has this name.
-DType computed_dtype(const std::string& name);
 
 // Lists an option that is made of numbers.
 template <class T>

@@ -9,6 +9,13 @@ foreach(room core graph backends cpu pjrt pjrt_runtime tensor)
 endforeach()
 target_link_libraries(ops_runner PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 
+add_executable(op_files_runner files_runner.cpp)
+kerata_defaults(op_files_runner)
+target_compile_options(op_files_runner PRIVATE -O0)
+target_link_libraries(op_files_runner PRIVATE kerata_internal fmt::fmt)
+
+kerata_script_test(keras_op_files files.py --build ${PROJECT_BINARY_DIR} --one-in 6)
+kerata_script_test(keras_op_files_slow files.py SLOW --build ${PROJECT_BINARY_DIR})
 if(TARGET kerata_pjrt_runtime)
   kerata_script_test(keras_ops compare.py --build ${PROJECT_BINARY_DIR})
 else()

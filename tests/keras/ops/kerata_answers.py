@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 
 import numpy as np
@@ -51,14 +52,9 @@ def run(command, requests, optimized=False):
     replies = []
     while len(replies) < len(requests):
         lines = "".join(json.dumps(each) + "\n" for each in requests[len(replies) :]).encode()
-        try:
-            done = subprocess.run(
-                command, input=lines, capture_output=True, env=environment, timeout=300 + len(requests)
-            )
-            output, end = done.stdout, f"ended with {done.returncode}: {done.stderr.decode()[-500:]}"
-        except subprocess.TimeoutExpired as error:
-            output, end = error.stdout or b"", "did not end"
-        replies += [json.loads(line) for line in output.split(b"\n")[:-1]]
+        done = subprocess.run(command, input=lines, capture_output=True, env=environment, check=False)
+        replies += [json.loads(line) for line in done.stdout.split(b"\n")[:-1]]
         if len(replies) < len(requests):
-            replies.append({"error": f"the runner {end}"})
+            end = signal.strsignal(-done.returncode) if done.returncode < 0 else done.returncode
+            replies.append({"error": f"the runner ended ({end}): {done.stderr.decode()[-500:]}"})
     return replies

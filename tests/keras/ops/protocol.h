@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/time.h>
+
 #include <iostream>
 #include <string>
 
@@ -29,6 +31,8 @@ inline Config write_array(const Array& array) {
 template <class Answer>
 void serve(const Answer& answer) {
   for (std::string line; std::getline(std::cin, line);) {
+    constexpr itimerval kEndless{.it_value = {.tv_sec = 30}};  // Of processor time. The signal ends the process.
+    setitimer(ITIMER_PROF, &kEndless, nullptr);
     Config reply = Config::Object();
     try {
       answer(Config::parse(line), reply);

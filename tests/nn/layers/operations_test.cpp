@@ -41,17 +41,29 @@ double error_from(const Tensor& actual, const std::vector<float>& expected) {
   return relative_error(actual.to_array(), Array(actual.shape(), expected));
 }
 
-TEST(Operations, AreRefusedWhenUnknownOrWhenTheyMoveRows) {
+TEST(Operations, AreRefusedWhenUnknownOrGivenBadArguments) {
   const auto connect = [](const char* class_name, const char* options, const char* module = "keras.src.ops.numpy") {
     return [=] { keras_function(class_name, options, R"(["x"])", module)(Input({3})); };
   };
-  EXPECT_TRUE(rejects(connect("Cumsum", "{}"), {"Cumsum", "not supported"}));
+  EXPECT_TRUE(rejects(connect("Angle2", "{}"), {"Angle2", "not supported"}));
   EXPECT_TRUE(rejects(connect("Sum", R"({"axis": 1})", "keras.src.ops.image"), {"keras.src.ops.image.Sum"}));
-  EXPECT_TRUE(rejects(connect("Max", R"({"axis": 1, "initial": 0})"), {"initial"}));
+  EXPECT_TRUE(rejects(connect("Max", R"({"axis": 1, "where": 0})"), {"where=0", "not supported"}));
+  EXPECT_TRUE(rejects(connect("Softmax", "{}"), {"axis is missing"}));
   EXPECT_TRUE(rejects(connect("Sum", R"({"axis": [1, -1]})"), {"twice"}));
-  EXPECT_TRUE(rejects(connect("Cast", R"({"dtype": "float16"})"), {"float16"}));
-  EXPECT_TRUE(rejects(connect("Reshape", R"({"newshape": [3, -1]})"), {"for the batch"}));
-  EXPECT_TRUE(rejects(connect("GetItem", R"({"key": 0})"), {"the whole batch"}));
+  EXPECT_TRUE(rejects(connect("Sum", R"({"axis": 5000000000})"), {"axis", "out of range"}));
+  EXPECT_TRUE(rejects(connect("Cast", R"({"dtype": "complex64"})"), {"complex64"}));
+  EXPECT_TRUE(rejects(connect("Add", R"({"x2": {"__tensor__": 1}})"), {"x2", "out of range"}));
+  EXPECT_TRUE(rejects([] { keras_function("Exp", "{}", R"(["x", 1])")(Input({3})); }, {"at most 1 positional"}));
+}
+
+TEST(Operations, BroadcastToTheBatchThatTheyAreGiven) {
+  const Input x({1});
+  for (const char* options : {R"({"shape": [null, 2]})", R"({"shape": [8, 2]})"}) {
+    const Model model(x, keras_function("BroadcastTo", options)(x));
+    EXPECT_EQ(model(ones({1, 1})).shape(), (Shape{1, 2}));
+    EXPECT_EQ(model(ones({3, 1})).shape(), (Shape{3, 2}));
+  }
+  EXPECT_EQ(broadcast_to(sum(x, 0, true), {8, 2}).shape(), (Shape{8, 2}));
 }
 
 TEST(Operations, TakeASoftmaxOverAllOfItsAxesTogether) {
