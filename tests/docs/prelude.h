@@ -3,6 +3,7 @@
 // What the manual's fragments of C++ may use without declaring it.
 
 #include <array>
+#include <atomic>
 #include <iostream>
 
 #include "kerata/kerata.h"

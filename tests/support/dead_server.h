@@ -23,7 +23,7 @@ class DeadServer {
   }
   DeadServer(const DeadServer&) = delete;
   DeadServer& operator=(const DeadServer&) = delete;
-  ~DeadServer() { close(socket_); }
+  ~DeadServer() { ::close(socket_); }
 
   std::string url() const { return "http://127.0.0.1:" + std::to_string(port_); }
 

@@ -84,6 +84,24 @@ TEST(XlaCpu, TwoThreadsCanRunReplicasOnTheSameDevices) {
   sum_squares(5);
 }
 
+// Window by window, this would take 10^13 additions.
+TEST(XlaCpu, RunningTotalsOfALongAxisAreFeasible) {
+  constexpr int kCount = 3'000'001;
+  const auto backend = make_pjrt_backend(Platform::XlaCpu);
+  const graph::Value x = graph::parameter({DType::Int32, {kCount}}), y = convert(x, DType::Float32);
+  const graph::Graph totals{{x},
+                            {graph::cumulate(x, {}), graph::cumulate(y, {.reverse = true}),
+                             graph::cumulate(y, {.reduction = graph::Reduction::Product})}};
+  const Buffer ones = backend->upload(Array::full({kCount}, 1, DType::Int32), 0);
+  const Buffers results = backend->compile(totals, {})->run({{ones}}, 1).results[0];
+  const auto element = [&](int result, int at) {
+    return backend->download(results[result]).get().slice(at, at + 1).item();
+  };
+  EXPECT_EQ(element(0, kCount - 1), kCount);
+  EXPECT_EQ(element(1, 1), kCount - 1);
+  EXPECT_EQ(element(2, kCount - 1), 1);
+}
+
 class ProgramCache : public ::testing::Test {
  protected:
   ProgramCache() { environment.set("KERATA_CACHE", folder.path()); }

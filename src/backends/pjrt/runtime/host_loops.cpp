@@ -7,6 +7,7 @@
 #include "backends/pjrt/runtime/loaded_executable.h"
 #include "backends/pjrt/stages.h"
 #include "backends/while_loops.h"
+#include "core/format.h"
 #include "core/stopwatch.h"
 #include "graph/state.h"
 #include "kerata/interrupt.h"
@@ -116,11 +117,20 @@ class HostLoops final : public Executable {
   std::size_t replicas() const { return options_.devices.size(); }
   int read(const Buffer& scalar) const { return static_cast<int>(backend_.download(scalar).get().item()); }
 
+  bool sums_over_replicas(const graph::Graph& graph) const {
+    return replicas() > 1 && contains(graph, [](const graph::Node& node) { return node.op == graph::Op::AllReduce; });
+  }
+
   Routine of_whole(const graph::Graph& graph, int state) const {
     InterruptScope::check();
     const std::shared_ptr<Executable> executable =
         compile_whole_(graph, {.devices = options_.devices, .state = state, .precision = options_.precision});
-    const auto run = [executable, results = graph.results.size()](Arguments arguments, const Active& active) {
+    const auto run = [executable, results = graph.results.size(), sums = sums_over_replicas(graph)](
+                         Arguments arguments, const Active& active) {
+      if (sums && std::ranges::count(active, false) > 0) {
+        reject(
+            "a loop or a branch that sums over the replicas must be taken by all of them, but their conditions differ");
+      }
       Launch launch = executable->run(exchange_axes(std::move(arguments), active.size()), 1);
       launch.done.get();
       return exchange_axes(std::move(launch.results), results);
@@ -168,10 +178,12 @@ class HostLoops final : public Executable {
     if (node.op == graph::Op::Scan) return of_scan(node);
     if (node.op == graph::Op::Cond) return of_cond(node);
     if (node.op != graph::Op::While) return of_graph(*node.bodies[0]);
-    return holds_while(*node.bodies[0]) || holds_while(*node.bodies[1]) ? of_outer_while(node) : of_inner_while(node);
+    // Within a slice, a replica would wait for ever in a sum for one that has left the loop.
+    const auto needs_host = [&](const graph::Body& body) { return holds_while(*body) || sums_over_replicas(*body); };
+    return std::ranges::any_of(node.bodies, needs_host) ? of_stepped_while(node) : of_sliced_while(node);
   }
 
-  Routine of_inner_while(const graph::Node& node) const {
+  Routine of_sliced_while(const graph::Node& node) const {
     const auto carries = static_cast<int>(node.bodies[1]->results.size());
     const Routine slice = of_whole(slice_of_while(node), carries);
     const auto run = [this, slice, carries, pace = SlicePace()](Arguments arguments, Active active) mutable {
@@ -188,7 +200,7 @@ class HostLoops final : public Executable {
     return {run, slice.costs};
   }
 
-  Routine of_outer_while(const graph::Node& node) const {
+  Routine of_stepped_while(const graph::Node& node) const {
     const auto carries = static_cast<int>(node.bodies[1]->results.size());
     Routine condition = of_graph(*node.bodies[0]), body = of_graph(*node.bodies[1], carries), loop;
     loop.include(condition);
