@@ -1,13 +1,13 @@
 # Run by `make fuzz`, which sets OUT, CLANG (an environment with clang) and LIBRARIES (one with the libraries).
 # To add a parser: write targets/NAME.cpp, put valid inputs in seeds/NAME/, and list the sources that it needs here.
 
-common := core/array core/cgroup core/dtype core/file core/format core/log core/memory core/reshape core/shape \
-  data/byte_source
+common := core/array core/cgroup core/dtype core/file core/format core/half core/limits core/log core/memory \
+  core/reshape core/shape data/byte_source
 checkpoint := core/config core/config_json formats/checkpoints/checkpoint_file
 example := data/tfrecord/example
 graph := $(addprefix backends/remote/protocol/,decode_graph encode_graph messages) \
-  backends/remote/server/depth_limits core/random \
-  $(addprefix graph/,fingerprint fold node ops_elementwise ops_movement ops_structure ops_sums simplify transform)
+  backends/remote/server/depth_limits \
+  $(patsubst src/%.cpp,%,$(wildcard src/graph/*.cpp src/graph/definitions/*.cpp))
 idx := data/elements data/idx
 npy := data/elements data/mapped_file data/npy data/npy_header
 table := core/config core/config_json $(patsubst src/%.cpp,%,$(wildcard src/data/table/*.cpp))

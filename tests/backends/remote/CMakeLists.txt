@@ -3,7 +3,7 @@ if(NOT TARGET kerata_remote)
 endif()
 
 # These join the conformance suite, whose cases they use.
-target_sources(conformance_test PRIVATE budget_test.cpp codec_test.cpp placement_test.cpp threads_test.cpp)
+target_sources(conformance_test PRIVATE budget_test.cpp codec_test.cpp endless_loop_test.cpp placement_test.cpp threads_test.cpp)
 # By its file, because the target would bring the restricted libkerata onto the run path, beside the tests' own.
 target_link_libraries(conformance_test PRIVATE $<TARGET_FILE:kerata_remote>)
 add_dependencies(conformance_test kerata_remote)

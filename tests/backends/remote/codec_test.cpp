@@ -5,6 +5,7 @@
 #include "backends/remote/protocol/graph_codec.h"
 #include "graph/identity.h"
 #include "graph/transform.h"
+#include "kerata/interrupt.h"
 
 namespace kerata::test {
 namespace {
@@ -35,7 +36,10 @@ void run_damaged_graphs(int tries_a_case) {
         const graph::Graph accepted = decode_graph(damaged, kMostBytes);
         Arrays arguments;
         for (const graph::Value& x : accepted.parameters) arguments.push_back(Array::full(x->shape(), 1, x->dtype()));
+        const InterruptScope if_endless([asked = 0]() mutable { return ++asked > 1000; });
         EXPECT_EQ(run_on(backend_named("cpu"), accepted, arguments).size(), accepted.results.size());
+        ++ran;
+      } catch (const Interrupted&) {
         ++ran;
       } catch (const InputError&) {
         ++refused;

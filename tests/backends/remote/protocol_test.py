@@ -16,7 +16,28 @@ BYTE = type_of("uint8")
 X = node("parameter", [3])
 SQUARE = [X, node("multiply", [3], [0, 0])]
 IMAGE = node("parameter", [1, 4, 4, 1])
-LOOP = node("scan", [], [0], [[2], [1], [0], [0]], body={"nodes": SQUARE, "results": [1]})
+LOOP = node("scan", [], [0], [[2], [1], [0], [0]], bodies=[{"nodes": SQUARE, "results": [1]}])
+TRUE = [X, node("constant", dtype="bool", constant=b"\1")]
+
+
+def body(nodes):
+    return {"nodes": nodes, "results": [len(nodes) - 1]}
+
+
+def around(op, bodies, attributes=()):
+    """A graph that gives the first result of an op with these bodies."""
+    return [X, node(op, [], [0], attributes, bodies=list(map(body, bodies))), node("result", [3], [1], [[0]])]
+
+
+def composite(operand, bodies):
+    return node("composite", [], [operand], [list(b"own"), []], bodies=list(map(body, bodies)))
+
+
+def composites(count, plain):
+    nodes = [X, node("sin", [3], [0])]
+    for _ in range(count):
+        nodes += [composite(len(nodes) - 1, [plain]), node("result", [3], [len(nodes)], [[0]])]
+    return nodes
 
 
 def chain(op, length, attributes=()):
@@ -32,7 +53,7 @@ def moves_between_additions_of_zero(length):
 
 
 def scan_of(nodes):
-    return [X, LOOP | {"body": {"nodes": nodes, "results": [len(nodes) - 1]}}, node("result", [3], [1], [[0]])]
+    return around("scan", [nodes], [[1], [1], [0], [0]])
 
 
 def nested_scans(depth):
@@ -59,17 +80,25 @@ MALFORMED = [
     ("cannot slice", [X, node("slice", [9], [0], [[0], [9], [1]])]),
     ("is missing", [X, node("slice", [2], [0], [[0], [2]])]),
     ("an attribute is", [X, node("pad", [3], [0], [[2**62], [2**62], [2**62]])]),
-    ("no reduction", [X, node("reduce", [], [0], [[7], [0]])]),
+    ("no such reduction", [X, node("reduce", [], [0], [[7], [0]])]),
     ("at least 1", [IMAGE, node("reduce_window", [1, 4, 4, 1], [0], [[1], [1, 1], [0, 0], [0, 0], [0, 0]])]),
     ("no result 1", [X, LOOP, node("result", [3], [1], [[1]])]),
     ("no result 0", [X, node("result", [3], [0], [[0]])]),
     ("only a result may read", [X, LOOP]),
-    ("nested", nested_scans(9)),
+    ("nested more than 32 deep", nested_scans(33)),
+    ("one bool scalar", around("while", [SQUARE, SQUARE])),
+    ("takes 2 bodies", around("while", [TRUE])),
+    ("comes out as bool", around("while", [TRUE, TRUE])),
+    ("expects int32", around("cond", [SQUARE])),
+    ("must be float32(4,)", around("call", [[node("parameter", [4])]])),
+    ("takes 0 bodies", [X, node("negate", [3], [0], bodies=[body(SQUARE)])]),
+    ("takes 1 body, not 2", [X, composite(0, [SQUARE, SQUARE])]),
+    ("in a row", composites(257, chain("reverse", 1, [[0]]))),
     ("ops deep", chain("sin", 50_000)),
     ("in a row", chain("reverse", 257, [[0]])),
     ("in a row", moves_between_additions_of_zero(24_000)),
     ("in a row", scan_of(moves_between_additions_of_zero(257))),
-    ("operands of scans and concatenations", [X, node("concatenate", [3 * 70_000], [0] * 70_000, [[0]])]),
+    ("more results and operands than it has nodes", [X, node("concatenate", [3 * 70_000], [0] * 70_000, [[0]])]),
 ]
 
 VIOLATIONS = [
@@ -148,7 +177,7 @@ class ProtocolTest(unittest.TestCase):
             self.assertEqual(channel.unary_unary("/grpc.health.v1.Health/Check")(b""), b"\x08\x01")  # SERVING
 
     def test_another_version(self):
-        with self.assertRaisesRegex(grpc.RpcError, "version 1 .* client 2"), self.session(version=2):
+        with self.assertRaisesRegex(grpc.RpcError, "version 2 .* client 1"), self.session(version=1):
             pass
 
     def test_malformed_graphs(self):
@@ -158,7 +187,7 @@ class ProtocolTest(unittest.TestCase):
                     self.expect_failure(session.compile(1, nodes), words)
             self.expect_failure(session.ask(compile={"graph": b"\xff\xff"}), "cannot be parsed")
             self.expect_failure(session.compile(1, SQUARE, results=[2]), "before it is defined")
-            self.expect_failure(session.compile(1, SQUARE, results=[0] * 70_000), "more than 65536 results")
+            self.expect_failure(session.compile(1, SQUARE, results=[0] * 70_000), "over 65536 more results")
             empty_nodes = Graph(nodes=[{}]).SerializeToString() * 2 * MB
             self.expect_failure(session.ask(compile={"graph": empty_nodes}), "the graph does not fit")
             self.expect_failure(session.compile(1, SQUARE, devices=[1]), "no device 1")
@@ -169,11 +198,25 @@ class ProtocolTest(unittest.TestCase):
         with self.session() as session:
             session.upload(0, np.float32([1, 0, 0]))
             for i, (nodes, expected) in enumerate(
-                [(nested_scans(8), [1, 0, 0]), (chain("reverse", 255, [[0]]), [0, 0, 1])]
+                [(nested_scans(32), [1, 0, 0]), (chain("reverse", 255, [[0]]), [0, 0, 1])]
             ):
                 session.compile(10 + i, nodes)
                 session.ask(run={"executable": 10 + i, "arguments": [0], "first_result": 20 + i, "repeats": 1})
                 self.assertEqual(session.floats(20 + i), expected)
+
+    def test_a_graph_of_thousands_of_composites_is_taken(self):
+        with self.session() as session:
+            self.assertTrue(session.compile(1, composites(5000, [X])).HasField("statistics"))
+
+    def test_an_endless_loop_ends_with_an_interrupt_or_with_its_client(self):
+        with self.session() as session:
+            session.upload(1, np.float32([1, 0, 0]))
+            session.compile(2, around("while", [TRUE, SQUARE]))
+            endless = {"executable": 2, "arguments": [1], "repeats": 1}
+            session.tell(run=endless | {"first_result": 3})
+            session.tell(run=endless | {"first_result": 4})
+            self.expect_failure(session.ask(interrupt=3), "interrupted")
+            self.expect_service()
 
     def test_wrong_buffers(self):
         with self.session() as session:

@@ -30,8 +30,8 @@ void edit_a_node(remote::wire::Graph& encoded, std::minstd_rand& random) {
   if (encoded.nodes().empty()) return;
   const auto below = [&](int count) { return static_cast<int>(random() % count); };
   int number = below(encoded.nodes_size());
-  if (encoded.nodes(number).bodies_size() > 0 && below(2) == 0) {
-    return edit_a_node(*encoded.mutable_nodes(number)->mutable_bodies(0), random);
+  if (const int bodies = encoded.nodes(number).bodies_size(); bodies > 0 && below(2) == 0) {
+    return edit_a_node(*encoded.mutable_nodes(number)->mutable_bodies(below(bodies)), random);
   }
   if (below(2) == 0) {
     *encoded.add_nodes() = encoded.nodes(number);
@@ -43,11 +43,21 @@ void edit_a_node(remote::wire::Graph& encoded, std::minstd_rand& random) {
     if (!numbers.empty()) numbers[below(numbers.size())] = value;
   };
   const int size = below(8) == 0 ? INT32_MAX : below(5);
-  switch (below(5)) {
-    case 0: node.set_op(to_string(static_cast<graph::Op>(below(std::size(graph::kAllOps))))); break;
-    case 1: *node.mutable_type() = encoded.nodes(below(encoded.nodes_size())).type(); break;
+  const remote::wire::Node other = encoded.nodes(below(encoded.nodes_size()));
+  switch (below(8)) {
+    case 0: node.set_op(to_string(graph::kAllOps[below(std::size(graph::kAllOps))])); break;
+    case 1: *node.mutable_type() = other.type(); break;
     case 2: change_one(*node.mutable_type()->mutable_shape(), size); break;
     case 3: change_one(*node.mutable_operands(), below(number + 1)); break;
+    case 4: node.mutable_type()->set_dtype(to_string(kerata::kAllDTypes[below(kerata::kAllDTypes.size())])); break;
+    case 5:  // Another kind of node around the same operands and bodies.
+      node.set_op(other.op());
+      *node.mutable_attributes() = other.attributes();
+      break;
+    case 6:
+      if (below(2) == 0) node.clear_bodies();
+      node.mutable_bodies()->MergeFrom(other.bodies());
+      break;
     default:
       if (node.attributes().empty()) break;
       change_one(*node.mutable_attributes(below(node.attributes_size()))->mutable_numbers(), size);
@@ -71,8 +81,11 @@ void fuzz(std::string_view input) {
   const graph::Graph decoded = remote::decode_graph(input, std::uint64_t{1} << 40);
   const graph::Graph simplified = simplify(decoded);
   remote::check_depth(simplified);
-  require(simplified.parameters == decoded.parameters);
-  const auto type_of = [](const graph::Value& value) { return value->type; };
-  require(std::ranges::equal(simplified.results, decoded.results, {}, type_of, type_of));
-  require(obeys_shape_rules(simplified));
+  const graph::Graph inlined = simplify(simplified, [](const graph::Node&) { return false; });
+  require(!contains(inlined, [](const graph::Node& node) { return node.op == graph::Op::Composite; }));
+  for (const graph::Graph& each : {simplified, inlined}) {
+    require(each.parameters == decoded.parameters);
+    require(types_of(each.results) == types_of(decoded.results));
+    require(obeys_shape_rules(each));
+  }
 }
