@@ -72,6 +72,8 @@ class Call {
   Tensor uniform(const Shape& shape, const RandomOptions& options = {});
   /// The same, with mean 0 and standard deviation 1.
   Tensor normal(const Shape& shape, const RandomOptions& options = {});
+  /// A fresh seed for a function of `kerata::random`, which depends on the same, and so resumes from a checkpoint.
+  Tensor seed();
 
   /// Calls a layer that this one contains, as a part of the same pass.
   Tensors invoke(const Layer& layer, const Tensors& inputs, const Arguments& arguments = {});

@@ -3,11 +3,13 @@
 #include <numbers>
 
 #include "nn/layers/checks.h"
-#include "nn/layers/resample.h"
 #include "nn/layers/shared_fields.h"
+#include "tensor/ops/images.h"
 
 namespace kerata {
 namespace {
+
+using image::ImagePoints;
 
 void expect_factor(std::string_view option, const FactorRange& range) {
   if (!(range.lower >= -1 && range.upper <= 1)) {
@@ -38,12 +40,14 @@ class RandomWarpLayer : public UnaryLayer {
     const Size2D size(x.shape()[1], x.shape()[2]);
     const double middle_row = static_cast<double>(size.height - 1) / 2;
     const double middle_column = static_cast<double>(size.width - 1) / 2;
-    const ImagePoints grid{iota({1, size.height, 1}, 1, DType::Float32) - middle_row,
-                           iota({1, 1, size.width}, 2, DType::Float32) - middle_column};
+    const ImagePoints places = image::pixel_places(x.shape());
+    const ImagePoints grid{places.row - middle_row, places.column - middle_column};
     const ImagePoints from = source(grid, size, [&](const FactorRange& range) {
       return call.uniform({x.shape()[0], 1, 1}, {.seed = options_.seed}) * (range.upper - range.lower) + range.lower;
     });
-    return resample(x, {from.row + middle_row, from.column + middle_column}, options_);
+    return image::sample(x, {from.row + middle_row, from.column + middle_column},
+                         image::named<image::Interpolation>(options_.interpolation),
+                         image::named<image::FillMode>(options_.fill_mode), options_.fill_value);
   }
 
  protected:

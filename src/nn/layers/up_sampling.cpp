@@ -2,6 +2,7 @@
 
 #include "nn/layers/checks.h"
 #include "nn/layers/shared_fields.h"
+#include "tensor/ops/images.h"
 
 namespace kerata {
 namespace {
@@ -24,26 +25,11 @@ class UpSampling2DLayer : public UnaryLayer {
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
     expect_rank(x.shape(), 4);
-    return stretch(stretch(x, 1, size_.height), 2, size_.width);
+    const Size2D size(x.shape()[1] * size_.height, x.shape()[2] * size_.width);
+    return image::resize(x, size, {.interpolation = image::named<image::Interpolation>(interpolation_)});
   }
 
  private:
-  // Each pixel becomes `factor` pixels on a new axis after `axis`, and the two axes are then joined.
-  Tensor stretch(const Tensor& x, int axis, std::int64_t factor) const {
-    const std::int64_t size = x.shape()[axis];
-    const Tensor pixel = expand_dims(x, axis + 1);
-    Tensor parts = broadcast_to(pixel, pixel.shape().with(axis + 1, factor));
-    if (interpolation_ == "bilinear" && size > 1 && factor > 1) {
-      // Each part leans towards the neighbour on its side of the pixel's centre. An edge is its own neighbour.
-      const Shape along = Shape{1, 1, 1, 1, 1}.with(axis + 1, factor);
-      const Tensor offset = (iota(along, axis + 1, DType::Float32) + 0.5) / factor - 0.5;
-      const Tensor before = concatenate({slice(pixel, axis, 0, 1), slice(pixel, axis, 0, size - 1)}, axis);
-      const Tensor after = concatenate({slice(pixel, axis, 1, size), slice(pixel, axis, size - 1, size)}, axis);
-      parts = parts + (where(offset < 0.0, before, after) - parts) * abs(offset);
-    }
-    return reshape(parts, x.shape().with(axis, size * factor));
-  }
-
   Size2D size_;
   std::string interpolation_;
 };
