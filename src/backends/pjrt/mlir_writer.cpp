@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -113,8 +114,13 @@ Ssa MlirWriter::iota(const graph::Type& type, int axis) {
 }
 
 Ssa MlirWriter::compare(std::string_view direction, const Ssa& a, const Ssa& b, const Shape& shape) {
+  // Unless it is told, StableHLO's folder compares constant integers as unsigned.
+  const bool is_signed = std::ranges::any_of(kAllDTypes, [&](DType dtype) {
+    return kind_of(dtype) == DTypeKind::Signed && a.type == tensor_type({dtype, shape});
+  });
   return op("compare", {a, b}, tensor_type({DType::Bool, shape}),
-            fmt::format("comparison_direction = #stablehlo<comparison_direction {}>", direction));
+            fmt::format("comparison_direction = #stablehlo<comparison_direction {}>{}", direction,
+                        is_signed ? ", compare_type = #stablehlo<comparison_type SIGNED>" : ""));
 }
 
 std::string MlirWriter::region(const Ssas& like, const std::function<Ssas(const Ssas&)>& body) {

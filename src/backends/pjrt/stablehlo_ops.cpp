@@ -9,6 +9,15 @@ namespace {
 
 using graph::Op;
 
+// The plugin would crash as it folds a constant integer's division by 0.
+Ssa write_division(MlirWriter& out, std::string_view name, const graph::Node& node, const Ssas& in) {
+  if (is_float(node.dtype())) return out.op(name, in, in[0].type);
+  const Ssa zero = out.splat(0, node.type);
+  const Ssa by_zero = out.compare("EQ", in[1], zero, node.shape());
+  const Ssa divided = out.op(name, {in[0], out.select(by_zero, out.splat(1, node.type), in[1])}, zero.type);
+  return out.select(by_zero, node.op == Op::Divide ? out.op("not", {zero}, zero.type) : in[0], divided);
+}
+
 // Each value of the node. For a Result, `in` holds those of its operand.
 Ssas write_node(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target) {
   if (!has_trait(node.op, graph::kSeveralResults) && node.shape().elements() == 0) return {out.splat(0, node.type)};
@@ -40,12 +49,12 @@ Ssas write_node(MlirWriter& out, const graph::Node& node, const Ssas& in, const 
     case Op::Cos: return op("cosine");
     case Op::Not: return op("not");
 
-    // XLA gives a division by 0 and a shift past 31 the graph's meaning on every device.
+    // XLA gives a shift past 31 the graph's meaning on every device.
     case Op::Add: return op("add");
     case Op::Subtract: return op("subtract");
     case Op::Multiply: return op("multiply");
-    case Op::Divide: return op("divide");
-    case Op::Remainder: return op("remainder");
+    case Op::Divide: return {write_division(out, "divide", node, in)};
+    case Op::Remainder: return {write_division(out, "remainder", node, in)};
     case Op::Power: return op("power");
     case Op::Atan2: return op("atan2");
     case Op::Maximum: return op("maximum");

@@ -1,5 +1,6 @@
 #include <gmock/gmock-matchers.h>
 
+#include <cmath>
 #include <thread>
 
 #include "backends/pjrt/executable_cache.h"
@@ -8,6 +9,7 @@
 #include "graph/ops.h"
 #include "support/devices.h"
 #include "support/environment.h"
+#include "support/reference_evaluator.h"
 #include "support/testing.h"
 
 namespace kerata::backends::pjrt {
@@ -82,6 +84,55 @@ TEST(XlaCpu, TwoThreadsCanRunReplicasOnTheSameDevices) {
   };
   const std::jthread other(sum_squares, 3);
   sum_squares(5);
+}
+
+// The plugin folds constants with other code than that which it runs.
+TEST(XlaCpu, FoldsConstantsAsItComputes) {
+  using graph::Op;
+  graph::Graph graph;
+  const auto add_row = [&](graph::Values scalars) {
+    for (graph::Value& scalar : scalars) scalar = reshape(scalar, {1});
+    graph.results.push_back(concatenate(scalars, 0));
+  };
+  for (const DType dtype : {DType::Int32, DType::UInt32, DType::Float32}) {
+    graph::Values numbers;
+    for (const double number : {-4e9, -5.0, -1.0, 0.0, 33.0, 3e9, std::nan("")}) {
+      const graph::Value constant = graph::constant(Array::scalar(number).astype(dtype));
+      numbers.push_back(binary(Op::Maximum, constant, constant));  // Which simplify() leaves to the plugin.
+    }
+    std::vector ops{Op::Less, Op::LessEqual, Op::NotEqual, Op::Maximum, Op::Minimum, Op::Remainder};
+    if (!is_float(dtype)) ops.insert(ops.end(), {Op::Divide, Op::Multiply, Op::ShiftLeft, Op::ShiftRight});
+    for (const Op op : ops) {
+      graph::Values row;
+      for (const graph::Value& a : numbers) {
+        for (const graph::Value& b : numbers) row.push_back(binary(op, a, b));
+      }
+      add_row(row);
+    }
+    const auto add_each = [&](const std::function<graph::Value(const graph::Value&)>& function) {
+      graph::Values row = numbers;
+      std::ranges::transform(row, row.begin(), function);
+      add_row(row);
+    };
+    if (dtype != DType::UInt32) add_each([](const graph::Value& x) { return unary(Op::Sign, x); });
+    add_each([](const graph::Value& x) {
+      const graph::Value table = graph::iota({x->dtype(), {3}}, 0), row = reshape(convert(x, DType::Int32), {1});
+      return reduce(scatter(table, row, gather(table, row), graph::Combine::Add), graph::Reduction::Sum, {0});
+    });
+    for (const DType to : kAllDTypes) {
+      add_each([&](const graph::Value& x) { return convert(x, to); });
+      add_each([&](const graph::Value& x) { return convert(convert(x, to), dtype); });
+      add_each([&](const graph::Value& x) { return binary(Op::Less, convert(x, to), graph::splat(0, {to, {}})); });
+    }
+  }
+  const auto backend = make_pjrt_backend(Platform::XlaCpu);
+  const Buffers results = backend->compile(graph, {})->run(std::vector<Buffers>(1), 1).results[0];
+  const Arrays expected = test::evaluate_reference(graph, {});
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    EXPECT_THAT(test::to_doubles(backend->download(results[i]).get()),
+                ::testing::Pointwise(::testing::NanSensitiveDoubleEq(), test::to_doubles(expected[i])))
+        << "result " << i;
+  }
 }
 
 // Window by window, this would take 10^13 additions.
