@@ -40,12 +40,12 @@ void list_options(auto& option, SsimOptions& options) {
 }
 
 Tensor gaussian_blur(const Tensor& images, Size2D kernel_size, const Tensor& sigma, DataFormat data_format) {
+  // Keras reads only a pair from a file.
+  if (sigma.rank() == 0) return gaussian_blur(images, kernel_size, broadcast_to(sigma, {2}), data_format);
   KERATA_OPERATION("image.GaussianBlur", gaussian_blur, images, kernel_size, sigma, data_format);
   expect_float_images(images);
-  if (sigma.rank() != 0 && sigma.shape() != Shape{2}) {
-    reject("sigma must be one number or two, found the shape {}", sigma.shape());
-  }
-  const Tensors sigmas = unstack(broadcast_to(cast(sigma, DType::Float32), {2}));
+  if (sigma.shape() != Shape{2}) reject("sigma must be one number or two, found the shape {}", sigma.shape());
+  const Tensors sigmas = unstack(cast(sigma, DType::Float32));
   return change_batch(images, data_format, [&](const Tensor& batch) {
     return cast(smooth(cast(batch, DType::Float32), kernel_size, sigmas, Padding::Same), images.dtype());
   });

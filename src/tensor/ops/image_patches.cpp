@@ -51,6 +51,7 @@ graph::Sizes patched_size(const Shape& grid, const graph::Sizes& size, const gra
     if (!is_valid) reject("with same padding the patches do not tell the images' size; pass output_size");
     return covered;
   }
+  if (options.output_size.given.size() == 1) reject("output_size must have a number for each axis");
   graph::Sizes output = options.output_size.resolve(grid.rank(), "output_size");
   for (int i = 0; i < grid.rank(); ++i) {
     if (is_valid ? output[i] == covered[i] : (output[i] - 1) / strides[i] + 1 == grid[i]) continue;

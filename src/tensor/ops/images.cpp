@@ -3,6 +3,7 @@
 #include "core/format.h"
 #include "kerata/ops.h"
 #include "tensor/lowering.h"
+#include "tensor/ops/frames.h"
 #include "tensor/ops/gathers.h"
 
 namespace kerata::image {
@@ -88,7 +89,7 @@ Tensor sample(const Tensor& table, const Tensors& coordinates, Interpolation int
   const int axes = static_cast<int>(coordinates.size());
   if (interpolates && axes > kMostAxes) reject("can interpolate along at most {} axes, found {}", kMostAxes, axes);
   const Shape grid = table.shape().slice(1, axes + 1), rest = table.shape().slice(axes + 1);
-  if (grid.elements() == 0) reject("there is no element to sample in the shape {}", grid);
+  tensor::expect_length("the number of elements to sample from", grid.elements());
 
   std::vector<Tap> taps = taps_along(coordinates[0], grid[0], interpolates, fill_mode);
   for (int axis = 1; axis < axes; ++axis) {

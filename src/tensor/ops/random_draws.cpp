@@ -66,6 +66,7 @@ Seed shared(Seed seed) {
 }
 
 Draws::Draws(const Shape& shape, const Seed& seed) {
+  if (shape.elements() > UINT32_MAX) reject("a draw must have fewer than 2^32 elements, found the shape {}", shape);
   if (!seed.is_per_row.has_value()) refuse_unmarked_draw(shape);
   places_ = tensor::random_places(shape, seed.is_per_row.value_or(false) && shape.rank() > 0);
   const Tensors words = unstack(std::visit(SeedWords(), seed.source));

@@ -49,7 +49,7 @@ RESIZING = [
     case("image.resize", pixels(4, 4), (2, 2)).refused("rank 3"),
     case("image.resize", pixels(4, 4, 1), (2, 0)).refused("size must be from 1"),
     case("image.resize", pixels(4, 4, 1), (2, 2), fill_mode="wrap").refused("fill_mode"),
-    case("image.scale_and_translate", pixels(2, 9, 5, 2), (2, 5, 8, 2), SCALE, SHIFT, (1, 2), "linear"),
+    case("image.scale_and_translate", pixels(3, 9, 5, 2), (3, 5, 8, 2), SCALE, SHIFT, (1, 2), "linear"),
     case("image.scale_and_translate", pixels(12, 14), (9, 6), SCALE, SHIFT, (-1, 0), "cubic", False),
     case("image.scale_and_translate", pixels(8, 2), (8, 2), array([1.0]), array([2.0]), (0,), "bilinear", False),
     case("image.scale_and_translate", octets(2, 40), (2, 18), [0.45], [0.5], (1,), "lanczos3"),

@@ -54,5 +54,5 @@ CASES = [
     case("random.binomial", (N, 2), array([5, 40]), array([0.8, 0.4]), seed=1).statistics(moments, atol=0.12),
     case(
         "random.binomial", (7,), array([0, 3, 3, -1, 3, np.nan, np.inf]), array([0.5, 0, 1, 0.5, 2, 0.5, 0.5]), seed=1
-    ).no_gradient("counts have none"),
+    ).statistics(lambda x: np.nan_to_num(x, nan=-1, posinf=-2), atol=0),
 ]
