@@ -18,6 +18,7 @@ kerata_script_test(keras_op_files files.py --build ${PROJECT_BINARY_DIR} --one-i
 kerata_script_test(keras_op_files_slow files.py SLOW --build ${PROJECT_BINARY_DIR})
 if(TARGET kerata_pjrt_runtime)
   kerata_script_test(keras_ops compare.py --build ${PROJECT_BINARY_DIR})
+  kerata_script_test(keras_ops_slow compare.py SLOW --build ${PROJECT_BINARY_DIR} --device xla-cpu --optimized)
 else()
   kerata_script_test(keras_ops compare.py --build ${PROJECT_BINARY_DIR} --device cpu)
 endif()

@@ -21,6 +21,7 @@ from wire import arrays_of, write_array
 
 # How large their results are depends on the values, which a symbol does not have.
 NEED_VALUES = {"bincount", "nonzero", "unique"}
+GIVE_NO_TENSOR = {"convert_to_numpy", "dtype", "is_tensor", "ndim", "shape", "size"}
 ABSURD = 2**31 - 1, 10**15, -(2**63)
 
 
@@ -131,7 +132,7 @@ def main():
     parser.add_argument("--one-in", type=int, default=1, metavar="N", help="take only every Nth op")
     parser.add_argument("names", nargs="*", metavar="FAMILY_OR_OP")
     options = parser.parse_args()
-    cases = [case for case in one_case_an_op(load_cases(options.names)) if case.op not in NEED_VALUES]
+    cases = [case for case in one_case_an_op(load_cases(options.names)) if case.op not in NEED_VALUES | GIVE_NO_TENSOR]
     cases = cases[:: options.one_in]
     written = list(map(keras_writes, cases))
     calls = [request(case, {}) | {"inputs": each["inputs"]} for case, each in zip(cases, written, strict=True)]
