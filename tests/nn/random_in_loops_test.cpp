@@ -16,7 +16,7 @@ class DropoutAtEachStep : public UnaryLayer {
   Layer dropout_ = Dropout(0.5);
 };
 
-TEST(RandomLayers, DrawAfreshInEachIterationOfALoop) {
+TEST(RandomInLoops, DrawAfreshInEachIterationOfALoop) {
   const Tensor steps = make_layer<DropoutAtEachStep>()(ones({2, 500}), {.training = true});
   EXPECT_NEAR(mean(slice(steps, 0, 0, 1) == slice(steps, 0, 1, 2)).item(), 0.5, 0.06);
 }

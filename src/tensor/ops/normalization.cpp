@@ -100,8 +100,7 @@ Tensor normalize(const Tensor& x, const AxisList& axis, int order, std::optional
   const double least = epsilon.value_or(kKerasEpsilon);
   return tensor::in_float32(x.rank() == 0 ? expand_dims(x, 0) : x, [&](const Tensor& v) {
     if (order == 2) return v * rsqrt(maximum(sum(square(v), axis, true), least * least));
-    if (axis.resolve(v.shape()).size() != 1) reject("a norm of order {} is taken along one axis", order);
-    return v / maximum(power(sum(power(abs(v), order), axis, true), 1.0 / order), least);
+    return v / maximum(norm(v, order, axis, true), least);
   });
 }
 

@@ -18,6 +18,7 @@ CASES = [
     case("normalize", floats(3, 4), axis=0, order=3),
     case("normalize", floats(2, 3, 2), axis=(1, 2)),
     case("normalize", array([[0.01, -0.02], [3, 4]]), order=1, epsilon=0.1),
+    case("normalize", floats(2, 3, 2), axis=(1, 2), order=1),
     case("normalize", array([[0, 0], [3, 4]])),
     case("normalize", floats(2), order=0).refused("order must be at least 1"),
     case("batch_normalization", floats(2, 3, 4), floats(4), variances(4), -1, floats(4), floats(4)),
