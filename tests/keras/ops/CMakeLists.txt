@@ -14,6 +14,7 @@ kerata_defaults(op_files_runner)
 target_compile_options(op_files_runner PRIVATE -O0)
 target_link_libraries(op_files_runner PRIVATE kerata_internal fmt::fmt)
 
+kerata_script_test(keras_op_verdict verdict_test.py)
 kerata_script_test(keras_op_files files.py --build ${PROJECT_BINARY_DIR} --one-in 6)
 kerata_script_test(keras_op_files_slow files.py SLOW --build ${PROJECT_BINARY_DIR})
 if(TARGET kerata_pjrt_runtime)

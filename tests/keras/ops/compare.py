@@ -6,9 +6,11 @@ With no names, it also holds that nine in ten of Keras's ops pass, and that docs
 """
 
 import argparse
+import os
 import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from keras_answers import answer, signatures
@@ -17,6 +19,8 @@ from op_case import load_cases
 from verdict import problems
 
 DOCS = Path(__file__).resolve().parents[3] / "docs/ops.md"
+# Each imports JAX, and starts XLA.
+MOST_WORKERS, CASES_WORTH_A_WORKER = 4, 200
 
 
 def documented_as_missing():
@@ -37,6 +41,25 @@ def coverage_problems(passing):
         yield f"in the table of {DOCS.name}, but agreeing or unknown to Keras: {', '.join(needless)}"
 
 
+def judge(options, devices, workers, worker):
+    """For each case of one worker's share: what is wrong, and whether a gradient was compared."""
+    cases = load_cases(options.names)[worker::workers]
+    if unknown := {case.op for case in cases} - set(signatures()):
+        raise ValueError(f"Keras has no op named {', '.join(sorted(unknown))}")
+    expected = [{} if case.refusal else answer(case) for case in cases]
+    requests = list(map(request, cases, expected))
+    replies = [run([options.build / "bin/ops_runner", device], requests, options.optimized) for device in devices]
+    verdicts = []
+    for case, theirs, *ours in zip(cases, expected, *replies, strict=True):
+        found = {}
+        for device, reply in zip(devices, ours, strict=True):
+            for problem in problems(case, reply, theirs):
+                found.setdefault(problem, []).append(device)
+        lines = [f"on {', '.join(on)}: {problem}" for problem, on in found.items()]
+        verdicts.append((lines, bool(theirs.get("gradients"))))
+    return verdicts
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder that has bin/ops_runner")
@@ -46,27 +69,19 @@ def main():
     options = parser.parse_args()
     devices = options.device or ["cpu", "xla-cpu"]
     cases = load_cases(options.names)
-    if unknown := {case.op for case in cases} - set(signatures()):
-        sys.exit(f"Keras has no op named {', '.join(sorted(unknown))}")
     if not cases:
         sys.exit("no case has such a family or op")
 
-    expected = [{} if case.refusal else answer(case) for case in cases]
-    requests = list(map(request, cases, expected))
-    with ThreadPoolExecutor() as pool:
-        runner = options.build / "bin/ops_runner"
-        replies = list(pool.map(lambda device: run([runner, device], requests, options.optimized), devices))
-
-    failed = []
-    for case, theirs, *ours in zip(cases, expected, *replies, strict=True):
-        found = {}
-        for device, reply in zip(devices, ours, strict=True):
-            for problem in problems(case, reply, theirs):
-                found.setdefault(problem, []).append(device)
-        if found:
+    workers = min(len(os.sched_getaffinity(0)), MOST_WORKERS, 1 + len(cases) // CASES_WORTH_A_WORKER)
+    with ProcessPoolExecutor(workers) as pool:
+        shares = list(pool.map(partial(judge, options, devices, workers), range(workers)))
+    failed, with_gradients = [], 0
+    for index, case in enumerate(cases):
+        lines, has_gradients = shares[index % workers][index // workers]
+        with_gradients += has_gradients
+        if lines:
             failed.append(case)
-            print(f"FAILED {case}", *(f"   on {', '.join(on)}: {problem}" for problem, on in found.items()), sep="\n")
-    with_gradients = sum(bool(theirs.get("gradients")) for theirs in expected)
+            print(f"FAILED {case}", *lines, sep="\n   ")
     passed = f"{len(cases) - len(failed)} of {len(cases)} cases pass on {', '.join(devices)}"
     print(f"{passed}; {with_gradients} have gradients")
 

@@ -29,7 +29,7 @@ def one_case_an_op(cases):
     chosen = {}
     for case in cases:
         arrays = arrays_of(case)
-        is_plain = not (case.program or case.refusal or case.atol is not None)
+        is_plain = not (case.program or case.refusal or case.atol is not None or case.op.startswith("random."))
         if is_plain and arrays and arrays[0].ndim and all(array.size for array in arrays):
             chosen.setdefault(case.op, case)
     return [case for _, case in sorted(chosen.items())]
