@@ -51,7 +51,7 @@ class Tree:
             return file.parts[1] if file.parts[1] in ROOMS else None
         if file.parts[:2] != ("include", "kerata"):
             return "cli" if file.parts[0] == "examples" else None
-        for name in (file.stem, Path(file.parts[2]).stem):
+        for name in (Path(file.parts[2]).stem, file.stem):
             for room, names in PUBLIC_HEADERS.items():
                 if name in names.split():
                     return room
