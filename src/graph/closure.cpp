@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "graph/ops.h"
+#include "graph/transform.h"
 
 namespace kerata::graph {
 namespace {
@@ -31,7 +32,7 @@ class Closer {
  private:
   bool belongs_inside(const Node& node) const {
     if (node.op == Op::Parameter || node.serial < since_) return false;
-    if (hoist_ == Hoist::Nothing && node.op != Op::Result) return true;
+    if ((hoist_ == Hoist::Nothing && node.op != Op::Result) || may_never_end(node)) return true;
     return std::ranges::any_of(node.operands, [&](const Value& operand) { return inside_.contains(operand.get()); });
   }
 

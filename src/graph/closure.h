@@ -8,7 +8,7 @@ namespace kerata::graph {
 // What leaves a body besides the nodes that are older than it.
 enum class Hoist {
   Nothing,     // For a body that may not run.
-  Invariants,  // All that depends on none of its parameters, which a loop then computes once.
+  Invariants,  // All that surely ends and depends on none of its parameters, which a loop then computes once.
 };
 
 struct Closure {

@@ -37,7 +37,7 @@ struct Definition {
   // That of one operand of `y`, from the gradient `g` of `y`. An op without one is flat.
   Value (*gradient)(const Value& y, const Value& g, std::size_t operand) = nullptr;
 
-  // An op with several results has these two instead.
+  // An op with several results has these two instead. Any op may give all its gradients at once.
   Types (*types)(const Node& node) = nullptr;
   Values (*gradients)(const Value& node, const Values& result_gradients, const Wanted& wanted) = nullptr;
 

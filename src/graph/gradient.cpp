@@ -15,8 +15,8 @@ using NodeSet = std::unordered_set<const Node*>;
 
 bool passes_gradients(const Node& node) {
   const Definition& definition = definition_of(node.op);
-  if (has_trait(node.op, kSeveralResults)) return definition.gradients != nullptr;
-  return is_float(node.dtype()) && (definition.gradient != nullptr || node.op == Op::Result);
+  const bool has_rule = definition.gradient != nullptr || definition.gradients != nullptr || node.op == Op::Result;
+  return has_rule && (is_float(node.dtype()) || has_trait(node.op, kSeveralResults));
 }
 
 // The nodes of `order` through which a change in `active` can flow.
@@ -28,11 +28,32 @@ NodeSet active_nodes(const Values& order, NodeSet active) {
   return active;
 }
 
+// A gradient that is plainly zero is dropped, lest it meet an infinite slope.
 void accumulate(Value& sum, const Value& term) {
-  if (term) sum = sum ? sum + term : term;
+  if (term && splat_value(term) != 0.0) sum = sum ? sum + term : term;
 }
 
 }  // namespace
+
+std::vector<bool> reached_parameters(const Graph& body, const Values& result_gradients, int carries) {
+  std::unordered_map<const Node*, Value> earlier;  // What the iteration before gave for each carry.
+  for (int i = 0; i < carries; ++i) earlier[body.parameters[i].get()] = body.results[i];
+  Values pending;
+  for (std::size_t i = 0; i < result_gradients.size(); ++i) {
+    if (result_gradients[i]) pending.push_back(body.results[i]);
+  }
+  NodeSet reached;
+  while (!pending.empty()) {
+    const Value value = std::move(pending.back());
+    pending.pop_back();
+    if (!is_float(value->dtype()) || !reached.insert(value.get()).second) continue;
+    if (earlier.contains(value.get())) pending.push_back(earlier[value.get()]);
+    if (passes_gradients(*value)) pending.insert(pending.end(), value->operands.begin(), value->operands.end());
+  }
+  std::vector<bool> flags(body.parameters.size());
+  for (std::size_t i = 0; i < flags.size(); ++i) flags[i] = reached.contains(body.parameters[i].get());
+  return flags;
+}
 
 Type gradient_type(const Value& x) { return {DType::Float32, x->shape()}; }
 
@@ -72,6 +93,8 @@ Values backpropagate(const Values& outputs, const Values& output_gradients, cons
       Values& results = result_gradients[y->operands[0].get()];
       if (results.empty()) results.resize(result_types(*y->operands[0]).size());
       accumulate(results[y->get<int>()], g);
+    } else if (definition.gradients != nullptr) {
+      terms = definition.gradients(y, {g}, wanted);
     } else {
       for (std::size_t i = 0; i < wanted.size(); ++i) terms[i] = wanted[i] ? definition.gradient(y, g, i) : nullptr;
     }

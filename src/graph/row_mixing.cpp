@@ -118,8 +118,17 @@ bool keeps_rows_apart(const Node& node, const RowUses& in, int axis) {
   return is_independent_along != nullptr && is_independent_along(node, axis);
 }
 
+// The library's own gradients are those of their plain forms. A user's may be anything.
 Values with_calls_inlined(const Values& roots) {
-  return inline_calls(roots, [](const Node&) { return false; });
+  return inline_calls(roots, [](const Node& node) {
+    return node.op == Op::Composite && node.get<CompositeSpec>().name == kCustomGradient;
+  });
+}
+
+// That of the gradient of a loss, which leaves out the padding, with respect to a value of this use.
+RowUse gradient_use(const RowUse& use) {
+  if (use.kind == RowUse::PerRow) return {use.kind, use.axis, use.run, true};
+  return {use.kind == RowUse::Fixed ? RowUse::Partial : RowUse::Fixed};
 }
 
 // Walks the two graphs side by side.
@@ -209,7 +218,8 @@ class RowFlow {
     const std::int64_t run = in.run != 0 ? in.run : from[in.axis] / rows_;
     const std::int64_t distance = run * from.slice(in.axis + 1).elements();
     const std::int64_t place = node.shape().slice(axis + 1).elements();
-    if (distance == 0 || distance % place != 0 || node.shape()[axis] % (distance / place * rows_) != 0) return {};
+    if (distance == 0 || place == 0 || distance % place != 0 || node.shape()[axis] % (distance / place * rows_) != 0)
+      return {};
     return distance / place;
   }
 
@@ -220,6 +230,7 @@ class RowFlow {
     if (node.op == Op::Scan) return follow_scan(node, twin, in);
     if (node.op == Op::While) return follow_while(node, twin, in);
     if (node.op == Op::Cond) return follow_cond(node, twin, in);
+    if (node.op == Op::Composite) return follow_custom_gradient(node, twin, in);
     // The results of any other op have the axes of its first operand.
     if (in[0].kind == RowUse::PerRow && !keeps_rows_apart(node, in, in[0].axis)) return {};
     return RowUses(result_types(node).size(), {in[0].kind, in[0].axis, in[0].run});
@@ -256,6 +267,22 @@ class RowFlow {
       }
     }
     return agreed;
+  }
+
+  Unmixed<RowUses> follow_custom_gradient(const Node& node, const Node& twin, const RowUses& in) const {
+    Unmixed<RowUses> results = follow_body(*node.bodies[0], *twin.bodies[0], in);
+    if (!results) return {};
+    RowUses given = in;
+    given.insert(given.end(), results->begin(), results->end());
+    std::ranges::transform(*results, std::back_inserter(given), gradient_use);
+    const Unmixed<RowUses> gradients = follow_body(*node.bodies[1], *twin.bodies[1], given);
+    if (!gradients) return {};
+    for (std::size_t i = 0; i < gradients->size(); ++i) {
+      if (!is_float(node.operands[i]->dtype()) || splat_value(node.bodies[1]->results[i]) == 0.0) continue;
+      RowUse expected = gradient_use(in[i]);
+      if (!absorb(expected, (*gradients)[i]) || expected.zero_for_padding != (in[i].kind == RowUse::PerRow)) return {};
+    }
+    return results;
   }
 
   Unmixed<RowUses> follow_body(const Graph& body, const Graph& twin, const RowUses& parameters) const {

@@ -4,6 +4,9 @@
 
 namespace kerata::graph {
 
+// The name of a composite whose gradient a user wrote.
+inline constexpr const char* kCustomGradient = "custom_gradient";
+
 // A computation on one replica's share of a batch.
 struct BatchGraph {
   std::int64_t rows = 0;

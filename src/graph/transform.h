@@ -32,5 +32,7 @@ Graph simplify(const Graph& graph, const KeepsCall& keeps);
 
 // Whether `is_wanted` holds for a node that the results depend on, in a body or not.
 bool contains(const Graph& graph, const std::function<bool(const Node&)>& is_wanted);
+// Whether the node is a While, or has one in a body.
+bool may_never_end(const Node& node);
 
 }  // namespace kerata::graph

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "core/format.h"
+#include "core/scoped_value.h"
 #include "graph/row_mixing.h"
 #include "kerata/ops.h"
 #include "tensor/ops/gathers.h"
@@ -62,19 +63,11 @@ Tensor all_shares(const Tensor& x) {
 // While one lives, what is traced sees no batch, and so many replicas.
 class WithoutBatch {
  public:
-  WithoutBatch(Trace& trace, int replicas)
-      : trace_(trace), batch_(std::exchange(trace.batch, {})), replicas_(std::exchange(trace.replicas, replicas)) {}
-  WithoutBatch(const WithoutBatch&) = delete;
-  WithoutBatch& operator=(const WithoutBatch&) = delete;
-  ~WithoutBatch() {
-    trace_.batch = std::move(batch_);
-    trace_.replicas = replicas_;
-  }
+  WithoutBatch(Trace& trace, int replicas) : batch_(trace.batch, {}), replicas_(trace.replicas, replicas) {}
 
  private:
-  Trace& trace_;
-  BatchShare batch_;
-  int replicas_;
+  ScopedValue<BatchShare> batch_;
+  ScopedValue<int> replicas_;
 };
 
 // Every replica computes the whole batch, and keeps its own rows of that. The first one alone counts the sums.
@@ -84,6 +77,7 @@ RowResults on_real_rows(Trace& trace, const RowPart& part, Tensors inputs, const
   inputs = change_rows(std::move(inputs), share, real_rows);
   const Tensor real = real_rows(valid);
   RowResults results = [&] {
+    const ScopedValue replicated(trace.is_replicated, trace.replicas > 1);
     const WithoutBatch alone(trace, 1);
     return part(inputs, real);
   }();

@@ -6,6 +6,7 @@
 #include "graph/closure.h"
 #include "graph/gradient.h"
 #include "graph/ops.h"
+#include "graph/row_mixing.h"
 #include "kerata/function.h"
 #include "kerata/ops.h"
 #include "tensor/bodies.h"
@@ -61,6 +62,15 @@ graph::Graph trace_gradient(const OwnGradient& gradient, const Tensors& operands
   return {parameters, with_faults_as_nan(trace_body(in_float32, Repeats::Once, since), earlier_faults)};
 }
 
+// Where all replicas compute the same values, each holds only a term of their gradient. A rule that is not linear must
+// see the sum, and then be counted once.
+Tensors of_whole_gradients(const FlatFunction::Body& rule, Tensors upstream) {
+  for (Tensor& g : upstream) g = cast(from_node(graph::all_reduce(nodes_of({cast(g, DType::Float32)})[0])), g.dtype());
+  Tensors gradients = rule(upstream);
+  for (Tensor& g : gradients) g = g.defined() ? where(from_node(graph::replica_id()) == 0, g, 0) : g;
+  return gradients;
+}
+
 // What was captured belongs with the operands, before the results.
 graph::Body with_captured_as_operands(const graph::Graph& gradient, std::size_t operands, std::size_t captured) {
   graph::Graph moved = gradient;
@@ -103,9 +113,10 @@ FlatFunction::Body custom_gradient(std::function<WithGradient(const Tensors&)> f
       return traced.values;
     };
     const auto gradient = [&](const Tensors&, const Tensors&, const Tensors& upstream) {
-      return traced.gradient(upstream);
+      return tensor::Trace::current()->is_replicated ? tensor::of_whole_gradients(traced.gradient, upstream)
+                                                     : traced.gradient(upstream);
     };
-    return tensor::composite({"custom_gradient"}, arguments, plain, gradient);
+    return tensor::composite({graph::kCustomGradient}, arguments, plain, gradient);
   };
 }
 

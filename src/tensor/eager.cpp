@@ -127,12 +127,11 @@ bool may_vary(const graph::Value& value) {
 
 // Makes such constants arguments. False, and nothing is changed, if the function is not one to defer.
 bool prepare_to_defer(graph::Graph& function, Tensors& arguments) {
-  const auto is_loop = [](const graph::Node& node) { return node.op == graph::Op::While; };
+  if (std::ssize(arguments) > kMostWaitingOperations) return false;
   graph::Values constants, stand_ins;
   for (const graph::Value& value : graph::topological_order(function.results)) {
     const bool is_foreign = value->op == graph::Op::Parameter && std::ranges::count(function.parameters, value) == 0;
-    const auto loops = [&](const graph::Body& body) { return graph::contains(*body, is_loop); };
-    if (is_foreign || is_loop(*value) || std::ranges::any_of(value->bodies, loops)) return false;
+    if (is_foreign || may_never_end(*value)) return false;
     if (may_vary(value)) constants.push_back(value);
   }
   if (constants.empty()) return true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "core/scoped_value.h"
 #include "graph/gradient.h"
 #include "graph/ops.h"
 #include "tensor/eager.h"
@@ -16,6 +17,7 @@ ValueAndGrad differentiate(const std::function<graph::Values(tensor::Trace&)>& m
                            const std::function<Tensor(const graph::Values&)>& f) {
   const Tensors results = tensor::evaluate([&] {
     tensor::Trace& trace = *tensor::Trace::current();
+    const ScopedValue whole_gradients(trace.is_replicated, false);  // Each replica has all of this one.
     const graph::Values inputs = mark(trace);
     const graph::Value y = trace.node(f(inputs));
     if (!is_float(y->dtype()) || y->shape().rank() != 0) {

@@ -15,6 +15,7 @@ namespace {
 // Whether the graph itself shows that all are whole numbers from 0 up to `count`.
 bool are_plainly_below(graph::Value indices, std::int64_t count, const IndexChecks& checks) {
   using graph::Op;
+  constexpr std::int64_t kMostExactInFloat = 1 << 24;
   for (;; indices = indices->operands[0]) {
     if (const auto known = checks.checked_by_host.find(indices); known != checks.checked_by_host.end()) {
       return known->second <= count;
@@ -24,7 +25,9 @@ bool are_plainly_below(graph::Value indices, std::int64_t count, const IndexChec
     }
     const Op op = indices->op;
     if (op == Op::Iota) return indices->shape()[indices->get<int>()] <= count;
-    if (op != Op::Convert && op != Op::Reshape && op != Op::Broadcast && op != Op::Transpose && op != Op::Slice) {
+    const bool converts_exactly = op == Op::Convert && size_of(indices->dtype()) == 4 &&
+                                  (is_integer(indices->dtype()) || count <= kMostExactInFloat);
+    if (!converts_exactly && op != Op::Reshape && op != Op::Broadcast && op != Op::Transpose && op != Op::Slice) {
       return false;
     }
   }

@@ -73,7 +73,8 @@ class Trace {
   // The rest is for batch_share.h.
   BatchShare batch;
   bool needs_row_count = false;
-  Tensor surveyed_rows;  // The `valid` flags, in a trace that is made only to see whether rows mix.
+  bool is_replicated = false;  // Whether several replicas compute what is being traced, all on the whole batch.
+  Tensor surveyed_rows;        // The `valid` flags, in a trace that is made only to see whether rows mix.
   std::unordered_map<graph::Value, graph::Values> loop_sources;  // What goes into each parameter of a loop.
 
  private:

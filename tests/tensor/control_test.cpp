@@ -157,6 +157,61 @@ TEST_P(Control, RematKeepsTheGradientTheMaskAndTheAssignments) {
   EXPECT_EQ(calls.value().item(), 4);
 }
 
+TEST_P(Control, ABadIndexEndsAWhileLoop) {
+  const Tensor next = Array({2}, std::vector<std::int32_t>{0, 7});
+  const auto follow = [&](const Tensors& x) { return Tensors{take(next, x[0])}; };
+  EXPECT_TRUE(
+      test::rejects([&] { while_loop([](const Tensors& x) { return x[0] != 0; }, follow, {1}); }, {"7 is out"}));
+}
+
+TEST_P(Control, AnEndlessLoopStaysInsideOneThatNeverRuns) {
+  const auto summed = function([](const Tensor& count, const Tensor& x) {
+    const auto add = [&](const Tensor&, const Tensors& total) {
+      const auto is_large = [](const Tensors& y) { return y[0] > 1; };
+      return Tensors{total[0] + while_loop(is_large, [](const Tensors& y) { return Tensors{y[0] / 2}; }, {x})[0]};
+    };
+    return fori_loop(0, count, add, {0.0})[0];
+  });
+  EXPECT_EQ(summed(2, 3.0).item(), 1.5);
+  EXPECT_EQ(summed(0, INFINITY).item(), 0);
+}
+
+TEST(Bodies, WhatTheLossDoesNotReadIsNotDifferentiated) {
+  const Variable length(Array::scalar(0));
+  const auto in_a_loop = [&](const Tensor& w) {
+    const auto step = [&](const Tensor& i, const Tensors& h) {
+      length.assign(sqrt(h[0] + i * w));
+      return Tensors{h[0] + i * w};
+    };
+    return fori_loop(0, 3, step, {0.0})[0];
+  };
+  const auto in_remat = [&](const Tensor& w) {
+    const Tensor root = sqrt(w);
+    return remat([&](const Tensor& x) {
+      length.assign(root);
+      return x * 3;
+    })(w);
+  };
+  EXPECT_EQ(grad(in_a_loop)(1.0).item(), 3);
+  EXPECT_EQ(grad(in_remat)(0.0).item(), 3);
+}
+
+TEST(Bodies, SumsThatShareTermsAreDifferentiatedQuickly) {
+  const auto doubled = [](const Tensor& w) {
+    const auto step = [&](const Tensor&, const Tensors& h) {
+      Tensor sum = h[0] + w;
+      for (int i = 0; i < 60; ++i) sum = sum + sum;
+      return Tensors{sum};
+    };
+    return fori_loop(0, 1, step, {0.0})[0];
+  };
+  EXPECT_EQ(grad(doubled)(1.0).item(), 0x1p60);
+}
+
+TEST(Indices, ThatANarrowTypeHasWrappedAreStillResolved) {
+  EXPECT_EQ(function([] { return take(arange(200), cast(arange(200), DType::Int8)); })().to_array().at(199), 143);
+}
+
 TEST(Remat, NeedsLessMemory) {
   const auto peak_bytes = [](bool recomputes) {
     const std::function<Tensor(const Tensor&)> block = [](Tensor x) {
@@ -224,6 +279,16 @@ TEST(Bodies, KeepRowsApartOnlyIfAllRowsTakeTheSamePath) {
       [&](const Tensor& x) { return while_loop([](const Tensors& y) { return max(y[0]) > 1; }, halved, {x})[0]; }));
   EXPECT_FALSE(mixes(remat([](const Tensor& x) { return softmax(x); })));
   EXPECT_TRUE(mixes(remat(flipped)));
+  EXPECT_TRUE(mixes([](const Tensor& x) { return slice_update(x, 0, 0, zeros({1, 3})); }));
+  const auto with_gradient = [](const std::function<Tensor(const Tensor&)>& rule) {
+    const auto f = custom_gradient([=](const Tensors& x) -> WithGradient {
+      return {x, [=](const Tensors& upstream) { return Tensors{rule(upstream[0])}; }};
+    });
+    return [=](const Tensor& x) { return f({x})[0]; };
+  };
+  EXPECT_FALSE(mixes(with_gradient([](const Tensor& g) { return g * -2; })));
+  EXPECT_TRUE(mixes(with_gradient([](const Tensor& g) { return g + 1; })));
+  EXPECT_TRUE(mixes(with_gradient([](const Tensor& g) { return g / max(g); })));
 }
 
 }  // namespace

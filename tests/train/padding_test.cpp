@@ -45,6 +45,19 @@ Tensor running_sum(const Tensor& x) {
   return scan(add, {zeros(x.shape().slice(1))}, {x}).outputs[0];
 }
 
+Tensor with_normalized_gradient(const Tensor& x) {
+  const auto identity = custom_gradient([](const Tensors& given) -> WithGradient {
+    return {given, [](const Tensors& g) { return Tensors{g[0] / sqrt(sum(square(g[0])))}; }};
+  });
+  return identity({x})[0];
+}
+
+Tensor halved_until_small(const Tensor& x) {
+  const auto is_large = [](const Tensors& y) { return max(abs(y[0])) > 0.3; };
+  const auto halve = [](const Tensors& y) { return Tensors{y[0] / 2, y[1] / 2}; };
+  return x * while_loop(is_large, halve, {stop_gradient(x), 1.0})[1];
+}
+
 std::vector<PaddingCase> padding_cases() {
   const auto of = [](Tensor (*function)(const Tensor&)) -> RowFunction {
     return [=](const Tensor& x, Call&) { return function(x); };
@@ -63,6 +76,9 @@ std::vector<PaddingCase> padding_cases() {
       {"Scrambled", of([](const Tensor& x) { return reshape(transpose(x), x.shape()); })},
       {"PickedByValue", of([](const Tensor& x) { return x + take(x, cast(sum(x, 1) > 0, DType::Int32)); })},
       {"ScanOverRows", of(running_sum)},
+      {"OwnGradientAcrossRows", of(with_normalized_gradient)},
+      {"LoopOnAllRows", of(halved_until_small)},
+      {"FirstRowCleared", of([](const Tensor& x) { return slice_update(x, 0, 0, zeros({1, 4})); })},
       {"NoiseAndCentering", [](const Tensor& x, Call& call) { return x * call.uniform(x.shape()) - mean(x, 0); }},
       {"NoiseWithRowsLast",
        [](const Tensor& x, Call& call) { return x + transpose(call.uniform(transpose(x).shape())); }},

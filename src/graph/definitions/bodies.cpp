@@ -42,6 +42,18 @@ Values without_nulls(Values values) {
   return values;
 }
 
+// Those of the last operands, which the node's bodies take, that are wanted and that a gradient reaches in any body.
+Wanted wanted_and_reached(const Node& node, const Values& result_gradients, const Wanted& wanted) {
+  Wanted any(wanted.size());
+  for (const Body& body : node.bodies) {
+    const Wanted reached = reached_parameters(*body, result_gradients);
+    for (std::size_t i = 0, first = any.size() - reached.size(); i < reached.size(); ++i) {
+      if (reached[i]) any[first + i] = wanted[first + i];
+    }
+  }
+  return any;
+}
+
 // The function from the parameters of `body`, and those gradients of its results that are not zero, to the wanted
 // gradients of its parameters. It computes again what it needs of `body`.
 Body pullback(const Graph& body, const Values& result_gradients, const Wanted& wanted) {
@@ -136,7 +148,8 @@ constexpr Definition kCond{
       }
       return types;
     },
-    .gradients = [](const Value& node, const Values& result_gradients, const Wanted& wanted) -> Values {
+    .gradients = [](const Value& node, const Values& result_gradients, const Wanted& asked) -> Values {
+      const Wanted wanted = wanted_and_reached(*node, result_gradients, asked);
       const Values arguments(node->operands.begin() + 1, node->operands.end());
       Bodies branches = node->bodies;
       for (Body& branch : branches) branch = pullback(*branch, result_gradients, {wanted.begin() + 1, wanted.end()});
@@ -150,7 +163,8 @@ constexpr Definition kCall{
     .operands = {0, Count::kAny},
     .bodies = 1,
     .types = [](const Node& node) { return called(node, *node.bodies[0], node.operands); },
-    .gradients = [](const Value& node, const Values& result_gradients, const Wanted& wanted) -> Values {
+    .gradients = [](const Value& node, const Values& result_gradients, const Wanted& asked) -> Values {
+      const Wanted wanted = wanted_and_reached(*node, result_gradients, asked);
       const Body backward = pullback(*node->bodies[0], result_gradients, wanted);
       return by_operand(call(joined(node->operands, without_nulls(result_gradients)), backward), wanted);
     },

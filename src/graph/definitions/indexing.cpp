@@ -92,7 +92,8 @@ constexpr Definition kDynamicUpdateSlice{
       return operand == 0 ? dynamic_update_slice(g, zero_gradient(y->operands[1]), starts_of(*y, 2))
                           : dynamic_slice(g, starts_of(*y, 2), operand_shape(*y, 1));
     },
-    .is_independent_along = along_any_axis,
+    .is_independent_along = [](const Node& node,
+                               int axis) { return operand_shape(node, 1)[axis] == node.shape()[axis]; },
 };
 
 constexpr Definition kGather{

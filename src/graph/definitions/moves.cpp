@@ -1,5 +1,7 @@
 // The ops that move elements to places that are known when the graph is compiled.
 
+#include <utility>
+
 #include "core/axes.h"
 #include "graph/definitions/rules.h"
 
@@ -159,11 +161,15 @@ constexpr Definition kConcatenate{
       }
       return in_shape(node, first.shape.with(axis, size));
     },
-    .gradient = [](const Value& y, const Value& g, std::size_t operand) -> Value {
+    .gradients = [](const Value& y, const Values& g, const Wanted&) -> Values {
       const int axis = y->get<int>();
-      std::int64_t start = 0;
-      for (std::size_t i = 0; i < operand; ++i) start += operand_shape(*y, i)[axis];
-      return slice_along(g, axis, start, start + operand_shape(*y, operand)[axis]);
+      Values parts = y->operands;
+      std::int64_t limit = 0;
+      for (Value& part : parts) {
+        const std::int64_t start = std::exchange(limit, limit + part->shape()[axis]);
+        part = slice_along(g[0], axis, start, limit);
+      }
+      return parts;
     },
     .is_independent_along = along_any_axis,
 };

@@ -22,14 +22,14 @@ Graph with_plain_forms(const Graph& body) {
 
 // Moves the terms of `sum` that are a weight's gradient, rows transposed by rows, to `products`, and gives the rest, or
 // null. One tall product after the loop is faster than a thin one, and an addition, in each iteration.
-Value set_products_aside(const Value& sum, Values& products) {
+Value set_products_aside(const Value& sum, Values& products, int depth = 10) {
   if (sum->op == Op::Dot && sum->shape().rank() == 2 && sum->get<DotSpec>() == DotSpec{true, false}) {
     products.push_back(sum);
     return nullptr;
   }
-  if (sum->op != Op::Add) return sum;
-  const Value first = set_products_aside(sum->operands[0], products);
-  const Value second = set_products_aside(sum->operands[1], products);
+  if (sum->op != Op::Add || depth == 0) return sum;  // Sums that share terms would take exponential time.
+  const Value first = set_products_aside(sum->operands[0], products, depth - 1);
+  const Value second = set_products_aside(sum->operands[1], products, depth - 1);
   return first && second ? with_operands(sum, {first, second}) : first ? first : second;
 }
 
@@ -42,14 +42,17 @@ class ReversedScan {
 
   Values gradients(const Values& result_gradients, const Wanted& wanted) {
     // A carry's gradient is needed by the iteration before, whether or not the caller wants it.
+    const Wanted reached = reached_parameters(body_, result_gradients, spec_.carries);
+    Wanted is_carried(spec_.carries);
     std::vector<int> places;
     Values parameters;
     for (int i = 0; i < std::ssize(wanted); ++i) {
-      if (!is_float(body_.parameters[i]->dtype()) || (i >= spec_.carries && !wanted[i])) continue;
+      if (i < spec_.carries) is_carried[i] = reached[i] || result_gradients[i];
+      if (i < spec_.carries ? !is_carried[i] : !(wanted[i] && reached[i])) continue;
       places.push_back(i);
       parameters.push_back(body_.parameters[i]);
     }
-    const Values body_gradients = differentiate_body(result_gradients, parameters);
+    const Values body_gradients = differentiate_body(result_gradients, is_carried, parameters);
 
     // The gradients of carries are carried, and those of inputs stacked. That of a value that no iteration changes
     // is a sum over the iterations.
@@ -130,13 +133,13 @@ class ReversedScan {
     return slices_.emplace_back(parameter({input->dtype(), input->shape().slice(1)}));
   }
 
-  Values differentiate_body(const Values& result_gradients, const Values& parameters) {
+  Values differentiate_body(const Values& result_gradients, const Wanted& is_carried, const Values& parameters) {
     Values outputs;
     Values output_gradients;
     for (int i = 0; i < std::ssize(body_.results); ++i) {
       const Value& result = body_.results[i];
       const Value& g = result_gradients[i];
-      if (!is_float(result->dtype()) || (i >= spec_.carries && !g)) continue;
+      if (i < spec_.carries ? !is_carried[i] : !g) continue;
       outputs.push_back(result);
       output_gradients.push_back(i < spec_.carries ? carry(g ? g : zero_gradient(result)) : slice_of(g));
     }

@@ -25,8 +25,18 @@ Tensors next_carries(Tensors next, const Tensors& carries) {
   return next;
 }
 
-void note_sources(const Tensors& parameters, const graph::Values& sources) {
-  for (const Tensor& x : parameters) tensor::Trace::current()->loop_sources[x.data().node] = sources;
+void note_sources(const Tensor& parameter, const graph::Values& sources) {
+  tensor::Trace::current()->loop_sources[parameter.data().node] = sources;
+}
+
+// The body may fill a carry that starts out blank with the batch's rows.
+void note_carries(const Tensors& carries, const graph::Values& operands) {
+  const tensor::BatchShare& batch = tensor::Trace::current()->batch;
+  if (!batch.valid.defined()) return;
+  for (std::size_t i = 0; i < carries.size(); ++i) {
+    const bool has_rows = carries[i].rank() > 0 && carries[i].shape()[0] == batch.valid.shape()[0];
+    note_sources(carries[i], has_rows && splat_value(operands[i]) ? tensor::nodes_of(batch.columns) : operands);
+  }
 }
 
 // The effects are the first carries.
@@ -38,9 +48,9 @@ Tensors traced_scan(const ScanBody& body, const Tensors& initial, const Tensors&
   Tensors slices;
   for (const graph::Value& x : rows) {
     slices.push_back(tensor::from_node(graph::parameter({x->dtype(), x->shape().slice(1)})));
-    note_sources({slices.back()}, {x});
+    note_sources(slices.back(), {x});
   }
-  note_sources(carries, joined(first, rows));
+  note_carries(carries, joined(first, rows));
   const auto flat_body = [&] {
     const ScanResult step = body(carries, slices);
     Tensors results = next_carries(step.carries, carries);
@@ -76,9 +86,16 @@ Tensors traced_while(const std::function<Tensor(const Tensors&)>& condition,
   const graph::Values first = tensor::nodes_of(with_verdict(initial));
   const graph::Serial since = graph::next_serial();
   const Tensors carries = tensor::parameters_like(initial);
-  note_sources(carries, first);
-  const auto [results, effects] = tensor::trace_body([&] { return with_verdict(next_carries(body(carries), carries)); },
-                                                     tensor::Repeats::InALoop, since);
+  note_carries(carries, first);
+  auto [results, effects] = tensor::trace_body([&] { return with_verdict(next_carries(body(carries), carries)); },
+                                               tensor::Repeats::InALoop, since);
+
+  // A bad index is clamped, and could keep the loop going. But replicas that add up values must stay in step.
+  for (const Effect& effect : effects) {
+    if (!effect.fault || num_replicas() > 1) continue;
+    const graph::Value is_good = binary(graph::Op::Equal, effect.after, effect.before);
+    results.back() = binary(graph::Op::And, results.back(), is_good);
+  }
 
   const graph::Value goes_on = graph::parameter(first.back()->type);
   const graph::Values parameters =
