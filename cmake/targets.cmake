@@ -4,7 +4,7 @@ function(kerata_defaults target)
                                            $<$<BOOL:${KERATA_WERROR}>:-Werror> ${sanitizer_flags})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   # Files are small, so parsing headers would be most of the build; batches parse them once.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
 endfunction()
 
 # Installs a program or a library. It finds Kerata's libraries by a relative path, in the build folder as in a prefix.

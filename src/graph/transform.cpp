@@ -41,9 +41,11 @@ bool contains(const Graph& graph, const std::function<bool(const Node&)>& is_wan
 }
 
 bool may_never_end(const Node& node) {
-  const auto is_while = [](const Node& inner) { return inner.op == Op::While; };
-  return is_while(node) ||
-         std::ranges::any_of(node.bodies, [&](const Body& body) { return contains(*body, is_while); });
+  return node.op == Op::While || std::ranges::any_of(node.bodies, [](const Body& body) { return may_never_end(*body); });
+}
+
+bool may_never_end(const Graph& graph) {
+  return contains(graph, [](const Node& node) { return node.op == Op::While; });
 }
 
 }  // namespace kerata::graph

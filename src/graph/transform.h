@@ -32,7 +32,8 @@ Graph simplify(const Graph& graph, const KeepsCall& keeps);
 
 // Whether `is_wanted` holds for a node that the results depend on, in a body or not.
 bool contains(const Graph& graph, const std::function<bool(const Node&)>& is_wanted);
-// Whether the node is a While, or has one in a body.
+// Whether it is a While, or has one within. Such a run can be interrupted.
 bool may_never_end(const Node& node);
+bool may_never_end(const Graph& graph);
 
 }  // namespace kerata::graph
