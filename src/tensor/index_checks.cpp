@@ -85,6 +85,7 @@ void throw_if_reported(std::span<const float> report, const std::vector<IndexRul
   for (; !report.empty(); report = report.subspan(kReportSize)) {
     if (report[0] == 0) continue;
     const IndexRule& rule = rules.at(static_cast<std::size_t>(report[0]) - 1);
+    if (!rule.message.empty()) reject("{}{}", rule.place, rule.message);
     const std::int64_t back = rule.from_end_of;
     reject("{}the {} {} is out of range: only {}from 0 to {} are allowed{}", rule.place, rule.noun,
            std::isnan(report[1]) ? "NaN" : fmt::to_string(report[1]), rule.whole ? "whole numbers " : "those ",

@@ -20,6 +20,7 @@ struct IndexRule {
   std::string noun = "index";
   std::int64_t from_end_of = 0;  // If not 0, this is first added to a negative index.
   bool whole = false;            // Whether a fraction is a fault. Otherwise it is cut off.
+  std::string message{};         // If not empty, what an error says in place of the range.
   std::string place{};           // What an error starts with.
 };
 

@@ -4,7 +4,6 @@
 #include <deque>
 #include <utility>
 
-#include "backends/while_loops.h"
 #include "graph/identity.h"
 #include "graph/transform.h"
 #include "kerata/interrupt.h"
@@ -20,7 +19,7 @@ constexpr std::size_t kMostRunsInFlight = 256;
 Program::Program(TracedFunction traced, Placement placement, const ProgramOptions& options)
     : traced_(std::move(traced)), placement_(std::move(placement)) {
   if (!options.reuse_executable) traced_.graph = graph::simplify(traced_.graph);
-  assigns_beside_while_ = !traced_.assigned.empty() && backends::holds_while(traced_.graph);
+  assigns_beside_while_ = !traced_.assigned.empty() && may_never_end(traced_.graph);
   const backends::CompileOptions target{.devices = placement_.devices(),
                                         .state = static_cast<int>(traced_.assigned.size()),
                                         .repeatable = options.repeatable,

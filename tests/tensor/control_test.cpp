@@ -212,6 +212,14 @@ TEST(Indices, ThatANarrowTypeHasWrappedAreStillResolved) {
   EXPECT_EQ(function([] { return take(arange(200), cast(arange(200), DType::Int8)); })().to_array().at(199), 143);
 }
 
+TEST(Bodies, ReplicasMustAgreeOnABranchThatSumsOverThem) {
+  const FlatFunction total_if_positive(
+      [](const Tensors& x) { return Tensors{cond(x[0] > 0, [&] { return all_reduce(x[0]); }, [&] { return x[0]; })}; });
+  const Placement two = Placement::of_type("xla-cpu", 2);
+  EXPECT_EQ(total_if_positive.run(two, {{1.0}, {2.0}})[1][0].item(), 3);
+  EXPECT_TRUE(test::rejects([&] { total_if_positive.run(two, {{1.0}, {-2.0}}); }, {"different branches"}));
+}
+
 TEST(Remat, NeedsLessMemory) {
   const auto peak_bytes = [](bool recomputes) {
     const std::function<Tensor(const Tensor&)> block = [](Tensor x) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "backends/while_loops.h"
 #include "graph/ops.h"
+#include "graph/transform.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -12,11 +12,6 @@ namespace {
 using graph::Op;
 using graph::Value;
 using graph::Values;
-
-bool is_or_encloses_while(const Value& value) {
-  return value->op == Op::While ||
-         std::ranges::any_of(value->bodies, [](const graph::Body& body) { return holds_while(*body); });
-}
 
 // Each piece makes these for itself, so that they need no memory.
 bool is_free_to_repeat(const Value& value) {
@@ -41,7 +36,7 @@ class Cutter {
   void place_in_stages(const Values& order) {
     std::vector<Stage>& all = stages_.in_order;
     for (const Value& value : order) {
-      if (!is_or_encloses_while(value)) continue;
+      if (!may_never_end(*value)) continue;
       all.resize(all.size() + 2);
       all.back().node = value;
       places_[value] = all.size() - 1;

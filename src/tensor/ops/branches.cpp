@@ -3,13 +3,18 @@
 #include "core/format.h"
 #include "graph/closure.h"
 #include "graph/ops.h"
+#include "graph/transform.h"
 #include "kerata/ops.h"
 #include "tensor/bodies.h"
 #include "tensor/eager.h"
-#include "tensor/tensor_data.h"
+#include "tensor/trace.h"
 
 namespace kerata {
 namespace {
+
+constexpr const char* kDisagreement =
+    "the replicas take different branches, and one of those sums over the replicas, as BatchNormalization does; "
+    "compute the predicate from an all_reduce";
 
 bool is_same_effect(const tensor::Effect& a, const tensor::Effect& b) {
   return a.variable.is(b.variable) && a.fault == b.fault;
@@ -38,6 +43,18 @@ void give_numbers_types(const std::vector<Tensors>& given, std::vector<tensor::O
   }
 }
 
+// A sum that only some replicas reach would wait for ever. So all take the first one's branch, and the call then fails.
+graph::Value agreed_among_replicas(const graph::Value& index, const graph::Bodies& branches) {
+  const auto sums = [](const graph::Body& branch) {
+    return contains(*branch, [](const graph::Node& node) { return node.op == graph::Op::AllReduce; });
+  };
+  if (tensor::Trace::current()->surveyed_rows.defined() || std::ranges::none_of(branches, sums)) return index;
+  const Tensor own = clip(tensor::from_node(index), 0, branches.size() - 1);
+  const Tensor first = all_reduce(where(replica_id() == 0, own, 0));
+  tensor::checked_indices(own != first, {.count = 1, .message = kDisagreement});
+  return tensor::nodes_of({first})[0];
+}
+
 Tensors traced_switch(const Tensor& index, const std::vector<std::function<Tensors()>>& functions) {
   const graph::Value chosen = tensor::nodes_of({index})[0];
   const graph::Serial since = graph::next_serial();
@@ -61,7 +78,7 @@ Tensors traced_switch(const Tensor& index, const std::vector<std::function<Tenso
     }
   }
   const auto [bodies, captured] = graph::close(open, since, graph::Hoist::Nothing);
-  graph::Values results = graph::cond(chosen, captured, bodies);
+  graph::Values results = graph::cond(agreed_among_replicas(chosen, bodies), captured, bodies);
   settle(effects, results, given[0].size());
   return tensor::tensors_of(results);
 }

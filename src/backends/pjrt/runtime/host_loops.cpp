@@ -6,10 +6,10 @@
 #include "backends/pjrt/loop_forms.h"
 #include "backends/pjrt/runtime/loaded_executable.h"
 #include "backends/pjrt/stages.h"
-#include "backends/while_loops.h"
 #include "core/format.h"
 #include "core/stopwatch.h"
 #include "graph/state.h"
+#include "graph/transform.h"
 #include "kerata/interrupt.h"
 
 namespace kerata::backends::pjrt {
@@ -179,7 +179,7 @@ class HostLoops final : public Executable {
     if (node.op == graph::Op::Cond) return of_cond(node);
     if (node.op != graph::Op::While) return of_graph(*node.bodies[0]);
     // Within a slice, a replica would wait for ever in a sum for one that has left the loop.
-    const auto needs_host = [&](const graph::Body& body) { return holds_while(*body) || sums_over_replicas(*body); };
+    const auto needs_host = [&](const graph::Body& body) { return may_never_end(*body) || sums_over_replicas(*body); };
     return std::ranges::any_of(node.bodies, needs_host) ? of_stepped_while(node) : of_sliced_while(node);
   }
 

@@ -6,10 +6,10 @@
 #include "backends/pjrt/runtime/loaded_executable.h"
 #include "backends/pjrt/runtime/program.h"
 #include "backends/pjrt/tpu_slice.h"
-#include "backends/while_loops.h"
 #include "core/environment.h"
 #include "core/file.h"
 #include "core/format.h"
+#include "graph/transform.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -51,7 +51,7 @@ class PluginBackend final : public Backend {
 
   std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) override {
     if (!options.topology.empty()) reject("only the TPU compiler takes a topology, such as {}", options.topology);
-    if (!holds_while(graph)) return compile_whole(graph, options);
+    if (!may_never_end(graph)) return compile_whole(graph, options);
     auto driven = compile_with_host_loops(*this, std::bind_front(&PluginBackend::compile_whole, this), graph, options);
     expect_fit(driven->statistics(), client_.devices().at(options.devices.at(0)));
     return driven;

@@ -6,9 +6,9 @@
 #include "backends/remote/client/connection.h"
 #include "backends/remote/client/refusal.h"
 #include "backends/remote/protocol/graph_codec.h"
-#include "backends/while_loops.h"
 #include "core/environment.h"
 #include "core/format.h"
+#include "graph/transform.h"
 #include "kerata/interrupt.h"
 
 namespace kerata::backends::remote {
@@ -63,7 +63,7 @@ class RemoteExecutable final : public Executable {
       : connection_(connection),
         handle_(connection.new_handles()),
         parameters_(graph.parameters.size()),
-        holds_while_(holds_while(graph)) {
+        may_never_end_(may_never_end(graph)) {
     wire::Request request;
     wire::Compile& compile = *request.mutable_compile();
     compile.set_executable(handle_);
@@ -114,7 +114,7 @@ class RemoteExecutable final : public Executable {
         buffers.push_back(buffer);
       }
     }
-    if (holds_while_ && InterruptScope::is_open()) wait_or_interrupt(done, first_result);
+    if (may_never_end_ && InterruptScope::is_open()) wait_or_interrupt(done, first_result);
     return launch;
   }
 
@@ -172,7 +172,7 @@ class RemoteExecutable final : public Executable {
   Connection& connection_;
   std::uint64_t handle_;
   std::size_t parameters_;
-  bool holds_while_;
+  bool may_never_end_;
   Statistics statistics_;
   std::vector<std::vector<Result>> results_;  // By replica.
   std::shared_ptr<std::atomic<double>> seconds_a_repeat_ = std::make_shared<std::atomic<double>>();
