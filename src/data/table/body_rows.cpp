@@ -1,5 +1,3 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "core/format.h"
@@ -31,7 +29,9 @@ void BodyRows::LeftOut::add(std::int64_t line) {
 }
 
 std::string BodyRows::LeftOut::places() const {
-  return fmt::format(", on line{} {}{}", count > 1 ? "s" : "", fmt::join(first_lines, ", "),
+  std::vector<std::string> lines(first_lines.size());
+  std::ranges::transform(first_lines, lines.begin(), [](std::int64_t line) { return std::to_string(line); });
+  return fmt::format(", on line{} {}{}", count > 1 ? "s" : "", join(lines),
                      count > std::ssize(first_lines) ? ", ..." : "");
 }
 
