@@ -11,6 +11,7 @@ namespace {
 // The first of two ranks that are alike in every way. Like a slow network, it delivers a sum only when that is awaited.
 struct TwinRanks final : backends::Collectives {
   int rank() const override { return 0; }
+  void abandon() override {}
   int size() const override { return 2; }
   Ticket start_sum(std::span<std::byte> elements, DType /*dtype*/) override {
     sums.emplace_back(reinterpret_cast<float*>(elements.data()), elements.size() / sizeof(float));
