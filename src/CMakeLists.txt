@@ -53,7 +53,7 @@ if(KERATA_SANITIZE)
   target_compile_options(kerata_cpu PRIVATE -O1)
 else()
   # These describe a computation and do not run it, so optimizing them further would only slow the build.
-  foreach(target kerata_graph kerata_tensor kerata_pjrt kerata_nn kerata_formats)
+  foreach(target kerata_ops kerata_pjrt kerata_nn kerata_formats)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endforeach()
 endif()

@@ -67,6 +67,12 @@ class Executable {
   // One thread calls this at a time. If the graph holds a While and that thread is in an InterruptScope, this waits for
   // the run to end, or throws Interrupted.
   virtual Launch run(std::vector<Buffers> arguments, std::int64_t repeats) = 0;
+  // One repeat, waited for. A backend that needs no future for it saves an eager operation a microsecond.
+  virtual std::vector<Buffers> run_to_end(std::vector<Buffers> arguments) {
+    Launch launch = run(std::move(arguments), 1);
+    launch.done.get();
+    return std::move(launch.results);
+  }
   virtual const Statistics& statistics() const = 0;
   // How many repeats must be queued behind a run if the device is to stay busy while its caller waits for that run.
   virtual std::int64_t repeats_ahead() const { return 1; }
@@ -81,6 +87,8 @@ class Backend {
   // Returns at once; the buffer is the transfer's future.
   virtual Buffer upload(const Array& array, int device) = 0;
   virtual std::future<Array> download(const Buffer& buffer) = 0;
+  // The same, waited for.
+  virtual Array read(const Buffer& buffer) { return download(buffer).get(); }
   // Takes a simplified graph. Throws an InputError, with both sizes, if it does not fit the device.
   virtual std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) = 0;
   // How long the device stands idle each time that its caller waits for all that it was given.

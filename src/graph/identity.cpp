@@ -1,8 +1,6 @@
 #include "graph/identity.h"
 
-#include <unordered_map>
-
-#include "core/scratch_memory.h"
+#include "graph/node_map.h"
 #include "graph/reflection.h"
 
 namespace kerata::graph {
@@ -18,21 +16,20 @@ void append_field(const Field& field, std::string& bytes) {
   }
 }
 
-void append_graph(const Graph& graph, std::string& bytes) {
-  ScratchMemory scratch;
-  std::pmr::unordered_map<const Node*, std::size_t> numbers(&scratch);
+void append_graph(const Graph& graph, const Values& order, std::string& bytes) {
+  NodeMap<std::uint32_t> numbers;
+  std::uint32_t count = 0;
   const auto append_numbers = [&](const Values& values) {
     append_signature(values.size(), bytes);
-    for (const Value& value : values) append_signature(numbers.at(value.get()), bytes);
+    for (const Value& value : values) append_signature(numbers.at(*value), bytes);
   };
-  const Values order = nodes_of(graph);
   append_signature(order.size(), bytes);
   for (const Value& value : order) {
-    numbers.emplace(value.get(), numbers.size());
+    numbers.insert(*value, count++);
     append_signature(*value, bytes);
     append_numbers(value->operands);
     append_signature(value->bodies.size(), bytes);
-    for (const Body& body : value->bodies) append_graph(*body, bytes);
+    for (const Body& body : value->bodies) append_graph(*body, nodes_of(*body), bytes);
   }
   append_numbers(graph.parameters);
   append_numbers(graph.results);
@@ -55,9 +52,12 @@ void append_signature(const Node& node, std::string& bytes) {
   }
 }
 
-std::string signature(const Graph& graph) {
+std::string signature(const Graph& graph) { return signature(graph, nodes_of(graph)); }
+
+std::string signature(const Graph& graph, const Values& nodes) {
   std::string bytes;
-  append_graph(graph, bytes);
+  bytes.reserve(16 * nodes.size());
+  append_graph(graph, nodes, bytes);
   return bytes;
 }
 

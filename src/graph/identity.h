@@ -8,6 +8,8 @@ namespace kerata::graph {
 
 // Bytes that two graphs share only if they are the same, node for node. They differ from one build to another.
 std::string signature(const Graph& graph);
+// The same, for a caller that has nodes_of(graph).
+std::string signature(const Graph& graph, const Values& nodes);
 // Appends those of a node's op, type and attributes.
 void append_signature(const Node& node, std::string& bytes);
 // Appends a number that no other, and no longer one, can be taken for.

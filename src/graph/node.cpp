@@ -2,12 +2,11 @@
 
 #include <atomic>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 #include "core/format.h"
-#include "core/scratch_memory.h"
 #include "graph/definition.h"
+#include "graph/node_map.h"
 
 namespace kerata::graph {
 namespace {
@@ -100,13 +99,12 @@ Values joined(Values first, const Values& second) {
 
 Values topological_order(const Values& roots, Serial since) {
   Values order;
-  ScratchMemory scratch;
-  std::pmr::unordered_set<const Node*> seen(&scratch);
-  // Each node, and how many of its operands were entered.
-  std::pmr::vector<std::pair<const Value*, std::size_t>> path(&scratch);
+  NodeSet seen;
+  std::vector<std::pair<const Value*, std::size_t>> path;  // Each node, and how many of its operands were entered.
   order.reserve(8);
+  path.reserve(8);
   const auto enter = [&](const Value& value) {
-    if (seen.insert(value.get()).second) path.emplace_back(&value, 0);
+    if (seen.insert(*value)) path.emplace_back(&value, 0);
   };
   for (const Value& root : roots) {
     enter(root);
@@ -123,7 +121,11 @@ Values topological_order(const Values& roots, Serial since) {
   return order;
 }
 
-Values nodes_of(const Graph& graph) { return topological_order(joined(graph.parameters, graph.results)); }
+Values nodes_of(const Graph& graph) {
+  Values roots;
+  roots.reserve(graph.parameters.size() + graph.results.size());
+  return topological_order(joined(joined(std::move(roots), graph.parameters), graph.results));
+}
 
 std::string to_string(const Graph& graph) {
   std::unordered_map<const Node*, std::size_t> numbers;

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <unordered_map>
 
-#include "graph/node.h"
+#include "graph/node_map.h"
 
 // The one walk behind every transformation of a graph.
 namespace kerata::graph {
 
-using Bindings = std::unordered_map<const Node*, Value>;
+using Bindings = NodeMap<Value>;
 
 Bindings bindings(const Values& from, const Values& to);
 

@@ -1,8 +1,8 @@
 #include "graph/row_mixing.h"
+#include "graph/node_map.h"
 
 #include <algorithm>
 #include <optional>
-#include <unordered_map>
 
 #include "graph/definition.h"
 #include "graph/ops.h"
@@ -119,10 +119,15 @@ bool keeps_rows_apart(const Node& node, const RowUses& in, int axis) {
 }
 
 // The library's own gradients are those of their plain forms. A user's may be anything.
-Values with_calls_inlined(const Values& roots) {
-  return inline_calls(roots, [](const Node& node) {
-    return node.op == Op::Composite && node.get<CompositeSpec>().name == kCustomGradient;
-  });
+bool is_followed_whole(const Node& node) {
+  return node.op == Op::Composite ? node.get<CompositeSpec>().name == kCustomGradient : node.op != Op::Call;
+}
+
+Values order_with_calls_inlined(Values& roots) {
+  Values order = topological_order(roots);
+  if (std::ranges::all_of(order, [](const Value& value) { return is_followed_whole(*value); })) return order;
+  roots = inline_calls(roots, is_followed_whole);
+  return topological_order(roots);
 }
 
 // That of the gradient of a loss, which leaves out the padding, with respect to a value of this use.
@@ -136,23 +141,22 @@ class RowFlow {
  public:
   RowFlow(std::int64_t first_rows, std::int64_t second_rows) : rows_(first_rows), other_rows_(second_rows) {}
 
-  void assume(const Value& parameter, const RowUse& use) { uses_[parameter.get()] = use; }
+  void assume(const Value& parameter, const RowUse& use) { uses_[*parameter] = use; }
 
-  Unmixed<RowUses> follow(const Values& given_roots, const Values& twin_roots) {
-    const Values& roots = followed_.emplace_back(with_calls_inlined(given_roots));
-    const Values order = topological_order(roots), twins = topological_order(with_calls_inlined(twin_roots));
+  Unmixed<RowUses> follow(Values roots, Values twin_roots) {
+    const Values order = order_with_calls_inlined(roots), twins = order_with_calls_inlined(twin_roots);
     if (order.size() != twins.size()) return {};
     for (std::size_t i = 0; i < order.size(); ++i) {
       const Node &node = *order[i], &twin = *twins[i];
       if (node.op != twin.op || node.operands.size() != twin.operands.size()) return {};
-      if (uses_.contains(&node)) continue;
+      if (uses_.contains(node)) continue;
       if (has_trait(node.op, kSeveralResults)) {
         const Unmixed<RowUses> results = uses_of_results(node, twin);
         if (!results) return {};
-        results_[&node] = *results;
-        uses_[&node] = {};
+        results_[node] = *results;
+        uses_[node] = {};
       } else if (const Unmixed<RowUse> use = use_of(node, twin)) {
-        uses_[&node] = *use;
+        uses_[node] = *use;
       } else {
         return {};
       }
@@ -163,7 +167,7 @@ class RowFlow {
  private:
   RowUses uses_of(const Values& values) const {
     RowUses uses;
-    for (const Value& value : values) uses.push_back(uses_.at(value.get()));
+    for (const Value& value : values) uses.push_back(uses_.at(*value));
     return uses;
   }
 
@@ -180,7 +184,7 @@ class RowFlow {
   }
 
   Unmixed<RowUse> use_of(const Node& node, const Node& twin) const {
-    if (node.op == Op::Result) return results_.at(node.operands[0].get()).at(node.get<int>());
+    if (node.op == Op::Result) return results_.at(*node.operands[0]).at(node.get<int>());
     const Unmixed<int> axis = growing_axis(node.shape(), twin.shape());
     if (!axis || node.op == Op::ReplicaId || !have_same_attributes(node, twin)) return {};
     const RowUses in = uses_of(node.operands);
@@ -312,9 +316,8 @@ class RowFlow {
   }
 
   std::int64_t rows_, other_rows_;
-  std::vector<Values> followed_;  // Keeps alive the nodes that inlining made.
-  std::unordered_map<const Node*, RowUse> uses_;
-  std::unordered_map<const Node*, RowUses> results_;
+  NodeMap<RowUse> uses_;
+  NodeMap<RowUses> results_;
 };
 
 }  // namespace
@@ -324,19 +327,20 @@ bool mixes_rows(const BatchGraph& first, const BatchGraph& second) {
   for (const Value& input : first.inputs) flow.assume(input, {RowUse::PerRow, 0, 1});
   if (first.valid) flow.assume(first.valid, {RowUse::PerRow, 0, 1, true});
 
-  const auto holds_for_all = [&](Values BatchGraph::* results, const auto& is_as_expected) {
-    const Unmixed<RowUses> uses = flow.follow(first.*results, second.*results);
-    return uses && std::ranges::equal(first.*results, *uses, is_as_expected);
+  const auto results = [](const BatchGraph& graph) { return joined(joined(graph.per_row, graph.sums), graph.shared); };
+  const Unmixed<RowUses> uses = flow.follow(results(first), results(second));
+  if (!uses) return true;
+
+  auto use = uses->begin();
+  const auto is_per_row = [&](const Value& result) {
+    return (use++)->kind == RowUse::PerRow && result->shape()[0] == first.rows;
   };
-  const auto is_per_row = [&](const Value& result, const RowUse& use) {
-    return use.kind == RowUse::PerRow && result->shape()[0] == first.rows;
+  const auto is_sum = [&](const Value& result) {
+    return (use++)->kind == RowUse::Partial || splat_value(result) == 0.0;
   };
-  const auto is_sum = [](const Value& result, const RowUse& use) {
-    return use.kind == RowUse::Partial || splat_value(result) == 0.0;
-  };
-  const auto is_shared = [](const Value& /*result*/, const RowUse& use) { return use.kind == RowUse::Fixed; };
-  return !holds_for_all(&BatchGraph::per_row, is_per_row) || !holds_for_all(&BatchGraph::sums, is_sum) ||
-         !holds_for_all(&BatchGraph::shared, is_shared);
+  const auto is_shared = [&](const Value& /*result*/) { return (use++)->kind == RowUse::Fixed; };
+  return !std::ranges::all_of(first.per_row, is_per_row) || !std::ranges::all_of(first.sums, is_sum) ||
+         !std::ranges::all_of(first.shared, is_shared);
 }
 
 }  // namespace kerata::graph

@@ -1,7 +1,6 @@
 #include <algorithm>
-#include <map>
+#include <array>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "graph/fold.h"
 #include "graph/identity.h"
@@ -29,7 +28,7 @@ class Simplifier {
                    [&](const Value& value, Values operands) { return simplified(value, std::move(operands)); });
   }
 
-  bool has_met_bodies() const { return !bodies_.empty(); }
+  bool has_results_to_prune = false;
 
  private:
   Values simplified(const Value& value, Values operands) {
@@ -44,6 +43,7 @@ class Simplifier {
       if (!keeps_(*with_operands(value, operands))) return results_on(*bodies[0], operands);
       bodies.resize(1);
     }
+    has_results_to_prune |= value->op != Op::Composite;
     for (Body& body : bodies) body = simplified(body);
     return {intern(std::make_shared<Node>(value->op, value->type, std::move(operands), value->attributes, bodies))};
   }
@@ -68,21 +68,36 @@ class Simplifier {
   }
 
   Value intern(const Value& value) {
-    if (value->op == Op::Parameter || interned_.contains(value.get())) return value;
+    if (value->op == Op::Parameter || interned_.contains(*value)) return value;
     Values operands = value->operands;
     for (Value& operand : operands) operand = intern(operand);  // Shallow: only a folding rule makes new operands.
-    std::string key;
-    append_signature(*value, key);
-    append_addresses(operands, key);
-    append_addresses(value->bodies, key);
-    Value& known = nodes_[std::move(key)];
-    if (!known) interned_.insert((known = with_operands(value, std::move(operands))).get());
+    Value& known = place_for(*value, operands);
+    if (!known) interned_.insert(*(known = with_operands(value, std::move(operands))));
     return known;
+  }
+
+  // Most nodes have few users, and those are kept beside it: a table of all nodes would miss the cache at each one.
+  Value& place_for(const Node& node, const Values& operands) {
+    if (!operands.empty()) {
+      const Value& newest = *std::ranges::max_element(operands, {}, [](const Value& x) { return x->serial; });
+      for (Value& user : first_users_[*newest]) {
+        if (!user || (user->op == node.op && user->operands == operands && user->type == node.type &&
+                      user->attributes == node.attributes && user->bodies == node.bodies)) {
+          return user;
+        }
+      }
+    }
+    std::string key;
+    append_signature(node, key);
+    append_addresses(operands, key);
+    append_addresses(node.bodies, key);
+    return nodes_[std::move(key)];
   }
 
   const KeepsCall& keeps_;
   std::unordered_map<std::string, Value> nodes_, parameters_;
-  std::unordered_set<const Node*> interned_;
+  NodeMap<std::array<Value, 2>> first_users_;
+  NodeSet interned_;
   std::unordered_map<std::string, Body> bodies_;
   std::unordered_map<Body, Body> simplified_;
 };
@@ -92,7 +107,7 @@ class Simplifier {
 Graph simplify(const Graph& graph, const KeepsCall& keeps) {
   Simplifier simplifier(keeps);
   const Values results = simplifier.results_on(graph, graph.parameters);
-  return {graph.parameters, simplifier.has_met_bodies() ? prune_bodies(results) : results};
+  return {graph.parameters, simplifier.has_results_to_prune ? prune_bodies(results) : results};
 }
 
 Graph simplify(const Graph& graph) {

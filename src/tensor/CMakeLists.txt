@@ -1,1 +1,2 @@
-kerata_room(tensor)
+kerata_room(tensor FLAT)
+add_subdirectory(ops)

@@ -86,6 +86,10 @@ Tensors composite(graph::CompositeSpec spec, const Tensors& operands, const Plai
                   const OwnGradient& gradient) {
   return evaluate([&] {
     const graph::Values outer = nodes_of(operands);
+    // A survey would only inline it again.
+    if (Trace::current()->surveyed_rows.defined() && spec.name != graph::kCustomGradient) {
+      return tensors_of(nodes_of(plain(tensors_of(outer))));
+    }
     const graph::Serial since = graph::next_serial();
     const Tensors inner = parameters_like(operands);
     const OpenBody forward = trace_body([&] { return plain(inner); }, Repeats::Once, since);

@@ -32,6 +32,11 @@ std::mutex deferred_mutex;
 class WaitingWork {
  public:
   explicit WaitingWork(const Tensor& wanted) : device_(*wanted.data().placement) {
+    const Deferred& work = *wanted.data().deferred;
+    operations_.reserve(work.operations);
+    leaves_.reserve(work.arguments.size());
+    wiring_.reserve(2 * work.operations);
+    key_.reserve(work.operations * (work.signature.size() + 8) + 32);
     add(wanted.shared_data());
     for (Operation& operation : operations_) {
       // One that someone else holds is kept, lest it be computed again.
@@ -46,11 +51,10 @@ class WaitingWork {
     arguments[0].reserve(leaves_.size());
     for (const Tensor* leaf : leaves_)
       arguments[0].push_back(buffer_on(*leaf, device_.backend(), device_.devices()[0]));
-    backends::Launch launch = executable->run(std::move(arguments), 1);
-    launch.done.get();
+    std::vector<backends::Buffers> results = executable->run_to_end(std::move(arguments));
 
     const std::scoped_lock lock(deferred_mutex);
-    auto result = launch.results[0].begin();
+    auto result = results[0].begin();
     for (const Operation& operation : operations_) {
       if (!operation.is_kept) continue;
       const Tensor::Data& data = **operation.data;
@@ -125,48 +129,31 @@ bool may_vary(const graph::Value& value) {
   return number != 0.0 && number != 1.0;
 }
 
-// Makes such constants arguments. False, and nothing is changed, if the function is not one to defer.
-bool prepare_to_defer(graph::Graph& function, Tensors& arguments) {
-  if (std::ssize(arguments) > kMostWaitingOperations) return false;
+// A tensor from another trace is for Trace::finish() to refuse.
+bool can_wait(const graph::Graph& function, const graph::Values& nodes) {
+  const auto needs_to_run = [](const graph::Value& value) {
+    return value->op == graph::Op::Parameter || may_never_end(*value);
+  };
+  return std::ssize(function.parameters) <= kMostWaitingOperations &&
+         std::none_of(nodes.begin() + std::ssize(function.parameters), nodes.end(), needs_to_run);
+}
+
+void make_arguments_of_constants(Deferred& work, const graph::Values& nodes) {
   graph::Values constants, stand_ins;
-  for (const graph::Value& value : graph::topological_order(function.results)) {
-    const bool is_foreign = value->op == graph::Op::Parameter && std::ranges::count(function.parameters, value) == 0;
-    if (is_foreign || may_never_end(*value)) return false;
-    if (may_vary(value)) constants.push_back(value);
-  }
-  if (constants.empty()) return true;
+  std::ranges::copy_if(nodes, std::back_inserter(constants), may_vary);
   for (const graph::Value& constant : constants) {
-    stand_ins.push_back(function.parameters.emplace_back(graph::parameter(constant->type)));
-    arguments.emplace_back(constant->get<Array>());
+    stand_ins.push_back(work.function.parameters.emplace_back(graph::parameter(constant->type)));
+    work.arguments.emplace_back(constant->get<Array>());
   }
-  function.results = graph::substitute(function.results, constants, stand_ins);
-  return true;
+  work.function.results = graph::substitute(work.function.results, constants, stand_ins);
 }
 
-}  // namespace
-
-Tensors evaluate(const std::function<Tensors()>& body) {
-  if (Trace::current() != nullptr) return body();
-  std::optional<Trace> trace(std::in_place);
-  const Tensors outputs = body();
-  if (outputs.size() == 1 && trace->is_pure()) {
-    graph::Graph function{{}, {trace->node(outputs[0])}};
-    function.parameters = trace->stand_ins;
-    if (prepare_to_defer(function, trace->captured)) return {deferred(std::move(function), std::move(trace->captured))};
-  }
-  TracedFunction traced = trace->finish(outputs);
-  trace.reset();
-  Placement placement = placement_for(traced.captured);
-  Program program(std::move(traced), std::move(placement), {.reuse_executable = true});
-  Tensors results = program.run({{}}).front();
-  program.wait();
-  return results;
-}
-
-Tensor deferred(graph::Graph function, Tensors arguments) {
-  const auto work = std::make_shared<Deferred>(Deferred{std::move(function), std::move(arguments)});
+Tensor defer(graph::Graph function, const graph::Values& nodes, Tensors arguments) {
+  auto work = std::make_shared<Deferred>(Deferred{std::move(function), std::move(arguments)});
+  const bool has_constants = std::ranges::any_of(nodes, may_vary);
+  if (has_constants) make_arguments_of_constants(*work, nodes);
+  work->signature = has_constants ? signature(work->function) : signature(work->function, nodes);
   const graph::Type& type = work->function.results[0]->type;
-  work->signature = graph::signature(work->function);
   work->bytes = type.bytes();
   {
     const std::scoped_lock lock(deferred_mutex);
@@ -180,6 +167,34 @@ Tensor deferred(graph::Graph function, Tensors arguments) {
       Tensor::Data{.type = type, .placement = placement_for(work->arguments), .deferred = work, .was_deferred = true}));
   if (work->operations >= kMostWaitingOperations || work->bytes >= kMostWaitingBytes) computed_buffers(result);
   return result;
+}
+
+}  // namespace
+
+Tensors evaluate(const std::function<Tensors()>& body) {
+  if (Trace::current() != nullptr) return body();
+  std::optional<Trace> trace(std::in_place);
+  Tensors outputs = body();
+  if (outputs.size() == 1 && trace->is_pure()) {
+    graph::Graph function{.results = {trace->node(outputs[0])}};
+    function.parameters = trace->stand_ins;
+    if (const graph::Values nodes = nodes_of(function); can_wait(function, nodes)) {
+      outputs[0] = defer(std::move(function), nodes, std::move(trace->captured));
+      return outputs;
+    }
+  }
+  TracedFunction traced = trace->finish(outputs);
+  trace.reset();
+  Placement placement = placement_for(traced.captured);
+  Program program(std::move(traced), std::move(placement), {.reuse_executable = true});
+  Tensors results = program.run({{}}).front();
+  program.wait();
+  return results;
+}
+
+Tensor deferred(graph::Graph function, Tensors arguments) {
+  const graph::Values nodes = nodes_of(function);
+  return defer(std::move(function), nodes, std::move(arguments));
 }
 
 const backends::Buffers& computed_buffers(const Tensor& x) {

@@ -54,7 +54,7 @@ Array Tensor::to_array() const {
   }
   if (stored.number) return Array::scalar(*stored.number, dtype());
   if (stored.host.defined()) return stored.host;
-  return stored.placement->backend().download(tensor::computed_buffers(*this).front()).get();
+  return stored.placement->backend().read(tensor::computed_buffers(*this).front());
 }
 
 Tensor Tensor::mask() const { return notes_ ? notes_->mask : Tensor(); }

@@ -1,9 +1,9 @@
 #include "tensor/trace.h"
 
-#include <unordered_set>
 #include <utility>
 
 #include "core/format.h"
+#include "graph/node_map.h"
 #include "graph/ops.h"
 #include "graph/transform.h"
 #include "kerata/function.h"
@@ -28,9 +28,10 @@ namespace kerata::tensor {
 namespace {
 
 void check_closed(const graph::Graph& function) {
-  const std::unordered_set<graph::Value> known(function.parameters.begin(), function.parameters.end());
+  graph::NodeSet known;
+  for (const graph::Value& parameter : function.parameters) known.insert(*parameter);
   for (const graph::Value& value : graph::topological_order(function.results)) {
-    if (value->op == graph::Op::Parameter && !known.contains(value)) {
+    if (value->op == graph::Op::Parameter && !known.contains(*value)) {
       reject("a tensor was used outside the function, loop or branch that traced it; return it from there instead");
     }
   }
@@ -66,12 +67,19 @@ graph::Value Trace::node(const Tensor& x) {
   const Tensor::Data& data = x.data();
   if (data.node) return data.node;
   if (data.number) return graph::splat(*data.number, data.type);
-  const auto [place, is_new] = captured_places_.emplace(&data, captured.size());
-  if (is_new) {
-    captured.emplace_back(x.shared_data());
-    stand_ins.push_back(graph::parameter(data.type));
+  // An eager operation captures two or three, and those are not worth a table.
+  constexpr std::size_t kFew = 4;
+  for (std::size_t i = 0; i < std::min(captured.size(), kFew); ++i) {
+    if (captured[i].shared_data().get() == &data) return stand_ins[i];
   }
-  return stand_ins[place->second];
+  if (captured.size() >= kFew) {
+    const auto [place, is_new] = captured_places_.emplace(&data, captured.size());
+    if (!is_new) return stand_ins[place->second];
+  }
+  captured.reserve(kFew);
+  stand_ins.reserve(kFew);
+  captured.emplace_back(x.shared_data());
+  return stand_ins.emplace_back(graph::parameter(data.type));
 }
 
 // A loop cannot know yet whether it will assign the variable, so it starts from a parameter.
@@ -147,7 +155,7 @@ std::optional<Array> constant_value(const Tensor& x) {
   if (!root) return x.to_array();
   graph::Graph function{{}, {root}};
   Tensors arguments;
-  std::unordered_set<graph::Value> seen{root};
+  graph::NodeSet seen;
   for (graph::Values pending{root}; !pending.empty();) {  // Depth first, to meet an argument soon if there is one.
     const graph::Value value = std::move(pending.back());
     pending.pop_back();
@@ -156,7 +164,7 @@ std::optional<Array> constant_value(const Tensor& x) {
       if (!arguments.emplace_back(captured_as(value)).defined()) return std::nullopt;
     }
     for (const graph::Value& operand : value->operands) {
-      if (seen.insert(operand).second) pending.push_back(operand);
+      if (seen.insert(*operand)) pending.push_back(operand);
     }
   }
   if (graph::contains(function, depends_on_replica)) return std::nullopt;

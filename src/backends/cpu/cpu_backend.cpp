@@ -76,6 +76,17 @@ class CpuExecutable final : public Executable {
   }
 
   Launch run(std::vector<Buffers> arguments, std::int64_t repeats) override {
+    std::promise<void> done;
+    done.set_value();
+    return {compute(std::move(arguments), repeats), done.get_future()};
+  }
+
+  std::vector<Buffers> run_to_end(std::vector<Buffers> arguments) override { return compute(std::move(arguments), 1); }
+
+  const Statistics& statistics() const override { return statistics_; }
+
+ private:
+  std::vector<Buffers> compute(std::vector<Buffers> arguments, std::int64_t repeats) {
     check(arguments, repeats);
     Buffers& given = arguments.front();
     Buffers results;
@@ -99,17 +110,10 @@ class CpuExecutable final : public Executable {
       if (collectives_ != nullptr) collectives_->abandon();
       throw;
     }
-
-    std::promise<void> done;
-    done.set_value();
-    Launch launch{{}, done.get_future()};
-    launch.results.push_back(std::move(results));
-    return launch;
+    given = std::move(results);
+    return arguments;
   }
 
-  const Statistics& statistics() const override { return statistics_; }
-
- private:
   void check(const std::vector<Buffers>& arguments, std::int64_t repeats) const {
     if (repeats < 1) reject("a run needs at least 1 repeat, but {} were asked for", repeats);
     if (arguments.size() != 1) reject("the CPU runs 1 replica, but arguments for {} were given", arguments.size());
@@ -152,6 +156,8 @@ class CpuBackend final : public Backend {
     array.set_value(array_in(buffer));
     return array.get_future();
   }
+
+  Array read(const Buffer& buffer) override { return array_in(buffer); }
 
   std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) override {
     if (!options.topology.empty()) reject("the CPU cannot compile for the topology '{}'", options.topology);

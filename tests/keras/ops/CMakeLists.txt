@@ -2,7 +2,7 @@
 add_executable(ops_runner runner.cpp programs.cpp)
 kerata_defaults(ops_runner)
 target_compile_options(ops_runner PRIVATE -O0)
-foreach(room core graph backends cpu pjrt pjrt_runtime tensor)
+foreach(room core graph backends cpu pjrt pjrt_runtime tensor ops)
   if(TARGET kerata_${room})
     target_link_libraries(ops_runner PRIVATE kerata_${room})
   endif()

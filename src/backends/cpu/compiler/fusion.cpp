@@ -5,6 +5,7 @@
 
 #include "backends/cpu/compiler/view.h"
 #include "backends/cpu/steps/steps.h"
+#include "graph/node_map.h"
 
 namespace kerata::backends::cpu {
 
@@ -69,14 +70,14 @@ std::unordered_map<graph::Value, graph::Value> sole_users(const Group& group) {
 // A node may join only the first group that uses it. Every other user then still runs later, so no cycle can form.
 std::vector<Group> fuse(const graph::Values& results) {
   const graph::Values order = graph::topological_order(results);
-  std::unordered_map<const graph::Node*, Uses> uses(order.size());
-  for (const graph::Value& result : results) uses[under_views(result)].shared = true;
+  graph::NodeMap<Uses> uses;
+  for (const graph::Value& result : results) uses[*under_views(result)].shared = true;
 
   std::vector<Group> groups;
   for (auto it = order.rbegin(); it != order.rend(); ++it) {
     const graph::Value& node = *it;
     if (!needs_step(*node)) continue;
-    const Uses use = uses[node.get()];
+    const Uses use = uses[*node];
     const bool joins = use.first_group >= 0 && can_join(*node, use, groups[use.first_group]);
     if (!joins) groups.emplace_back();
     const int number = joins ? use.first_group : static_cast<int>(groups.size()) - 1;
@@ -92,7 +93,7 @@ std::vector<Group> fuse(const graph::Values& results) {
     if (!joins || use.shared) group.outputs.push_back(node);
     for (const graph::Value& operand : node->operands) {
       const graph::Node* source = under_views(operand);
-      uses[source].add(number, (elementwise || node->op == Op::Reduce) && without_reshapes(operand).get() == source);
+      uses[*source].add(number, (elementwise || node->op == Op::Reduce) && without_reshapes(operand).get() == source);
     }
   }
 

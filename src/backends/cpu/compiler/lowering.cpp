@@ -19,12 +19,12 @@ Slot Lowering::add_slot(SlotInfo info) {
 
 Slot Lowering::define(const graph::Value& value) {
   const Slot slot = add_slot({value->type.bytes()});
-  views_[value] = View::row_major(slot, value->shape().sizes());
+  views_[*value] = View::row_major(slot, value->shape().sizes());
   return slot;
 }
 
 void Lowering::define_within(const graph::Value& value, Slot slot, std::int64_t offset) {
-  View& view = views_[value] = View::row_major(slot, value->shape().sizes());
+  View& view = views_[*value] = View::row_major(slot, value->shape().sizes());
   view.offset = offset;
 }
 
@@ -33,9 +33,9 @@ void Lowering::define_results(const graph::Value& node, std::vector<Slot> result
 }
 
 const View& Lowering::view(const graph::Value& value) {
-  if (const auto known = views_.find(value); known != views_.end()) return known->second;
+  if (const View* known = views_.find(*value)) return *known;
   View found = find_view(value);
-  return views_[value] = std::move(found);
+  return views_[*value] = std::move(found);
 }
 
 View Lowering::find_view(const graph::Value& value) {

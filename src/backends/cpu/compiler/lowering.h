@@ -7,6 +7,7 @@
 #include "backends/collectives.h"
 #include "backends/cpu/compiler/fusion.h"
 #include "backends/cpu/compiler/view.h"
+#include "graph/node_map.h"
 #include "kerata/precision.h"
 
 namespace kerata::backends::cpu {
@@ -46,7 +47,7 @@ class Lowering {
   Slot define(const graph::Value& value);
   // Gives it a part of a slot, from element `offset` on.
   void define_within(const graph::Value& value, Slot slot, std::int64_t offset);
-  void alias(const graph::Value& value, const graph::Value& equal) { views_[value] = View(view(equal)); }
+  void alias(const graph::Value& value, const graph::Value& equal) { views_[*value] = View(view(equal)); }
   // For a node with several results.
   void define_results(const graph::Value& node, std::vector<Slot> results);
 
@@ -67,7 +68,7 @@ class Lowering {
   View find_view(const graph::Value& value);
 
   Settings settings_;
-  std::unordered_map<graph::Value, View> views_;
+  graph::NodeMap<View> views_;
   std::unordered_map<graph::Value, Slot> replaced_state_;
   std::unordered_map<graph::Value, std::vector<Slot>> results_;
 };

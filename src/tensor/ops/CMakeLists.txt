@@ -1,0 +1,1 @@
+kerata_room(ops)
