@@ -1,8 +1,11 @@
 // Times the way to a deep model's first step, and eager additions of small tensors. Exits with 0 whatever they take.
 
 #include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <limits>
 #include <string>
@@ -28,6 +31,7 @@ double least_seconds(int runs, const Work& work) {
 // Builds, traces, differentiates, simplifies and compiles, and takes one step.
 double seconds_to_first_step(int blocks, int runs) {
   constexpr std::int64_t kWidth = 16;
+  const DeviceScope scope = device("/CPU:0");
   return least_seconds(runs, [&](int run) {
     const Symbol input = Input({kWidth});
     Symbol hidden = input;
@@ -40,6 +44,26 @@ double seconds_to_first_step(int blocks, int runs) {
     model.fit(Array::zeros({rows, kWidth}), Array::zeros({rows, 1}), {.batch_size = rows, .verbose = 0});
     return model;
   });
+}
+
+// As a program meets it: once, on a heap that no earlier model has grown. No thread may have been started yet.
+double seconds_in_new_process(int blocks) {
+  double least = std::numeric_limits<double>::infinity();
+  for (int run = 0; run < 5; ++run) {
+    std::array<int, 2> ends{};
+    if (pipe(ends.data()) != 0) throw Error("no pipe could be made");
+    double seconds = 0;
+    if (fork() == 0) {
+      seconds = seconds_to_first_step(blocks, 1);
+      _exit(write(ends[1], &seconds, sizeof(seconds)) == sizeof(seconds) ? 0 : 1);
+    }
+    close(ends[1]);
+    if (read(ends[0], &seconds, sizeof(seconds)) != sizeof(seconds)) throw Error("a timed process failed");
+    close(ends[0]);
+    wait(nullptr);
+    least = std::min(least, seconds);
+  }
+  return least;
 }
 
 // The sum is read after every `chain` additions.
@@ -70,12 +94,14 @@ void print_row(const std::string& name, double figure, const std::string& unit, 
 }  // namespace
 
 int main() try {
+  const double few = seconds_in_new_process(100), many = seconds_in_new_process(1000);
   const DeviceScope scope = device("/CPU:0");
   fmt::println("| case | Kerata | target | met |\n| --- | --: | --: | --- |");
-  const double few = seconds_to_first_step(100, 5), many = seconds_to_first_step(1000, 3);
   print_row("first step of 100 blocks", few, " s");
   print_row("first step of 1,000 blocks", many, " s");
   print_row("1,000 blocks against 100", many / few, "x", 12);
+  const double few_again = seconds_to_first_step(100, 5), many_again = seconds_to_first_step(1000, 3);
+  print_row("the same, repeated in one process", many_again / few_again, "x", 12);
   print_row("eager addition, in a chain of 10,000", microseconds_to_add(10'000), " µs", 3);
   print_row("eager addition, read at once", microseconds_to_add(1), " µs", 3);
 } catch (const std::exception& error) {

@@ -41,7 +41,8 @@ bool contains(const Graph& graph, const std::function<bool(const Node&)>& is_wan
 }
 
 bool may_never_end(const Node& node) {
-  return node.op == Op::While || std::ranges::any_of(node.bodies, [](const Body& body) { return may_never_end(*body); });
+  return node.op == Op::While ||
+         std::ranges::any_of(node.bodies, [](const Body& body) { return may_never_end(*body); });
 }
 
 bool may_never_end(const Graph& graph) {

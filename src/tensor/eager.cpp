@@ -1,7 +1,7 @@
 #include "tensor/eager.h"
 
 #include <algorithm>
-#include <cmath>
+#include <atomic>
 #include <mutex>
 
 #include "graph/identity.h"
@@ -12,17 +12,43 @@
 
 namespace kerata::tensor {
 
+namespace {
+
+// These bound the size of a program, and what all of a thread's waiting operations keep alive.
+constexpr std::int64_t kMostWaitingOperations = 64, kMostWaitingBytes = 32 << 20;
+
+// While one lives, its bytes count among those that wait for the thread that made it.
+class WaitingBytes {
+ public:
+  explicit WaitingBytes(std::int64_t bytes) : bytes_(bytes), are_too_many_((*total_ += bytes) >= kMostWaitingBytes) {}
+  WaitingBytes(const WaitingBytes&) = delete;
+  WaitingBytes& operator=(const WaitingBytes&) = delete;
+  ~WaitingBytes() { *total_ -= bytes_; }
+
+  bool are_too_many() const { return are_too_many_; }
+
+ private:
+  static inline thread_local const auto of_thread = std::make_shared<std::atomic<std::int64_t>>();
+
+  std::shared_ptr<std::atomic<std::int64_t>> total_ = of_thread;
+  std::int64_t bytes_;
+  bool are_too_many_;
+};
+
+}  // namespace
+
 struct Deferred {
+  Deferred(graph::Graph function, Tensors arguments, std::int64_t bytes)
+      : function(std::move(function)), arguments(std::move(arguments)), bytes(bytes) {}
+
   graph::Graph function;
   Tensors arguments;
+  WaitingBytes bytes;
   std::string signature;
-  std::int64_t operations = 1, bytes = 0;  // At most, of all that waits with it.
+  std::int64_t operations = 1;  // At most, with all that it waits for.
 };
 
 namespace {
-
-// These bound what waiting keeps alive, and the size of a program.
-constexpr std::int64_t kMostWaitingOperations = 64, kMostWaitingBytes = 32 << 20;
 
 // Guards `deferred` and `buffers` of all tensors. It is not held while a program runs, so two threads may both compute
 // one tensor; the first to finish sets it.
@@ -149,23 +175,23 @@ void make_arguments_of_constants(Deferred& work, const graph::Values& nodes) {
 }
 
 Tensor defer(graph::Graph function, const graph::Values& nodes, Tensors arguments) {
-  auto work = std::make_shared<Deferred>(Deferred{std::move(function), std::move(arguments)});
+  std::int64_t bytes = function.results[0]->type.bytes();
+  for (const graph::Value& value : nodes) bytes += value->operands.empty() ? value->type.bytes() : 0;
+  const auto work = std::make_shared<Deferred>(std::move(function), std::move(arguments), bytes);
   const bool has_constants = std::ranges::any_of(nodes, may_vary);
   if (has_constants) make_arguments_of_constants(*work, nodes);
   work->signature = has_constants ? signature(work->function) : signature(work->function, nodes);
   const graph::Type& type = work->function.results[0]->type;
-  work->bytes = type.bytes();
   {
     const std::scoped_lock lock(deferred_mutex);
     for (const Tensor& argument : work->arguments) {
       const Deferred* earlier = argument.data().deferred.get();
       work->operations += earlier != nullptr ? earlier->operations : 0;
-      work->bytes += earlier != nullptr ? earlier->bytes : argument.data().type.bytes();
     }
   }
   Tensor result(std::make_shared<Tensor::Data>(
       Tensor::Data{.type = type, .placement = placement_for(work->arguments), .deferred = work, .was_deferred = true}));
-  if (work->operations >= kMostWaitingOperations || work->bytes >= kMostWaitingBytes) computed_buffers(result);
+  if (work->operations >= kMostWaitingOperations || work->bytes.are_too_many()) computed_buffers(result);
   return result;
 }
 

@@ -16,7 +16,7 @@ import time
 import traceback
 from pathlib import Path
 
-from quick_keras import configure_keras
+from quick_keras import BUILD_CACHE, configure_keras
 
 HERE = Path(__file__).resolve().parent
 
@@ -36,7 +36,7 @@ def main():
     work = options.build.resolve() / "keras-cases"
     configure_keras(work)
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(work / "xla-cache"))
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(BUILD_CACHE / "jax"))
 
     logging.getLogger("absl").setLevel(logging.ERROR)  # It calls every .h5 file legacy.
     from comparison import Comparison

@@ -1,6 +1,10 @@
 """Sets up Keras on JAX, before it is imported, for computations so tiny that compiling is nearly all of XLA's time."""
 
 import os
+from pathlib import Path
+
+# All clones share it.
+BUILD_CACHE = Path(os.environ.get("KERATA_BUILD_CACHE") or Path.home() / ".cache/kerata-build")
 
 QUICK_COMPILING = (
     "--xla_backend_optimization_level=0",

@@ -50,6 +50,18 @@ TEST(Eager, LetsNoLongChainWait) {
   EXPECT_EQ(total.item(), 20002);
 }
 
+TEST(Eager, ManyUnreadResultsKeepFewArgumentsAlive) {
+  Tensors maxima;
+  std::vector<std::weak_ptr<const Tensor::Data>> arguments;
+  for (int i = 0; i < 40; ++i) {
+    const Tensor large = Array::full({1 << 20}, i);
+    maxima.push_back(max(large));
+    arguments.emplace_back(large.shared_data());
+  }
+  EXPECT_LE(std::ranges::count_if(arguments, [](const auto& argument) { return !argument.expired(); }), 8);
+  for (int i = 0; i < 40; ++i) EXPECT_EQ(maxima[i].item(), i);
+}
+
 TEST(Eager, ThreadsMayReadOneTensorAtOnce) {
   for (int round = 0; round < 20; ++round) {
     const Tensor shared = arange(1000) + round;

@@ -14,7 +14,8 @@ import numpy as np
 from wire import arrays_of, is_float, projection, with_arrays, write_array, write_value
 
 HERE = Path(__file__).resolve().parent
-BUILD_CACHE = Path(os.environ.get("KERATA_BUILD_CACHE") or Path.home() / ".cache/kerata-build")
+sys.path.append(str(HERE.parent))
+from quick_keras import BUILD_CACHE, configure_keras  # noqa: E402
 
 
 @functools.cache
@@ -41,9 +42,6 @@ def cached(question, compute):
 
 @functools.cache
 def import_keras():
-    sys.path.append(str(HERE.parent))
-    from quick_keras import configure_keras
-
     configure_keras(cache_folder())
     warnings.simplefilter("ignore")
     import keras
