@@ -64,6 +64,8 @@ class Array {
     const Array converted = astype(dtype_of<T>);
     return {converted.values<T>().begin(), converted.values<T>().end()};
   }
+  /// Whether its memory is its own: not borrowed, and shared with no copy.
+  bool owns_memory() const { return owned_ && data_.use_count() == 1; }
   std::span<const std::byte> bytes() const;
   std::span<std::byte> mutable_bytes();
 

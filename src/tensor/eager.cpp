@@ -177,6 +177,9 @@ void make_arguments_of_constants(Deferred& work, const graph::Values& nodes) {
 Tensor defer(graph::Graph function, const graph::Values& nodes, Tensors arguments) {
   std::int64_t bytes = function.results[0]->type.bytes();
   for (const graph::Value& value : nodes) bytes += value->operands.empty() ? value->type.bytes() : 0;
+  // Whoever else has such memory could write to it before it is read.
+  const bool may_change = std::ranges::any_of(
+      arguments, [](const Tensor& x) { return x.data().host.defined() && !x.data().host.owns_memory(); });
   const auto work = std::make_shared<Deferred>(std::move(function), std::move(arguments), bytes);
   const bool has_constants = std::ranges::any_of(nodes, may_vary);
   if (has_constants) make_arguments_of_constants(*work, nodes);
@@ -191,7 +194,7 @@ Tensor defer(graph::Graph function, const graph::Values& nodes, Tensors argument
   }
   Tensor result(std::make_shared<Tensor::Data>(
       Tensor::Data{.type = type, .placement = placement_for(work->arguments), .deferred = work, .was_deferred = true}));
-  if (work->operations >= kMostWaitingOperations || work->bytes.are_too_many()) computed_buffers(result);
+  if (may_change || work->operations >= kMostWaitingOperations || work->bytes.are_too_many()) computed_buffers(result);
   return result;
 }
 

@@ -112,8 +112,8 @@ TEST(Accuracy, OfLgammaAlsoAtItsRoots) {
 
 // The power series converges everywhere, given enough terms.
 double exact_gammainc(double a, double x) {
-  double total = 0;
-  for (double k = 0, term = 1; k < x - a || term > 1e-17 * total; ++k) {
+  double total = 0, term = 1;
+  for (int k = 0; k < x - a || term > 1e-17 * total; ++k) {
     term = std::exp((a + k) * std::log(x) - x - std::lgamma(a + k + 1));
     total += term;
   }

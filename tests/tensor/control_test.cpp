@@ -220,6 +220,47 @@ TEST(Bodies, ReplicasMustAgreeOnABranchThatSumsOverThem) {
   EXPECT_TRUE(test::rejects([&] { total_if_positive.run(two, {{1.0}, {-2.0}}); }, {"different branches"}));
 }
 
+TEST(Bodies, ACarryThatStartsAsANumberTakesTheBodysType) {
+  const auto add = [](const Tensors& total, const Tensors& x) {
+    return ScanResult{{total[0] + take(arange(3) / 2, x[0])}};
+  };
+  EXPECT_EQ(scan(add, {0}, {Array({2}, {1, 2})}).carries[0].item(), 1.5);
+  const auto step = [](const Tensors& x) { return Tensors{x[0] + 0.75}; };
+  EXPECT_EQ(while_loop([](const Tensors& x) { return x[0] < 1; }, step, {0})[0].item(), 1.5);
+}
+
+TEST(Bodies, AWhileLoopNeedsNoGradientOfWhatIsNotRead) {
+  const auto times_sixteen = [](const Tensor& x) {
+    const auto doubled = [](const Tensors& s) { return Tensors{s[0] * 2, s[1] * 2}; };
+    return x * while_loop([](const Tensors& s) { return s[0] < 10; }, doubled, {1.0, x})[0];
+  };
+  EXPECT_EQ(grad(times_sixteen)(3.0).item(), 16);
+}
+
+TEST(Bodies, BranchesPassOnMasksAndLogits) {
+  const auto chosen = function([](const Tensor& first) {
+    const Tensor logits = Array({1, 2}, {0, 50});
+    const Tensor y = cond(
+        first, [&] { return softmax(logits).with_mask(zeros({1}, DType::Bool)); }, [&] { return softmax(logits * 2); });
+    return Tensors{sum(y.logits()), y.mask()};
+  });
+  EXPECT_EQ(chosen(1)[0].item(), 50);
+  EXPECT_EQ(chosen(0)[0].item(), 100);
+  EXPECT_EQ(chosen(1)[1].item(), 0);
+  EXPECT_EQ(chosen(0)[1].item(), 1);
+}
+
+TEST(Bodies, ATablesGradientIsScatteredIntoTheCarry) {
+  const auto slope = grad([](const Tensor& table) {
+    const auto add = [&](const Tensor& i, const Tensors& x) { return Tensors{x[0] + take(table, i % 2)}; };
+    return fori_loop(0, 3, add, {0.0})[0];
+  });
+  EXPECT_EQ(slope(ones({3})).to_array(), Array({3}, {2, 1, 0}));
+  const auto traced = tensor::trace([&](const Tensors& x) { return Tensors{slope(x[0])}; }, {{.shape = {3}}});
+  EXPECT_FALSE(contains(simplify(traced.graph),
+                        [](const graph::Node& node) { return node.op == graph::Op::Add && node.shape() == Shape{3}; }));
+}
+
 TEST(Remat, NeedsLessMemory) {
   const auto peak_bytes = [](bool recomputes) {
     const std::function<Tensor(const Tensor&)> block = [](Tensor x) {

@@ -41,6 +41,14 @@ TEST(Eager, SeesAVariableAsItWas) {
   EXPECT_EQ(before.to_array(), Array({2}, {11, 21}));
 }
 
+TEST(Eager, SeesAnArrayAsItWas) {
+  Array buffer = Array::zeros({1});
+  float& element = buffer.mutable_values()[0];
+  const Tensor before = Tensor(buffer) + 2;
+  element = 5;
+  EXPECT_EQ(before.item(), 2);
+}
+
 TEST(Eager, LetsNoLongChainWait) {
   const Tensor one = Array::scalar(1);
   Tensor total = one + one;

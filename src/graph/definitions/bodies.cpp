@@ -125,7 +125,12 @@ constexpr Definition kWhile{
       expect_carries(node, body, body.results.size());
       return called(node, body, node.operands);
     },
-    .gradients = [](const Value&, const Values&, const Wanted&) -> Values {
+    .gradients = [](const Value& node, const Values& result_gradients, const Wanted& wanted) -> Values {
+      const auto carries = static_cast<int>(result_gradients.size());
+      Wanted needed = reached_parameters(*node->bodies[1], result_gradients, carries);
+      for (int i = 0; i < std::ssize(needed); ++i)
+        needed[i] = wanted[i] && (needed[i] || (i < carries && result_gradients[i]));
+      if (std::ranges::count(needed, true) == 0) return Values(wanted.size());
       reject(
           "a while_loop has no gradient, since the number of its iterations is not known when it is compiled: use "
           "scan, "

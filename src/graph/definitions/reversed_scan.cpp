@@ -33,6 +33,17 @@ Value set_products_aside(const Value& sum, Values& products, int depth = 10) {
   return first && second ? with_operands(sum, {first, second}) : first ? first : second;
 }
 
+// A table's gradient is a few rows among zeros. Added to the sum where they lie, they cost those rows and not the
+// table.
+Value added_in_place(const Value& sum, const Value& term, int depth = 4) {
+  const Values& in = term->operands;
+  if (term->op == Op::Scatter && term->get<Combine>() == Combine::Add && splat_value(in[0]) == 0.0) {
+    return scatter(sum, in[1], in[2], Combine::Add);
+  }
+  if (term->op != Op::Add || depth == 0) return sum + term;
+  return added_in_place(added_in_place(sum, in[0], depth - 1), in[1], depth - 1);
+}
+
 // Builds the reversed scan that is a scan's gradient. The forward scan keeps each iteration's carries and costly
 // values; the rest is computed again from those.
 class ReversedScan {
@@ -64,7 +75,7 @@ class ReversedScan {
       } else if (places[i] < spec_.carries + spec_.inputs) {
         total.stacked = body_gradients[i];
       } else if (const Value rest = set_products_aside(body_gradients[i], total.products)) {
-        total.carried = add_carried(carry(splat(0, rest->type)) + rest);
+        total.carried = add_carried(added_in_place(carry(splat(0, rest->type)), rest));
       }
     }
     const Values sums = run(totals);

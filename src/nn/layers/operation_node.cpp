@@ -25,6 +25,11 @@ bool is_operand(const tensor::Operation& operation, std::string_view parameter) 
   return is_listed(parameter) || is_listed(fmt::format("{}.{}", operation.id, parameter));
 }
 
+// These two classes ask each operand for its dtype.
+bool takes_numbers(const tensor::Operation& operation) {
+  return operation.id != "numpy.Hypot" && operation.id != "numpy.Heaviside";
+}
+
 // Python's `*operands` and `**axes_lengths`.
 bool spreads_its_operand(const tensor::Operation& operation) {
   return operation.id == "numpy.Einsum" || operation.id == "numpy.Meshgrid";
@@ -56,10 +61,10 @@ std::vector<std::string_view> positional_parameters(const tensor::Operation& ope
 }
 
 // Keras's config holds no arrays, only lists.
-Config write_constant(const Tensor& x, bool is_in_config) {
+Config write_constant(const Tensor& x, bool is_in_config, bool takes_numbers) {
   const Array values = x.to_array();
   Config lists = tensor::array_to_lists(values);
-  if (is_in_config || x.data().number) return lists;
+  if (is_in_config || (takes_numbers && x.data().number)) return lists;
   const Config::Object array{{"value", std::move(lists)}, {"dtype", std::string(to_string(values.dtype()))}};
   return Config::Object{{"class_name", "__tensor__"}, {"config", array}};
 }
@@ -142,7 +147,7 @@ OperationUse::OperationUse(const tensor::Operation& operation, const tensor::Val
     const Config written = with_each_leaf(value, [&](const Config& leaf) -> Config {
       if (!tensor::is_tensor(leaf)) return leaf;
       const auto x = tensor::decoded<Tensor>(named, leaf);
-      if (x.symbolic() == nullptr) return write_constant(x, !in_call);
+      if (x.symbolic() == nullptr) return write_constant(x, !in_call, takes_numbers(operation));
       if (!in_call) reject("{}: {} cannot hold symbols", node.class_name, name);
       inputs.emplace_back(x);
       return Config::Object{{"class_name", "__keras_tensor__"}};

@@ -55,6 +55,29 @@ graph::Value agreed_among_replicas(const graph::Value& index, const graph::Bodie
   return tensor::nodes_of({first})[0];
 }
 
+// Adds to each branch's results the masks of its tensors, where any branch has one, and their logits, where all have.
+// Gives, for each place, one branch's tensor with the notes that were added.
+Tensors add_notes(const std::vector<Tensors>& given, std::vector<tensor::OpenBody>& branches) {
+  Tensors noted;
+  for (std::size_t place = 0; place < given[0].size(); ++place) {
+    const Tensor& first = given[0][place];
+    Tensor mask, logits = first.logits();
+    for (const Tensors& own : given) {
+      if (own[place].mask().defined()) mask = own[place].mask();
+      if (!own[place].logits().defined() || own[place].link() != first.link()) logits = {};
+    }
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      const Tensor& own = given[i][place];
+      Tensors notes;
+      if (mask.defined()) notes.push_back(own.mask().defined() ? own.mask() : ones(mask.shape(), DType::Bool));
+      if (logits.defined()) notes.push_back(cast(own.logits(), logits.dtype()));
+      branches[i].results = joined(std::move(branches[i].results), tensor::nodes_of(notes));
+    }
+    noted.push_back(first.with_mask(mask).with_logits(logits, first.link()));
+  }
+  return noted;
+}
+
 Tensors traced_switch(const Tensor& index, const std::vector<std::function<Tensors()>>& functions) {
   const graph::Value chosen = tensor::nodes_of({index})[0];
   const graph::Serial since = graph::next_serial();
@@ -67,6 +90,7 @@ Tensors traced_switch(const Tensor& index, const std::vector<std::function<Tenso
     reject("one branch gives {} tensors, and another {}", given[0].size(), given.back().size());
   }
   give_numbers_types(given, branches);
+  Tensors noted = add_notes(given, branches);
 
   const std::vector<tensor::Effect> effects = all_effects(branches);
   std::vector<graph::Graph> open;
@@ -79,8 +103,15 @@ Tensors traced_switch(const Tensor& index, const std::vector<std::function<Tenso
   }
   const auto [bodies, captured] = graph::close(open, since, graph::Hoist::Nothing);
   graph::Values results = graph::cond(agreed_among_replicas(chosen, bodies), captured, bodies);
-  settle(effects, results, given[0].size());
-  return tensor::tensors_of(results);
+  settle(effects, results, branches[0].results.size());
+
+  auto note = results.begin() + std::ssize(noted);
+  const auto outside = [&](const Tensor& part) { return part.defined() ? tensor::from_node(*note++) : part; };
+  for (std::size_t place = 0; place < noted.size(); ++place) {
+    const Tensor mask = outside(noted[place].mask()), logits = outside(noted[place].logits());
+    noted[place] = tensor::from_node(results[place]).with_mask(mask).with_logits(logits, noted[place].link());
+  }
+  return noted;
 }
 
 }  // namespace

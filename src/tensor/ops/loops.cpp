@@ -14,6 +14,21 @@ namespace {
 using tensor::Effect;
 using ScanBody = std::function<ScanResult(const Tensors& carries, const Tensors& inputs)>;
 
+struct CarryChanged : std::exception {
+  CarryChanged(std::size_t place, DType dtype) : place(place), dtype(dtype) {}
+
+  std::size_t place;
+  DType dtype;
+};
+
+Tensors unless_weak_ones_change(Tensors next, const Tensors& initial) {
+  for (std::size_t i = 0; i < next.size(); ++i) {
+    const DType from = initial[i].dtype(), to = next[i].dtype();
+    if (initial[i].data().number && from != to && is_float(from) <= is_float(to)) throw CarryChanged(i, to);
+  }
+  return next;
+}
+
 // A number takes the type of the carry that it goes into.
 Tensors next_carries(Tensors next, const Tensors& carries) {
   if (next.size() != carries.size()) reject("a loop's body takes {} carries, but gave {}", carries.size(), next.size());
@@ -23,6 +38,22 @@ Tensors next_carries(Tensors next, const Tensors& carries) {
     }
   }
   return next;
+}
+
+// A carry that starts as a number takes the type that the body gives it. `trace_loop` is called again if one does.
+template <class TraceLoop>
+Tensors with_weak_carries(Tensors initial, const TraceLoop& trace_loop) {
+  tensor::IndexChecks& checks = tensor::Trace::current()->index_checks;
+  const std::size_t earlier_checks = checks.rules.size();
+  for (;;) {
+    try {
+      return trace_loop(initial);
+    } catch (const CarryChanged& change) {
+      initial[change.place] = cast(initial[change.place], change.dtype);
+      checks.rules.resize(earlier_checks);
+      checks.faults.resize(earlier_checks);
+    }
+  }
 }
 
 void note_sources(const Tensor& parameter, const graph::Values& sources) {
@@ -40,8 +71,8 @@ void note_carries(const Tensors& carries, const graph::Values& operands) {
 }
 
 // The effects are the first carries.
-Tensors traced_scan(const ScanBody& body, const Tensors& initial, const Tensors& inputs, std::int64_t length,
-                    bool reverse) {
+Tensors scan_as_typed(const ScanBody& body, const Tensors& initial, const Tensors& inputs, std::int64_t length,
+                      bool reverse) {
   const graph::Values first = tensor::nodes_of(initial), rows = tensor::nodes_of(inputs);
   const graph::Serial since = graph::next_serial();
   const Tensors carries = tensor::parameters_like(initial);
@@ -53,7 +84,7 @@ Tensors traced_scan(const ScanBody& body, const Tensors& initial, const Tensors&
   note_carries(carries, joined(first, rows));
   const auto flat_body = [&] {
     const ScanResult step = body(carries, slices);
-    Tensors results = next_carries(step.carries, carries);
+    Tensors results = unless_weak_ones_change(next_carries(step.carries, carries), initial);
     results.insert(results.end(), step.outputs.begin(), step.outputs.end());
     return results;
   };
@@ -75,8 +106,8 @@ Tensors traced_scan(const ScanBody& body, const Tensors& initial, const Tensors&
 }
 
 // The last carry says whether to go on, so that the condition may have effects too.
-Tensors traced_while(const std::function<Tensor(const Tensors&)>& condition,
-                     const std::function<Tensors(const Tensors&)>& body, const Tensors& initial) {
+Tensors while_as_typed(const std::function<Tensor(const Tensors&)>& condition,
+                       const std::function<Tensors(const Tensors&)>& body, const Tensors& initial) {
   const auto with_verdict = [&](Tensors values) {
     const Tensor verdict = condition(values);
     if (verdict.shape().elements() != 1) reject("a loop's condition must be a scalar, but is {}", verdict.shape());
@@ -87,8 +118,10 @@ Tensors traced_while(const std::function<Tensor(const Tensors&)>& condition,
   const graph::Serial since = graph::next_serial();
   const Tensors carries = tensor::parameters_like(initial);
   note_carries(carries, first);
-  auto [results, effects] = tensor::trace_body([&] { return with_verdict(next_carries(body(carries), carries)); },
-                                               tensor::Repeats::InALoop, since);
+  const auto step = [&] {
+    return with_verdict(unless_weak_ones_change(next_carries(body(carries), carries), initial));
+  };
+  auto [results, effects] = tensor::trace_body(step, tensor::Repeats::InALoop, since);
 
   // A bad index is clamped, and could keep the loop going. But replicas that add up values must stay in step.
   for (const Effect& effect : effects) {
@@ -108,6 +141,16 @@ Tensors traced_while(const std::function<Tensor(const Tensors&)>& condition,
   settle(effects, found, first.size());
   found.pop_back();
   return tensor::tensors_of(found);
+}
+
+Tensors traced_scan(const ScanBody& body, const Tensors& initial, const Tensors& inputs, std::int64_t length,
+                    bool reverse) {
+  return with_weak_carries(initial, [&](const Tensors& x) { return scan_as_typed(body, x, inputs, length, reverse); });
+}
+
+Tensors traced_while(const std::function<Tensor(const Tensors&)>& condition,
+                     const std::function<Tensors(const Tensors&)>& body, const Tensors& initial) {
+  return with_weak_carries(initial, [&](const Tensors& x) { return while_as_typed(condition, body, x); });
 }
 
 Tensors followed_by(Tensors tensors, const Tensor& last) {

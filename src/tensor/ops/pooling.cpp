@@ -67,12 +67,19 @@ Tensor adaptive_pool(Reduction reduction, const Tensor& inputs, const SpatialSiz
 
 Tensor max_pool(const Tensor& inputs, const SpatialSizes& pool_size, const SpatialSizes& strides, Padding padding,
                 DataFormat data_format) {
+  // Keras fails on a file that leaves the strides out.
+  if (strides.given.empty() && !pool_size.given.empty()) {
+    return max_pool(inputs, pool_size, pool_size, padding, data_format);
+  }
   KERATA_OPERATION("nn.MaxPool", max_pool, inputs, pool_size, strides, padding, data_format);
   return pool(Reduction::Max, inputs, pool_size, strides, padding, data_format);
 }
 
 Tensor average_pool(const Tensor& inputs, const SpatialSizes& pool_size, const SpatialSizes& strides, Padding padding,
                     DataFormat data_format) {
+  if (strides.given.empty() && !pool_size.given.empty()) {
+    return average_pool(inputs, pool_size, pool_size, padding, data_format);
+  }
   KERATA_OPERATION("nn.AveragePool", average_pool, inputs, pool_size, strides, padding, data_format);
   return pool(Reduction::Sum, inputs, pool_size, strides, padding, data_format);
 }

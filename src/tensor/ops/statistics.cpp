@@ -77,7 +77,8 @@ Tensor corrcoef(const Tensor& x) {
   KERATA_OPERATION("numpy.Corrcoef", corrcoef, x);
   return tensor::in_float32(x, [](const Tensor& wide) {
     const Tensor covariances = covariance_matrix(wide), spreads = sqrt(diagonal(covariances));
-    if (spreads.shape()[0] == 1) return squeeze(covariances / covariances);
+    if (spreads.shape()[0] == 1)
+      return squeeze(covariances / covariances);  // NOLINT(misc-redundant-expression): 1 or NaN.
     return clip(covariances / expand_dims(spreads, 1) / spreads, -1, 1);
   });
 }

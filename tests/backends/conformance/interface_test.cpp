@@ -181,7 +181,7 @@ Values sums_in_bodies(const Value& x) {
   const Body is_early = body_on(
       {x, one}, [](const Values& p) { return Values{binary(Op::Less, all_reduce(p[1]), splat(4, p[1]->type))}; });
   const Body step = body_on({x, one}, [&](const Values& p) { return Values{call({p[0]}, sum)[0], p[1] + one}; });
-  return {while_loop({x, one - one}, is_early, step)[0], scan({x}, sum, {.length = 1, .carries = 1})[0],
+  return {while_loop({x, splat(0, one->type)}, is_early, step)[0], scan({x}, sum, {.length = 1, .carries = 1})[0],
           cond(all_reduce(one), {x}, {negate, sum})[0], cond(place, {x}, {negate, square})[0]};
 }
 

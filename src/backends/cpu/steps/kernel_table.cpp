@@ -5,7 +5,7 @@
 #define KERATA_KERNEL(name)   \
   [] {                        \
     extern const Kernel name; \
-    return &name;             \
+    return &(name);           \
   }()
 
 namespace kerata::backends::cpu {

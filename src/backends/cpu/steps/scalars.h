@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -22,7 +23,7 @@ T combined(graph::Reduction reduction, T total, T next) {
   if (reduction == graph::Reduction::Sum) return static_cast<Wrapping>(total) + static_cast<Wrapping>(next);
   if (reduction == graph::Reduction::Product) return static_cast<Wrapping>(total) * static_cast<Wrapping>(next);
   const bool wins = reduction == graph::Reduction::Max ? next > total : next < total;
-  return wins || next != next ? next : total;
+  return wins || std::isnan(next) ? next : total;
 }
 
 }  // namespace kerata::backends::cpu
