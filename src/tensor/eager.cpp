@@ -12,8 +12,6 @@
 
 namespace kerata::tensor {
 
-namespace {
-
 // These bound the size of a program, and what all of a thread's waiting operations keep alive.
 constexpr std::int64_t kMostWaitingOperations = 64, kMostWaitingBytes = 32 << 20;
 
@@ -34,8 +32,6 @@ class WaitingBytes {
   std::int64_t bytes_;
   bool are_too_many_;
 };
-
-}  // namespace
 
 struct Deferred {
   Deferred(graph::Graph function, Tensors arguments, std::int64_t bytes)
