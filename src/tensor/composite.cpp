@@ -1,10 +1,12 @@
 #include "tensor/composite.h"
 
 #include <limits>
+#include <unordered_map>
 
 #include "core/format.h"
 #include "graph/closure.h"
 #include "graph/gradient.h"
+#include "graph/identity.h"
 #include "graph/ops.h"
 #include "graph/row_mixing.h"
 #include "kerata/function.h"
@@ -71,6 +73,19 @@ Tensors of_whole_gradients(const FlatFunction::Body& rule, Tensors upstream) {
   return gradients;
 }
 
+// A deep model repeats a few composites. With one body for each, those take no memory and are simplified once.
+graph::Body shared_with_equals(const graph::Body& body) {
+  constexpr std::size_t kMostKnown = 256, kLongestSignature = 16384;
+  thread_local std::unordered_map<std::string, std::weak_ptr<const graph::Graph>> known;
+  std::string key = body ? signature(*body) : "";
+  if (key.empty() || key.size() > kLongestSignature) return body;
+  if (known.size() >= kMostKnown) known.clear();
+  std::weak_ptr<const graph::Graph>& earlier = known[std::move(key)];
+  if (graph::Body alive = earlier.lock()) return alive;
+  earlier = body;
+  return body;
+}
+
 // What was captured belongs with the operands, before the results.
 graph::Body with_captured_as_operands(const graph::Graph& gradient, std::size_t operands, std::size_t captured) {
   graph::Graph moved = gradient;
@@ -100,7 +115,8 @@ Tensors composite(graph::CompositeSpec spec, const Tensors& operands, const Plai
     const auto [bodies, captured] = graph::close(open, since, graph::Hoist::Nothing);
     const graph::Body backward =
         gradient ? with_captured_as_operands(*bodies[1], outer.size(), captured.size()) : nullptr;
-    graph::Values results = graph::composite(joined(outer, captured), std::move(spec), bodies[0], backward);
+    graph::Values results = graph::composite(joined(outer, captured), std::move(spec), shared_with_equals(bodies[0]),
+                                             shared_with_equals(backward));
     settle(forward.effects, results, forward.results.size());
     return tensors_of(results);
   });
