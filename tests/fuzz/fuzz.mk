@@ -2,14 +2,14 @@
 # To add a parser: write targets/NAME.cpp, put valid inputs in seeds/NAME/, and list the sources that it needs here.
 
 common := core/array core/cgroup core/dtype core/file core/format core/half core/limits core/log core/memory \
-  core/reshape core/shape data/byte_source
+  core/mapped_file core/reshape core/scratch_file core/shape data/byte_source
 checkpoint := core/config core/config_json formats/checkpoints/checkpoint_file
 example := data/tfrecord/example
 graph := $(addprefix backends/remote/protocol/,decode_graph encode_graph messages) \
   backends/remote/server/depth_limits \
   $(patsubst src/%.cpp,%,$(wildcard src/graph/*.cpp src/graph/definitions/*.cpp))
 idx := data/elements data/idx
-npy := data/elements data/mapped_file data/npy data/npy_header
+npy := data/elements data/npy data/npy_header
 table := core/config core/config_json $(patsubst src/%.cpp,%,$(wildcard src/data/table/*.cpp))
 tfrecord := data/tfrecord/records
 
@@ -43,6 +43,8 @@ COMPILE = $(COMPILER) $(FLAGS) -Iinclude -Isrc -Itests -isystem $(LIBRARIES)/inc
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(COMPILE)
+
+$(OUT)/src/core/half.o: FLAGS := -isystem $(LIBRARIES)/include/eigen3
 
 # The worker's messages, without gRPC.
 $(OUT)/bin/graph: $(OUT)/worker.pb.o

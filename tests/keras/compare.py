@@ -3,10 +3,12 @@
     python tests/keras/compare.py [--build build] [--slow] [PATTERN...]
 
 A pattern picks the cases, slow or not, whose name FILE/CASE holds it or matches it as a glob. Each case keeps its files
-in BUILD/keras-cases, and Keras's side is computed again only when the case's file or the comparison has changed.
+in the build cache's keras-cases, and Keras's side is computed again only when the case's file or the comparison has
+changed.
 """
 
 import argparse
+import fcntl
 import fnmatch
 import importlib
 import logging
@@ -33,10 +35,12 @@ def main():
     parser.add_argument("--slow", action="store_true", help="run the slow cases in place of the others")
     parser.add_argument("patterns", nargs="*", metavar="PATTERN")
     options = parser.parse_args()
-    work = options.build.resolve() / "keras-cases"
+    work = BUILD_CACHE / "keras-cases"
+    work.mkdir(parents=True, exist_ok=True)
+    fcntl.flock(os.open(work, os.O_RDONLY), fcntl.LOCK_EX)  # Other clones wait until this process has ended.
     configure_keras(work)
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(BUILD_CACHE / "jax"))
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(work / "xla-cache"))
 
     logging.getLogger("absl").setLevel(logging.ERROR)  # It calls every .h5 file legacy.
     from comparison import Comparison
