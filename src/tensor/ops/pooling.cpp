@@ -63,13 +63,26 @@ Tensor adaptive_pool(Reduction reduction, const Tensor& inputs, const SpatialSiz
   });
 }
 
+// Keras cannot run a pool from a file that gives a list, or that leaves the strides out.
+std::pair<SpatialSizes, SpatialSizes> in_form_for_files(const Tensor& inputs, const SpatialSizes& pool_size,
+                                                        const SpatialSizes& strides) {
+  const auto shortest = [&](SpatialSizes sizes) {
+    const auto count = std::ssize(sizes.given);
+    if (count > 1 && count == inputs.rank() - 2 && std::ranges::count(sizes.given, sizes.given[0]) == count) {
+      sizes.given.resize(1);
+    }
+    return sizes;
+  };
+  return {shortest(pool_size), shortest(strides.given.empty() ? pool_size : strides)};
+}
+
 }  // namespace
 
 Tensor max_pool(const Tensor& inputs, const SpatialSizes& pool_size, const SpatialSizes& strides, Padding padding,
                 DataFormat data_format) {
-  // Keras fails on a file that leaves the strides out.
-  if (strides.given.empty() && !pool_size.given.empty()) {
-    return max_pool(inputs, pool_size, pool_size, padding, data_format);
+  if (const auto [size, step] = in_form_for_files(inputs, pool_size, strides);
+      size.given != pool_size.given || step.given != strides.given) {
+    return max_pool(inputs, size, step, padding, data_format);
   }
   KERATA_OPERATION("nn.MaxPool", max_pool, inputs, pool_size, strides, padding, data_format);
   return pool(Reduction::Max, inputs, pool_size, strides, padding, data_format);
@@ -77,8 +90,9 @@ Tensor max_pool(const Tensor& inputs, const SpatialSizes& pool_size, const Spati
 
 Tensor average_pool(const Tensor& inputs, const SpatialSizes& pool_size, const SpatialSizes& strides, Padding padding,
                     DataFormat data_format) {
-  if (strides.given.empty() && !pool_size.given.empty()) {
-    return average_pool(inputs, pool_size, pool_size, padding, data_format);
+  if (const auto [size, step] = in_form_for_files(inputs, pool_size, strides);
+      size.given != pool_size.given || step.given != strides.given) {
+    return average_pool(inputs, size, step, padding, data_format);
   }
   KERATA_OPERATION("nn.AveragePool", average_pool, inputs, pool_size, strides, padding, data_format);
   return pool(Reduction::Sum, inputs, pool_size, strides, padding, data_format);

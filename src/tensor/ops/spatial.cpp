@@ -21,9 +21,7 @@ std::vector<std::int64_t> SpatialSizes::resolve(int axes, std::string_view optio
 
 Config encode(tensor::Values& values, const SpatialSizes& sizes) {
   if (sizes.given.empty()) return {};
-  // Keras cannot pool with the list that it reads from a file, but it can with one number.
-  const bool are_equal = std::ranges::count(sizes.given, sizes.given[0]) == std::ssize(sizes.given);
-  return are_equal ? encode(values, sizes.given[0]) : encode(values, sizes.given);
+  return sizes.given.size() == 1 ? encode(values, sizes.given[0]) : encode(values, sizes.given);
 }
 
 void decode(const tensor::Values& values, const Config& config, SpatialSizes& sizes) {
