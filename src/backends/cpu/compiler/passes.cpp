@@ -18,6 +18,7 @@ graph::Graph rewrite_for_kernels(graph::Graph graph) {
   // Each is a file of rewrites/, and sees what those before it have made.
   const std::vector<graph::Rule> rewrites{
       KERATA_REWRITE(over_two_axes),
+      KERATA_REWRITE(pointwise_as_dot),
   };
 
   const auto has_kernel = [](const graph::Node& node) { return find_kernel(node) != nullptr; };
