@@ -33,7 +33,7 @@ void StepTimer::on_train_batch_end(Progress& progress) {
   progress.logs();  // Waits for the device.
   if (progress.total_steps == 1) first_step_seconds_ = seconds_since_process_start();
   end_lap(progress);
-  constexpr std::int64_t kLaps = 20;
+  constexpr std::int64_t kLaps = 10;
   if (progress.total_steps == warmup_) set_batch_interval(std::max<std::int64_t>(steps_ / kLaps, 1));
 }
 

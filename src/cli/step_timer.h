@@ -9,7 +9,7 @@
 namespace kerata::cli {
 
 // Times the steps of one epoch of `fit`, from the end of one to the end of a later one, so that everything counts.
-// Each reading waits for the device, so after the warm-up it reads the clock about twenty times, not at every step.
+// Each reading waits for the device, so after the warm-up it reads the clock about ten times, not at every step.
 class StepTimer : public Callback {
  public:
   // At least one step must be warm-up, since the first includes compiling.

@@ -105,7 +105,7 @@ class CpuExecutable final : public Executable {
     try {
       const FlushDenormals flush;
       const Workers workers{pool_.get(), memory_.get() + program_.arena_bytes(), program_.scratch_bytes()};
-      for (std::int64_t i = 0; i < repeats; ++i) program_.run(workers);
+      program_.repeat(workers, repeats);
     } catch (const Interrupted&) {
       if (collectives_ != nullptr) collectives_->abandon();
       throw;

@@ -31,7 +31,10 @@ Program::Program(const graph::Graph& given, int state, const Settings& settings)
   if (settings.collectives != nullptr) {
     lower_across_ranks(lowering, groups);
   } else {
-    for (const Group& group : groups) group.kernel->lower(lowering, group);
+    deferral_ = Deferral(graph, state, groups);
+    for (const Group& group : groups) {
+      if (!deferral_.lower(lowering, group)) group.kernel->lower(lowering, group);
+    }
   }
   for (int i = 0; i < std::ssize(graph.results); ++i) {
     result_slots_.push_back(i < state ? i : lowering.add_slot({graph.results[i]->type.bytes(), true}));
@@ -61,6 +64,11 @@ void Program::run(const Workers& workers, bool fixed_changed) {
   for (const auto& result : plan_.copied_home) {
     std::memcpy(addresses_[result.destination], addresses_[result.slot], result.bytes);
   }
+}
+
+void Program::repeat(const Workers& workers, std::int64_t runs) {
+  deferral_.expect_runs(runs);
+  for (std::int64_t i = 0; i < runs; ++i) run(workers);
 }
 
 }  // namespace kerata::backends::cpu

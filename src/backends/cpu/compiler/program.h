@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "backends/cpu/compiler/deferral.h"
 #include "backends/cpu/compiler/memory_plan.h"
 
 namespace kerata::backends::cpu {
@@ -23,8 +24,11 @@ class Program {
   void bind_result(std::size_t index, std::byte* data) { addresses_[result_slots_[index]] = data; }
 
   void run(const Workers& workers, bool fixed_changed = true);
+  // The state is whole only after the last run.
+  void repeat(const Workers& workers, std::int64_t runs);
 
  private:
+  Deferral deferral_;
   std::vector<Step> steps_;
   MemoryPlan plan_;
   std::vector<Slot> result_slots_;

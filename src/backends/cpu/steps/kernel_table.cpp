@@ -33,7 +33,7 @@ static std::vector<const Kernel*> kernels_of(Op op) {
     case Op::DynamicSlice: return {KERATA_KERNEL(kDynamicSliceKernel)};
     case Op::DynamicUpdateSlice: return {KERATA_KERNEL(kDynamicUpdateSliceKernel)};
     case Op::Gather: return {KERATA_KERNEL(kGatherKernel)};
-    case Op::Scatter: return {KERATA_KERNEL(kScatterKernel)};
+    case Op::Scatter: return {KERATA_KERNEL(kSparseSumKernel), KERATA_KERNEL(kScatterKernel)};
     case Op::Sort: return {KERATA_KERNEL(kSortKernel)};
     case Op::Reduce: return {KERATA_KERNEL(kReduceKernel)};
     case Op::Cumulate: return {KERATA_KERNEL(kCumulateKernel)};
