@@ -69,6 +69,31 @@ TEST(CpuThinConvolution, FewChannelsOnEitherSide) {
   }
 }
 
+TEST(CpuThinConvolution, AsFewChannelsOnBothSides) {
+  for (int channels = 1; channels <= 4; ++channels) {
+    RandomInputs in(channels);
+    expect_only_kernels("thin", in, thin_case(in, channels, channels, 1));
+  }
+}
+
+TEST(CpuThinConvolution, WindowsThatSlideThreeColumns) {
+  for (int seed = 0; seed < 48; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomInputs in(seed);
+    const std::int64_t wide = seed % 4 == 0 ? in.between(2, 40) : 8 * in.between(1, 5);
+    const std::int64_t channels = seed % 3 == 1 ? 1 : wide, filters = seed % 3 == 2 ? 1 : wide,
+                       groups = seed % 3 == 0 ? wide : 1;
+    const ConvSpec spec{.stride = {in.between(1, 2), 1},
+                        .pad_low = {in.between(0, 3), in.between(0, 3)},
+                        .pad_high = {1, in.between(0, 3)},
+                        .groups = groups};
+    const std::int64_t width = std::max(3 - spec.pad_low[1] - spec.pad_high[1], in.between(1, seed % 5 == 0 ? 200 : 6));
+    expect_reference_results(
+        in, convolution_and_gradients(in, {2, 2, width, channels}, {in.between(1, 3), 3, channels / groups, filters},
+                                      spec, 0, 0));
+  }
+}
+
 TEST(CpuThinConvolution, LongRowsOnSeveralThreadsWithColumnSums) {
   const ConvSpec strided{.stride = {1, 2}, .pad_low = {1, 1}, .pad_high = {0, 1}, .groups = 40};
   RandomInputs depthwise(1), few(2);
@@ -79,7 +104,8 @@ TEST(CpuThinConvolution, LongRowsOnSeveralThreadsWithColumnSums) {
 }
 
 TEST(CpuThinConvolution, ANanStaysInItsWindows) {
-  for (const auto& [channels, filters, groups] : {std::array{19, 19, 19}, {19, 2, 1}, {3, 19, 1}}) {
+  for (const auto& [channels, filters, groups] :
+       {std::array{19, 19, 19}, {19, 2, 1}, {3, 19, 1}, {8, 8, 8}, {8, 1, 1}}) {
     RandomInputs in(3);
     const ConvSpec spec{.stride = {2, 1}, .pad_low = {1, 1}, .pad_high = {1, 1}, .groups = groups};
     const Values results =

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "backends/cpu/simd/thin.h"
+#include "backends/cpu/simd/sliding.h"
 #include "graph/node.h"
 
 namespace kerata::backends::cpu {
@@ -12,37 +13,36 @@ namespace kerata::backends::cpu {
 // taps.
 class Sweep {
  public:
-  struct Options {
-    bool transposed = false;
-    bool tap_per_channel = false;  // Or else one for each pixel of the source.
-    std::int64_t wide = 0, thin = 1;
-  };
-
   // The target is cut into pieces, in order. Each is a row of an image or a part of one.
   struct Piece {
     std::int64_t image = 0, row = 0, strip = 0;
     std::int64_t begin = 0, end = 0;  // Elements of the target.
   };
 
-  Sweep(const Shape& source, const Shape& target, const Shape& kernel, const graph::ConvSpec& spec, Options options);
+  Sweep(const Shape& source, const Shape& target, const Shape& kernel, const graph::ConvSpec& spec, bool transposed);
 
   std::int64_t pieces() const { return images_ * std::ssize(rows_) * std::ssize(strips_); }
   std::int64_t largest_piece() const { return strips_.front().end * target_channels_; }
-  Piece piece(std::int64_t number) const;
-  Piece after(const Piece& piece) const;
 
-  // The multiply-adds of all pieces, and those of a window that is all taps.
+  // The multiply-adds of all pieces.
   double terms() const { return terms_; }
-  std::int64_t most_taps() const { return most_taps_; }
+  std::int64_t scratch_bytes() const { return down_.window * across_.window * thin_ * std::int64_t{sizeof(simd::Tap)}; }
 
-  // For the source and the target, either of which may be null.
-  simd::PacedFetches start_fetches(const float* source, const float* target, const Piece& piece) const;
-  // Keeps them from drifting.
-  void pace(simd::PacedFetches& fetches, const Piece& piece) const;
+  // What one thread needs to go through some pieces.
+  struct Cursor {
+    Piece piece;
+    const float* source = nullptr;
+    simd::Tap* taps = nullptr;
+    simd::PacedFetches fetches;
+  };
+  // `fetched` is an array of the target's shape that is fetched along, or null.
+  Cursor start(std::int64_t piece, const float* source, const float* fetched, std::byte* scratch) const;
+  void advance(Cursor& cursor) const;
 
-  // Calls `visit(run, first)` for each run of the piece, whose first element is that far into it. `taps` is room.
-  template <class Visit>
-  void for_each_run(const Piece& piece, const float* source, simd::Tap* taps, const Visit& visit) const;
+  // For the cursor's piece, whose first element is at `target`. Each tap of the weights is (few channels, many).
+  void convolve(Cursor& cursor, const float* weights, float* target) const;
+  // Adds the piece's share of the weights' gradient. The source must not have more channels than the target.
+  void correlate(Cursor& cursor, const float* target, float* weights) const;
 
  private:
   // The taps of a position along one axis, which are evenly spaced, and the source of the first.
@@ -53,6 +53,10 @@ class Sweep {
    public:
     Axis(int axis, const Shape& source, const Shape& kernel, const graph::ConvSpec& spec, bool transposed);
     Reach reach_of(std::int64_t position) const;
+    // Where a position's window starts in the source, at a stride of 1.
+    std::int64_t leftmost(std::int64_t position) const {
+      return transposed ? position + pad - (window - 1) * dilation : position - pad;
+    }
 
     std::int64_t size, window, stride, dilation, pad;
     bool transposed;
@@ -66,26 +70,27 @@ class Sweep {
   struct Strip {
     std::int64_t begin = 0, end = 0;  // Columns.
     std::vector<Run> runs;
+    std::optional<simd::SlidingRun> sliding;  // Instead of them, but for its rows.
   };
 
   Strip make_strip(std::int64_t begin, std::int64_t end) const;
   Piece piece_at(std::int64_t image, std::int64_t row, std::int64_t strip) const;
-  simd::TapRun tap_run(const Piece& piece, const Run& run, const float* source, simd::Tap* taps) const;
+  void pace(Cursor& cursor) const;
+  // The first column of the window's row number `i`, among those that are no padding.
+  simd::Tap row_tap(const Cursor& cursor, std::int64_t i) const;
+  simd::TapRun tap_run(const Cursor& cursor, const Run& run) const;
+  template <class Runs, class Slides, class Visit>
+  void for_each_run(const Cursor& cursor, Runs runs, const Slides& slides, const Visit& visit) const;
 
-  Options options_;
   Axis down_, across_;
-  std::int64_t images_, width_, source_channels_, target_channels_, most_taps_;
+  std::int64_t images_, width_, source_channels_, target_channels_, wide_, thin_;
+  bool depthwise_, expands_;
+  simd::ThinKernels kernels_ = simd::thin_kernels();
+  simd::SlidingKernels sliding_ = simd::sliding_kernels();
   std::vector<Reach> rows_;
   std::vector<Strip> strips_;
   double terms_ = 0, source_per_target_ = 0;
   std::int64_t source_lead_ = 0;  // How far ahead of its place in the target the source is read.
 };
-
-template <class Visit>
-void Sweep::for_each_run(const Piece& piece, const float* source, simd::Tap* taps, const Visit& visit) const {
-  const Strip& strip = strips_[piece.strip];
-  for (const Run& run : strip.runs)
-    visit(tap_run(piece, run, source, taps), (run.column - strip.begin) * target_channels_);
-}
 
 }  // namespace kerata::backends::cpu

@@ -21,16 +21,10 @@ struct ThinConvolution {
   std::int64_t wide() const { return std::max(kernel[2], kernel[3]); }
   std::int64_t thin() const { return std::min(kernel[2], kernel[3]); }
   bool has_few_filters() const { return kernel[3] < kernel[2]; }
-  // The inner loops want each tap as (thin, wide).
+  // A sweep wants each tap as (thin, wide).
   bool has_transposed_taps() const { return has_few_filters() && thin() > 1; }
-  bool expands(bool transposed) const { return !is_depthwise() && has_few_filters() == transposed; }
-
   Sweep sweep(bool transposed) const {
-    return {transposed ? output : input,
-            transposed ? input : output,
-            kernel,
-            spec,
-            {transposed, expands(transposed), wide(), thin()}};
+    return {transposed ? output : input, transposed ? input : output, kernel, spec, transposed};
   }
 
   graph::ConvSpec spec;
@@ -49,17 +43,13 @@ void add_thin_images(StepBuilder& step, const Group& group, const ThinConvolutio
   const graph::Node& node = *group.anchor;
   const bool transposed = node.op == graph::Op::ConvInputGrad;
   const Sweep sweep = convolution.sweep(transposed);
-  const simd::ThinKernels kernels = simd::thin_kernels();
-  const simd::ThinKernels::Convolve convolve = convolution.is_depthwise()        ? kernels.convolve_depthwise
-                                               : convolution.expands(transposed) ? kernels.expand
-                                                                                 : kernels.contract;
   const Place source = step.read(node.operands[0]), kernel = step.read(node.operands[1]);
   const Place weights = convolution.has_transposed_taps() ? step.write_bytes(node.operands[1]->type.bytes()) : kernel;
   const Expression epilogue(step, group);
   const std::optional<Place> home = epilogue.only_stores_to();
   // Short pieces wait for each other, since the epilogue is slow to start.
   const std::int64_t staging = step.reserve_scratch((Expression::kBlock + sweep.largest_piece() + simd::kGranule) * 4);
-  const std::int64_t taps = step.reserve_scratch(sweep.most_taps() * std::int64_t{sizeof(simd::Tap)});
+  const std::int64_t taps = step.reserve_scratch(sweep.scratch_bytes());
   const auto cost = static_cast<std::int64_t>(sweep.terms() / 8) / sweep.pieces() + sweep.largest_piece();
   step.count_flops(2 * sweep.terms());
 
@@ -71,15 +61,10 @@ void add_thin_images(StepBuilder& step, const Group& group, const ThinConvolutio
     const auto run_range = [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
       auto* staged = reinterpret_cast<float*>(scratch + staging);
       float* result = home ? frame.at<float>(*home) : nullptr;
-      Sweep::Piece piece = sweep.piece(begin);
-      simd::PacedFetches fetches = sweep.start_fetches(frame.at<float>(source), result, piece);
-      for (std::int64_t done = piece.begin; begin++ < end; piece = sweep.after(piece)) {
-        float* target = home ? result + piece.begin : staged + (piece.begin - done);
-        sweep.pace(fetches, piece);
-        sweep.for_each_run(piece, frame.at<float>(source), reinterpret_cast<simd::Tap*>(scratch + taps),
-                           [&](const simd::TapRun& run, std::int64_t first) {
-                             convolve(run, frame.at<float>(weights), target + first, fetches);
-                           });
+      Sweep::Cursor cursor = sweep.start(begin, frame.at<float>(source), result, scratch + taps);
+      const Sweep::Piece& piece = cursor.piece;
+      for (std::int64_t done = piece.begin; begin++ < end; sweep.advance(cursor)) {
+        sweep.convolve(cursor, frame.at<float>(weights), home ? result + piece.begin : staged + (piece.begin - done));
         if (home || (piece.end - done < Expression::kBlock && begin < end)) continue;
         evaluator.run(done, piece.end - done, staged);
         done = piece.end;
@@ -104,31 +89,22 @@ void add_thin_kernel_gradient(StepBuilder& step, const Group& group, const ThinC
   const graph::Node& node = *group.anchor;
   const bool transposed = convolution.has_few_filters();
   const Sweep sweep = convolution.sweep(transposed);
-  const simd::ThinKernels kernels = simd::thin_kernels();
-  const simd::ThinKernels::Correlate correlate =
-      convolution.is_depthwise() ? kernels.correlate_depthwise : kernels.correlate_expanded;
   const Place source = step.read(node.operands[transposed]), target = step.read(node.operands[!transposed]);
   const std::int64_t size = node.shape().elements();
   const std::int64_t parts = parts_of_thin_gradient(sweep, size, step.lowering().threads());
   const Place partials = step.write_bytes(parts * size * 4);
   const std::int64_t own_sums = step.reserve_scratch(size * 4);
-  const std::int64_t taps = step.reserve_scratch(sweep.most_taps() * std::int64_t{sizeof(simd::Tap)});
+  const std::int64_t taps = step.reserve_scratch(sweep.scratch_bytes());
   step.count_flops(2 * sweep.terms());
 
   step.finish([=, epilogue = Epilogue(step, group)](const Frame& frame) {
     frame.for_each_task(parts, [&](std::int64_t part, std::byte* scratch) {
       auto* sums = reinterpret_cast<float*>(scratch + own_sums);
       std::fill_n(sums, size, 0.0F);
-      std::int64_t begin = sweep.pieces() * part / parts;
-      Sweep::Piece piece = sweep.piece(begin);
-      simd::PacedFetches fetches = sweep.start_fetches(frame.at<float>(source), frame.at<float>(target), piece);
-      for (const std::int64_t end = sweep.pieces() * (part + 1) / parts; begin++ < end; piece = sweep.after(piece)) {
-        sweep.pace(fetches, piece);
-        sweep.for_each_run(piece, frame.at<float>(source), reinterpret_cast<simd::Tap*>(scratch + taps),
-                           [&](const simd::TapRun& run, std::int64_t first) {
-                             correlate(run, frame.at<float>(target) + piece.begin + first, sums, fetches);
-                           });
-      }
+      const std::int64_t begin = sweep.pieces() * part / parts, end = sweep.pieces() * (part + 1) / parts;
+      Sweep::Cursor cursor = sweep.start(begin, frame.at<float>(source), frame.at<float>(target), scratch + taps);
+      for (std::int64_t piece = begin; piece < end; ++piece, sweep.advance(cursor))
+        sweep.correlate(cursor, frame.at<float>(target) + cursor.piece.begin, sums);
       float* partial = frame.at<float>(partials) + part * size;
       if (convolution.has_transposed_taps()) {
         transpose_taps(sums, size, convolution.thin(), convolution.wide(), partial);

@@ -10,7 +10,7 @@
 // Highway's other headers come after that one.
 #include <hwy/highway.h>
 
-#include "backends/cpu/simd/vector-inl.h"
+#include "backends/cpu/simd/lane_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerata::backends::cpu::simd::HWY_NAMESPACE {
@@ -19,41 +19,6 @@ namespace {
 using std::int64_t;
 
 enum class Source { Pixel, Number };
-
-// Keeps the fetches up with a loop that does `terms` multiply-adds a turn.
-class Pacer {
- public:
-  HWY_INLINE Pacer(PacedFetches& fetches, int64_t terms) : fetches_(&fetches) {
-    HWY_UNROLL(2)
-    for (int i = 0; i < 2; ++i) {
-      next_[i] = fetches[i].array + fetches[i].next;
-      due_[i] = fetches[i].array + fetches[i].due;
-      step_[i] = static_cast<int64_t>(fetches[i].bytes_per_term * static_cast<float>(terms));
-    }
-  }
-  Pacer(const Pacer&) = delete;
-  Pacer& operator=(const Pacer&) = delete;
-  HWY_INLINE ~Pacer() {
-    HWY_UNROLL(2)
-    for (int i = 0; i < 2; ++i) {
-      PacedFetch& fetch = (*fetches_)[i];
-      fetch.next = next_[i] - fetch.array;
-      fetch.due = due_[i] - fetch.array;
-    }
-  }
-
-  HWY_INLINE void turn() {
-    HWY_UNROLL(2)
-    for (int i = 0; i < 2; ++i) {
-      for (due_[i] += step_[i]; next_[i] < due_[i]; next_[i] += 64) __builtin_prefetch(next_[i], 0, 2);
-    }
-  }
-
- private:
-  PacedFetches* fetches_;
-  const char *next_[2], *due_[2];
-  int64_t step_[2];
-};
 
 // Some vectors of a pixel's channels. Only a block of one vector may reach beyond the last channel.
 template <int kVectors>
@@ -113,17 +78,14 @@ template <Source kSource, int kPixels, int kVectors>
 HWY_INLINE void convolve_channels(const TapRun& run, int64_t pixel, Channels<kVectors> channels, const float* weights,
                                   float* target, PacedFetches& fetches) {
   const int64_t step = run.target_step;
-  if (channels.fit()) {
-    Pacer pacer(fetches, std::ssize(run.taps) * kPixels * kVectors * kLanes);
-    for (; channels.fit(); channels.advance()) {
-      pacer.turn();
-      Floats sums[kPixels][kVectors];
-      clear(sums);
-      add_taps<kSource>(run, pixel, channels, weights, sums);
-      HWY_UNROLL(32)
-      for (int i = 0; i < kPixels * kVectors; ++i)
-        channels.store(sums[i / kVectors][i % kVectors], target + (pixel + i / kVectors) * step, i % kVectors);
-    }
+  for (; channels.fit(); channels.advance()) {
+    fetches.keep_pace(std::ssize(run.taps) * kPixels * kVectors * kLanes);
+    Floats sums[kPixels][kVectors];
+    clear(sums);
+    add_taps<kSource>(run, pixel, channels, weights, sums);
+    HWY_UNROLL(32)
+    for (int i = 0; i < kPixels * kVectors; ++i)
+      channels.store(sums[i / kVectors][i % kVectors], target + (pixel + i / kVectors) * step, i % kVectors);
   }
   if constexpr (kVectors > 1)
     convolve_channels<kSource, kPixels>(run, pixel, channels.narrower(), weights, target, fetches);
@@ -148,38 +110,22 @@ void convolve(const TapRun& given, const float* weights, float* target, PacedFet
     convolve_channels<kSource, 1>(run, pixel, Channels<4>{0, run.wide}, weights, target, fetches);
 }
 
-template <class D>
-HWY_INLINE auto add_halves_down_to_four(D, hn::Vec<D> vector) {
-  if constexpr (hn::MaxLanes(D()) == 4) {
-    return vector;
-  } else {
-    const hn::Half<D> half;
-    return add_halves_down_to_four(half, hn::Add(hn::LowerHalf(half, vector), hn::UpperHalf(half, vector)));
-  }
-}
-
-HWY_INLINE Floats add_interleaved(Floats a, Floats b) {
-  return hn::Add(hn::InterleaveLower(kFloats, a, b), hn::InterleaveUpper(kFloats, a, b));
-}
-
 template <int kPixels>
-HWY_INLINE void contract_tile(const TapRun& run, int64_t pixel, const float* weights, float* target, Pacer& pacer) {
+HWY_INLINE void contract_tile(const TapRun& run, int64_t pixel, const float* weights, float* target,
+                              PacedFetches& fetches) {
+  fetches.keep_pace(std::ssize(run.taps) * kPixels * run.wide * run.thin);
   for (int64_t j = 0; j < run.thin; ++j, weights += run.wide) {
     Floats sums[kPixels][2];
     clear(sums);
     Channels<2> pairs{0, run.wide};
-    for (; pairs.fit(); pairs.advance()) {
-      pacer.turn();
-      add_taps<Source::Pixel>(run, pixel, pairs, weights, sums);
-    }
+    for (; pairs.fit(); pairs.advance()) add_taps<Source::Pixel>(run, pixel, pairs, weights, sums);
     for (Channels<1> rest = pairs.narrower(); rest.fit(); rest.advance())
       add_taps<Source::Pixel>(run, pixel, rest, weights, sums);
 
     Floats lanes[4];
     HWY_UNROLL(4)
     for (int p = 0; p < 4; ++p) lanes[p] = hn::Add(sums[p % kPixels][0], sums[p % kPixels][1]);
-    const Floats mixed = add_interleaved(add_interleaved(lanes[0], lanes[2]), add_interleaved(lanes[1], lanes[3]));
-    const auto totals = add_halves_down_to_four(kFloats, mixed);
+    const auto totals = lane_sums(lanes[0], lanes[1], lanes[2], lanes[3]);
     HWY_UNROLL(4)
     for (int p = 0; p < kPixels; ++p) target[(pixel + p) * run.target_step + j] = hn::ExtractLane(totals, p);
   }
@@ -188,15 +134,10 @@ HWY_INLINE void contract_tile(const TapRun& run, int64_t pixel, const float* wei
 void contract(const TapRun& given, const float* weights, float* target, PacedFetches& fetches) {
   constexpr int kPixels = 4;
   const TapRun run = given;
-  const int64_t terms = std::ssize(run.taps) * 2 * kLanes;
-  if (run.pixels < kPixels) {
-    Pacer pacer(fetches, terms);
-    for (int64_t pixel = 0; pixel < run.pixels; ++pixel) contract_tile<1>(run, pixel, weights, target, pacer);
-    return;
-  }
-  Pacer pacer(fetches, terms * kPixels);
-  for (int64_t pixel = 0; pixel < run.pixels; pixel += kPixels)
-    contract_tile<kPixels>(run, tile_start<kPixels>(pixel, run.pixels), weights, target, pacer);
+  const int64_t tiled = tiled_pixels<kPixels>(run.pixels);
+  for (int64_t pixel = 0; pixel < tiled; pixel += kPixels)
+    contract_tile<kPixels>(run, tile_start<kPixels>(pixel, tiled), weights, target, fetches);
+  for (int64_t pixel = tiled; pixel < run.pixels; ++pixel) contract_tile<1>(run, pixel, weights, target, fetches);
 }
 
 template <Source kSource, int kTaps, int kVectors>
@@ -204,9 +145,8 @@ HWY_INLINE void correlate_tile(const TapRun& run, const Tap* taps, Channels<kVec
                                float* weights, PacedFetches& fetches) {
   Floats sums[kTaps][kVectors];
   clear(sums);
-  Pacer pacer(fetches, int64_t{kTaps} * kVectors * kLanes);
+  fetches.keep_pace(run.pixels * kTaps * kVectors * kLanes);
   for (int64_t pixel = 0, at = 0; pixel < run.pixels; ++pixel, at += run.source_step, target += run.target_step) {
-    pacer.turn();
     HWY_UNROLL(4)
     for (int v = 0; v < kVectors; ++v) {
       const Floats factor = channels.load(target, v);

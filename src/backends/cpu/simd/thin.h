@@ -1,18 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 
-namespace kerata::backends::cpu::simd {
+#include "backends/cpu/simd/paced_fetch.h"
 
-// An array that is fetched in order, at the pace of the arithmetic, which then hides the wait. Positions are in bytes.
-struct PacedFetch {
-  const char* array = nullptr;
-  std::int64_t next = 0, due = 0;
-  float bytes_per_term = 0;
-};
-using PacedFetches = std::array<PacedFetch, 2>;
+namespace kerata::backends::cpu::simd {
 
 // One term of the first target pixel of a run: where its source is, and where its row of weights starts.
 struct Tap {
