@@ -6,213 +6,273 @@
 namespace kerata::backends::cpu {
 namespace {
 
-// So much of the right operand is read at once where it lies, and so much if it is packed.
-constexpr std::int64_t kResidentFloats = 16384, kPackedFloats = 96 * 1024;
-constexpr std::int64_t kMostDirectColumns = 1024, kWidestPanel = 256, kShortStrip = 12;
-// In multiply-adds. A result's element costs some even at no depth, for its store and its epilogue.
-constexpr std::int64_t kLeastSharedWork = 1 << 19, kLeastCountedDepth = 32;
+bool is_tiny(const Factors& factors) {
+  // In multiply-adds. A result's element costs some even at no depth, for its store and its epilogue.
+  constexpr std::int64_t kLeastSharedWork = 1 << 19, kLeastCountedDepth = 32;
+  const auto& [lhs, rhs, batch] = factors;
+  return batch * lhs.rows * rhs.columns * std::max(lhs.columns, kLeastCountedDepth) < kLeastSharedWork;
+}
+
+// Rows that do not all fall into the same few cache sets.
+std::int64_t turned_stride(std::int64_t depth) { return round_up(depth, 32) + 16; }
 
 }  // namespace
 
+// One thread's way through a range of strips.
+class DirectProduct::Worker {
+ public:
+  Worker(const DirectProduct& product, const Frame& frame, const Expression& expression, Evaluator& evaluator,
+         std::byte* scratch)
+      : product_(&product),
+        cut_(&product.cut_),
+        frame_(&frame),
+        expression_(&expression),
+        evaluator_(&evaluator),
+        scratch_(scratch),
+        upcoming_(frame.workers.upcoming_in(scratch)),
+        // With few rows, each operand is read in order and too fast to hide anything behind.
+        fetches_(!product.tiny_ && product.factors_.lhs.rows > 6 && upcoming_ == nullptr) {
+    const std::optional<Place> home = cut_->parts > 1 ? product.partials_ : expression.only_stores_to();
+    if (home) home_ = frame.at<float>(*home);
+    if (fetches_) evaluator.set_lookahead(0);
+  }
+
+  void run(std::int64_t begin, std::int64_t end) {
+    std::int64_t number = begin / cut_->strips;
+    for (Piece next = product_->piece_at(number); number * cut_->strips < end; ++number) {
+      const Piece piece = std::exchange(next, product_->piece_at(number + 1));
+      if (piece.depth <= 0) continue;
+      const float* rhs = prepare_rhs(piece, number);
+      const std::int64_t first = number * cut_->strips, strips = divide_up(piece.tile.rows, cut_->strip_rows);
+      for (std::int64_t i = std::max<std::int64_t>(begin - first, 0); i < std::min(end - first, strips); ++i) {
+        list_.clear();
+        if (fetches_) list_what_follows(piece, i, strips, next);
+        multiply(strip_of(piece, i), rhs);
+      }
+    }
+  }
+
+ private:
+  struct Strip : Piece {
+    std::int64_t rows_before = 0;  // In the tile.
+  };
+
+  template <class T>
+  T* buffer(std::int64_t offset) const {
+    return reinterpret_cast<T*>(scratch_ + offset);
+  }
+
+  Strip strip_of(const Piece& piece, std::int64_t index) const {
+    Strip strip{piece, index * cut_->strip_rows};
+    strip.tile.row += strip.rows_before;
+    strip.tile.rows = std::min(cut_->strip_rows, piece.tile.rows - strip.rows_before);
+    return strip;
+  }
+
+  const float* corner(const Operand& operand, std::int64_t batch, const simd::Block& block) const {
+    const simd::Block stored = operand.stored(block);
+    return operand.matrix(*frame_, batch) + stored.row * operand.stride + stored.column;
+  }
+
+  std::int64_t columns() const { return product_->factors_.rhs.columns; }
+
+  // In the result, or among the partial sums.
+  std::int64_t position(const Strip& strip) const {
+    const auto& [lhs, rhs, batches] = product_->factors_;
+    return ((strip.part * batches + strip.batch) * lhs.rows + strip.tile.row) * rhs.columns + strip.tile.column;
+  }
+
+  float* sums(const Strip& strip) const {
+    if (home_ != nullptr) return home_ + position(strip);
+    return buffer<float>(product_->sums_) + (cut_->blocks > 1 ? strip.rows_before * strip.tile.columns : 0);
+  }
+  std::int64_t sums_stride(const Strip& strip) const { return home_ != nullptr ? columns() : strip.tile.columns; }
+
+  const float* prepare_rhs(const Piece& piece, std::int64_t number) const {
+    if (product_->kept_panels_) return product_->kept_panels(piece);
+    if (!cut_->packs_rhs) return corner(product_->factors_.rhs, piece.batch, piece.of_rhs());
+    auto* panels = buffer<float>(product_->panels_);
+    if (std::exchange(*buffer<std::int64_t>(product_->packed_piece_), number) != number)
+      product_->pack_rhs(*frame_, piece, panels);
+    return panels;
+  }
+
+  void prepare_lhs(const Strip& strip, simd::DirectProduct& product) const {
+    const Operand& lhs = product_->factors_.lhs;
+    if (lhs.patches) {
+      product.lhs = lhs.matrix(*frame_, strip.batch);
+      product.row_offsets = product_->row_offsets_.data() + strip.tile.row;
+      product.depth_offsets = product_->depth_offsets_.data() + strip.depth_begin;
+      return;
+    }
+    product.lhs = corner(lhs, strip.batch, strip.of_lhs());
+    product.lhs_row_stride = lhs.transposed ? 1 : lhs.stride;
+    product.lhs_depth_stride = lhs.transposed ? lhs.stride : 1;
+    if (!cut_->packs_lhs) return;
+    auto* rows = buffer<const float*>(product_->stored_rows_);
+    for (std::int64_t i = 0; i < strip.depth; ++i) rows[i] = product.lhs + i * lhs.stride;
+    auto* turned = buffer<float>(product_->turned_);
+    product.lhs = turned;
+    product.lhs_row_stride = turned_stride(strip.depth);
+    product.lhs_depth_stride = 1;
+    product_->packing_.transpose(rows, strip.depth, strip.tile.rows, turned, product.lhs_row_stride);
+  }
+
+  // The next strip's arrays. The last few strips also share the next piece's right operand.
+  void list_what_follows(const Piece& piece, std::int64_t index, std::int64_t strips, const Piece& next) {
+    constexpr std::int64_t kMostShares = 12;
+    const auto& [lhs, rhs, batches] = product_->factors_;
+    if (index + 1 < strips || next.depth > 0) {
+      const Strip strip = index + 1 < strips ? strip_of(piece, index + 1) : strip_of(next, 0);
+      const simd::Block stored = lhs.stored(strip.of_lhs()), &tile = strip.tile;
+      if (!lhs.patches)
+        list_.add_rows(corner(lhs, strip.batch, strip.of_lhs()), stored.rows, stored.columns, lhs.stride);
+      if ((home_ != nullptr && strip.is_first) || (cut_->blocks > 1 && strips > 2))
+        list_.add_rows(sums(strip), tile.rows, tile.columns, sums_stride(strip));
+      if (home_ == nullptr && strip.is_last) {
+        for (const Expression::Stream& stream : expression_->streams())
+          list_.add_rows(frame_->at<float>(stream.place) + position(strip), tile.rows, tile.columns, columns());
+      }
+    }
+    const std::int64_t shares = std::min(strips, kMostShares), share = index - (strips - shares);
+    if (share < 0 || next.depth <= 0 || product_->kept_panels_) return;
+    const simd::Block stored = rhs.stored(next.of_rhs());
+    const std::int64_t begin = stored.rows * share / shares, end = stored.rows * (share + 1) / shares;
+    list_.add_rows(corner(rhs, next.batch, next.of_rhs()) + begin * rhs.stride, end - begin, stored.columns,
+                   rhs.stride);
+  }
+
+  void multiply(const Strip& strip, const float* rhs) const {
+    const simd::Block& tile = strip.tile;
+    simd::DirectProduct product{.height = tile.rows,
+                                .depth = strip.depth,
+                                .width = tile.columns,
+                                .rhs = rhs,
+                                .rhs_stride = product_->factors_.rhs.stride,
+                                .out = sums(strip),
+                                .out_stride = sums_stride(strip),
+                                .accumulate = !strip.is_first,
+                                .upcoming = upcoming_,
+                                .rhs_is_packed = cut_->packs_rhs,
+                                .prefetches = list_.addresses()};
+    prepare_lhs(strip, product);
+    product_->direct_.multiply(product);
+
+    if (home_ != nullptr || !strip.is_last) return;
+    const std::int64_t first = position(strip);
+    if (tile.columns == columns()) return evaluator_->run(first, tile.rows * tile.columns, product.out);
+    for (std::int64_t row = 0; row < tile.rows; ++row)
+      evaluator_->run(first + row * columns(), tile.columns, product.out + row * tile.columns);
+  }
+
+  const DirectProduct* product_;
+  const Blocking* cut_;
+  const Frame* frame_;
+  const Expression* expression_;
+  Evaluator* evaluator_;
+  std::byte* scratch_;
+  Upcoming* upcoming_;
+  bool fetches_;
+  float* home_ = nullptr;  // Where the sums belong, if no epilogue is to see them first.
+  simd::PrefetchList list_;
+};
+
 bool DirectProduct::is_unrivalled(const Factors& factors) {
-  constexpr std::int64_t kNarrow = 64, kShort = 32, kSmall = 1 << 21;
+  constexpr std::int64_t kNarrow = 64, kShort = 32, kSmall = 1 << 21, kMostFloats = 16384;
   const auto& [lhs, rhs, batch] = factors;
   const std::int64_t shorter = std::min(lhs.rows, lhs.columns);
-  if (rhs.patches || !can_have_offsets(lhs)) return false;
-  if ((rhs.transposed ? rhs.rows : shorter) * rhs.columns > kResidentFloats) return false;
+  if (rhs.patches || (lhs.patches && !can_have_offsets(lhs))) return false;
+  if ((rhs.transposed ? rhs.rows : shorter) * rhs.columns > kMostFloats) return false;
   return rhs.columns <= kNarrow || shorter <= kShort || lhs.rows * lhs.columns * rhs.columns <= kSmall;
 }
 
 bool DirectProduct::suits_large(const Factors& factors, bool fixed) {
-  // The packed operand must fit the last cache, and serve enough rows.
-  constexpr std::int64_t kMostDepth = 1536, kMostFloats = 1 << 21, kLeastRows = 192;
+  constexpr std::int64_t kMostKeptFloats = 1 << 21;
   const auto& [lhs, rhs, batch] = factors;
-  return batch == 1 && !lhs.patches && !rhs.patches && !lhs.transposed && can_have_offsets(lhs) &&
-         rhs.rows <= kMostDepth && rhs.rows * rhs.columns <= kMostFloats && (fixed || lhs.rows >= kLeastRows);
+  return !lhs.patches && !rhs.patches && (!fixed || (batch == 1 && rhs.rows * rhs.columns <= kMostKeptFloats));
 }
 
 DirectProduct::DirectProduct(StepBuilder& step, const Factors& factors, bool fixed)
     : factors_(factors),
-      row_offsets_(row_offsets(factors.lhs)),
-      depth_offsets_(row_offsets(factors.lhs.transpose())),
-      rows_(factors.lhs.rows),
-      depth_(factors.lhs.columns),
-      columns_(factors.rhs.columns),
-      streams_(factors.batch * rows_ * (depth_ + columns_) > 256 * 1024),
-      tiny_(factors.batch * rows_ * columns_ * std::max(depth_, kLeastCountedDepth) < kLeastSharedWork),
-      part_depth_(depth_) {
-  const int threads = step.lowering().threads();
-  if (is_unrivalled(factors)) {
-    cut_small(threads);
-    // Rows that are far apart would fall into the same few cache sets.
-    const bool scattered =
-        factors.rhs.stride >= 2 * columns_ && rows_ > 4 * kShortStrip && depth_ * columns_ <= kResidentFloats;
-    if (factors.rhs.transposed || scattered) packed_ = Packed::InScratch;
-    // A last panel of one vector would be slow.
-    const bool ends_narrow = divide_up(columns_, direct_.lanes) % (direct_.pass_width / direct_.lanes) == 1;
-    if (ends_narrow && columns_ <= kWidestPanel) panel_width_ = round_up(columns_, direct_.lanes);
-  } else {
-    cut_large(threads);
-    packed_ = fixed ? Packed::ForKeeps : Packed::InArena;
+      tiny_(is_tiny(factors)),
+      cut_(factors, tiny_ ? 1 : step.lowering().threads(), fixed && suits_large(factors, true)) {
+  const auto& [lhs, rhs, batch] = factors;
+  if (lhs.patches) {
+    row_offsets_ = row_offsets(lhs);
+    depth_offsets_ = row_offsets(lhs.transpose());
   }
-  strips_ = divide_up(group_rows_, strip_rows_);
-  groups_ = divide_up(rows_, group_rows_);
-  column_tiles_ = divide_up(columns_, tile_columns_);
-  parts_ = divide_up(depth_, part_depth_);
-
-  if (parts_ > 1) partials_ = step.write_bytes(parts_ * factors.batch * rows_ * columns_ * 4);
-  sums_ = step.reserve_scratch((strip_rows_ * tile_columns_ + simd::kGranule) * 4);
-  if (packed_ == Packed::Nowhere) return;
-  const std::int64_t packed_bytes = depth_ * round_up(columns_, panel_width_) * 4;
-  stored_rows_ = step.reserve_scratch(std::max(depth_, panel_width_) * std::int64_t{sizeof(float*)});
-  if (packed_ == Packed::InScratch) own_panels_ = step.reserve_scratch(packed_bytes);
-  if (packed_ == Packed::InArena) panels_ = step.write_bytes(packed_bytes);
-  if (packed_ == Packed::ForKeeps) kept_panels_ = allocate(packed_bytes);
+  if (cut_.parts > 1) partials_ = step.write_bytes(cut_.parts * batch * lhs.rows * rhs.columns * 4);
+  const std::int64_t rows_of_sums = cut_.parts > 1 ? 0 : cut_.blocks > 1 ? cut_.tile_rows : cut_.strip_rows;
+  sums_ = step.reserve_scratch((rows_of_sums * cut_.tile_columns + simd::kGranule) * 4);
+  if (fixed && suits_large(factors, true)) {
+    kept_panels_ = allocate(rhs.rows * round_up(rhs.columns, direct_.lanes) * 4);
+  } else if (cut_.packs_rhs) {
+    panels_ = step.reserve_scratch(cut_.block_depth * round_up(cut_.tile_columns, direct_.lanes) * 4);
+    packed_piece_ = step.reserve_scratch(sizeof(std::int64_t));
+  }
+  if (cut_.packs_lhs) {
+    turned_ = step.reserve_scratch(cut_.strip_rows * turned_stride(cut_.block_depth) * 4);
+    stored_rows_ = step.reserve_scratch(cut_.block_depth * std::int64_t{sizeof(float*)});
+  }
 }
 
-void DirectProduct::cut_small(int threads) {
-  constexpr std::int64_t kStripFloats = 4096, kLeastPartWork = 1 << 20, kPartsPerThread = 8;
-  tile_columns_ = std::min(columns_, kMostDirectColumns);
-  const std::int64_t wide = round_up(tile_columns_, direct_.lanes);
-  depth_at_once_ = kResidentFloats / wide;
-  group_rows_ = rows_;
-  // What a strip prefetches must be little enough to be on its way all at once.
-  const bool is_short = streams_ && wide >= direct_.pass_width && depth_ > kShortStrip;
-  strip_rows_ = std::min(rows_, is_short ? kShortStrip : round_up(kStripFloats / wide, simd::kDirectRows));
-  if (depth_ < 4 * std::max(rows_, columns_) || rows_ * columns_ > kResidentFloats) return;
-
-  // The right operand is the larger, so it is read once, and the threads share the depth.
-  strip_rows_ = rows_;
-  const std::int64_t parts =
-      std::min(rows_ * wide * depth_ / kLeastPartWork, divide_up(threads * kPartsPerThread, factors_.batch));
-  part_depth_ = divide_up(depth_, std::max<std::int64_t>(parts, 1));
-}
-
-// Threads divide the rows, as they do in the elementwise steps before and after.
-void DirectProduct::cut_large(int threads) {
-  constexpr std::int64_t kMostGroupRows = 264, kMostStripColumns = 256;
-  const std::int64_t most = std::min(kPackedFloats / depth_, kMostStripColumns);
-  tile_columns_ = even_piece(columns_, most, direct_.pass_width);
-  depth_at_once_ = depth_;
-  const std::int64_t groups = round_up(divide_up(rows_, kMostGroupRows), threads);
-  group_rows_ = std::min(rows_, std::max(round_up(divide_up(rows_, groups), 2), kShortStrip));
-  strip_rows_ = std::min(group_rows_, kShortStrip);
-}
-
-DirectProduct::Task DirectProduct::task_at(std::int64_t number) const {
+DirectProduct::Piece DirectProduct::piece_at(std::int64_t number) const {
   const auto next_digit = [&](std::int64_t base) {
     return base == 1 ? 0 : std::exchange(number, number / base) % base;
   };
-  const std::int64_t strip = next_digit(strips_), column = next_digit(column_tiles_) * tile_columns_;
-  const std::int64_t group = next_digit(groups_) * group_rows_, part = next_digit(parts_);
-  const std::int64_t row = group + strip * strip_rows_, end = std::min({row + strip_rows_, group + group_rows_, rows_});
-  return {number, part, {row, end - row, column, std::min(tile_columns_, columns_ - column)}};
+  const auto& [lhs, rhs, batches] = factors_;
+  const std::int64_t block = next_digit(cut_.blocks), row = next_digit(cut_.row_tiles) * cut_.tile_rows;
+  const std::int64_t column = next_digit(cut_.column_tiles) * cut_.tile_columns, part = next_digit(cut_.parts);
+  const std::int64_t begin = part * cut_.part_depth + block * cut_.block_depth;
+  return {.batch = number,
+          .part = part,
+          .tile = {row, std::min(cut_.tile_rows, lhs.rows - row), column,
+                   std::min(cut_.tile_columns, rhs.columns - column)},
+          .depth_begin = begin,
+          .depth = number < batches ? std::min(cut_.block_depth, lhs.columns - begin) : 0,
+          .is_first = block == 0,
+          .is_last = block + 1 == cut_.blocks};
+}
+
+void DirectProduct::pack_rhs(const Frame& frame, const Piece& piece, float* panels) const {
+  const Operand& rhs = factors_.rhs;
+  const simd::Block stored = rhs.stored(piece.of_rhs());
+  direct_.pack(rhs.matrix(frame, piece.batch) + stored.row * rhs.stride + stored.column, rhs.stride, rhs.transposed,
+               piece.depth, piece.tile.columns, panels);
+}
+
+float* DirectProduct::kept_panels(const Piece& piece) const {
+  return reinterpret_cast<float*>(kept_panels_.get()) + piece.tile.column * factors_.rhs.rows +
+         piece.depth_begin * round_up(piece.tile.columns, direct_.lanes);
 }
 
 void DirectProduct::run(const Frame& frame, const Epilogue& epilogue) const {
-  const std::int64_t width = panel_width_;
-  if (packed_ == Packed::InArena || (packed_ == Packed::ForKeeps && frame.fixed_changed)) {
-    frame.for_each_range(columns_, depth_, width, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
-      for (std::int64_t column = begin; column < end; column += width) pack_panel(frame, 0, column, scratch);
-    });
-  }
-
-  const std::optional<Place> home = parts_ > 1 ? partials_ : epilogue.expression().only_stores_to();
-  const auto run_range = [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
-    if (strip_rows_ <= kShortStrip) evaluator.set_lookahead(0);
-    std::int64_t packed_batch = -1;
-    for (std::int64_t number = begin; number < end; ++number) {
-      const Task task = task_at(number);
-      if (packed_ == Packed::InScratch && std::exchange(packed_batch, task.batch) != task.batch) {
-        for (std::int64_t column = 0; column < columns_; column += width)
-          pack_panel(frame, task.batch, column, scratch);
+  const std::int64_t piece_floats = cut_.block_depth * cut_.tile_columns;
+  if (kept_panels_ && frame.fixed_changed) {
+    frame.for_each_range(pieces(), piece_floats, 1, [&](std::int64_t begin, std::int64_t end, std::byte*) {
+      for (std::int64_t number = begin; number < end; ++number) {
+        const Piece piece = piece_at(number);
+        if (piece.tile.row == 0 && piece.depth > 0) pack_rhs(frame, piece, kept_panels(piece));
       }
-      if (task.block.rows > 0) run_task(frame, task, home, evaluator, scratch);
-    }
-  };
-  const std::int64_t tasks_of_batch = parts_ * groups_ * column_tiles_ * strips_;
-  const std::int64_t cost = tiny_ ? 0 : strip_rows_ * round_up(tile_columns_, direct_.lanes) * (1 + part_depth_ / 16);
-  const std::int64_t unit = factors_.batch >= 4 * std::int64_t{frame.workers.pool->size()} ? tasks_of_batch : 1;
-  epilogue.expression().for_each_range(frame, factors_.batch * tasks_of_batch, cost, unit, run_range);
-  if (parts_ > 1) epilogue.run_on_sum(frame, frame.at<float>(partials_), parts_);
-}
-
-float* DirectProduct::panels(const Frame& frame, std::byte* scratch) const {
-  if (packed_ == Packed::InArena) return frame.at<float>(panels_);
-  return reinterpret_cast<float*>(packed_ == Packed::ForKeeps ? kept_panels_.get() : scratch + own_panels_);
-}
-
-void DirectProduct::pack_panel(const Frame& frame, std::int64_t batch, std::int64_t column, std::byte* scratch) const {
-  const Operand& rhs = factors_.rhs;
-  const simd::Block stored = rhs.stored({0, depth_, column, std::min(panel_width_, columns_ - column)});
-  const float* corner = rhs.matrix(frame, batch) + stored.row * rhs.stride + stored.column;
-  auto* rows = reinterpret_cast<const float**>(scratch + stored_rows_);
-  for (std::int64_t i = 0; i < stored.rows; ++i) rows[i] = corner + i * rhs.stride;
-  (rhs.transposed ? packing_.transpose : packing_.copy)(rows, stored.rows, stored.columns,
-                                                        panels(frame, scratch) + column * depth_, panel_width_);
-}
-
-// A share of the rows: those that this strip's epilogue will touch, those of the next strip, and the next batch's.
-void DirectProduct::prefetch(const Frame& frame, const Task& task, const Evaluator& evaluator, std::int64_t share,
-                             std::int64_t shares) const {
-  const auto& [lhs, rhs, batches] = factors_;
-  const simd::Block& block = task.block;
-  const std::int64_t begin = block.row + block.rows * share / shares,
-                     end = block.row + block.rows * (share + 1) / shares;
-  for (std::int64_t row = begin; row < end; ++row) {
-    const std::int64_t first = (task.batch * rows_ + row) * columns_ + block.column;
-    evaluator.prefetch(first, first + block.columns);
-  }
-  const auto prefetch_rows = [&](const Operand& operand, std::int64_t batch, std::int64_t from, std::int64_t to) {
-    const simd::Block stored = operand.stored({0, operand.rows, 0, operand.columns});
-    const float* matrix = operand.matrix(frame, batch);
-    for (std::int64_t row = from * stored.rows / rows_; row < std::min(to, rows_) * stored.rows / rows_; ++row) {
-      prefetch_floats(matrix + row * operand.stride, 0, stored.columns);
-    }
-  };
-  if (task.batch + 1 < batches) {
-    prefetch_rows(lhs, task.batch + 1, begin, end);
-    prefetch_rows(rhs, task.batch + 1, begin, end);
-  } else if (block.column == 0 && !lhs.patches && !lhs.transposed) {
-    prefetch_rows(lhs, task.batch, begin + block.rows, end + block.rows);
-  }
-}
-
-void DirectProduct::run_task(const Frame& frame, const Task& task, std::optional<Place> home, Evaluator& evaluator,
-                             std::byte* scratch) const {
-  const auto& [lhs, rhs, batches] = factors_;
-  const simd::Block& block = task.block;
-  const std::int64_t first = ((task.part * batches + task.batch) * rows_ + block.row) * columns_ + block.column;
-  float* out = home ? frame.at<float>(*home) + first : reinterpret_cast<float*>(scratch + sums_);
-  const bool packed = packed_ != Packed::Nowhere, prefetches = streams_ && strip_rows_ <= kShortStrip && parts_ == 1;
-  const float* right = packed ? panels(frame, scratch) : rhs.matrix(frame, task.batch);
-  const std::int64_t width = packed ? panel_width_ : block.columns;
-  simd::DirectProduct product{.height = block.rows,
-                              .lhs = lhs.matrix(frame, task.batch),
-                              .row_offsets = row_offsets_.data() + block.row,
-                              .rhs_stride = packed ? width : rhs.stride,
-                              .out_stride = home ? columns_ : block.columns,
-                              .upcoming = frame.workers.upcoming_in(scratch)};
-
-  const std::int64_t end = std::min(depth_, (task.part + 1) * part_depth_);
-  for (std::int64_t depth = task.part * part_depth_; depth < end; depth += depth_at_once_) {
-    product.depth = std::min(depth_at_once_, end - depth);
-    product.depth_offsets = depth_offsets_.data() + depth;
-    for (std::int64_t column = 0; column < block.columns; column += width) {
-      if (prefetches && depth == 0) prefetch(frame, task, evaluator, column / width, divide_up(block.columns, width));
-      product.width = std::min(width, block.columns - column);
-      product.rhs = right + depth * product.rhs_stride + (block.column + column) * (packed ? depth_ : 1);
-      product.out = out + column;
-      direct_.multiply(product);
-    }
-    product.accumulate = true;
+    });
+  } else if (!kept_panels_ && cut_.packs_rhs) {
+    // A worker keeps what it has packed from one range to the next.
+    for (int worker = 0; worker < (tiny_ ? 1 : frame.workers.pool->size()); ++worker)
+      *reinterpret_cast<std::int64_t*>(frame.workers.scratch + worker * frame.workers.scratch_bytes + packed_piece_) =
+          -1;
   }
 
-  if (home) return;
-  if (block.columns == columns_) return evaluator.run(first, block.rows * columns_, out);
-  for (std::int64_t row = 0; row < block.rows; ++row) {
-    evaluator.run(first + row * columns_, block.columns, out + row * block.columns);
-  }
+  const std::int64_t strips_of_tile = cut_.blocks * cut_.strips;
+  const bool has_many_tiles = pieces() >= 8 * std::int64_t{frame.workers.pool->size()};
+  const std::int64_t unit = cut_.blocks > 1 || (factors_.batch > 1 && has_many_tiles) ? strips_of_tile : 1;
+  const std::int64_t cost =
+      tiny_ ? 0 : cut_.strip_rows * round_up(cut_.tile_columns, direct_.lanes) * (1 + cut_.block_depth / 16);
+  const Expression& expression = epilogue.expression();
+  expression.for_each_range(frame, pieces() * cut_.strips, cost, unit,
+                            [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
+                              Worker(*this, frame, expression, evaluator, scratch).run(begin, end);
+                            });
+  if (cut_.parts > 1) epilogue.run_on_sum(frame, frame.at<float>(partials_), cut_.parts);
 }
 
 }  // namespace kerata::backends::cpu

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "backends/cpu/products/deep_product.h"
 #include "backends/cpu/products/direct_product.h"
 #include "backends/cpu/products/mask.h"
 #include "backends/cpu/products/winograd.h"
@@ -25,7 +24,6 @@ class TiledStep {
     if (plan_.can_mask) mask_ = step.read_in_order(mask);
     step.count_flops(plan_.factors.flops());
     if (!plan_.bf16 && DirectProduct::suits_large(plan_.factors, false)) dense_.emplace(step, plan_.factors, false);
-    if (!plan_.bf16 && DeepProduct::suits(plan_.factors)) deep_.emplace(step, plan_.factors);
     // Only the left operand's zeros can be skipped. A result that is small beside its operands is cheap to transpose,
     // and then either can be the left one.
     if (plan_.factors.lhs.columns >= 4 * std::max(rows_, columns_)) swapped_.emplace(plan_.factors.swapped(), settings);
@@ -38,9 +36,8 @@ class TiledStep {
     const Method other = swapped_ ? choose_method(*swapped_, frame, mask_) : method;
     if (winograd_ && winograd_->cost < std::min(method.cost, other.cost)) return winograd_->run(frame, epilogue_);
     const bool swaps = other.cost < kWorthSwapping * method.cost;
-    if (deep_ && (swaps ? other : method).skip == Skip::Nothing) return deep_->run(frame, epilogue_);
+    if (dense_ && (swaps ? other : method).skip == Skip::Nothing) return dense_->run(frame, epilogue_);
     if (swaps) return run_in_parts(frame, *swapped_, other.skip);
-    if (dense_ && method.skip == Skip::Nothing) return dense_->run(frame, epilogue_);
     if (plan_.tiling.parts > 1) return run_in_parts(frame, plan_, method.skip);
     for_each_tile(frame, plan_, method.skip, [&](const Tile& tile, Evaluator& evaluator, std::byte* scratch) {
       finish(frame, tile, evaluator, scratch);
@@ -111,7 +108,6 @@ class TiledStep {
   std::optional<ProductPlan> swapped_;
   std::optional<Winograd> winograd_;
   std::optional<DirectProduct> dense_;
-  std::optional<DeepProduct> deep_;
   Epilogue epilogue_;
   std::int64_t rows_, columns_, size_, rows_at_once_;
   std::int64_t tile_ = 0;  // In the scratch.

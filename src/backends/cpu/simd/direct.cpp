@@ -1,9 +1,11 @@
 #include "backends/cpu/simd/direct.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <type_traits>
-#include <utility>
 
+#include "backends/cpu/simd/packing.h"
 #include "backends/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -12,7 +14,7 @@
 // Highway's other headers come after that one.
 #include <hwy/highway.h>
 
-#include "backends/cpu/simd/vector-inl.h"
+#include "backends/cpu/simd/register_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerata::backends::cpu::simd::HWY_NAMESPACE {
@@ -25,8 +27,20 @@ static_assert(kMostVectors * kLanes <= kWidestDirectPass);
 // One row leaves registers for more sums, and needs them to keep the multipliers busy.
 constexpr int kMostVectorsOfRow = std::min<int>(kWidestDirectPass / kLanes, 8);
 constexpr bool kHasCheapMasks = HWY_MEM_OPS_MIGHT_FAULT == 0;
+constexpr int64_t kStepsBetweenFetches = 64, kLongestTable = 1024;
 
 // How a pass reads and writes its last vector, which may have more lanes than there are columns left.
+struct WholeTail {
+  WholeTail(int64_t at, int64_t) : at(at) {}
+
+  HWY_INLINE Floats load(const float* row) const { return hn::LoadU(kFloats, row + at); }
+  HWY_INLINE void store(Floats sum, float* row, bool accumulate) const {
+    hn::StoreU(accumulate ? hn::Add(sum, load(row)) : sum, kFloats, row + at);
+  }
+
+  int64_t at;
+};
+
 struct MaskedTail {
   MaskedTail(int64_t at, int64_t left) : at(at), left(left) {}
 
@@ -51,104 +65,248 @@ struct OverlappingTail {
   int64_t repeated, at;
 };
 
-// The sums of `kRows` rows stay in registers. A row beyond the last repeats the last, and is not stored.
-template <class Tail, int kRows, int kVectors, bool kFetches = false>
-HWY_INLINE void multiply_block(const DirectProduct& product, int64_t row, int64_t column) {
+// A few vectors' worth of the columns, for all rows.
+struct Pass {
+  const DirectProduct* product;  // It has a table of depths.
+  bool has_contiguous_rows;      // The table is 0, 1, 2 and so on.
+  Prefetcher prefetcher;
+  int64_t column = 0;
+  const float* rhs = nullptr;
+  int64_t rhs_stride = 0;
+};
+
+// The sums of `kRows` rows stay in registers. A row beyond `height` repeats the last, and is not stored.
+template <class Tail, int kRows, int kVectors, bool kContiguous = false>
+HWY_INLINE void multiply_block(Pass& pass, int64_t row, int64_t height) {
   constexpr int64_t kBeforeTail = int64_t{kVectors - 1} * kLanes;
-  const int64_t height = std::min<int64_t>(kRows, product.height - row);
-  const Tail tail(kBeforeTail, product.width - column - kBeforeTail);
+  const DirectProduct& product = *pass.product;
+  const Tail tail(kBeforeTail, product.width - pass.column - kBeforeTail);
   const float* rows[kRows];
+  if (const std::int32_t* offsets = product.row_offsets) {
+    HWY_UNROLL(8)
+    for (int r = 0; r < kRows; ++r) rows[r] = product.lhs + offsets[row + std::min<int64_t>(r, height - 1)];
+  } else {
+    rows[0] = product.lhs + row * product.lhs_row_stride;
+    HWY_UNROLL(8)
+    for (int r = 1; r < kRows; ++r) rows[r] = rows[r - 1] + (r < height ? product.lhs_row_stride : 0);
+  }
   Floats sums[kRows][kVectors];
   HWY_UNROLL(8)
   for (int r = 0; r < kRows; ++r) {
-    rows[r] = product.lhs + product.row_offsets[row + std::min<int64_t>(r, height - 1)];
+    make_opaque(rows[r]);
     HWY_UNROLL(8)
     for (int v = 0; v < kVectors; ++v) sums[r][v] = all(0);
   }
 
-  const float* rhs = product.rhs + column;
-  const int64_t rhs_stride = product.rhs_stride;
-  Upcoming::Stretch fetch{};
-  if constexpr (kFetches) fetch = product.upcoming->take(product.depth);
-  for (const std::int32_t *offset = product.depth_offsets, *end = offset + product.depth; offset < end; ++offset) {
-    if constexpr (kFetches) __builtin_prefetch(std::exchange(fetch.next, fetch.next + fetch.step), 0, 2);
+  const float* rhs = pass.rhs;
+  // The usual right operand, a panel, has a stride that the compiler can know.
+  const int64_t rhs_stride = kContiguous ? kVectors * kLanes : pass.rhs_stride, depth = product.depth;
+  const std::int32_t* depth_offsets = product.depth_offsets;
+  int64_t k = 0;
+  const auto step = [&]<int kAhead>() HWY_ATTR __attribute__((always_inline)) {
     Floats right[kVectors];
     HWY_UNROLL(8)
     for (int v = 0; v < kVectors - 1; ++v) right[v] = hn::LoadU(kFloats, rhs + v * kLanes);
     right[kVectors - 1] = tail.load(rhs);
     rhs += rhs_stride;
-    HWY_UNROLL(8)
-    for (int r = 0; r < kRows; ++r) {
-      const Floats left = all(rows[r][*offset]);
-      HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
+    make_opaque(k);
+    if constexpr (kContiguous) {
+      add_outer_product<OnFloats, kAhead>(rows, k, right, sums);
+    } else {
+      make_opaque(rhs);
+      int64_t offset = (depth_offsets + k)[kAhead];
+      add_outer_product<OnFloats, 0>(rows, offset, right, sums);
     }
+  };
+  constexpr int kUnrolled = std::is_same_v<Tail, WholeTail> ? 4 : 1;
+  const int64_t unrolled_depth = depth & -kUnrolled;
+  do {
+    pass.prefetcher.take_turn();
+    for (const int64_t stop = std::min(k + kStepsBetweenFetches, unrolled_depth); k < stop; k += kUnrolled) {
+      step.template operator()<0>();
+      if constexpr (kUnrolled > 1) {
+        step.template operator()<1>();
+        step.template operator()<2>();
+        step.template operator()<3>();
+      }
+    }
+  } while (k < unrolled_depth);
+  if constexpr (kUnrolled > 1) {
+    for (; k < depth; ++k) step.template operator()<0>();
   }
 
+  float* const out = product.out + pass.column;
   const int64_t out_stride = product.out_stride;
-  const bool accumulate = product.accumulate;
-  float* out = product.out + row * out_stride + column;
-  HWY_UNROLL(8)
-  for (int r = 0; r < kRows; ++r, out += out_stride) {
-    if (r == height) break;
+  const std::int32_t* out_offsets = product.out_offsets;
+  const auto store = [&](bool accumulate) HWY_ATTR __attribute__((always_inline)) {
+    float* next = out + row * out_stride;
     HWY_UNROLL(8)
-    for (int v = 0; v < kVectors - 1; ++v) {
-      float* target = out + v * kLanes;
-      hn::StoreU(accumulate ? hn::Add(sums[r][v], hn::LoadU(kFloats, target)) : sums[r][v], kFloats, target);
+    for (int r = 0; r < kRows; ++r, next += out_stride) {
+      if (r == height) break;
+      float* target = out_offsets != nullptr ? out + out_offsets[row + r] : next;
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors - 1; ++v) WholeTail(v * kLanes, kLanes).store(sums[r][v], target, accumulate);
+      tail.store(sums[r][kVectors - 1], target, accumulate);
     }
-    tail.store(sums[r][kVectors - 1], out, accumulate);
+  };
+  if constexpr (kUnrolled > 1) return product.accumulate ? store(true) : store(false);
+  store(product.accumulate);
+}
+
+// It takes eight independent sums to keep the multipliers busy.
+constexpr int rows_of_block(int vectors) { return vectors == 1 ? 8 : std::min(6, (HWY_REGISTERS - 1) / vectors - 1); }
+
+template <class Tail, int kVectors, bool kContiguous>
+HWY_NOINLINE void multiply_whole_blocks(Pass& pass, int64_t height) {
+  constexpr int kRows = rows_of_block(kVectors);
+  for (int64_t row = 0; row < height; row += kRows) {
+    make_opaque(row);
+    multiply_block<Tail, kRows, kVectors, kContiguous>(pass, row, kRows);
   }
 }
 
+template <class Tail, int kRows, int kVectors>
+HWY_NOINLINE void multiply_last_block(Pass& pass, int64_t row, int64_t height) {
+  multiply_block<Tail, kRows, kVectors>(pass, row, height);
+}
+
 template <class Tail, int kVectors>
-HWY_NOINLINE void multiply_columns(const DirectProduct& product, int64_t column) {
-  // It takes eight independent sums to keep the multipliers busy.
-  constexpr int kRows = kVectors == 1 ? 8 : std::min(6, (HWY_REGISTERS - 1) / kVectors - 1);
-  if constexpr (kRows < 4) {
-    multiply_block<Tail, 1, kVectors>(product, 0, column);
+HWY_INLINE void multiply_rows(Pass& pass) {
+  constexpr bool kIsWhole = std::is_same_v<Tail, WholeTail>;
+  constexpr int kRows = rows_of_block(kVectors);
+  const int64_t height = pass.product->height;
+  // Six rows and then one or two are slower than twice four.
+  const int64_t rest = height % kRows + (kRows == 6 && height > 6 && height % 6 == 2 ? 6 : 0);
+  if (height > rest) {
+    const bool is_usual = pass.has_contiguous_rows && pass.rhs_stride == kVectors * kLanes;
+    (is_usual ? multiply_whole_blocks<Tail, kVectors, kIsWhole>
+              : multiply_whole_blocks<Tail, kVectors, false>)(pass, height - rest);
+  }
+  for (int64_t row = height - rest; row < height; row += 4) {
+    if (row + 1 == height) return multiply_last_block<Tail, 1, kVectors>(pass, row, 1);
+    multiply_last_block<Tail, 4, kVectors>(pass, row, std::min<int64_t>(height - row, 4));
+  }
+}
+
+template <int kVectors = kMostVectorsOfRow>
+HWY_INLINE void multiply_vectors(Pass& pass, int64_t vectors) {
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors) return multiply_vectors<kVectors - 1>(pass, vectors);
+  }
+  using Tail = std::conditional_t<!kHasCheapMasks && (kVectors > 1), OverlappingTail, MaskedTail>;
+  if constexpr (kVectors > std::max(kMostVectors, 3)) {
+    multiply_last_block<Tail, 1, kVectors>(pass, 0, 1);
+  } else if (pass.column + kVectors * kLanes <= pass.product->width) {
+    multiply_rows<WholeTail, kVectors>(pass);
   } else {
-    for (int64_t row = 0; row < product.height;) {
-      const int64_t left = product.height - row;
-      if (left == 1) {
-        multiply_block<Tail, 1, kVectors>(product, row++, column);
-      } else if (kRows == 4 || left <= 4 || (kVectors > 1 && (left == 7 || left == 8))) {
-        multiply_block<Tail, 4, kVectors>(product, row, column);
-        row += 4;
-      } else if (kVectors == kMostVectors && product.upcoming != nullptr && !product.upcoming->empty()) {
-        multiply_block<Tail, kRows, kVectors, kVectors == kMostVectors>(product, row, column);
-        row += kRows;
-      } else {
-        multiply_block<Tail, kRows, kVectors>(product, row, column);
-        row += kRows;
+    multiply_rows<Tail, kVectors>(pass);
+  }
+}
+
+// One vector alone is slow. So the last two passes share what is left, or one takes three vectors of fewer rows.
+HWY_INLINE int64_t vectors_of_next_pass(int64_t columns_left, int64_t most = kMostVectors) {
+  const int64_t left = (columns_left + kLanes - 1) / kLanes;
+  return left <= std::max<int64_t>(most, 3) ? left : std::min((left + 1) / 2, most);
+}
+
+// The steps from `first` on of a product whose right operand, if packed, is `packed_depth` deep.
+void multiply_passes(const DirectProduct& product, bool has_contiguous_rows, int64_t first, int64_t packed_depth) {
+  const int64_t turns = (product.height + 5) / 6 *
+                        ((product.width + kMostVectors * kLanes - 1) / (kMostVectors * kLanes)) *
+                        (product.depth / kStepsBetweenFetches + (product.depth < kStepsBetweenFetches ? 1 : 0));
+  Pass pass{&product, has_contiguous_rows, {product.prefetches, std::max<int64_t>(turns, 1)}};
+  const bool packed = product.rhs_is_packed;
+  const int64_t most = product.height == 1 && !packed ? kMostVectorsOfRow : kMostVectors;
+  while (pass.column < product.width) {
+    const int64_t vectors = vectors_of_next_pass(product.width - pass.column, most);
+    pass.rhs_stride = packed ? vectors * kLanes : product.rhs_stride;
+    pass.rhs = product.rhs + pass.column * (packed ? packed_depth : 1) + first * pass.rhs_stride;
+    multiply_vectors(pass, vectors);
+    pass.column += vectors * kLanes;
+  }
+}
+
+constexpr auto kCounting = [] {
+  std::array<std::int32_t, kLongestTable> table{};
+  for (int i = 0; i < kLongestTable; ++i) table[i] = i;
+  return table;
+}();
+
+void multiply_directly(const DirectProduct& given) {
+  DirectProduct product = given;
+  PrefetchList list;
+  if (Upcoming* upcoming = given.upcoming; upcoming != nullptr && !upcoming->empty() && given.prefetches.empty()) {
+    const int64_t steps = given.height / 6 * (given.width / (kMostVectors * kLanes)) * given.depth;
+    const Upcoming::Stretch stretch = upcoming->take(std::max<int64_t>(steps, 1));
+    list.add(reinterpret_cast<const float*>(stretch.next), stretch.step * stretch.turns / 4);
+    product.prefetches = list.addresses();
+  }
+  if (given.depth_offsets != nullptr) return multiply_passes(product, false, 0, given.depth);
+
+  const int64_t stride = given.lhs_depth_stride;
+  int64_t at_once = kLongestTable;
+  std::array<std::int32_t, kLongestTable> table;
+  product.depth_offsets = kCounting.data();
+  if (stride != 1) {
+    if (std::abs(stride) > INT32_MAX / kLongestTable) at_once = INT32_MAX / std::abs(stride) + 1;
+    constexpr auto kInts = kTag<std::int32_t>;
+    for (int64_t k = 0; k < std::min(at_once, given.depth); k += kLanes) {
+      hn::StoreU(hn::Mul(hn::LoadU(kInts, &kCounting[k]), hn::Set(kInts, static_cast<std::int32_t>(stride))), kInts,
+                 &table[k]);
+    }
+    product.depth_offsets = table.data();
+  }
+  int64_t first = 0;
+  do {
+    product.depth = std::min(at_once, given.depth - first);
+    product.lhs = given.lhs + first * stride;
+    multiply_passes(product, stride == 1, first, given.depth);
+    product.accumulate = true;
+    product.prefetches = {};
+  } while ((first += at_once) < given.depth);
+}
+
+void pack_columns(const float* rhs, int64_t stride, int64_t depth, int64_t width, float* panels) {
+  const auto transpose = packing().transpose;
+  for (int64_t column = 0, wide = 0; column < width; column += wide) {
+    wide = vectors_of_next_pass(width - column) * kLanes;
+    const int64_t count = std::min(wide, width - column);
+    std::array<const float*, kWidestDirectPass> columns;
+    for (int64_t i = 0; i < count; ++i) columns[i] = rhs + (column + i) * stride;
+    transpose(columns.data(), count, depth, panels + column * depth, wide);
+  }
+}
+
+// A few rows at a time, so that memory is read in order.
+void pack_rows(const float* rhs, int64_t stride, int64_t depth, int64_t width, float* panels) {
+  constexpr int64_t kAtOnce = 8, kPassWidth = kMostVectors * kLanes;
+  for (int64_t first = 0; first < depth; first += kAtOnce) {
+    const int64_t rows = std::min(kAtOnce, depth - first);
+    for (int64_t column = 0, wide = 0; column < width; column += wide) {
+      wide = vectors_of_next_pass(width - column) * kLanes;
+      const float* source = rhs + first * stride + column;
+      float* target = panels + column * depth + first * wide;
+      if (rows == kAtOnce && wide == kPassWidth && column + wide <= width) {
+        HWY_UNROLL(8)
+        for (int64_t row = 0; row < kAtOnce; ++row, source += stride, target += kPassWidth) {
+          HWY_UNROLL(4)
+          for (int i = 0; i < kPassWidth; i += kLanes) hn::StoreU(hn::LoadU(kFloats, source + i), kFloats, target + i);
+        }
+        continue;
+      }
+      for (int64_t row = 0; row < rows; ++row, source += stride, target += wide) {
+        for (int64_t i = 0; i < wide; i += kLanes)
+          hn::StoreU(load_up_to(source + i, width - column - i), kFloats, target + i);
       }
     }
   }
 }
 
-template <int kVectors = kMostVectorsOfRow>
-HWY_INLINE void multiply_vectors(const DirectProduct& product, int64_t column, int64_t vectors) {
-  if constexpr (kVectors > 1) {
-    if (vectors < kVectors) return multiply_vectors<kVectors - 1>(product, column, vectors);
-  }
-  constexpr bool kOverlaps = !kHasCheapMasks && kVectors > 1;
-  multiply_columns<std::conditional_t<kOverlaps, OverlappingTail, MaskedTail>, kVectors>(product, column);
+void pack_panels(const float* rhs, int64_t stride, bool transposed, int64_t depth, int64_t width, float* panels) {
+  (transposed ? pack_columns : pack_rows)(rhs, stride, depth, width, panels);
 }
 
-// One vector alone is slow. So the last two passes share what is left, or one takes three vectors of fewer rows.
-HWY_INLINE int64_t vectors_of_next_pass(int64_t height, int64_t left) {
-  const int64_t most = height == 1 ? kMostVectorsOfRow : kMostVectors;
-  return left <= std::max<int64_t>(most, 3) ? left : std::min((left + 1) / 2, most);
-}
-
-void multiply_directly(const DirectProduct& product) {
-  for (int64_t column = 0; column < product.width;) {
-    const int64_t vectors = vectors_of_next_pass(product.height, (product.width - column + kLanes - 1) / kLanes);
-    multiply_vectors(product, column, vectors);
-    column += vectors * kLanes;
-  }
-}
-
-Direct find_direct() { return {kLanes, kMostVectors * kLanes, multiply_directly}; }
+Direct find_direct() { return {kLanes, kMostVectors * kLanes, multiply_directly, pack_panels}; }
 
 }  // namespace
 }  // namespace kerata::backends::cpu::simd::HWY_NAMESPACE

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "backends/cpu/runtime/upcoming.h"
+#include "backends/cpu/simd/prefetches.h"
 
 namespace kerata::backends::cpu::simd {
 
@@ -17,7 +18,12 @@ struct DirectProduct {
   float* out = nullptr;
   std::int64_t out_stride = 0;
   bool accumulate = false;
-  Upcoming* upcoming = nullptr;
+  Upcoming* upcoming = nullptr;  // Of contiguous bytes. Used only if there are no `prefetches`.
+  // Each stands in for a table that is null. The kernel is fastest with no table of depths, and a stride of 1.
+  std::int64_t lhs_row_stride = 0, lhs_depth_stride = 1;
+  const std::int32_t* out_offsets = nullptr;  // If set, where each row of the result starts.
+  bool rhs_is_packed = false;                 // By Direct::pack(), with this depth and width. It then has no stride.
+  Prefetches prefetches;
 };
 
 // The kernel is fastest on a multiple of this many rows.
@@ -29,6 +35,10 @@ struct Direct {
   std::int64_t lanes;
   std::int64_t pass_width;  // The columns that one pass over the left operand computes.
   void (*multiply)(const DirectProduct& product);
+  // Lays out a right operand so that each pass reads its own stretch of `panels`, in order. That takes `depth` times
+  // `width` elements, with the width rounded up to the lanes. If `transposed`, `stride` is from column to column.
+  void (*pack)(const float* rhs, std::int64_t stride, bool transposed, std::int64_t depth, std::int64_t width,
+               float* panels);
 };
 
 Direct direct();

@@ -14,10 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace kerata::backends::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-struct OnFloats {
-  static HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) { return hn::MulAdd(a, b, sum); }
-};
-
 constexpr int kMaskedRows = kRowsAtOnce<kPanelVectors>;
 
 void masked(Rows lhs, const Nonzeros& shared, const PanelProduct& product) {

@@ -1,16 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "backends/cpu/simd/packing.h"
+#include "backends/cpu/simd/prefetches.h"
 
 namespace kerata::backends::cpu::simd {
 
 // A kernel may read and write up to this many rows beyond the last.
 inline constexpr std::int64_t kSpareRows = 6;
-// The elements at each address of `upcoming`.
-inline constexpr std::int64_t kPrefetchedFloats = 64;
 
 // (height, depth) times a panel of (depth, width). The rows of the panel and of the sums are a full panel wide.
 struct PanelProduct {
@@ -18,7 +16,9 @@ struct PanelProduct {
   const float* panel = nullptr;
   float* sums = nullptr;
   bool accumulate = false;
-  std::span<const float* const> upcoming;  // Memory to fetch little by little, while the arithmetic hides the wait.
+  Prefetches upcoming;
+  // If set, where the sparse kernel finds each row's sums. It may use one entry beyond the last.
+  const std::int32_t* sum_offsets = nullptr;
 };
 
 struct Multiply {

@@ -12,7 +12,7 @@
 
 #include "backends/cpu/simd/multiply.h"
 #include "backends/cpu/simd/nonzeros-inl.h"
-#include "backends/cpu/simd/vector-inl.h"
+#include "backends/cpu/simd/register_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerata::backends::cpu::simd::HWY_NAMESPACE {
@@ -22,25 +22,6 @@ using std::int64_t;
 inline constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
 // The dense kernel's sums take three quarters of the registers.
 inline constexpr int kDenseRows = 6, kDenseVectors = HWY_REGISTERS / 8;
-
-class Prefetcher {
- public:
-  Prefetcher(std::span<const float* const> addresses, int64_t turns)
-      : next_(addresses.data()),
-        end_(next_ + addresses.size()),
-        per_turn_((std::ssize(addresses) + turns - 1) / turns) {}
-
-  HWY_INLINE void take_turn() {
-    for (const auto* stop = next_ + std::min(per_turn_, end_ - next_); next_ < stop; ++next_) {
-      HWY_UNROLL(4)
-      for (int i = 0; i < kPrefetchedFloats; i += 16) __builtin_prefetch(*next_ + i, 0, 2);
-    }
-  }
-
- private:
-  Rows next_, end_;
-  int64_t per_turn_;
-};
 
 // The dense and the sparse kernel, on words whose product `Arithmetic::multiply_add` defines.
 template <class Arithmetic>
@@ -129,18 +110,20 @@ struct PanelKernels {
     Prefetcher prefetcher(product.upcoming, (product.height + kRows - 1) / kRows);
     const float* panel = product.panel;
     const bool accumulate = product.accumulate;
-    float* out = product.sums;
-    for (int64_t row = 0, height = product.height; row < height; row += kRows, out += kRows * kPanelWidth) {
+    float* const all_sums = product.sums;
+    const std::int32_t* sum_offsets = product.sum_offsets;
+    for (int64_t row = 0, height = product.height; row < height; row += kRows) {
       prefetcher.take_turn();
       if (accumulate && all_zero<kRows>(nonzeros, row)) continue;
       const float* rows[kRows];
+      float* out[kRows];
       Floats sums[kRows][kVectors];
       HWY_UNROLL(2)
       for (int r = 0; r < kRows; ++r) {
         rows[r] = lhs[row + r];
+        out[r] = all_sums + (sum_offsets != nullptr ? sum_offsets[row + r] : (row + r) * kPanelWidth);
         HWY_UNROLL(8)
-        for (int v = 0; v < kVectors; ++v)
-          sums[r][v] = accumulate ? hn::Load(kFloats, out + r * kPanelWidth + v * kLanes) : all(0);
+        for (int v = 0; v < kVectors; ++v) sums[r][v] = accumulate ? hn::Load(kFloats, out[r] + v * kLanes) : all(0);
       }
       for_each_nonzero<kRows>(nonzeros, row, [&](auto set, int64_t k) HWY_ATTR __attribute__((always_inline)) {
         HWY_UNROLL(8)
@@ -155,7 +138,7 @@ struct PanelKernels {
       HWY_UNROLL(2)
       for (int r = 0; r < kRows; ++r) {
         HWY_UNROLL(8)
-        for (int v = 0; v < kVectors; ++v) hn::Store(sums[r][v], kFloats, out + r * kPanelWidth + v * kLanes);
+        for (int v = 0; v < kVectors; ++v) hn::Store(sums[r][v], kFloats, out[r] + v * kLanes);
       }
     }
   }

@@ -15,6 +15,12 @@ class Expression {
  public:
   static constexpr std::int64_t kBlock = 512;
 
+  // An array that is read or written in order, and is too large to be in cache.
+  struct Stream {
+    Place place;
+    std::int64_t elements = 0;
+  };
+
   // `step` stores the group's outputs, unless its anchor is a Reduce: then the expression yields the anchor's operand.
   // Any other anchor's elements are given to each evaluation. A member that is a Reduce must be a sum over rows.
   // A caller that knows of a limit to the number of its ranges saves memory for those sums.
@@ -38,6 +44,7 @@ class Expression {
   void add_up_ranges(const Frame& frame, std::int64_t ranges) const;
   // For a caller that runs them on a frame of its own.
   void renumber_slots(const std::function<Slot(Slot)>& number_of);
+  const std::vector<Stream>& streams() const { return streams_; }
   // Narrows down which of the large arrays are fetched ahead.
   void fetch_only_if(const std::function<bool(Slot)>& is_wanted) {
     std::erase_if(streams_, [&](const Stream& stream) { return !is_wanted(stream.place.slot); });
@@ -61,11 +68,6 @@ class Expression {
     bool direct = false;  // Its instruction may write to memory itself.
   };
 
-  // An array that is read or written in order, and is too large to be in cache.
-  struct Stream {
-    Place place;
-    std::int64_t elements = 0;
-  };
   // Each range adds up its own rows, so the total does not depend on which thread took which.
   struct Sum {
     int value = 0;
