@@ -3,20 +3,27 @@
 #include <cstdint>
 
 #include "backends/cpu/simd/height_width.h"
-#include "graph/node.h"
 
 namespace kerata::backends::cpu::simd {
 
 struct Pooling {
-  graph::PoolSpec spec;
-  HeightWidth input, output;
+  HeightWidth input, output, window, stride, pad;
   std::int64_t channels;
 };
 
-// Each works on one image.
+// The windows of some rows of one image's output.
+struct WindowRows {
+  const float* image;
+  std::int64_t begin, end;
+};
+
 struct PoolingKernels {
-  void (*pool)(const Pooling& pooling, const float* x, float* out);
-  void (*max_gradient)(const Pooling& pooling, const float* x, const float* gradient, float* out);
+  using Pool = void (*)(const Pooling& pooling, const WindowRows& rows, float* out);
+
+  Pool max, sum;
+  // `gradient` is that of these windows. `out` holds the image's rows from `first_row` on.
+  void (*add_max_gradient)(const Pooling& pooling, const WindowRows& rows, const float* gradient, float* out,
+                           std::int64_t first_row);
 };
 
 PoolingKernels pooling_kernels();
