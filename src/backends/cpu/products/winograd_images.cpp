@@ -1,11 +1,11 @@
-#include "backends/cpu/products/offsets.h"
-#include "backends/cpu/products/winograd.h"
-#include "backends/cpu/simd/direct.h"
+#include "backends/cpu/products/winograd_grid.h"
+#include "backends/cpu/simd/packing.h"
 
 namespace kerata::backends::cpu {
 namespace {
 
 // An input gradient is a convolution too, of the result's gradient with the kernel's taps reversed and each transposed.
+// Of the input and the kernel, the smaller is transformed whole, and the other a block at a time in a core's cache.
 class WinogradImages {
  public:
   WinogradImages(StepBuilder& step, const graph::Node& node, const TileGrid& grid)
@@ -14,39 +14,49 @@ class WinogradImages {
         result_shape_(node.shape()),
         channels_(input_shape_[3]),
         filters_(result_shape_[3]),
-        input_stride_(round_up(channels_, direct_.lanes)),
-        sum_stride_(round_up(filters_, direct_.lanes)),
+        panel_width_(grid.products.panel_width),
         input_(step.read(node.operands[0])),
         kernel_(step.read(node.operands[1])),
-        reversed_(node.op == graph::Op::ConvInputGrad) {
-    // A block's matrices should fit the second-level cache, but each block reads the whole kernel.
-    constexpr std::int64_t kBlockFloats = 48 * 1024;
-    const std::int64_t fitting = kBlockFloats / (grid.places() * (input_stride_ + sum_stride_));
-    block_ = std::min(round_up(fitting + 1, simd::kDirectRows), divide_up(grid.tiles(), step.lowering().threads()));
-    input_matrix_ = TileGrid::matrix_stride(block_ * input_stride_);
-    sum_matrix_ = TileGrid::matrix_stride(block_ * sum_stride_);
-    weight_matrix_ = TileGrid::matrix_stride(channels_ * sum_stride_);
-    row_offsets_ = multiples(input_stride_, block_);
-    depth_offsets_ = multiples(1, channels_);
-
-    const std::int64_t size = grid.transforms.size;
-    weights_ = step.write_bytes(grid.places() * weight_matrix_ * 4);
-    inputs_ = step.reserve_scratch(grid.places() * input_matrix_ * 4);
-    sums_ = step.reserve_scratch(grid.places() * sum_matrix_ * 4);
-    results_ = step.reserve_scratch((block_ * size * size * filters_ + simd::kGranule) * 4);
-    turned_ = step.reserve_scratch(kTaps * kKernelRows * direct_.pass_width * 4);
+        reversed_(node.op == graph::Op::ConvInputGrad),
+        few_tiles_(2 * grid.tiles() <= filters_),
+        tiles_at_once_(divide_up(Expression::kBlock, grid.transforms.size * filters_)) {
+    using enum MatrixStore::Owner;
+    const std::int64_t threads = step.lowering().threads(), rows = grid.products.rows_at_once;
+    if (few_tiles_) {
+      constexpr std::int64_t kSliceFloats = 40 * 1024;
+      filter_slice_ = round_up(kCacheLine / 4, panel_width_);
+      channel_slice_ = even_piece(channels_, kSliceFloats / (grid.places() * filter_slice_), panel_width_);
+      block_ = divide_up(grid.tiles(), divide_up(threads, divide_up(filters_, filter_slice_)));
+      block_ = std::min(round_up(block_, 2 * rows), grid.tiles());
+    } else {
+      // A block's matrices should leave the second-level cache to the kernel, but each block reads all of that.
+      constexpr std::int64_t kBlockFloats = 16 * 1024, kLeastBlock = 12;
+      const std::int64_t fitting = kBlockFloats / (grid.places() * (channels_ + filters_));
+      block_ = round_up(std::min(std::max(fitting, kLeastBlock), divide_up(grid.tiles(), threads)), rows);
+    }
+    const std::int64_t stored_tiles = few_tiles_ ? grid.tiles() + rows : block_, size = grid.transforms.size;
+    inputs_ = {step, grid, stored_tiles, channels_, few_tiles_ ? All : Worker};
+    sums_ = {step, grid, stored_tiles, filters_, few_tiles_ ? All : Worker};
+    weights_ = few_tiles_ ? MatrixStore(step, grid, channel_slice_, filter_slice_, Worker)
+                          : MatrixStore(step, grid, channels_, filters_, All);
+    results_ = step.reserve_scratch((tiles_at_once_ * size * size * filters_ + simd::kGranule) * 4);
+    turned_ = step.reserve_scratch(kTaps * kKernelRows * panel_width_ * 4);
   }
 
   double cost() const { return grid_.cost(channels_, filters_); }
 
   void operator()(const Frame& frame, const Epilogue& epilogue) const {
-    const std::int64_t strips = divide_up(channels_, kKernelRows), panels = divide_up(filters_, direct_.pass_width);
-    frame.for_each_range(strips * panels, kKernelRows * direct_.pass_width * grid_.places(), 1,
+    few_tiles_ ? run_by_filters(frame, epilogue.expression()) : run_by_tiles(frame, epilogue.expression());
+  }
+
+ private:
+  static constexpr std::int64_t kTaps = 9, kKernelRows = 16;
+
+  void run_by_tiles(const Frame& frame, const Expression& epilogue) const {
+    const simd::Matrices weights = weights_.at(frame, nullptr);
+    frame.for_each_range(channels_, filters_ * grid_.places(), kKernelRows,
                          [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
-                           for (std::int64_t i = begin; i < end; ++i) {
-                             transform_kernel(frame, i % strips * kKernelRows, i / strips * direct_.pass_width,
-                                              scratch);
-                           }
+                           transform_kernel(frame, {begin, end - begin, 0, filters_}, weights.from(begin, 0), scratch);
                          });
     const auto run = [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
       evaluator.set_lookahead(0);
@@ -54,93 +64,131 @@ class WinogradImages {
         run_block(frame, tile, std::min(tile + block_, end), evaluator, scratch);
       }
     };
-    epilogue.expression().for_each_range(frame, grid_.tiles(), grid_.places() * channels_ * sum_stride_ / 16, block_,
-                                         run);
-  }
-
- private:
-  static constexpr std::int64_t kTaps = 9, kKernelRows = 16;
-
-  // Each place's matrix of weights is kept in panels, so that one pass of the product reads memory in order.
-  std::int64_t panel_width(std::int64_t filter) const { return std::min(direct_.pass_width, sum_stride_ - filter); }
-
-  void transform_kernel(const Frame& frame, std::int64_t channel, std::int64_t filter, std::byte* scratch) const {
-    const std::int64_t rows = std::min(kKernelRows, channels_ - channel), stride = panel_width(filter);
-    const std::int64_t width = std::min(stride, filters_ - filter), tap_size = channels_ * filters_;
-    const float* kernel = frame.at<float>(kernel_);
-    simd::SourceSquares taps{kernel + channel * filters_ + filter, 3 * tap_size, tap_size, filters_};
-    if (reversed_) {
-      auto* turned = reinterpret_cast<float*>(scratch + turned_);
-      std::array<const float*, simd::kWidestDirectPass> stored{};
-      for (std::int64_t tap = 0; tap < kTaps; ++tap) {
-        for (std::int64_t i = 0; i < width; ++i)
-          stored[i] = kernel + tap * tap_size + (filter + i) * channels_ + channel;
-        packing_.transpose(stored.data(), width, rows, turned + (kTaps - 1 - tap) * rows * stride, stride);
-      }
-      taps = {turned, 3 * rows * stride, rows * stride, stride};
-    }
-    float* weights = frame.at<float>(weights_) + filter * channels_ + channel * stride;
-    grid_.transforms.of_kernel(taps, grid_.to_matrices(weights, weight_matrix_, stride), rows, width);
+    epilogue.for_each_range(frame, grid_.tiles(), grid_.places() * channels_ * filters_ / 16, block_, run);
   }
 
   void run_block(const Frame& frame, std::int64_t begin, std::int64_t end, Evaluator& evaluator,
                  std::byte* scratch) const {
-    auto* inputs = reinterpret_cast<float*>(scratch + inputs_);
-    auto* sums = reinterpret_cast<float*>(scratch + sums_);
-    grid_.for_each_run(begin, end, [&](const TileGrid::Run& run) {
-      grid_.transforms.of_input(
-          grid_.windows(frame.at<float>(input_), input_shape_, run),
-          grid_.to_matrices(inputs + run.tiles_before * input_stride_, input_matrix_, input_stride_), run.tiles,
-          channels_);
-    });
-
+    const simd::MatrixProducts products{.lhs = inputs_.at(frame, scratch),
+                                        .rhs = weights_.at(frame, scratch),
+                                        .sums = sums_.at(frame, scratch),
+                                        .height = end - begin,
+                                        .depth = channels_,
+                                        .width = filters_};
+    grid_.transform_input(frame.at<float>(input_), input_shape_, begin, end, channels_, products.lhs);
     TileGrid::Stream coming_inputs = grid_.stream(input_shape_, begin + block_, end + block_);
     TileGrid::Stream coming_results = grid_.stream(result_shape_, begin, end);
     for (std::int64_t place = 0; place < grid_.places(); ++place) {
       coming_inputs.prefetch_share(frame.at<float>(input_));
       const auto [first, last] = coming_results.take_share();
       evaluator.prefetch(first, last);
-      for (std::int64_t filter = 0; filter < filters_; filter += direct_.pass_width) {
-        direct_.multiply({.height = end - begin,
-                          .depth = channels_,
-                          .width = std::min(direct_.pass_width, filters_ - filter),
-                          .lhs = inputs + place * input_matrix_,
-                          .row_offsets = row_offsets_.data(),
-                          .depth_offsets = depth_offsets_.data(),
-                          .rhs = frame.at<float>(weights_) + place * weight_matrix_ + filter * channels_,
-                          .rhs_stride = panel_width(filter),
-                          .out = sums + place * sum_matrix_ + filter,
-                          .out_stride = sum_stride_});
+      grid_.products.multiply(products, place);
+    }
+    finish(frame, begin, end, products.sums, evaluator, scratch);
+  }
+
+  void run_by_filters(const Frame& frame, const Expression& epilogue) const {
+    const simd::Matrices inputs = inputs_.at(frame, nullptr), sums = sums_.at(frame, nullptr);
+    frame.for_each_range(grid_.tiles(), grid_.places() * channels_, 1, [&](std::int64_t begin, std::int64_t end, auto) {
+      grid_.transform_input(frame.at<float>(input_), input_shape_, begin, end, channels_, inputs.from(begin, 0));
+    });
+    const std::int64_t slices = divide_up(filters_, filter_slice_);
+    frame.for_each_task(divide_up(grid_.tiles(), block_) * slices, [&](std::int64_t task, std::byte* scratch) {
+      const std::int64_t tile = task / slices * block_, filter = task % slices * filter_slice_;
+      for (std::int64_t channel = 0; channel < channels_; channel += channel_slice_) {
+        const simd::MatrixProducts products{.lhs = inputs.from(tile, channel),
+                                            .rhs = weights_.at(frame, scratch),
+                                            .sums = sums.from(tile, filter),
+                                            .height = std::min(block_, grid_.tiles() - tile),
+                                            .depth = std::min(channel_slice_, channels_ - channel),
+                                            .width = std::min(filter_slice_, filters_ - filter),
+                                            .accumulate = channel > 0};
+        transform_kernel(frame, {channel, products.depth, filter, products.width}, products.rhs, scratch);
+        const bool last = channel + channel_slice_ >= channels_;
+        const simd::Block next{last ? 0 : channel + channel_slice_, channel_slice_,
+                               last ? filter + filter_slice_ : filter, filter_slice_};
+        for (std::int64_t place = 0; place < grid_.places(); ++place) {
+          prefetch_kernel(frame, next, place);
+          grid_.products.multiply(products, place);
+        }
+      }
+    });
+    epilogue.for_each_range(frame, grid_.tiles(), grid_.places() * filters_, 1,
+                            [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
+                              finish(frame, begin, end, sums.from(begin, 0), evaluator, scratch);
+                            });
+  }
+
+  // A place's share of a block of channels and filters.
+  void prefetch_kernel(const Frame& frame, const simd::Block& block, std::int64_t place) const {
+    const simd::Block stored = reversed_ ? block.transposed() : block;
+    const std::int64_t stride = reversed_ ? channels_ : filters_,
+                       share = divide_up(stored.rows, grid_.places() / kTaps);
+    const std::int64_t first = place / kTaps * share, corner = place % kTaps * channels_ * filters_ + stored.column;
+    for (std::int64_t row = first; row < std::min(first + share, stored.rows); ++row) {
+      const std::int64_t at = corner + (stored.row + row) * stride;
+      prefetch_floats(frame.at<float>(kernel_), at, std::min(at + stored.columns, kTaps * channels_ * filters_));
+    }
+  }
+
+  // The block is of channels and filters.
+  void transform_kernel(const Frame& frame, const simd::Block& block, const simd::Matrices& target,
+                        std::byte* scratch) const {
+    const float* kernel = frame.at<float>(kernel_);
+    const std::int64_t tap_size = channels_ * filters_;
+    if (!reversed_) {
+      return grid_.transforms.of_kernel(
+          {kernel + block.row * filters_ + block.column, 3 * tap_size, tap_size, filters_}, target, block.rows,
+          block.columns);
+    }
+    auto* turned = reinterpret_cast<float*>(scratch + turned_);
+    const std::int64_t turned_tap = kKernelRows * panel_width_;
+    std::array<const float*, simd::kWidestWinogradPanel> stored{};
+    for (std::int64_t column = 0; column < block.columns; column += panel_width_) {
+      for (std::int64_t row = 0; row < block.rows; row += kKernelRows) {
+        const std::int64_t rows = std::min(kKernelRows, block.rows - row);
+        const std::int64_t columns = std::min(panel_width_, block.columns - column);
+        const float* corner = kernel + (block.column + column) * channels_ + block.row + row;
+        for (std::int64_t tap = 0; tap < kTaps; ++tap) {
+          for (std::int64_t i = 0; i < columns; ++i) stored[i] = corner + tap * tap_size + i * channels_;
+          packing_.transpose(stored.data(), columns, rows, turned + (kTaps - 1 - tap) * turned_tap, panel_width_);
+        }
+        grid_.transforms.of_kernel({turned, 3 * turned_tap, turned_tap, panel_width_}, target.from(row, column), rows,
+                                   columns);
       }
     }
+  }
 
-    grid_.for_each_run(begin, end, [&](const TileGrid::Run& run) {
-      finish(run, sums + run.tiles_before * sum_stride_, evaluator, reinterpret_cast<float*>(scratch + results_));
+  void finish(const Frame& frame, std::int64_t begin, std::int64_t end, const simd::Matrices& sums,
+              Evaluator& evaluator, std::byte* scratch) const {
+    const std::int64_t size = grid_.transforms.size, height = result_shape_[1], width = result_shape_[2];
+    grid_.for_each_run(begin, end, tiles_at_once_, [&](const TileGrid::Run& run) {
+      const simd::TargetSquares results{reinterpret_cast<float*>(scratch + results_), run.tiles * size * filters_,
+                                        filters_, size * filters_};
+      grid_.transforms.to_result(sums.from(run.tiles_before, 0), results, run.tiles, filters_);
+      if (size == 4 && !reversed_) {
+        mend_tiles_of_four(grid_.windows(frame.at<float>(input_), input_shape_, run), frame.at<float>(kernel_), results,
+                           run.tiles, channels_, filters_);
+      }
+      const std::int64_t count = std::min(run.tiles * size, width - run.x) * filters_;
+      for (std::int64_t y = 0; y < std::min(size, height - run.y); ++y) {
+        evaluator.run(((run.image * height + run.y + y) * width + run.x) * filters_, count,
+                      results.corner + y * results.row_stride);
+      }
     });
   }
 
-  void finish(const TileGrid::Run& run, const float* sums, Evaluator& evaluator, float* results) const {
-    const std::int64_t size = grid_.transforms.size, height = result_shape_[1], width = result_shape_[2];
-    const std::int64_t row_stride = run.tiles * size * filters_;
-    grid_.transforms.to_result(grid_.from_matrices(sums, sum_matrix_, sum_stride_),
-                               {results, row_stride, filters_, size * filters_}, run.tiles, filters_);
-    const std::int64_t count = std::min(run.tiles * size, width - run.x) * filters_;
-    for (std::int64_t y = run.y; y < std::min(run.y + size, height); ++y, results += row_stride) {
-      evaluator.run(((run.image * height + y) * width + run.x) * filters_, count, results);
-    }
-  }
-
   TileGrid grid_;
-  simd::Direct direct_ = simd::direct();
   simd::Packing packing_ = simd::packing();
   Shape input_shape_, result_shape_;
-  std::int64_t channels_, filters_, input_stride_, sum_stride_;
-  Place input_, kernel_, weights_;
-  bool reversed_;
-  std::int64_t block_ = 0;  // Tiles.
-  std::int64_t input_matrix_ = 0, sum_matrix_ = 0, weight_matrix_ = 0;
-  std::vector<std::int32_t> row_offsets_, depth_offsets_;
-  std::int64_t inputs_ = 0, sums_ = 0, results_ = 0, turned_ = 0;  // In the scratch.
+  std::int64_t channels_, filters_, panel_width_;
+  Place input_, kernel_;
+  bool reversed_, few_tiles_;
+  std::int64_t tiles_at_once_;  // On their way to the epilogue.
+  std::int64_t block_ = 0;      // Tiles.
+  std::int64_t channel_slice_ = 0, filter_slice_ = 0;
+  MatrixStore inputs_, weights_, sums_;
+  std::int64_t results_ = 0, turned_ = 0;  // In the scratch.
 };
 
 }  // namespace

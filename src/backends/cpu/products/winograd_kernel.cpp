@@ -1,121 +1,198 @@
-#include "backends/cpu/products/offsets.h"
-#include "backends/cpu/products/winograd.h"
-#include "backends/cpu/simd/direct.h"
+// A kernel's gradient is summed over the tiles while they are transformed, and is transformed back once.
+
+#include "backends/cpu/products/winograd_grid.h"
+#include "backends/cpu/simd/packing.h"
 
 namespace kerata::backends::cpu {
 namespace {
 
-// A kernel's gradient is summed over the tiles while they are transformed, and is transformed back once.
-// A task takes a part of the tiles, and a slice each of the channels and the filters.
-class WinogradKernel {
- public:
-  WinogradKernel(StepBuilder& step, const graph::Node& node, const TileGrid& grid)
-      : grid_(grid),
-        input_shape_(node.operands[0]->shape()),
-        gradient_shape_(node.operands[1]->shape()),
-        channels_(input_shape_[3]),
-        filters_(gradient_shape_[3]),
-        channel_slice_(slice_of(channels_, 128)),
-        filter_slice_(slice_of(filters_, 64)),
-        slices_(divide_up(channels_, channel_slice_) * divide_up(filters_, filter_slice_)),
-        input_(step.read(node.operands[0])),
-        gradient_(step.read(node.operands[1])) {
-    constexpr std::int64_t kBlockFloats = 64 * 1024, kLeastBlocksOfPart = 4, kTasksPerThread = 4;
-    // A block should fit the second-level cache, but each one passes over all the sums.
-    block_ = std::max(kBlockFloats / (grid.places() * (channel_slice_ + filter_slice_)), channel_slice_ * 3 / 8);
-    const std::int64_t parts = std::min(divide_up(step.lowering().threads() * kTasksPerThread, slices_),
-                                        divide_up(grid.tiles(), block_ * kLeastBlocksOfPart));
-    part_tiles_ = divide_up(grid.tiles(), parts);
-    parts_ = divide_up(grid.tiles(), part_tiles_);
-    block_ = divide_up(part_tiles_, divide_up(part_tiles_, block_));
+struct WinogradOperands {
+  WinogradOperands(StepBuilder& step, const graph::Node& node, const TileGrid& tiles)
+      : grid(tiles),
+        input_shape(node.operands[0]->shape()),
+        gradient_shape(node.operands[1]->shape()),
+        channels(input_shape[3]),
+        filters(gradient_shape[3]),
+        input(step.read(node.operands[0])),
+        gradient(step.read(node.operands[1])) {}
 
-    input_matrix_ = TileGrid::matrix_stride(block_ * channel_slice_);
-    gradient_matrix_ = TileGrid::matrix_stride(block_ * filter_slice_);
-    sum_matrix_ = TileGrid::matrix_stride(channel_slice_ * filter_slice_);
-    row_offsets_ = multiples(1, channel_slice_);
-    depth_offsets_ = multiples(channel_slice_, block_);
-    partials_ = step.write_bytes(parts_ * node.type.bytes());
-    inputs_ = step.reserve_scratch(grid.places() * input_matrix_ * 4);
-    gradients_ = step.reserve_scratch(grid.places() * gradient_matrix_ * 4);
-    sums_ = step.reserve_scratch(grid.places() * sum_matrix_ * 4);
+  // The slice is of channels and filters.
+  void transform(const Frame& frame, std::int64_t begin, std::int64_t end, const simd::Block& slice,
+                 const simd::Matrices& inputs, const simd::Matrices& gradients) const {
+    grid.transform_input(frame.at<float>(input) + slice.row, input_shape, begin, end, slice.rows, inputs);
+    grid.transform_gradient(frame.at<float>(gradient) + slice.column, gradient_shape, begin, end, slice.columns,
+                            gradients);
   }
 
-  double cost() const { return grid_.cost(channels_, filters_); }
+  std::int64_t slices(std::int64_t rows, std::int64_t columns) const {
+    return divide_up(channels, rows) * divide_up(filters, columns);
+  }
+  simd::Block slice(std::int64_t number, std::int64_t rows, std::int64_t columns) const {
+    const std::int64_t across = divide_up(filters, columns);
+    const std::int64_t channel = number / across * rows, filter = number % across * columns;
+    return {channel, std::min(rows, channels - channel), filter, std::min(columns, filters - filter)};
+  }
+
+  TileGrid grid;
+  Shape input_shape, gradient_shape;
+  std::int64_t channels, filters;
+  Place input, gradient;
+};
+
+// A task takes a part of the tiles, and a slice each of the channels and the filters.
+class KernelFromManyTiles {
+ public:
+  KernelFromManyTiles(StepBuilder& step, const graph::Node& node, const TileGrid& grid)
+      : operands_(step, node, grid),
+        channel_slice_(slice_of(operands_.channels, 128)),
+        filter_slice_(slice_of(operands_.filters, 64)),
+        slices_(operands_.slices(channel_slice_, filter_slice_)) {
+    constexpr std::int64_t kBlockFloats = 24 * 1024, kLeastBlock = 24, kLeastBlocksOfPart = 4, kTasksPerThread = 4;
+    // A block should fit the second-level cache, but each one passes over all the sums.
+    block_ = std::max(
+        {kBlockFloats / (grid.places() * (channel_slice_ + filter_slice_)), channel_slice_ * 3 / 8, kLeastBlock});
+    const std::int64_t threads = step.lowering().threads();
+    const std::int64_t rounds =
+        std::clamp<std::int64_t>(grid.tiles() * slices_ / (threads * block_ * kLeastBlocksOfPart), 1, kTasksPerThread);
+    part_tiles_ =
+        divide_up(grid.tiles(), std::min(divide_up(threads * rounds, slices_), divide_up(grid.tiles(), block_)));
+    parts_ = divide_up(grid.tiles(), part_tiles_);
+    block_ = even_piece(part_tiles_, block_, 1);
+
+    partials_ = step.write_bytes(parts_ * node.type.bytes());
+    inputs_ = {step, grid, block_, channel_slice_, MatrixStore::Owner::Worker};
+    gradients_ = {step, grid, block_, filter_slice_, MatrixStore::Owner::Worker};
+    sums_ = {step, grid, channel_slice_, filter_slice_, MatrixStore::Owner::Worker};
+  }
 
   void operator()(const Frame& frame, const Epilogue& epilogue) const {
-    const std::int64_t across = divide_up(filters_, filter_slice_);
     frame.for_each_task(parts_ * slices_, [&](std::int64_t task, std::byte* scratch) {
-      const std::int64_t channel = task % slices_ / across * channel_slice_, filter = task % across * filter_slice_;
-      const simd::Block slice{channel, std::min(channel_slice_, channels_ - channel), filter,
-                              std::min(filter_slice_, filters_ - filter)};
-      run_part(frame, task / slices_, slice, scratch);
+      run_part(frame, task / slices_, operands_.slice(task % slices_, channel_slice_, filter_slice_), scratch);
     });
     epilogue.run_on_sum(frame, frame.at<float>(partials_), parts_);
   }
 
  private:
   std::int64_t slice_of(std::int64_t size, std::int64_t most) const {
-    return round_up(divide_up(size, divide_up(size, most)), direct_.lanes);
+    return round_up(even_piece(size, most, 1), operands_.grid.products.panel_width);
   }
 
   void run_part(const Frame& frame, std::int64_t part, const simd::Block& slice, std::byte* scratch) const {
-    auto* inputs = reinterpret_cast<float*>(scratch + inputs_);
-    auto* gradients = reinterpret_cast<float*>(scratch + gradients_);
-    auto* sums = reinterpret_cast<float*>(scratch + sums_);
-    const std::int64_t first = part * part_tiles_, last = std::min(first + part_tiles_, grid_.tiles());
-    for (std::int64_t begin = first; begin < last; begin += block_) {
+    const TileGrid& grid = operands_.grid;
+    simd::MatrixProducts products{.lhs = inputs_.at(frame, scratch),
+                                  .rhs = gradients_.at(frame, scratch),
+                                  .sums = sums_.at(frame, scratch),
+                                  .height = slice.rows,
+                                  .width = slice.columns};
+    const std::int64_t first = part * part_tiles_, last = std::min(first + part_tiles_, grid.tiles());
+    for (std::int64_t begin = first; begin < last; begin += block_, products.accumulate = true) {
       const std::int64_t end = std::min(begin + block_, last);
-      grid_.for_each_run(begin, end, [&](const TileGrid::Run& run) {
-        grid_.transforms.of_input(
-            grid_.windows(frame.at<float>(input_) + slice.row, input_shape_, run),
-            grid_.to_matrices(inputs + run.tiles_before * channel_slice_, input_matrix_, channel_slice_), run.tiles,
-            slice.rows);
-        grid_.transforms.of_result_gradient(
-            grid_.tiles_of(frame.at<float>(gradient_) + slice.column, gradient_shape_, run),
-            grid_.to_matrices(gradients + run.tiles_before * filter_slice_, gradient_matrix_, filter_slice_), run.tiles,
-            slice.columns);
-      });
-      TileGrid::Stream coming_inputs = grid_.stream(input_shape_, end, end + block_);
-      TileGrid::Stream coming_gradients = grid_.stream(gradient_shape_, end, end + block_);
-      for (std::int64_t place = 0; place < grid_.places(); ++place) {
+      operands_.transform(frame, begin, end, slice, products.lhs, products.rhs);
+      products.depth = end - begin;
+      TileGrid::Stream coming_inputs = grid.stream(operands_.input_shape, end, end + block_);
+      TileGrid::Stream coming_gradients = grid.stream(operands_.gradient_shape, end, end + block_);
+      for (std::int64_t place = 0; place < grid.places(); ++place) {
         // A slice reads only a part of each pixel.
-        if (slice.rows == channels_) coming_inputs.prefetch_share(frame.at<float>(input_));
-        if (slice.columns == filters_) coming_gradients.prefetch_share(frame.at<float>(gradient_));
-        direct_.multiply({.height = slice.rows,
-                          .depth = end - begin,
-                          .width = slice.columns,
-                          .lhs = inputs + place * input_matrix_,
-                          .row_offsets = row_offsets_.data(),
-                          .depth_offsets = depth_offsets_.data(),
-                          .rhs = gradients + place * gradient_matrix_,
-                          .rhs_stride = filter_slice_,
-                          .out = sums + place * sum_matrix_,
-                          .out_stride = filter_slice_,
-                          .accumulate = begin > first});
+        if (slice.rows == operands_.channels) coming_inputs.prefetch_share(frame.at<float>(operands_.input));
+        if (slice.columns == operands_.filters) coming_gradients.prefetch_share(frame.at<float>(operands_.gradient));
+        grid.products.multiply_transposed(products, place);
       }
     }
-    const std::int64_t tap_size = channels_ * filters_;
-    float* corner = frame.at<float>(partials_) + part * 9 * tap_size + slice.row * filters_ + slice.column;
-    grid_.transforms.to_kernel_gradient(grid_.from_matrices(sums, sum_matrix_, filter_slice_),
-                                        {corner, 3 * tap_size, tap_size, filters_}, slice.rows, slice.columns);
+    const std::int64_t filters = operands_.filters, tap_size = operands_.channels * filters;
+    float* corner = frame.at<float>(partials_) + part * 9 * tap_size + slice.row * filters + slice.column;
+    grid.transforms.to_kernel_gradient(products.sums, {corner, 3 * tap_size, tap_size, filters}, slice.rows,
+                                       slice.columns);
   }
 
-  TileGrid grid_;
-  simd::Direct direct_ = simd::direct();
-  Shape input_shape_, gradient_shape_;
-  std::int64_t channels_, filters_, channel_slice_, filter_slice_, slices_;
-  Place input_, gradient_, partials_;
+  WinogradOperands operands_;
+  std::int64_t channel_slice_, filter_slice_, slices_;
   std::int64_t block_ = 0, part_tiles_ = 0, parts_ = 0;
-  std::int64_t input_matrix_ = 0, gradient_matrix_ = 0, sum_matrix_ = 0;
-  std::vector<std::int32_t> row_offsets_, depth_offsets_;
-  std::int64_t inputs_ = 0, gradients_ = 0, sums_ = 0;  // In the scratch.
+  Place partials_;
+  MatrixStore inputs_, gradients_, sums_;
+};
+
+// All tiles are transformed first. Then a task finishes a few channels' weights, and gives them straight to the
+// epilogue.
+class KernelFromFewTiles {
+ public:
+  KernelFromFewTiles(StepBuilder& step, const graph::Node& node, const TileGrid& grid)
+      : operands_(step, node, grid),
+        panel_width_(grid.products.panel_width),
+        inputs_(step, grid, grid.tiles(), operands_.channels, MatrixStore::Owner::All),
+        gradients_(step, grid, grid.tiles(), operands_.filters, MatrixStore::Owner::All),
+        sums_(step, grid, panel_width_, panel_width_, MatrixStore::Owner::Worker) {
+    constexpr std::int64_t kWidestSlice = 512, kNarrowestSlice = 64;
+    const std::int64_t across = divide_up(step.lowering().threads(), divide_up(operands_.channels, panel_width_));
+    const std::int64_t most = std::clamp(divide_up(operands_.filters, across), kNarrowestSlice, kWidestSlice);
+    filter_slice_ = even_piece(operands_.filters, most, panel_width_);
+    results_ = step.reserve_scratch((9 * (panel_width_ * filter_slice_ + kCacheLine / 4) + simd::kGranule) * 4);
+  }
+
+  void operator()(const Frame& frame, const Epilogue& epilogue) const {
+    const TileGrid& grid = operands_.grid;
+    frame.for_each_range(grid.tiles(), grid.places() * (operands_.channels + operands_.filters), 1,
+                         [&](std::int64_t begin, std::int64_t end, std::byte*) {
+                           operands_.transform(frame, begin, end, {0, operands_.channels, 0, operands_.filters},
+                                               inputs_.at(frame, nullptr).from(begin, 0),
+                                               gradients_.at(frame, nullptr).from(begin, 0));
+                         });
+    epilogue.expression().for_each_range(
+        frame, operands_.slices(panel_width_, filter_slice_), grid.places() * grid.tiles() * filter_slice_, 1,
+        [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
+          for (std::int64_t i = begin; i < end; ++i) {
+            run_slice(frame, operands_.slice(i, panel_width_, filter_slice_), evaluator, scratch);
+          }
+        });
+  }
+
+ private:
+  void run_slice(const Frame& frame, const simd::Block& slice, Evaluator& evaluator, std::byte* scratch) const {
+    const TileGrid& grid = operands_.grid;
+    auto* results = reinterpret_cast<float*>(scratch + results_);
+    const std::int64_t tap_stride = slice.rows * slice.columns + kCacheLine / 4;
+    const std::int64_t filters = operands_.filters, tap_size = operands_.channels * filters;
+    // Each product fetches a share of what the epilogue will need of one tap.
+    const std::int64_t share = divide_up(slice.rows * panel_width_, grid.places() / 9);
+    for (std::int64_t column = 0; column < slice.columns; column += panel_width_) {
+      const simd::MatrixProducts products{.lhs = inputs_.at(frame, scratch).from(0, slice.row),
+                                          .rhs = gradients_.at(frame, scratch).from(0, slice.column + column),
+                                          .sums = sums_.at(frame, scratch),
+                                          .height = slice.rows,
+                                          .depth = grid.tiles(),
+                                          .width = std::min(panel_width_, slice.columns - column)};
+      for (std::int64_t place = 0; place < grid.places(); ++place) {
+        if (slice.columns == filters && place / 9 * share < slice.rows * panel_width_) {
+          const std::int64_t first =
+              place % 9 * tap_size + slice.row * filters + column * slice.rows + place / 9 * share;
+          evaluator.prefetch(first, first + share);
+        }
+        grid.products.multiply_transposed(products, place);
+      }
+      grid.transforms.to_kernel_gradient(products.sums, {results + column, 3 * tap_stride, tap_stride, slice.columns},
+                                         slice.rows, products.width);
+    }
+    const std::int64_t rows_at_once = slice.columns == filters ? slice.rows : 1;
+    for (std::int64_t tap = 0; tap < 9; ++tap) {
+      for (std::int64_t row = 0; row < slice.rows; row += rows_at_once) {
+        evaluator.run(tap * tap_size + (slice.row + row) * filters + slice.column, rows_at_once * slice.columns,
+                      results + tap * tap_stride + row * slice.columns);
+      }
+    }
+  }
+
+  WinogradOperands operands_;
+  std::int64_t panel_width_, filter_slice_ = 0;
+  MatrixStore inputs_, gradients_, sums_;
+  std::int64_t results_ = 0;  // In the scratch.
 };
 
 }  // namespace
 
 Winograd plan_winograd_kernel(StepBuilder& step, const graph::Node& node, const TileGrid& grid) {
-  WinogradKernel kernel(step, node, grid);
-  return {kernel.cost(), std::move(kernel)};
+  const std::int64_t channels = node.shape()[2], filters = node.shape()[3];
+  const double cost = grid.cost(channels, filters);
+  if (grid.tiles() <= std::min(channels, filters)) return {cost, KernelFromFewTiles(step, node, grid)};
+  return {cost, KernelFromManyTiles(step, node, grid)};
 }
 
 }  // namespace kerata::backends::cpu
