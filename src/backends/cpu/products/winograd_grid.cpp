@@ -42,14 +42,15 @@ void TileGrid::transform_gradient(const float* gradient, const Shape& shape, std
   });
 }
 
-TileGrid::Stream TileGrid::stream(const Shape& shape, std::int64_t begin, std::int64_t end) const {
+void TileGrid::fetch(const float* images, const Shape& shape, std::int64_t begin, std::int64_t end,
+                     simd::PrefetchList& list) const {
   const std::int64_t elements = shape.elements(), tiles_of_image = down_ * across_, image_size = elements / images_;
   const auto position = [&](std::int64_t tile) {
     tile += 2 * across_;  // A window reaches into the next row of tiles.
     return std::min(tile / tiles_of_image * image_size + tile % tiles_of_image * image_size / tiles_of_image, elements);
   };
-  const std::int64_t first = position(begin), last = position(end);
-  return {first, last, round_up(divide_up(last - first, places()), kCacheLine / 4)};
+  const std::int64_t first = position(begin);
+  list.add(images + first, position(end) - first);
 }
 
 double TileGrid::cost(std::int64_t channels, std::int64_t filters) const {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <utility>
-
 #include "backends/cpu/products/winograd.h"
 #include "backends/cpu/simd/height_width.h"
 #include "backends/cpu/simd/winograd.h"
@@ -48,21 +46,10 @@ class TileGrid {
   void transform_gradient(const float* gradient, const Shape& shape, std::int64_t begin, std::int64_t end,
                           std::int64_t channels, const simd::Matrices& target) const;
 
-  // A stretch of an array, to be prefetched a share before each place's product.
-  struct Stream {
-    std::pair<std::int64_t, std::int64_t> take_share() {
-      const std::int64_t first = std::exchange(begin, std::min(begin + share, end));
-      return {first, begin};
-    }
-    void prefetch_share(const float* data) {
-      const auto [first, last] = take_share();
-      prefetch_floats(data, first, last);
-    }
-
-    std::int64_t begin, end, share;
-  };
-  // The stretches of successive ranges of tiles join up, and none comes later than the tiles that touch it.
-  Stream stream(const Shape& shape, std::int64_t begin, std::int64_t end) const;
+  // Adds the stretch of an array that a range of tiles is about to need. The stretches of successive ranges join up,
+  // and none comes later than the tiles that touch it.
+  void fetch(const float* images, const Shape& shape, std::int64_t begin, std::int64_t end,
+             simd::PrefetchList& list) const;
 
   // With the transforms of tiles and of the kernel.
   double cost(std::int64_t channels, std::int64_t filters) const;

@@ -61,14 +61,14 @@ class WinogradImages {
     const auto run = [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
       evaluator.set_lookahead(0);
       for (std::int64_t tile = begin; tile < end; tile += block_) {
-        run_block(frame, tile, std::min(tile + block_, end), evaluator, scratch);
+        run_block(frame, epilogue, tile, std::min(tile + block_, end), evaluator, scratch);
       }
     };
     epilogue.for_each_range(frame, grid_.tiles(), grid_.places() * channels_ * filters_ / 16, block_, run);
   }
 
-  void run_block(const Frame& frame, std::int64_t begin, std::int64_t end, Evaluator& evaluator,
-                 std::byte* scratch) const {
+  void run_block(const Frame& frame, const Expression& epilogue, std::int64_t begin, std::int64_t end,
+                 Evaluator& evaluator, std::byte* scratch) const {
     const simd::MatrixProducts products{.lhs = inputs_.at(frame, scratch),
                                         .rhs = weights_.at(frame, scratch),
                                         .sums = sums_.at(frame, scratch),
@@ -76,14 +76,12 @@ class WinogradImages {
                                         .depth = channels_,
                                         .width = filters_};
     grid_.transform_input(frame.at<float>(input_), input_shape_, begin, end, channels_, products.lhs);
-    TileGrid::Stream coming_inputs = grid_.stream(input_shape_, begin + block_, end + block_);
-    TileGrid::Stream coming_results = grid_.stream(result_shape_, begin, end);
-    for (std::int64_t place = 0; place < grid_.places(); ++place) {
-      coming_inputs.prefetch_share(frame.at<float>(input_));
-      const auto [first, last] = coming_results.take_share();
-      evaluator.prefetch(first, last);
-      grid_.products.multiply(products, place);
+    simd::PrefetchList coming;
+    for (const Expression::Stream& stream : epilogue.streams()) {
+      grid_.fetch(frame.at<float>(stream.place), result_shape_, begin, end, coming);
     }
+    grid_.fetch(frame.at<float>(input_), input_shape_, begin + block_, end + block_, coming);
+    grid_.products.multiply(products, grid_.places(), coming.addresses());
     finish(frame, begin, end, products.sums, evaluator, scratch);
   }
 
@@ -104,13 +102,10 @@ class WinogradImages {
                                             .width = std::min(filter_slice_, filters_ - filter),
                                             .accumulate = channel > 0};
         transform_kernel(frame, {channel, products.depth, filter, products.width}, products.rhs, scratch);
+        simd::PrefetchList coming;
         const bool last = channel + channel_slice_ >= channels_;
-        const simd::Block next{last ? 0 : channel + channel_slice_, channel_slice_,
-                               last ? filter + filter_slice_ : filter, filter_slice_};
-        for (std::int64_t place = 0; place < grid_.places(); ++place) {
-          prefetch_kernel(frame, next, place);
-          grid_.products.multiply(products, place);
-        }
+        fetch_kernel(frame, last ? 0 : channel + channel_slice_, last ? filter + filter_slice_ : filter, coming);
+        grid_.products.multiply(products, grid_.places(), coming.addresses());
       }
     });
     epilogue.for_each_range(frame, grid_.tiles(), grid_.places() * filters_, 1,
@@ -119,15 +114,15 @@ class WinogradImages {
                             });
   }
 
-  // A place's share of a block of channels and filters.
-  void prefetch_kernel(const Frame& frame, const simd::Block& block, std::int64_t place) const {
-    const simd::Block stored = reversed_ ? block.transposed() : block;
-    const std::int64_t stride = reversed_ ? channels_ : filters_,
-                       share = divide_up(stored.rows, grid_.places() / kTaps);
-    const std::int64_t first = place / kTaps * share, corner = place % kTaps * channels_ * filters_ + stored.column;
-    for (std::int64_t row = first; row < std::min(first + share, stored.rows); ++row) {
-      const std::int64_t at = corner + (stored.row + row) * stride;
-      prefetch_floats(frame.at<float>(kernel_), at, std::min(at + stored.columns, kTaps * channels_ * filters_));
+  void fetch_kernel(const Frame& frame, std::int64_t channel, std::int64_t filter, simd::PrefetchList& list) const {
+    if (filter >= filters_) return;
+    const simd::Block slice{channel, std::min(channel_slice_, channels_ - channel), filter,
+                            std::min(filter_slice_, filters_ - filter)};
+    const simd::Block stored = reversed_ ? slice.transposed() : slice;
+    const std::int64_t stride = reversed_ ? channels_ : filters_;
+    for (std::int64_t tap = 0; tap < kTaps; ++tap) {
+      list.add_rows(frame.at<float>(kernel_) + tap * channels_ * filters_ + stored.row * stride + stored.column,
+                    stored.rows, stored.columns, stride);
     }
   }
 

@@ -89,14 +89,13 @@ class KernelFromManyTiles {
       const std::int64_t end = std::min(begin + block_, last);
       operands_.transform(frame, begin, end, slice, products.lhs, products.rhs);
       products.depth = end - begin;
-      TileGrid::Stream coming_inputs = grid.stream(operands_.input_shape, end, end + block_);
-      TileGrid::Stream coming_gradients = grid.stream(operands_.gradient_shape, end, end + block_);
-      for (std::int64_t place = 0; place < grid.places(); ++place) {
-        // A slice reads only a part of each pixel.
-        if (slice.rows == operands_.channels) coming_inputs.prefetch_share(frame.at<float>(operands_.input));
-        if (slice.columns == operands_.filters) coming_gradients.prefetch_share(frame.at<float>(operands_.gradient));
-        grid.products.multiply_transposed(products, place);
-      }
+      simd::PrefetchList coming;
+      // A slice reads only a part of each pixel.
+      if (slice.rows == operands_.channels)
+        grid.fetch(frame.at<float>(operands_.input), operands_.input_shape, end, end + block_, coming);
+      if (slice.columns == operands_.filters)
+        grid.fetch(frame.at<float>(operands_.gradient), operands_.gradient_shape, end, end + block_, coming);
+      grid.products.multiply_transposed(products, grid.places(), coming.addresses());
     }
     const std::int64_t filters = operands_.filters, tap_size = operands_.channels * filters;
     float* corner = frame.at<float>(partials_) + part * 9 * tap_size + slice.row * filters + slice.column;
@@ -140,19 +139,19 @@ class KernelFromFewTiles {
         frame, operands_.slices(panel_width_, filter_slice_), grid.places() * grid.tiles() * filter_slice_, 1,
         [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
           for (std::int64_t i = begin; i < end; ++i) {
-            run_slice(frame, operands_.slice(i, panel_width_, filter_slice_), evaluator, scratch);
+            run_slice(frame, epilogue.expression(), operands_.slice(i, panel_width_, filter_slice_), evaluator,
+                      scratch);
           }
         });
   }
 
  private:
-  void run_slice(const Frame& frame, const simd::Block& slice, Evaluator& evaluator, std::byte* scratch) const {
+  void run_slice(const Frame& frame, const Expression& epilogue, const simd::Block& slice, Evaluator& evaluator,
+                 std::byte* scratch) const {
     const TileGrid& grid = operands_.grid;
     auto* results = reinterpret_cast<float*>(scratch + results_);
     const std::int64_t tap_stride = slice.rows * slice.columns + kCacheLine / 4;
     const std::int64_t filters = operands_.filters, tap_size = operands_.channels * filters;
-    // Each product fetches a share of what the epilogue will need of one tap.
-    const std::int64_t share = divide_up(slice.rows * panel_width_, grid.places() / 9);
     for (std::int64_t column = 0; column < slice.columns; column += panel_width_) {
       const simd::MatrixProducts products{.lhs = inputs_.at(frame, scratch).from(0, slice.row),
                                           .rhs = gradients_.at(frame, scratch).from(0, slice.column + column),
@@ -160,14 +159,17 @@ class KernelFromFewTiles {
                                           .height = slice.rows,
                                           .depth = grid.tiles(),
                                           .width = std::min(panel_width_, slice.columns - column)};
-      for (std::int64_t place = 0; place < grid.places(); ++place) {
-        if (slice.columns == filters && place / 9 * share < slice.rows * panel_width_) {
-          const std::int64_t first =
-              place % 9 * tap_size + slice.row * filters + column * slice.rows + place / 9 * share;
-          evaluator.prefetch(first, first + share);
+      // Each panel's product fetches as many whole rows of the slice as are its share.
+      const std::int64_t first = column * slice.rows / slice.columns,
+                         last = (column + products.width) * slice.rows / slice.columns;
+      simd::PrefetchList coming;
+      for (const Expression::Stream& stream : epilogue.streams()) {
+        for (std::int64_t tap = 0; tap < 9; ++tap) {
+          coming.add_rows(frame.at<float>(stream.place) + tap * tap_size + (slice.row + first) * filters + slice.column,
+                          last - first, slice.columns, filters);
         }
-        grid.products.multiply_transposed(products, place);
       }
+      grid.products.multiply_transposed(products, grid.places(), coming.addresses());
       grid.transforms.to_kernel_gradient(products.sums, {results + column, 3 * tap_stride, tap_stride, slice.columns},
                                          slice.rows, products.width);
     }

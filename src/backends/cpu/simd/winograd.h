@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "backends/cpu/simd/prefetches.h"
+
 // The transforms and the products of Winograd's 3x3 convolution. A transform turns small squares of pixels into others,
 // channel by channel.
 namespace kerata::backends::cpu::simd {
@@ -71,9 +73,9 @@ struct WinogradProducts {
   }
 
   std::int64_t lanes, panel_width, rows_at_once;
-  void (*multiply)(const MatrixProducts& products, std::int64_t place);
+  void (*multiply)(const MatrixProducts& products, std::int64_t places, Prefetches prefetches);
   // The left matrices are (depth, height).
-  void (*multiply_transposed)(const MatrixProducts& products, std::int64_t place);
+  void (*multiply_transposed)(const MatrixProducts& products, std::int64_t places, Prefetches prefetches);
 };
 
 WinogradProducts winograd_products();
