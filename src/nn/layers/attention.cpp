@@ -26,21 +26,23 @@ AttentionResult attend(const Tensor& query, const Tensor& key, const Tensor& val
 
   const Shape from = sizes_along(query.shape(), options.axes), to = sizes_along(key.shape(), options.axes);
   const Shape pairs = outer + heads + from + to;
-  Tensor mask = options.mask;
-  if (mask.defined()) {
+  const Shape flat_pairs = outer + heads + Shape{from.elements(), to.elements()};
+  tensor::AttentionRule rule{.masks = options.masks, .is_causal = options.is_causal, .unattended = options.unattended};
+  for (Tensor& mask : rule.masks) {
     // A mask's missing axes are those just before the pairs', which puts (batch, query, key) around the heads.
     while (mask.rank() < pairs.rank()) mask = expand_dims(mask, std::max(mask.rank() - 2 * from.rank(), 0));
     const Tensor whole = with_context("attention_mask", [&] { return broadcast_to(mask, pairs); });
-    if (from.rank() > 1) mask = reshape(whole, outer + heads + Shape{from.elements(), to.elements()});
+    if (from.rank() > 1) mask = reshape(whole, flat_pairs);
+  }
+  if (options.dropout > 0) {
+    rule.kept = options.noise(flat_pairs) >= options.dropout;
+    rule.kept_factor = options.dropout < 1 ? 1 / (1 - options.dropout) : 0;
   }
 
-  const DotProductAttentionOptions masks{.mask = mask, .is_causal = options.is_causal};
-  if (!options.dropout && !options.gives_scores) {
-    return {in_place(tensor::attention(in_steps(query), in_steps(key), in_steps(value), masks, options.unattended))};
-  }
-  const Tensor scores = tensor::attention_weights(in_steps(query), in_steps(key), masks, options.unattended);
-  return {in_place(tensor::weighted_values(options.dropout ? options.dropout(scores) : scores, in_steps(value))),
-          reshape(scores, pairs)};
+  if (!options.gives_scores)
+    return {in_place(tensor::attention(in_steps(query), in_steps(key), in_steps(value), rule))};
+  const auto [output, scores] = tensor::attention_with_weights(in_steps(query), in_steps(key), in_steps(value), rule);
+  return {in_place(output), reshape(scores, pairs)};
 }
 
 }  // namespace kerata

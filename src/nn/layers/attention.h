@@ -10,13 +10,14 @@ namespace kerata {
 struct AttentionOptions {
   // The axes along which positions attend to each other, ascending. The others, but for the last, are independent.
   Axes axes;
-  // Bool, broadcast to the scores: false where a pair does not count. May be undefined.
-  Tensor mask{};
+  // Bool, each broadcast to the scores: false where a pair does not count.
+  Tensors masks{};
   bool is_causal = false;
   tensor::Unattended unattended = tensor::Unattended::MeanOfValues;
   bool gives_scores = false;
-  // Applied to the scores before they weigh the values.
-  std::function<Tensor(const Tensor&)> dropout{};
+  // The share of the scores that is dropped before they weigh the values, and uniform noise to choose them by.
+  double dropout = 0;
+  std::function<Tensor(const Shape&)> noise{};
 };
 
 struct AttentionResult {

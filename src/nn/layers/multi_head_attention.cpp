@@ -111,17 +111,14 @@ class MultiHeadAttentionLayer : public LayerImpl {
     const bool gives_zeros = options_.dropout > 0 || return_scores || rank != 3;
     AttentionOptions options{.axes = attention_axes_ ? feature_axes(x.query.shape(), *attention_axes_)
                                                      : other_axes(x.query.shape(), {0, rank - 1}),
-                             .mask = pair_mask(x, inputs, call.arguments()),
+                             .masks = pair_masks(x, inputs, call.arguments()),
                              .is_causal = rank == 3 && call.arguments().flag("use_causal_mask"),
                              .unattended = gives_zeros ? tensor::Unattended::Zeros : tensor::Unattended::MeanOfValues,
-                             .gives_scores = return_scores};
+                             .gives_scores = return_scores,
+                             .dropout = call.training() ? options_.dropout : 0,
+                             .noise = [&](const Shape& shape) { return call.uniform(shape, {.seed = options_.seed}); }};
     if (options.axes.empty() || options.axes.back() == rank - 1) {
       reject("expected attention_axes between the batch's and the last, found {}", to_config(attention_axes_).dump());
-    }
-    if (call.training() && options_.dropout > 0) {
-      options.dropout = [&](const Tensor& scores) {
-        return drop(scores, call.uniform(scores.shape(), {.seed = options_.seed}), options_.dropout);
-      };
     }
 
     const auto [heads, scores] = attend(query_(x.query), key_(x.key), value_(x.value), options);
@@ -154,10 +151,16 @@ class MultiHeadAttentionLayer : public LayerImpl {
     return projection;
   }
 
-  // Which pairs of a query's step and a value's step count, but for the causal mask of a sequence. Undefined if all do.
-  Tensor pair_mask(const AttentionInputs<Tensor>& x, const Tensors& inputs, const Arguments& arguments) const {
-    Tensor pairs;
-    const auto require = [&](const Tensor& mask) { pairs = pairs.defined() ? pairs & mask : mask; };
+  // Which pairs of a query's step and a value's step count, but for the causal mask of a sequence. All have one rank.
+  Tensors pair_masks(const AttentionInputs<Tensor>& x, const Tensors& inputs, const Arguments& arguments) const {
+    Tensors masks;
+    int rank = 0;
+    const auto require = [&](const Tensor& mask) {
+      rank = std::max(rank, masks.emplace_back(mask).rank());
+      for (Tensor& each : masks) {
+        while (each.rank() < rank) each = expand_dims(each, 0);
+      }
+    };
     const auto require_steps = [&](const Tensor& carried, std::string_view keyword) {
       const Tensors given = arguments.select(inputs, keyword);
       const Tensor mask = given.empty() ? carried : cast(given[0], DType::Bool);
@@ -173,10 +176,12 @@ class MultiHeadAttentionLayer : public LayerImpl {
     if (options_.sliding_window) require(abs(iota(steps, 1) - iota(steps, 2)) < *options_.sliding_window);
     for (const Tensor& given : arguments.select(inputs, "attention_mask")) {
       // One for each head has an axis more than those above, which must stay in line with its batch axis.
-      if (pairs.defined() && given.rank() == pairs.rank() + 1) pairs = expand_dims(pairs, 1);
+      if (given.rank() == rank + 1) {
+        for (Tensor& each : masks) each = expand_dims(each, 1);
+      }
       require(cast(given, DType::Bool));
     }
-    return pairs;
+    return masks;
   }
 
   std::int64_t heads_, key_dim_;

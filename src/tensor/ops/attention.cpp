@@ -1,14 +1,17 @@
 #include "tensor/ops/attention.h"
 
 #include <cmath>
-#include <limits>
 #include <span>
 
 #include "core/format.h"
+#include "graph/attention.h"
+#include "graph/gradient.h"
 #include "kerata/ops.h"
+#include "tensor/bodies.h"
 #include "tensor/composite.h"
 #include "tensor/lowering.h"
 #include "tensor/operation.h"
+#include "tensor/ops/softmax.h"
 
 namespace kerata {
 
@@ -23,8 +26,7 @@ void list_options(auto& option, DotProductAttentionOptions& options) {
 namespace tensor {
 namespace {
 
-// Finite, so that a step with no other score gives no NaN, and far enough from the end of the range to subtract from.
-constexpr double kHiddenScore = -0.7 * std::numeric_limits<float>::max();
+namespace at = graph::attention;
 
 // The product of (batch..., heads, rows, n) and (batch..., fewer heads, n, columns). The heads that share a matrix
 // stack their rows, so that it is not repeated.
@@ -34,51 +36,72 @@ Tensor product_by_heads(const Tensor& a, const Tensor& b) {
   return reshape(matmul(stacked, b), a.shape().with(-1, b.shape()[-1]));
 }
 
-// The composite's operands after the query, the key and the value, and its options.
-struct ScoreRule {
-  ScoreRule(const Tensor& query, const DotProductAttentionOptions& options, Unattended unattended)
-      : operands{options.bias.defined() ? cast(options.bias, DType::Float32) : zeros({}),
-                 options.mask.defined() ? cast(options.mask, DType::Bool) : ones({}, DType::Bool),
-                 options.scale.value_or(1 / std::sqrt(static_cast<double>(query.shape()[-1]))),
-                 options.attn_logits_soft_cap.value_or(0)},
-        is_causal(options.is_causal),
-        is_capped(options.attn_logits_soft_cap.has_value()),
-        gives_zeros(unattended == Unattended::Zeros) {}
+Tensors attention_operands(const Tensor& query, const Tensor& key, const Tensor& value, const AttentionRule& rule) {
+  const Shape& q = query.shape();
+  const Shape pairs = q.slice(0, -3) + Shape{q[-2], q[-3], key.shape()[-3]};
+  Tensors operands{query,
+                   key,
+                   value,
+                   rule.bias.defined() ? broadcast_to(cast(rule.bias, DType::Float32), pairs) : zeros(pairs),
+                   rule.scale.value_or(1 / std::sqrt(static_cast<double>(q[-1]))),
+                   rule.cap.value_or(0),
+                   rule.kept.defined() ? broadcast_to(rule.kept, pairs) : ones(pairs, DType::Bool),
+                   rule.kept_factor};
+  operands.reserve(operands.size() + rule.masks.size());
+  for (const Tensor& mask : rule.masks) operands.push_back(broadcast_to(cast(mask, DType::Bool), pairs));
+  return operands;
+}
 
-  Tensor weights(const Tensor& query, const Tensor& key, std::span<const Tensor> in) const {
-    const Tensor &bias = in[0], &mask = in[1], &scale = in[2], &cap = in[3];
-    Tensor scores = product_by_heads(swapaxes(query * scale, -3, -2), swapaxes(swapaxes(key, -3, -2), -2, -1));
-    if (is_capped) scores = cap * tanh(scores / cap);
+struct PlainAttention {
+  PlainAttention(std::span<const Tensor> in, const AttentionRule& rule)
+      : scores(product_by_heads(swapaxes(in[at::kQuery] * in[at::kScale], -3, -2),
+                                swapaxes(swapaxes(in[at::kKey], -3, -2), -2, -1))) {
+    if (rule.cap) scores = in[at::kCap] * tanh(scores / in[at::kCap]);
     const Shape pairs = scores.shape().slice(-2);
-    const Tensor counts = is_causal ? mask & (iota(pairs, 0) >= iota(pairs, 1)) : mask;
-    const Tensor shares = softmax(where(counts, scores + bias, kHiddenScore));
-    return gives_zeros ? where(counts, shares, 0) : shares;
+    Tensor counts = rule.is_causal ? iota(pairs, 0) >= iota(pairs, 1) : ones({}, DType::Bool);
+    for (const Tensor& mask : in.subspan(at::kFirstMask)) counts = counts & mask;
+    scores = where(counts, scores + in[at::kBias], at::kHiddenScore);
+    weights = softmax(scores);
+    if (rule.unattended == Unattended::Zeros) weights = where(counts, weights, 0);
+    const Tensor thinned = where(in[at::kKept], weights * in[at::kKeptFactor], 0);
+    output = swapaxes(product_by_heads(thinned, swapaxes(in[at::kValue], -3, -2)), -3, -2);
   }
 
-  Tensors operands;
-  bool is_causal, is_capped, gives_zeros;
+  Tensor scores, weights, output;
 };
+
+// Where both composites are inlined, what this computes again is merged with the forward pass.
+Tensors plain_attention_gradient(const Tensors& all, const AttentionRule& rule) {
+  const Tensors in(all.begin() + at::kFirstOperand, all.end());
+  const Tensors wanted(in.begin(), in.begin() + (rule.bias.defined() ? at::kBias : at::kValue) + 1);
+  const Tensor output = PlainAttention(in, rule).output;
+  return tensors_of(graph::backpropagate(nodes_of({output}), nodes_of({all[at::kOutputGradient]}), nodes_of(wanted)));
+}
 
 }  // namespace
 
-Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const DotProductAttentionOptions& options,
-                 Unattended unattended) {
-  const ScoreRule rule(query, options, unattended);
-  Tensors operands{query, key, value};
-  operands.insert(operands.end(), rule.operands.begin(), rule.operands.end());
-  return composite({"attention", {rule.is_causal, rule.is_capped, rule.gives_zeros}}, operands, [&](const Tensors& in) {
-    return Tensors{weighted_values(rule.weights(in[0], in[1], std::span(in).subspan(3)), in[2])};
-  })[0];
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const AttentionRule& rule) {
+  const graph::Sizes options{rule.is_causal, rule.cap.has_value(), rule.unattended == Unattended::Zeros};
+  const auto plain = [&](const Tensors& in) {
+    const PlainAttention all(in, rule);
+    const Tensor totals = SoftmaxTerms(all.scores, {all.scores.rank() - 1}).total;
+    return Tensors{all.output, all.scores.shape().elements() == 0 ? totals : max(all.scores, -1, true), totals};
+  };
+  const auto gradient = [&](const Tensors& in, Tensors given, const Tensors& g) {
+    given.push_back(g[0]);
+    given.insert(given.end(), in.begin(), in.end());
+    Tensors found = composite({at::kGradientName, options}, given,
+                              [&](const Tensors& all) { return plain_attention_gradient(all, rule); });
+    found.resize(in.size());
+    return found;
+  };
+  return composite({at::kName, options}, attention_operands(query, key, value, rule), plain, gradient)[0];
 }
 
-Tensor attention_weights(const Tensor& query, const Tensor& key, const DotProductAttentionOptions& options,
-                         Unattended unattended) {
-  const ScoreRule rule(query, options, unattended);
-  return rule.weights(query, key, rule.operands);
-}
-
-Tensor weighted_values(const Tensor& weights, const Tensor& value) {
-  return swapaxes(product_by_heads(weights, swapaxes(value, -3, -2)), -3, -2);
+WeightedValues attention_with_weights(const Tensor& query, const Tensor& key, const Tensor& value,
+                                      const AttentionRule& rule) {
+  const PlainAttention all(attention_operands(query, key, value, rule), rule);
+  return {all.output, all.weights};
 }
 
 }  // namespace tensor
@@ -102,8 +125,13 @@ Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
   if (options.bias.defined()) with_context("bias", [&] { return broadcast_to(options.bias, scores); });
   if (options.mask.defined()) with_context("mask", [&] { return broadcast_to(options.mask, scores); });
 
+  const tensor::AttentionRule rule{.bias = options.bias,
+                                   .masks = options.mask.defined() ? Tensors{options.mask} : Tensors{},
+                                   .scale = options.scale,
+                                   .cap = options.attn_logits_soft_cap,
+                                   .is_causal = options.is_causal};
   const auto wide = [](const Tensor& x) { return cast(x, DType::Float32); };
-  return cast(tensor::attention(wide(query), wide(key), wide(value), options, tensor::Unattended::MeanOfValues),
+  return cast(tensor::attention(wide(query), wide(key), wide(value), rule),
               tensor::float_dtype(tensor::result_type({query, key, value})));
 }
 

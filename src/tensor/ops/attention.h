@@ -8,13 +8,28 @@ namespace kerata::tensor {
 // What a step gets whose pairs are all masked.
 enum class Unattended { MeanOfValues, Zeros };
 
-// The whole of it, as one composite.
-Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const DotProductAttentionOptions& options,
-                 Unattended unattended);
+// The tensors are broadcast to the weights, which are (batch..., heads, the query's steps, the key's steps).
+struct AttentionRule {
+  Tensor bias{};
+  // A pair counts if all of these say so. Apart, they are often far smaller than together.
+  Tensors masks{};
+  std::optional<double> scale{}, cap{};
+  bool is_causal = false;
+  Unattended unattended = Unattended::MeanOfValues;
+  // Dropout: the weights that stay, and what they are multiplied by.
+  Tensor kept{};
+  double kept_factor = 1;
+};
 
-// Its two halves, for a caller that needs the weights: (batch..., heads, the query's steps, the key's steps).
-Tensor attention_weights(const Tensor& query, const Tensor& key, const DotProductAttentionOptions& options,
-                         Unattended unattended);
-Tensor weighted_values(const Tensor& weights, const Tensor& value);
+// The whole of it as one composite, whose gradient is another.
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const AttentionRule& rule);
+
+struct WeightedValues {
+  Tensor output, weights;  // The weights are those before dropout.
+};
+
+// The same in plain ops, for a caller that needs the weights.
+WeightedValues attention_with_weights(const Tensor& query, const Tensor& key, const Tensor& value,
+                                      const AttentionRule& rule);
 
 }  // namespace kerata::tensor
