@@ -46,10 +46,11 @@ TEST(Composites, StandForTheBuiltInLayersAndLosses) {
       {{"attention", {0, 0, 0}}, attending(MultiHeadAttention(2, 3), {})},
       {{"attention", {1, 0, 1}},
        attending(MultiHeadAttention(2, 3, {.dropout = 0.5}), {.values = Config::Object{{"use_causal_mask", true}}})},
-      {{"rnn_cell"}, in_training(SimpleRNN(3))},
-      {{"lstm_cell"}, in_training(LSTM(3))},
-      {{"gru_cell", {1}}, in_training(GRU(3))},
-      {{"gru_cell", {0}}, in_training(GRU(3, {.reset_after = false}))},
+      {{"simple_rnn", {0, 0, 0}}, in_training(SimpleRNN(3))},
+      {{"lstm", {0, 0, 0}}, in_training(LSTM(3, {.dropout = 0.5}))},
+      {{"lstm_gradient", {1, 1, 1}}, in_training(Bidirectional(LSTM(3, {.return_sequences = true})))},
+      {{"gru", {0, 0, 0, 1}}, in_training(GRU(3))},
+      {{"gru", {0, 0, 0, 0}}, in_training(GRU(3, {.reset_after = false}))},
       {{"binary_crossentropy"}, [](const Tensor& x) { return BinaryCrossentropy()(ones(x.shape()), sigmoid(x)); }},
       {{"categorical_crossentropy"},
        [](const Tensor& x) { return CategoricalCrossentropy()(full(x.shape(), 0.25), softmax(x)); }},
@@ -59,11 +60,11 @@ TEST(Composites, StandForTheBuiltInLayersAndLosses) {
   for (const auto& [spec, f] : cases) EXPECT_TRUE(step_holds(f, spec)) << spec.name;
 }
 
-TEST(Composites, NameNoCellThatComputesSomethingElse) {
-  EXPECT_FALSE(step_holds(in_training(SimpleRNN(3, {.activation = "relu"})), {"rnn_cell"}));
-  EXPECT_FALSE(step_holds(in_training(LSTM(3, {.recurrent_activation = "hard_sigmoid"})), {"lstm_cell"}));
-  EXPECT_FALSE(step_holds(in_training(GRU(3, {.activation = "relu"})), {"gru_cell", {1}}));
-  EXPECT_FALSE(step_holds(in_training(LSTM(3, {.recurrent_dropout = 0.5})), {"lstm_cell"}));
+TEST(Composites, NameNoLoopThatComputesSomethingElse) {
+  EXPECT_FALSE(step_holds(in_training(SimpleRNN(3, {.activation = "relu"})), {"simple_rnn", {0, 0, 0}}));
+  EXPECT_FALSE(step_holds(in_training(LSTM(3, {.recurrent_activation = "hard_sigmoid"})), {"lstm", {0, 0, 0}}));
+  EXPECT_FALSE(step_holds(in_training(GRU(3, {.activation = "relu"})), {"gru", {0, 0, 0, 1}}));
+  EXPECT_FALSE(step_holds(in_training(LSTM(3, {.recurrent_dropout = 0.5})), {"lstm", {0, 0, 0}}));
 }
 
 }  // namespace

@@ -22,28 +22,29 @@ class GRULayer : public RecurrentLayer {
   }
 
  private:
-  Weight add_bias(const Shape& shape, const WeightOptions& options) override {
-    return RecurrentLayer::add_bias(reset_after_ ? Shape{2} + shape : shape, options);
+  Shape bias_shape(std::int64_t columns) const override { return reset_after_ ? Shape{2, columns} : Shape{columns}; }
+
+  Tensor input_bias(const Tensor& bias) const override { return reset_after_ ? slice(bias, 0, 0, 1) : bias; }
+
+  Tensors step_weights(const Tensor& kernel, const Tensor& bias) const override {
+    if (reset_after_) return {kernel, squeeze(slice(bias, 0, 1, 2), 0)};
+    const std::int64_t units = kernel.shape()[0];
+    return {slice(kernel, 1, 0, 2 * units), slice(kernel, 1, 2 * units, 3 * units)};
   }
 
-  Tensor input_bias() const override { return reset_after_ ? slice(bias(), 0, 0, 1) : bias().value(); }
-
-  Tensors step_weights() const override {
-    if (!reset_after_) return {recurrent_kernel(0, 2), recurrent_kernel(2, 3)};
-    const Tensor kernel = recurrent_kernel(0, 3);
-    return {kernel, bias().defined() ? squeeze(slice(bias(), 0, 1, 2), 0) : zeros({kernel.shape()[1]})};
-  }
-
-  Tensors step(const Tensors& in, const DropoutFactors& dropout) const override {
-    const Tensor &state = in[1], product = dropout.product(state, in[2]);
-    const Tensors x = split(in[0], 3, 1), h = reset_after_ ? split(product + in[3], 3, 1) : split(product, 2, 1);
+  Tensors step(const Tensor& projected, const Tensors& states, const Tensors& weights,
+               const DropoutFactors& dropout) const override {
+    const Tensor &state = states[0], product = dropout.product(state, weights[0]);
+    const Tensors x = split(projected, 3, 1),
+                  h = reset_after_ ? split(product + weights[1], 3, 1) : split(product, 2, 1);
     const Tensor reset = gate_(x[1] + h[1]);
-    return blend(x[0] + h[0], state, x[2] + (reset_after_ ? reset * h[2] : dropout.product(reset * state, in[3], 2)));
+    return blend(x[0] + h[0], state,
+                 x[2] + (reset_after_ ? reset * h[2] : dropout.product(reset * state, weights[1], 2)));
   }
 
-  std::optional<graph::CompositeSpec> named_step() const override {
+  std::optional<graph::CompositeSpec> named_loop() const override {
     if (activation().name() != "tanh" || gate_.name() != "sigmoid") return {};
-    return graph::CompositeSpec{"gru_cell", {reset_after_}};
+    return graph::CompositeSpec{"gru", {reset_after_}};
   }
 
   // `update` and `candidate` come before their activations.

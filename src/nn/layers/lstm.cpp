@@ -34,16 +34,17 @@ class LSTMLayer : public RecurrentLayer {
     return RecurrentLayer::add_bias(shape, {derived_initializer(values), options.regularizer, options.constraint});
   }
 
-  Tensors step(const Tensors& in, const DropoutFactors& dropout) const override {
-    const Tensor &projected = in[0], &output = in[1], &memory = in[2], &kernel = in[3];
-    const Tensors gates = split(projected + dropout.product(output, kernel), 4, 1);
+  Tensors step(const Tensor& projected, const Tensors& states, const Tensors& weights,
+               const DropoutFactors& dropout) const override {
+    const Tensor &output = states[0], &memory = states[1];
+    const Tensors gates = split(projected + dropout.product(output, weights[0]), 4, 1);
     const Tensor cell = gate_(gates[1]) * memory + gate_(gates[0]) * activation()(gates[2]);
     return {gate_(gates[3]) * activation()(cell), cell};
   }
 
-  std::optional<graph::CompositeSpec> named_step() const override {
+  std::optional<graph::CompositeSpec> named_loop() const override {
     if (activation().name() != "tanh" || gate_.name() != "sigmoid") return {};
-    return graph::CompositeSpec{"lstm_cell"};
+    return graph::CompositeSpec{"lstm"};
   }
 
   ActivationFunction gate_;

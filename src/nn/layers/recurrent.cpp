@@ -1,10 +1,40 @@
 #include "nn/layers/recurrent.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "graph/gradient.h"
 #include "nn/layers/computations.h"
 #include "nn/layers/shared_fields.h"
+#include "tensor/bodies.h"
 #include "tensor/composite.h"
 
 namespace kerata {
+namespace {
+
+// The operands of a loop.
+enum LoopOperand { kInput, kKernel, kRecurrentKernel, kBias, kMask, kStates };
+
+// The gradient is a composite too. It takes the operands and the results' gradients, and gives a gradient for each
+// operand but the mask. Its plain form runs the loop again, which becomes one with the first where both are inlined.
+Tensors with_named_gradient(const graph::CompositeSpec& spec, const Tensors& operands, const tensor::PlainForm& plain) {
+  const auto plain_gradient = [&](const Tensors& in) {
+    Tensors own(in.begin(), in.begin() + std::ssize(operands));
+    const graph::Values results = tensor::nodes_of(plain(own));
+    const graph::Values given = tensor::nodes_of({in.begin() + std::ssize(operands), in.end()});
+    own.erase(own.begin() + kMask);
+    return tensor::tensors_of(graph::backpropagate(results, given, tensor::nodes_of(own)));
+  };
+  const auto gradient = [&](Tensors in, const Tensors& /*results*/, const Tensors& given) {
+    in.insert(in.end(), given.begin(), given.end());
+    Tensors found = tensor::composite({spec.name + "_gradient", spec.options}, in, plain_gradient);
+    found.insert(found.begin() + kMask, Tensor());
+    return found;
+  };
+  return tensor::composite(spec, operands, plain, gradient);
+}
+
+}  // namespace
 
 void RecurrentLayer::describe_options(Fields& fields) {
   fields("units", units_);
@@ -37,7 +67,7 @@ void RecurrentLayer::build(const Shapes& inputs, const Arguments& /*arguments*/)
   const std::int64_t columns = cell_.gates * units_;
   kernel_ = add_weight("cell/kernel", {known_last_axis(inputs[0]), columns}, kernel_options_);
   recurrent_kernel_ = add_weight("cell/recurrent_kernel", {units_, columns}, recurrent_options_);
-  if (use_bias_) bias_ = add_bias({columns}, bias_options_);
+  if (use_bias_) bias_ = add_bias(bias_shape(columns), bias_options_);
 }
 
 Weight RecurrentLayer::add_bias(const Shape& shape, const WeightOptions& options) {
@@ -48,38 +78,56 @@ Tensors RecurrentLayer::call(const Tensors& inputs, Call& call) const {
   const Tensor& x = inputs.at(0);
   expect_rank(x.shape(), 3);
   expect_last_axis(x.shape(), kernel_.shape()[0]);
-  const std::int64_t batch = x.shape()[0];
+  const std::int64_t batch = x.shape()[0], steps = x.shape()[1];
+  DropoutFactors input_dropout = draw_dropout(kernel_, dropout_, batch, call);
+  const DropoutFactors state_dropout = draw_dropout(recurrent_kernel_, recurrent_dropout_, batch, call);
+  const bool masked = x.mask().defined(), gates_share_input = input_dropout.factors.size() == 1;
+
+  Tensors operands{gates_share_input ? x * expand_dims(std::exchange(input_dropout, {}).factors[0], 1) : x, kernel_,
+                   recurrent_kernel_, use_bias_ ? bias_.value() : zeros(bias_shape(kernel_.shape()[1])),
+                   masked ? squeeze(aligned_mask(x), -1) : ones({batch, steps}, DType::Bool)};
+  for (const Tensor& state : initial_states(inputs)) operands.push_back(state);
+  const auto plain = [&](const Tensors& in) { return loop(in, masked, input_dropout, state_dropout); };
+
+  std::optional<graph::CompositeSpec> spec = named_loop();
+  if (spec) spec->options.insert(spec->options.begin(), {go_backwards_, return_sequences_, zero_output_for_mask_});
+  const auto is_float32 = [](const Tensor& operand) { return operand.dtype() == DType::Float32; };
+  const bool is_named =
+      spec && state_dropout.factors.empty() && std::ranges::count_if(operands, is_float32) + 1 == std::ssize(operands);
+  const Tensors results = is_named ? with_named_gradient(*spec, operands, plain) : plain(operands);
+
+  Tensor output = results[0];
+  if (return_sequences_) {
+    output = (go_backwards_ ? flip(output, 1) : output).with_mask(x.mask());
+  } else if (masked && zero_output_for_mask_) {
+    const std::int64_t last = go_backwards_ ? 0 : steps - 1;
+    output = where(slice(x.mask(), 1, last, last + 1), output, 0.0);
+  }
+  Tensors outputs{output};
+  if (return_state_) outputs.insert(outputs.end(), results.end() - cell_.states, results.end());
+  return outputs;
+}
+
+Tensors RecurrentLayer::loop(const Tensors& operands, bool masked, const DropoutFactors& input_dropout,
+                             const DropoutFactors& state_dropout) const {
   const auto swap_batch_and_steps = [](const Tensor& sequence) { return transpose(sequence, {1, 0, 2}); };
+  const Tensor mask = expand_dims(operands[kMask], -1);
+  Tensors sequences{input_dropout.product(swap_batch_and_steps(operands[kInput]), operands[kKernel])};
+  if (use_bias_) sequences[0] = sequences[0] + input_bias(operands[kBias]);
+  if (masked) sequences.push_back(swap_batch_and_steps(mask));
 
-  const Tensor product = draw_dropout(kernel_, dropout_, batch, call).product(swap_batch_and_steps(x), kernel_);
-  Tensors sequences{use_bias_ ? product + input_bias() : product};
-  const bool masked = x.mask().defined();
-  if (masked) sequences.push_back(swap_batch_and_steps(aligned_mask(x)));
-
-  const DropoutFactors dropout = draw_dropout(recurrent_kernel_, recurrent_dropout_, batch, call);
-  const std::optional<graph::CompositeSpec> name = dropout.factors.empty() ? named_step() : std::nullopt;
-  const Tensors weights = step_weights();
-  const auto plain = [&](const Tensors& in) { return step(in, dropout); };
+  const Tensors weights = step_weights(operands[kRecurrentKernel], operands[kBias]);
   const auto body = [&](const Tensors& states, const Tensors& now) {
-    Tensors in{now[0]};
-    in.insert(in.end(), states.begin(), states.end());
-    in.insert(in.end(), weights.begin(), weights.end());
-    Tensors next = name ? tensor::composite(*name, in, plain) : plain(in);
+    Tensors next = step(now[0], states, weights, state_dropout);
     for (std::size_t i = 0; masked && i < next.size(); ++i) next[i] = where(now[1], next[i], states[i]);
     return ScanResult{next, return_sequences_ ? Tensors{next[0]} : Tensors{}};
   };
-  const auto [states, stacked] = scan(body, initial_states(inputs), sequences, go_backwards_);
-
-  Tensor output = return_sequences_ ? swap_batch_and_steps(stacked[0]) : states[0];
-  if (masked && zero_output_for_mask_) {
-    const std::int64_t last = go_backwards_ ? 0 : x.shape()[1] - 1;
-    output = where(return_sequences_ ? aligned_mask(x) : slice(x.mask(), 1, last, last + 1), output, 0.0);
+  auto [results, stacked] = scan(body, {operands.begin() + kStates, operands.end()}, sequences, go_backwards_);
+  if (return_sequences_) {
+    const Tensor output = swap_batch_and_steps(stacked[0]);
+    results.insert(results.begin(), masked && zero_output_for_mask_ ? where(mask, output, 0.0) : output);
   }
-  if (return_sequences_) output = (go_backwards_ ? flip(output, 1) : output).with_mask(x.mask());
-
-  Tensors outputs{output};
-  if (return_state_) outputs.insert(outputs.end(), states.begin(), states.end());
-  return outputs;
+  return results;
 }
 
 Tensors RecurrentLayer::initial_states(const Tensors& inputs) const {

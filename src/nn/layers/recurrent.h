@@ -55,23 +55,24 @@ class RecurrentLayer : public LayerImpl {
         go_backwards_(options.go_backwards) {}
 
   // What a step reads of the weights, made once, outside the loop.
-  virtual Tensors step_weights() const { return {recurrent_kernel_}; }
-  // The next states. `in` holds the step's inputs, times the kernel and plus the bias, the states, and step_weights().
-  virtual Tensors step(const Tensors& in, const DropoutFactors& dropout) const = 0;
-  // The composite that a step without dropout is, if its activations are those that the name stands for.
-  virtual std::optional<graph::CompositeSpec> named_step() const = 0;
-  virtual Weight add_bias(const Shape& shape, const WeightOptions& options);
-  virtual Tensor input_bias() const { return bias_; }
-
-  // The recurrent kernel's columns for the gates from `first` up to `last`.
-  Tensor recurrent_kernel(int first, int last) const {
-    return slice(recurrent_kernel_, 1, first * units_, last * units_);
+  virtual Tensors step_weights(const Tensor& recurrent_kernel, const Tensor& /*bias*/) const {
+    return {recurrent_kernel};
   }
+  // The next states. `projected` is the step's input, times the kernel and plus the bias.
+  virtual Tensors step(const Tensor& projected, const Tensors& states, const Tensors& weights,
+                       const DropoutFactors& dropout) const = 0;
+  // The composite that the loop is without recurrent dropout, if its activations are those that the name stands for.
+  virtual std::optional<graph::CompositeSpec> named_loop() const = 0;
+  virtual Shape bias_shape(std::int64_t columns) const { return {columns}; }
+  virtual Weight add_bias(const Shape& shape, const WeightOptions& options);
+  virtual Tensor input_bias(const Tensor& bias) const { return bias; }
+
   const ActivationFunction& activation() const { return activation_; }
-  // Undefined without `use_bias`.
-  const Weight& bias() const { return bias_; }
 
  private:
+  // The outputs of all steps, each at the place of its input, if they are returned. Then the last states.
+  Tensors loop(const Tensors& operands, bool masked, const DropoutFactors& input_dropout,
+               const DropoutFactors& state_dropout) const;
   DropoutFactors draw_dropout(const Weight& kernel, double rate, std::int64_t batch, Call& call) const;
   Tensors initial_states(const Tensors& inputs) const;
 

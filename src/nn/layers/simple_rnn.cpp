@@ -11,13 +11,14 @@ class SimpleRNNLayer : public RecurrentLayer {
       : RecurrentLayer({.gates = 1, .states = 1}, units, options) {}
 
  private:
-  Tensors step(const Tensors& in, const DropoutFactors& dropout) const override {
-    return {activation()(in[0] + dropout.product(in[1], in[2]))};
+  Tensors step(const Tensor& projected, const Tensors& states, const Tensors& weights,
+               const DropoutFactors& dropout) const override {
+    return {activation()(projected + dropout.product(states[0], weights[0]))};
   }
 
-  std::optional<graph::CompositeSpec> named_step() const override {
+  std::optional<graph::CompositeSpec> named_loop() const override {
     if (activation().name() != "tanh") return {};
-    return graph::CompositeSpec{"rnn_cell"};
+    return graph::CompositeSpec{"simple_rnn"};
   }
 };
 

@@ -3,6 +3,7 @@
 #include "backends/cpu/compiler/column_sums.h"
 #include "backends/cpu/compiler/row_fusion.h"
 #include "backends/cpu/rewrites/whole_graph.h"
+#include "backends/cpu/recurrent/planning.h"
 #include "backends/cpu/steps/steps.h"
 #include "graph/transform.h"
 
@@ -15,7 +16,7 @@
 
 namespace kerata::backends::cpu {
 
-graph::Graph rewrite_for_kernels(graph::Graph graph) {
+graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings) {
   // Each is a file of rewrites/, and sees what those before it have made.
   const std::vector<graph::Rule> rewrites{
       KERATA_REWRITE(fold_padding),         KERATA_REWRITE(joined_scatters),  KERATA_REWRITE(over_two_axes),
@@ -30,6 +31,7 @@ graph::Graph rewrite_for_kernels(graph::Graph graph) {
   if (graph::contains(graph, must_inline)) graph = graph::simplify(graph, has_kernel);
 
   const graph::Values before = graph.results;
+  graph.results = plan_recurrences(graph.results, settings);
   for (const graph::Rule& rule : rewrites) graph.results = graph::rewrite(graph.results, rule);
   return graph.results == before ? graph : graph::simplify(graph, has_kernel);
 }

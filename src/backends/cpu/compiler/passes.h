@@ -7,8 +7,10 @@
 // The passes from a graph to the groups that become its steps. A body is compiled by itself, and so gets them too.
 namespace kerata::backends::cpu {
 
+struct Settings;
+
 // An equal graph, with the same parameters, whose nodes all have kernels.
-graph::Graph rewrite_for_kernels(graph::Graph graph);
+graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings);
 
 // The groups that compute `results`, in an order in which they can run.
 std::vector<Group> group_into_kernels(const graph::Values& results);

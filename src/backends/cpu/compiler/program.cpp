@@ -25,7 +25,7 @@ void send_to(Slot destination, const graph::Value& result, Lowering& lowering) {
 }  // namespace
 
 Program::Program(const graph::Graph& given, int state, const Settings& settings) {
-  const graph::Graph graph = rewrite_for_kernels(given);
+  const graph::Graph graph = rewrite_for_kernels(given, settings);
   Lowering lowering(graph, state, settings);
   const std::vector<Group> groups = group_into_kernels(graph.results);
   if (settings.collectives != nullptr) {
