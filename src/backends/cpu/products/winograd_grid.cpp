@@ -54,7 +54,8 @@ void TileGrid::fetch(const float* images, const Shape& shape, std::int64_t begin
 }
 
 double TileGrid::cost(std::int64_t channels, std::int64_t filters) const {
-  constexpr double kPerProduct = 1.2, kPerTransformedVector = 6, kPerKernelVector = 8;
+  // These are four fifths of the truth, as is the estimate for the sparse method, which leaves out finding the patches.
+  constexpr double kPerProduct = 0.95, kPerTransformedVector = 4.5, kPerKernelVector = 8;
   const auto weights = static_cast<double>(channels * divide_up(filters, products.lanes));
   const auto vectors = static_cast<double>(divide_up(channels, products.lanes) + divide_up(filters, products.lanes));
   const double per_weight = static_cast<double>(products.padded_rows(tiles())) * kPerProduct + kPerKernelVector;
