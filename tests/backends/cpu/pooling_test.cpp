@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "backends/cpu/cpu_check.h"
+#include "kerata/profile.h"
 
 namespace kerata::graph {
 namespace {
@@ -35,6 +37,24 @@ TEST(CpuPooling, LongSequences) {
     test::RandomInputs in(window);
     const PoolSpec spec{Reduction::Max, {window}, {2}, {1}, {0}};
     test::expect_reference_results(in, pools_and_gradient(in, {2, 701, 19}, spec, window == 2));
+  }
+}
+
+TEST(CpuPooling, AMaskAndASumAreTakenBeforeTheGradientSpreads) {
+  for (const std::int64_t window : {2, 3}) {
+    test::RandomInputs in(window);
+    const PoolSpec spec{Reduction::Max, {window, window}, {2, 2}, {0, 1}, {1, 0}};
+    const Value x = in.floats({3, 9, 8, 20}, 0.5), zero = splat(0, x->type), pooled = reduce_window(x, spec);
+    const Value masked = select(binary(Op::Less, zero, x), max_pool_grad(x, in.floats(pooled->shape()), spec), zero);
+    const Values results{pooled, masked, reduce(masked, Reduction::Sum, {0, 1, 2})};
+    test::expect_reference_results(in, results);
+    test::expect_reference_results(in,
+                                   {reduce(masked, Reduction::Sum, {0, 1}), reduce(masked, Reduction::Sum, {1, 2, 3})});
+
+    const KernelProfile profile;
+    test::run_on_cpu({in.parameters, results}, in.arguments);
+    const auto whole_images = [](const KernelTime& run) { return run.name.find("(3, 9, 8, 20)") != std::string::npos; };
+    EXPECT_EQ(std::ranges::count_if(profile.kernels(), whole_images), 2);
   }
 }
 

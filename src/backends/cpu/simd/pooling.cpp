@@ -98,15 +98,28 @@ HWY_FLATTEN void add_max_gradient(const Pooling& pooling, const WindowRows& rows
   const float* image = rows.image;
   const int64_t absent = first_row * pooling.input[1] * pooling.channels;
   for_each_vector(pooling, rows, [=](const auto& window, int64_t c, int64_t lanes, int64_t position) HWY_ATTR {
-    const Floats best = window.largest(image + c, lanes);
-    Floats unsent = load_up_to(gradient + position, lanes);
+    const auto send = [&](const auto& pixels, const auto& is_best) HWY_ATTR {
+      Floats unsent = load_up_to(gradient + position, lanes);
+      pixels.for_each_pixel([&](int64_t at) HWY_ATTR {
+        const auto wins = is_best(load_up_to(image + at + c, lanes));
+        float* sum = out + (at + c - absent);
+        store_up_to(hn::Add(load_up_to(sum, lanes), hn::IfThenElseZero(wins, unsent)), sum, lanes);
+        unsent = hn::IfThenZeroElse(wins, unsent);
+      });
+    };
+    // A sum finds a NaN with fewer instructions than a test of each element.
+    Floats best = all(kLowest), total = all(0);
     window.for_each_pixel([&](int64_t at) HWY_ATTR {
       const Floats value = load_up_to(image + at + c, lanes);
-      const auto wins = hn::Or(hn::Eq(value, best), hn::IsNaN(value));
-      float* sum = out + (at + c - absent);
-      store_up_to(hn::Add(load_up_to(sum, lanes), hn::IfThenElseZero(wins, unsent)), sum, lanes);
-      unsent = hn::IfThenZeroElse(wins, unsent);
+      best = hn::Max(best, value);
+      total = hn::Add(total, value);
     });
+    if (HWY_LIKELY(hn::AllFalse(kFloats, hn::IsNaN(total)))) {
+      return send(window, [&](Floats value) HWY_ATTR { return hn::Eq(value, best); });
+    }
+    const Window<0> rolled{window.corner, window.height, window.width, window.line, window.channels};
+    best = rolled.largest(image + c, lanes);
+    send(rolled, [&](Floats value) HWY_ATTR { return hn::Or(hn::Eq(value, best), hn::IsNaN(value)); });
   });
 }
 
