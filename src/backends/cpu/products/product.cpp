@@ -1,10 +1,13 @@
 // Which kind of step computes a product.
 
+#include <cstring>
+
+#include "backends/cpu/products/convolution.h"
 #include "backends/cpu/products/direct_product.h"
 #include "backends/cpu/products/tiled_product.h"
 #include "backends/cpu/products/winograd.h"
+#include "backends/cpu/simd/bf16.h"
 #include "backends/cpu/steps/steps.h"
-#include "graph/ops.h"
 
 namespace kerata::backends::cpu {
 
@@ -12,22 +15,20 @@ using graph::Op;
 
 namespace {
 
-// An equal node whose images have their padding in memory, where an offset can reach it.
-graph::Value with_stored_padding(Lowering& lowering, const graph::Value& node) {
-  if (node->op == graph::Op::Dot) return node;
-  graph::ConvSpec spec = node->get<graph::ConvSpec>();
-  const auto [top, left] = height_width(std::exchange(spec.pad_low, {0, 0}));
-  const auto [bottom, right] = height_width(std::exchange(spec.pad_high, {0, 0}));
-  if (top + left + bottom + right == 0) return node;
-  const graph::Value padded = graph::pad(node->operands[0], {{0, top, left, 0}, {0, bottom, right, 0}, {0, 0, 0, 0}});
-  lower_node(lowering, padded);
-  return std::make_shared<graph::Node>(node->op, node->type, graph::Values{padded, node->operands[1]}, spec);
+bool has_terms(const graph::Node& node) {
+  return node.type.bytes() > 0 && node.operands[0]->type.bytes() > 0 && node.operands[1]->type.bytes() > 0;
+}
+
+void lower_empty_sums(Lowering& lowering, const graph::Value& node) {
+  StepBuilder step(lowering, *node);
+  step.finish([out = step.write(node), bytes = node->type.bytes()](const Frame& frame) {
+    if (bytes > 0) std::memset(frame.at(out), 0, bytes);
+  });
 }
 
 void lower_direct_product(Lowering& lowering, const Group& group, bool fixed) {
-  const graph::Value node = with_stored_padding(lowering, group.anchor);
   StepBuilder step(lowering, group);
-  const Factors factors = read_factors(step, *node);
+  const Factors factors = read_factors(step, *group.anchor);
   step.count_flops(factors.flops());
   DirectProduct product(step, factors, fixed);
   step.finish([product = std::move(product), epilogue = Epilogue(step, group)](const Frame& frame) {
@@ -43,35 +44,52 @@ void lower_on_matrix_unit(Lowering& lowering, Group group) {
   if (!group.outputs.empty()) lower_elementwise(lowering, group);
 }
 
-bool is_own_product(const graph::Node& node) {
-  if (node.type.bytes() == 0 || node.operands[0]->type.bytes() == 0 || node.operands[1]->type.bytes() == 0)
-    return false;
-  if (node.op == Op::Dot) return true;
-  if (node.shape().rank() != 4) return false;
-  const auto& spec = node.get<graph::ConvSpec>();
-  if (node.op != Op::ConvInputGrad) return spec.groups == 1;
-  // With few columns, finding the patches takes as long as multiplying them, and oneDNN's direct kernels are faster.
-  constexpr std::int64_t kLeastColumns = 32;
-  return spec.groups == 1 && spec.stride == graph::Sizes{1, 1} &&
-         (node.shape()[-1] >= kLeastColumns || suits_winograd(node));
-}
-
-void lower_product(Lowering& lowering, const Group& group) {
-  const graph::Node& node = *group.anchor;
+void lower_dot(Lowering& lowering, const Group& group) {
   const Settings& settings = lowering.settings();
-  StepBuilder unfinished(lowering, node);
-  const Factors factors = read_factors(unfinished, node);
-  if (!suits_winograd(node) && DirectProduct::is_unrivalled(factors))
-    return lower_direct_product(lowering, group, false);
-  if (settings.precision == Precision::BF16 && settings.matrix_unit) return lower_on_matrix_unit(lowering, group);
+  StepBuilder unfinished(lowering, *group.anchor);
+  const Factors factors = read_factors(unfinished, *group.anchor);
   const bool fixed = std::ranges::count(settings.fixed, factors.rhs.place.slot) > 0;
+  if (DirectProduct::is_unrivalled(factors)) return lower_direct_product(lowering, group, fixed);
+  if (settings.precision == Precision::BF16 && settings.matrix_unit) return lower_on_matrix_unit(lowering, group);
   if (fixed && DirectProduct::suits_large(factors, true)) return lower_direct_product(lowering, group, true);
   lower_tiled_product(lowering, group);
 }
 
+// Whether read_factors() can make it one product.
+bool has_patches(const graph::Node& node) {
+  const auto& spec = node.get<graph::ConvSpec>();
+  return node.shape().rank() == 4 && spec.groups == 1 &&
+         (node.op != Op::ConvInputGrad || spec.stride == graph::Sizes{1, 1});
+}
+
+void lower_convolution(Lowering& lowering, const Group& group) {
+  // A smaller kernel does not repay the rounding of operands to bfloat16.
+  constexpr std::int64_t kLeastWeightsToRound = 16384;
+  // Each tap of a smaller image lies mostly in the padding, which saves as much as Winograd's method.
+  constexpr std::int64_t kLeastWinogradPixels = 9;
+  const graph::Node& node = *group.anchor;
+  const Settings& settings = lowering.settings();
+  const ConvShapes shapes(node);
+  const bool is_over_patches = has_patches(node);
+  const bool may_be_winograd = is_over_patches && suits_winograd(node);
+  if (settings.precision == Precision::BF16) {
+    const bool is_large = shapes.kernel.elements() > kLeastWeightsToRound;
+    if (settings.matrix_unit && (is_large || may_be_winograd || !is_over_patches || node.op == Op::ConvInputGrad))
+      return lower_on_matrix_unit(lowering, group);
+    if (simd::bf16() && is_large && is_over_patches) return lower_tiled_product(lowering, group);
+  }
+  if (may_be_winograd && shapes.input[1] * shapes.input[2] >= kLeastWinogradPixels)
+    return lower_tiled_product(lowering, group);
+  (node.op == Op::ConvKernelGrad ? lower_kernel_gradient : lower_convolved_images)(lowering, group);
+}
+
+void lower_product(Lowering& lowering, const Group& group) {
+  if (!has_terms(*group.anchor)) return lower_empty_sums(lowering, group.anchor);
+  (group.anchor->op == Op::Dot ? lower_dot : lower_convolution)(lowering, group);
+}
+
 }  // namespace
 
-extern const Kernel kProductKernel{
-    .lower = lower_product, .supports = is_own_product, .takes_epilogue = [](const graph::Node&) { return true; }};
+extern const Kernel kProductKernel{.lower = lower_product, .takes_epilogue = has_terms};
 
 }  // namespace kerata::backends::cpu

@@ -43,8 +43,7 @@ static std::vector<const Kernel*> kernels_of(Op op) {
     case Op::Dot:
     case Op::Conv:
     case Op::ConvInputGrad:
-    case Op::ConvKernelGrad:
-      return {KERATA_KERNEL(kThinConvolutionKernel), KERATA_KERNEL(kProductKernel), KERATA_KERNEL(kOneDnnKernel)};
+    case Op::ConvKernelGrad: return {KERATA_KERNEL(kThinConvolutionKernel), KERATA_KERNEL(kProductKernel)};
     case Op::Scan: return {KERATA_KERNEL(kScanKernel)};
     case Op::While: return {KERATA_KERNEL(kWhileKernel)};
     case Op::Cond: return {KERATA_KERNEL(kCondKernel)};

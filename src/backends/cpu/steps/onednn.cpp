@@ -1,4 +1,5 @@
-#include <cstring>
+// Products and convolutions in bfloat16 on AMX, for which we have no kernels of our own.
+
 #include <oneapi/dnnl/dnnl.hpp>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
@@ -57,7 +58,7 @@ class PrimitiveCalls {
       : pool_(step.lowering().threads()), stream_(dnnl::threadpool_interop::make_stream(cpu_engine(), &pool_)) {
     dnnl_threadpool_interop_set_max_concurrency(step.lowering().threads());
     attributes_.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-    if (step.lowering().settings().precision == Precision::BF16) attributes_.set_fpmath_mode(dnnl::fpmath_mode::bf16);
+    attributes_.set_fpmath_mode(dnnl::fpmath_mode::bf16);
   }
 
   const dnnl::primitive_attr& attributes() const { return attributes_; }
@@ -189,10 +190,6 @@ bool has_matrix_unit() {
 void lower_with_onednn(Lowering& lowering, const graph::Value& node) {
   StepBuilder step(lowering, *node);
   const std::array places{step.read(node->operands[0]), step.read(node->operands[1]), step.write(node)};
-  if (node->type.bytes() == 0 || node->operands[0]->type.bytes() == 0 || node->operands[1]->type.bytes() == 0) {
-    return step.finish(
-        [out = places[2], bytes = node->type.bytes()](const Frame& frame) { std::memset(frame.at(out), 0, bytes); });
-  }
   try {
     const auto calls = std::make_shared<PrimitiveCalls>(step);
     (node->op == Op::Dot ? add_dot : add_convolution)(step, *calls, *node, places);
@@ -202,8 +199,5 @@ void lower_with_onednn(Lowering& lowering, const graph::Value& node) {
            node->operands[1]->shape(), error.what());
   }
 }
-
-extern const Kernel kOneDnnKernel{
-    .lower = [](Lowering& lowering, const Group& group) { lower_with_onednn(lowering, group.anchor); }};
 
 }  // namespace kerata::backends::cpu

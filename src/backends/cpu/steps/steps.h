@@ -25,7 +25,7 @@ void lower_node(Lowering& lowering, const graph::Value& node);
 
 // For a group with no anchor. An output that is no member is copied.
 void lower_elementwise(Lowering& lowering, const Group& group);
-// For a product or a convolution.
+// For a product or a convolution that is not empty, in bfloat16.
 void lower_with_onednn(Lowering& lowering, const graph::Value& node);
 
 }  // namespace kerata::backends::cpu

@@ -1,0 +1,226 @@
+// A tile of the result stays in cache while each tap adds its products to it, and then goes to the epilogue.
+
+#include "backends/cpu/products/convolution.h"
+#include "backends/cpu/products/kernel_panels.h"
+
+namespace kerata::backends::cpu {
+namespace {
+
+struct ConvolvedImages : TapKernels {
+  ConvolvedImages(StepBuilder& step, const Group& group);
+
+  void cut(int threads);
+  std::int64_t tiles_across() const { return divide_up(groups, tile_groups) * divide_up(columns, tile_columns); }
+  // Three vectors are better taken in one pass than in two.
+  std::int64_t width_of_panels(bool sparse) const {
+    if (sparse) return multiply.panel_width;
+    return columns <= 3 * direct.lanes ? round_up(columns, direct.lanes) : direct.pass_width;
+  }
+
+  void operator()(const Frame& frame) const;
+
+  Place source, kernel;
+  Expression epilogue;
+  Taps taps;
+  std::int64_t groups, weights;
+  std::int64_t depth, columns;  // A group's channels in the source and in the result.
+  double work;
+  bool may_skip = false;
+  std::optional<KernelPanels> panels;  // Without them, the kernel is read where it lies.
+  // A tile has either some whole groups or a part of one.
+  std::int64_t tile_groups = 1, tile_columns = 0;
+  struct {
+    std::int64_t sums, sources, targets, rows, masks;
+  } scratch{};
+};
+
+class ConvolvedTile {
+ public:
+  ConvolvedTile(const ConvolvedImages& plan, bool sparse, std::int64_t task, const Frame& frame, std::byte* scratch)
+      : plan_(&plan),
+        frame_(&frame),
+        sparse_(sparse),
+        tile_(plan.taps.tile(task / plan.tiles_across())),
+        sums_(in_scratch<float>(scratch, plan.scratch.sums)),
+        sources_(in_scratch<std::int32_t>(scratch, plan.scratch.sources)),
+        targets_(in_scratch<std::int32_t>(scratch, plan.scratch.targets)),
+        rows_(in_scratch<const float*>(scratch, plan.scratch.rows)),
+        nonzeros_{in_scratch<std::uint64_t>(scratch, plan.scratch.masks), 1} {
+    const std::int64_t across = task % plan.tiles_across(), column_tiles = divide_up(plan.columns, plan.tile_columns);
+    group_ = across / column_tiles * plan.tile_groups;
+    groups_ = std::min(plan.tile_groups, plan.groups - group_);
+    column_ = across % column_tiles * plan.tile_columns;
+    columns_ = std::min(plan.tile_columns, plan.columns - column_);
+    stride_ = sparse ? round_up(columns_, plan.multiply.panel_width) : groups_ * columns_;
+  }
+
+  void run(Evaluator& evaluator) {
+    const Taps& taps = plan_->taps;
+    std::fill_n(sums_, tile_.pixels * stride_, 0.0F);
+    taps.for_each_box(tile_, [&](const Taps::Pairs& pairs) {
+      taps.list_sources(pairs, sources_);
+      taps.list_targets(pairs, stride_, targets_);
+      // The sparse kernel may touch one row more, so that is the one after the tile.
+      targets_[pairs.count()] = static_cast<std::int32_t>((tile_.first + tile_.pixels - pairs.target) * stride_);
+      for (std::int64_t group = group_; group < group_ + groups_; ++group) add_products(pairs, group);
+    });
+
+    const std::int64_t width = groups_ * columns_, all = plan_->groups * plan_->columns;
+    const std::int64_t first = tile_.first * all + group_ * plan_->columns + column_;
+    if (width == all && stride_ == all) return evaluator.run(first, tile_.pixels * all, sums_);
+    for (std::int64_t i = 0; i < tile_.pixels; ++i) evaluator.run(first + i * all, width, sums_ + i * stride_);
+  }
+
+ private:
+  void add_products(const Taps::Pairs& pairs, std::int64_t group) {
+    constexpr std::int64_t kPanelFloats = 4096;
+    const ConvolvedImages& plan = *plan_;
+    const std::int64_t count = pairs.count(), total = pairs.taps * plan.depth;
+    const std::int64_t width = plan.panels ? plan.width_of_panels(sparse_) : columns_;
+    const std::int64_t stride = plan.panels ? width : plan.groups * plan.columns;
+    const std::int64_t at_once = sparse_ ? TapKernels::kSparseDepth : even_piece(total, kPanelFloats / width, 16);
+    float* sums = sums_ + (pairs.target - tile_.first) * stride_ + (group - group_) * plan.columns;
+
+    for (std::int64_t done = 0; done < total; done += at_once) {
+      const std::int64_t depth = std::min(at_once, total - done), row = pairs.tap * plan.depth + done;
+      const float* left = frame_->at<float>(plan.source) + (pairs.source * plan.groups + group) * plan.depth + done;
+      if (sparse_) {
+        for (std::int64_t i = 0; i <= count; ++i) rows_[i] = left + sources_[std::min(i, count - 1)];
+        plan.packing.mark_nonzeros(rows_, count, depth, simd::kFloatMagnitude, nonzeros_, 0);
+      }
+      for (std::int64_t i = 0; i < columns_; i += width) {
+        const std::int64_t columns = std::min(width, columns_ - i);
+        const float* right = panel(width, group, column_ + i) + row * stride;
+        upcoming_.clear();
+        list_streams(count * depth * columns);
+        if (plan.panels && plan.weights * 4 > kCachedBytes / 4) {
+          const bool is_last = i + width >= columns_;
+          upcoming_.add(
+              panel(width, group, column_ + (is_last ? 0 : i + width)) + (is_last ? row + depth : row) * width,
+              depth * width);
+        }
+        const simd::Prefetches fetches = upcoming_.addresses();
+        if (sparse_ &&
+            plan.multiply.sparse(rows_, nonzeros_, {count, depth, columns, right, sums + i, true, fetches, targets_}))
+          continue;
+        plan.direct.multiply({.height = count,
+                              .depth = depth,
+                              .width = columns,
+                              .lhs = left,
+                              .row_offsets = sources_,
+                              .rhs = right,
+                              .rhs_stride = stride,
+                              .out = sums + i,
+                              .accumulate = true,
+                              .out_offsets = targets_,
+                              .prefetches = fetches});
+      }
+    }
+  }
+
+  const float* panel(std::int64_t width, std::int64_t group, std::int64_t column) const {
+    return plan_->panels ? plan_->panels->at(*frame_, width, group, column)
+                         : frame_->at<float>(plan_->kernel) + group * plan_->columns + column;
+  }
+
+  // The share of so much work in what the epilogue will touch, and in the next tile's source.
+  void list_streams(std::int64_t work) {
+    const ConvolvedImages& plan = *plan_;
+    const std::int64_t all = plan.groups * plan.columns, channels = plan.groups * plan.depth;
+    if (groups_ * columns_ < all) return;
+    pixels_due_ += static_cast<double>(work * plan.taps.target_pixels()) / plan.work;
+    const std::int64_t end = tile_.first + std::min(static_cast<std::int64_t>(pixels_due_), tile_.pixels);
+    const std::int64_t begin = std::exchange(fetched_, end);
+    if (begin == end) return;
+    for (const Expression::Stream& stream : plan.epilogue.streams())
+      upcoming_.add(frame_->at<float>(stream.place) + begin * all, (end - begin) * all);
+    const std::int64_t first = plan.taps.source_reached_at(begin + tile_.pixels);
+    upcoming_.add(frame_->at<float>(plan.source) + first * channels,
+                  (plan.taps.source_reached_at(end + tile_.pixels) - first) * channels);
+  }
+
+  const ConvolvedImages* plan_;
+  const Frame* frame_;
+  bool sparse_;
+  Taps::Tile tile_;
+  std::int64_t group_, groups_, column_, columns_;
+  std::int64_t stride_;  // Of the sums.
+  float* sums_;
+  std::int32_t *sources_, *targets_;
+  const float** rows_;
+  simd::Nonzeros nonzeros_;
+  simd::PrefetchList upcoming_;
+  double pixels_due_ = 0;
+  std::int64_t fetched_ = tile_.first;
+};
+
+ConvolvedImages::ConvolvedImages(StepBuilder& step, const Group& group)
+    : source(step.read(group.anchor->operands[0])),
+      kernel(step.read(group.anchor->operands[1])),
+      epilogue(step, group),
+      taps(*group.anchor, true),
+      groups(group.anchor->get<graph::ConvSpec>().groups),
+      weights(group.anchor->operands[1]->shape().elements()),
+      depth(group.anchor->operands[0]->shape()[-1] / groups),
+      columns(group.anchor->shape()[-1] / groups),
+      work(taps.pairs() * static_cast<double>(groups * depth * columns)) {
+  constexpr std::int64_t kLeastPixelsToPack = 24;
+  step.count_flops(2 * work);
+  if (taps.target_pixels() >= kLeastPixelsToPack || group.anchor->op == graph::Op::ConvInputGrad) {
+    may_skip = groups == 1 && suits_sparse(columns);
+    panels = KernelPanels(step, *group.anchor, {width_of_panels(false), width_of_panels(may_skip)});
+  }
+  cut(step.lowering().threads());
+  const std::int64_t rows = taps.largest_tile() + 1;
+  const std::int64_t stride = round_up(tile_groups * tile_columns, may_skip ? multiply.panel_width : 1);
+  scratch = {.sums = step.reserve_scratch((rows * stride + simd::kGranule) * 4),
+             .sources = step.reserve_scratch(taps.longest_list() * 4),
+             .targets = step.reserve_scratch(taps.longest_list() * 4),
+             .rows = step.reserve_scratch(rows * std::int64_t{sizeof(float*)}),
+             .masks = step.reserve_scratch(rows * std::int64_t{sizeof(std::uint64_t)})};
+}
+
+void ConvolvedImages::cut(int threads) {
+  constexpr std::int64_t kMostColumns = 256, kMostFloats = 32 * 1024, kLeastPixels = 24;
+  const std::int64_t unit = std::max(multiply.panel_width, simd::kWidestDirectPass), wanted = tasks_for(work, threads);
+  tile_columns = even_piece(columns, kMostColumns, unit);
+  tile_groups = tile_columns < columns ? 1 : even_piece(groups, kMostColumns / columns, 1);
+  // The sums and their sources share the cache with the next tile's. A large kernel needs many pixels even so.
+  const std::int64_t width = std::max(tile_groups * tile_columns, direct.lanes);
+  const std::int64_t floats = width + divide_up(taps.source_pixels() * tile_groups * depth, taps.target_pixels());
+  std::int64_t pixels = std::max(kMostFloats / floats, std::min(kMostFloats / width, weights / kMostColumns));
+  for (taps.cut(pixels); taps.tiles() * tiles_across() < wanted; taps.cut(pixels)) {
+    pixels = taps.largest_tile();
+    if (tile_columns > unit && 2 * tile_columns >= pixels) {
+      tile_columns = round_up(divide_up(tile_columns, 2), unit);
+      tile_groups = 1;
+    } else if (pixels >= 2 * kLeastPixels) {
+      pixels = divide_up(pixels, 2);
+    } else {
+      break;
+    }
+  }
+}
+
+void ConvolvedImages::operator()(const Frame& frame) const {
+  constexpr double kMarking = 0.4;
+  const std::span pixels(frame.at<const float>(source), taps.source_pixels() * groups * depth);
+  const bool sparse = may_skip && sparse_cost(pixels, tile_columns, kMarking) < 1;
+  if (panels) panels->pack(frame, taps, width_of_panels(sparse));
+  const std::int64_t tasks = taps.tiles() * tiles_across();
+  const std::int64_t cost = static_cast<std::int64_t>(work / 16) / tasks + taps.largest_tile() * tile_columns;
+  epilogue.for_each_range(frame, tasks, cost, 1,
+                          [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* own) {
+                            for (std::int64_t task = begin; task < end; ++task)
+                              ConvolvedTile(*this, sparse, task, frame, own).run(evaluator);
+                          });
+}
+
+}  // namespace
+
+void lower_convolved_images(Lowering& lowering, const Group& group) {
+  StepBuilder step(lowering, group);
+  step.finish(ConvolvedImages(step, group));
+}
+
+}  // namespace kerata::backends::cpu
