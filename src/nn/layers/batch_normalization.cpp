@@ -1,6 +1,5 @@
 #include "kerata/layers/batch_normalization.h"
 
-#include "core/axes.h"
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
 #include "tensor/ops/normalization.h"
@@ -55,17 +54,17 @@ class BatchNormalizationLayer : public UnaryLayer {
   }
 
   Tensor call(const Tensor& x, Call& call) const override {
-    const Axes axes = feature_axes(x.shape(), {options_.axis});
-    const Shape shape = broadcast_shape(x.shape(), axes, moving_mean_.shape());
-    Tensor mean = moving_mean_, variance = moving_variance_;
+    const int axis = feature_axes(x.shape(), {options_.axis})[0];
+    broadcast_shape(x.shape(), {axis}, moving_mean_.shape());
+    Moments used{moving_mean_, moving_variance_};
     if (call.training() && trainable()) {
-      const auto average = batch_average(x, call.valid(), other_axes(x.shape(), axes));
-      mean = average(x);
-      variance = average(tensor::squared_deviations(x, reshape(mean, shape)));
-      move_towards(moving_mean_, mean);
-      move_towards(moving_variance_, variance);
+      Tensor counted = reshape(call.valid(), Shape(std::vector<std::int64_t>(x.rank(), 1)).with(0, x.shape()[0]));
+      if (x.mask().defined()) counted = counted & aligned_mask(x);
+      used = tensor::batch_moments(x, counted, axis);
+      move_towards(moving_mean_, used.mean);
+      move_towards(moving_variance_, used.variance);
     }
-    return batch_normalization(x, mean, variance, axes[0], options_.center ? beta_.value() : Tensor(),
+    return batch_normalization(x, used.mean, used.variance, axis, options_.center ? beta_.value() : Tensor(),
                                options_.scale ? gamma_.value() : Tensor(), options_.epsilon);
   }
 
@@ -79,16 +78,6 @@ class BatchNormalizationLayer : public UnaryLayer {
     fields("axis", axes);
     if (axes.size() != 1) return fields.refuse(fmt::format("axis: expected one axis, found {}", axes.size()));
     options_.axis = axes[0];
-  }
-
-  // The mean along `axes` of a tensor shaped like `x`, over the valid rows and unmasked steps of all replicas.
-  static std::function<Tensor(const Tensor&)> batch_average(const Tensor& x, const Tensor& valid, const Axes& axes) {
-    const Shape& shape = x.shape();
-    Tensor counted = reshape(valid, Shape(std::vector<std::int64_t>(x.rank(), 1)).with(0, shape[0]));
-    if (x.mask().defined()) counted = counted & aligned_mask(x);
-    const std::int64_t repeats = sizes_along(shape, axes).elements() / sizes_along(counted.shape(), axes).elements();
-    const Tensor count = maximum(all_reduce(sum(cast(counted, DType::Float32), axes)) * repeats, 1.0);
-    return [=](const Tensor& values) { return all_reduce(sum(where(counted, values, 0.0), axes)) / count; };
   }
 
   void move_towards(const Weight& average, const Tensor& value) const {

@@ -4,6 +4,7 @@
 #include "kerata/ops.h"
 #include "tensor/lowering.h"
 #include "tensor/operation.h"
+#include "tensor/ops/formulas.h"
 
 namespace kerata {
 namespace {
@@ -15,6 +16,11 @@ Tensor exponential_below_zero(const Tensor& x, double height, double width) {
     return where(positive, v, height * expm1(where(positive, 0, v) / width));
   });
 }
+
+constexpr double kGeluScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi, kGeluCubic = 0.044715;
+
+Tensor normal_share_below(const Tensor& x) { return (erf(x * (1 / std::numbers::sqrt2)) + 1) * 0.5; }
+Tensor tanh_of_cubic(const Tensor& x) { return tanh(kGeluScale * (x + kGeluCubic * x * x * x)); }
 
 }  // namespace
 
@@ -52,10 +58,18 @@ Tensor selu(const Tensor& x) {
 
 Tensor gelu(const Tensor& x, bool approximate) {
   KERATA_OPERATION("nn.Gelu", gelu, x, approximate);
-  using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
-  return tensor::in_float32(x, [&](const Tensor& v) {
-    return 0.5 * v * (1 + (approximate ? tanh(sqrt2 * inv_sqrtpi * (v + 0.044715 * v * v * v)) : erf(v * (1 / sqrt2))));
-  });
+  if (approximate) {
+    const auto slope = [](const Tensor& v, const Tensor& /*y*/) {
+      const Tensor t = tanh_of_cubic(v);
+      return (t + 1) * (0.5 + v * (1 - t) * (v * v * (1.5 * kGeluCubic * kGeluScale) + 0.5 * kGeluScale));
+    };
+    return tensor::with_slope(
+        "gelu_by_tanh", x, [](const Tensor& v) { return v * ((tanh_of_cubic(v) + 1) * 0.5); }, slope);
+  }
+  const auto slope = [](const Tensor& v, const Tensor& /*y*/) {
+    return normal_share_below(v) + v * (0.5 * kGeluScale) * exp(v * v * -0.5);
+  };
+  return tensor::with_slope("gelu", x, [](const Tensor& v) { return v * normal_share_below(v); }, slope);
 }
 
 Tensor sigmoid(const Tensor& x) {

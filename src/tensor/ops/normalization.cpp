@@ -78,6 +78,32 @@ Tensor tensor::squared_deviations(const Tensor& x, const Tensor& mean) {
   return composite({"squared_deviations"}, {x, mean}, plain, gradient)[0];
 }
 
+Moments tensor::batch_moments(const Tensor& x, const Tensor& counted, int axis) {
+  const Axes others = other_axes(x.shape(), {axis});
+  const auto spread = [&](const Tensor& values) { return reshape(values, only_along(x.shape(), {axis})); };
+  const auto count_of = [&](const Tensor& flags) {
+    std::int64_t repeats = 1;
+    for (const int other : others) repeats *= flags.shape()[other] == 1 ? x.shape()[other] : 1;
+    return maximum(all_reduce(sum(cast(flags, DType::Float32), others)) * repeats, 1.0);
+  };
+  const auto plain = [&](const Tensors& in) {
+    const Tensor count = count_of(in[1]);
+    const auto average = [&](const Tensor& values) {
+      return all_reduce(sum(where(in[1], values, 0.0), others)) / count;
+    };
+    const Tensor mean = average(in[0]);
+    return Tensors{mean, average(squared_deviations(in[0], spread(mean)))};
+  };
+  const auto gradient = [&](const Tensors& in, const Tensors& out, const Tensors& g) {
+    const Tensor count = count_of(in[1]);
+    return Tensors{where(in[1], (in[0] - spread(out[0])) * spread(g[1] * 2 / count) + spread(g[0] / count), 0.0), {}};
+  };
+  const Tensors operands{cast(x, DType::Float32), counted};
+  const Tensors found =
+      num_replicas() > 1 ? plain(operands) : composite({"batch_moments", {axis}}, operands, plain, gradient);
+  return {found[0], found[1]};
+}
+
 Moments moments(const Tensor& x, const AxisList& axes, bool keepdims, bool synchronized) {
   KERATA_OPERATION("nn.Moments", moments, x, axes, keepdims, synchronized);
   const auto average = [&](const Tensor& values, bool keep) {

@@ -61,7 +61,7 @@ std::unordered_map<graph::Value, graph::Value> sole_users(const Group& group) {
   for (const graph::Value& member : group.members) {
     for (const graph::Value& operand : member->operands) {
       const auto [user, is_first] = users.try_emplace(without_reshapes(operand), member);
-      if (!is_first || member->op == Op::Reduce) user->second = nullptr;
+      if (!is_first || !graph::is_elementwise(member->op)) user->second = nullptr;
     }
   }
   return users;

@@ -1,6 +1,7 @@
 #include "backends/cpu/compiler/passes.h"
 
 #include "backends/cpu/compiler/column_sums.h"
+#include "backends/cpu/compiler/recompute.h"
 #include "backends/cpu/compiler/row_fusion.h"
 #include "backends/cpu/recurrent/planning.h"
 #include "backends/cpu/rewrites/whole_graph.h"
@@ -40,6 +41,7 @@ std::vector<Group> group_into_kernels(const graph::Values& results) {
   std::vector<Group> groups = fuse(results);
   merge_column_sums(groups);
   fuse_along_rows(groups, results);
+  recompute_cheap_values(groups, results);
   return groups;
 }
 

@@ -113,7 +113,8 @@ class RowFuser {
     const Group& group = (*groups_)[number];
     Part& part = parts_[number];
     part.extent = extent_of(group.anchor ? *group.anchor : *group.members.front());
-    part.is_elementwise = !group.anchor;
+    part.is_elementwise =
+        !group.anchor && std::ranges::count(group.members, graph::Op::Composite, &graph::Node::op) == 0;
     part.reduces = group.anchor && is_row_reduction(*group.anchor);
     if (part.reduces) part.rows = group.anchor->shape().elements();
     const graph::Values nodes = group.nodes();

@@ -157,47 +157,6 @@ Function find_operation(Op op, DType dtype, DType result) {
   throw Error(std::string(to_string(op)) + " is no elementwise op");
 }
 
-template <Op kOp>
-HWY_INLINE Floats arithmetic(Floats a, Floats b) {
-  if constexpr (kOp == Op::Add) return hn::Add(a, b);
-  if constexpr (kOp == Op::Subtract) return hn::Sub(a, b);
-  if constexpr (kOp == Op::Multiply) return hn::Mul(a, b);
-  if constexpr (kOp == Op::Divide) return hn::Div(a, b);
-  return kOp == Op::Sqrt ? hn::Sqrt(a) : maximum(a, b);
-}
-
-template <Op kFirst, Op kSecond, int kPosition = 0>
-struct Pair {
-  HWY_INLINE Floats operator()(Floats a, Floats b, Floats c) const {
-    const Floats first = arithmetic<kFirst>(a, b);
-    return kPosition == 0 ? arithmetic<kSecond>(first, c) : arithmetic<kSecond>(c, first);
-  }
-};
-
-template <Op kFirst>
-Function followed_by(Op second, int position) {
-  switch (second) {
-    case Op::Add: return &map_vectors<float, 3, true, Pair<kFirst, Op::Add>>;
-    case Op::Multiply: return &map_vectors<float, 3, true, Pair<kFirst, Op::Multiply>>;
-    case Op::Maximum: return &map_vectors<float, 3, true, Pair<kFirst, Op::Maximum>>;
-    case Op::Subtract:
-      return position == 0 ? &map_vectors<float, 3, true, Pair<kFirst, Op::Subtract, 0>>
-                           : &map_vectors<float, 3, true, Pair<kFirst, Op::Subtract, 1>>;
-    default: return nullptr;
-  }
-}
-
-Function find_pair(Op first, Op second, int position) {
-  switch (first) {
-    case Op::Add: return followed_by<Op::Add>(second, position);
-    case Op::Subtract: return followed_by<Op::Subtract>(second, position);
-    case Op::Multiply: return followed_by<Op::Multiply>(second, position);
-    case Op::Divide: return followed_by<Op::Divide>(second, position);
-    case Op::Sqrt: return second == Op::Add ? &map_vectors<float, 3, true, Pair<Op::Sqrt, Op::Add>> : nullptr;
-    default: return nullptr;
-  }
-}
-
 const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
 
 }  // namespace
@@ -208,14 +167,10 @@ HWY_AFTER_NAMESPACE();
 namespace kerata::backends::cpu::simd {
 
 HWY_EXPORT(find_operation);
-HWY_EXPORT(find_pair);
 HWY_EXPORT(target_name);
 
 Function operation(graph::Op op, DType operand, DType result) {
   return HWY_DYNAMIC_DISPATCH(find_operation)(op, operand, result);
-}
-Function operation_pair(graph::Op first, graph::Op second, int position) {
-  return HWY_DYNAMIC_DISPATCH(find_pair)(first, second, position);
 }
 std::string_view instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 

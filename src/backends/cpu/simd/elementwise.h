@@ -22,17 +22,18 @@ using Function = void (*)(const Instruction& instruction, std::byte* const* addr
 
 struct Instruction {
   Function function = nullptr;
-  int result = 0;  // This and the operands are indices into the addresses.
-  std::array<int, 3> operands{};
-  std::array<int, 3> steps{};  // From one granule of each operand to the next: kGranule or 0.
+  int result = 0;  // The results and the operands are indices into the addresses.
+  std::array<int, 8> operands{};
+  std::array<int, 8> steps{};  // From one granule of each operand to the next: kGranule or 0.
+  std::array<int, 2> other_results{-1, -1};
+  // For a formula: where a list starts among the addresses, which ends with null. It fetches as many elements from each
+  // as it computes.
+  int fetched = -1;
 };
 
 // For any elementwise op. `operand` is the type of the last one.
 Function operation(graph::Op op, DType operand, DType result);
 Function conversion(DType from, DType to);
-// Two float ops in one pass, or null if there is no such instruction. `first` takes the first two operands, or only
-// one. Its result is the operand number `position` of `second`, whose other operand is the third.
-Function operation_pair(graph::Op first, graph::Op second, int position);
 
 // A way through an array, which starts again after `period` elements.
 struct Walk {

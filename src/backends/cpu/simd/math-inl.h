@@ -73,15 +73,19 @@ HWY_INLINE Floats hyperbolic_tangent(Floats x) {
   return nan_where_nan(x, hn::Clamp(hn::Div(hn::Mul(near, above), below), all(-1), all(1)));
 }
 
-// The Taylor series near zero, and formula 7.1.26 of Abramowitz and Stegun beyond.
+// 1 - 2^(|x| p(|x|)), with polynomials fitted for the least relative error, which is 2e-7. The power of 2 is split into
+// a whole one and what a fraction adds to it, so nothing cancels near zero.
 HWY_INLINE Floats error_function(Floats x) {
-  constexpr float kTwoOverRootPi = 1.1283791671F;
-  const Floats square = hn::Mul(x, x);
-  const Floats series = polynomial(square, -1.0F / 1320, 1.0F / 216, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1.0F);
-  const Floats t = hn::Div(all(1), hn::MulAdd(hn::Abs(x), all(0.3275911F), all(1)));
-  const Floats tail = polynomial(t, 1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F, 0.0F);
-  return hn::IfThenElse(hn::Lt(square, all(0.25F)), hn::Mul(hn::Mul(x, all(kTwoOverRootPi)), series),
-                        hn::CopySign(hn::NegMulAdd(tail, exponential(hn::Neg(square)), all(1)), x));
+  constexpr float kRoundsToOne = 4, kRounder = 0x1.8p23F + 127;  // A sum with it ends in the bits of an exponent.
+  const Floats size = hn::IfThenElse(hn::Gt(hn::Abs(x), all(kRoundsToOne)), all(kRoundsToOne), hn::Abs(x));
+  const Floats slope = polynomial(size, 8.638297e-06F, -0.000127904321F, 0.000768408936F, -0.00215526181F,
+                                  2.3388211e-06F, 0.0277411807F, -0.148301437F, -0.918445647F, -1.62790704F);
+  const Floats rounded = hn::MulAdd(slope, size, all(kRounder));
+  const Floats fraction = hn::MulAdd(slope, size, hn::Sub(all(kRounder), rounded));
+  const Floats power = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kTag<std::uint32_t>, rounded)));
+  const Floats growth =
+      polynomial(fraction, 0.000154697394F, 0.00133908773F, 0.00961803086F, 0.0555035695F, 0.240226507F, 0.693147182F);
+  return hn::CopySignToAbs(hn::NegMulAdd(hn::Mul(power, fraction), growth, hn::Sub(all(1), power)), x);
 }
 
 }  // namespace kerata::backends::cpu::simd::HWY_NAMESPACE

@@ -61,22 +61,42 @@ struct Folder {
     }
   }
 
-  static void columns(const void* matrix, int64_t height, int64_t width, void* totals) {
-    for (int64_t i = 0; i < width; i += kLanes) {
-      const T* values = static_cast<const T*>(matrix) + i;
-      T* total = static_cast<T*>(totals) + i;
-      Vector<T> even = load_up_to(total, width - i), odd = hn::Set(kTag<T>, identity());
-      int64_t row = 0;
-      for (; row + 2 <= height; row += 2) {
-        even = combine(even, load_up_to(values + row * width, width - i));
-        odd = combine(odd, load_up_to(values + (row + 1) * width, width - i));
-      }
-      if (row < height) odd = combine(odd, load_up_to(values + row * width, width - i));
-      store_up_to(combine(even, odd), total, width - i);
+  // Only a single vector may have fewer `lanes` than all.
+  template <int kVectors>
+  static HWY_INLINE void fold_down(const T* values, int64_t height, int64_t stride, T* totals, int64_t lanes) {
+    Vector<T> even[kVectors], odd[kVectors];
+    const auto take = [&](Vector<T>* into) HWY_ATTR {
+      HWY_UNROLL(4)
+      for (int v = 0; v < kVectors; ++v) into[v] = combine(into[v], load_up_to(values + v * kLanes, lanes));
+      values += stride;
+    };
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) {
+      even[v] = load_up_to(totals + v * kLanes, lanes);
+      odd[v] = hn::Set(kTag<T>, identity());
     }
+    for (; height >= 2; height -= 2) {
+      take(even);
+      take(odd);
+    }
+    if (height > 0) take(odd);
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) store_up_to(combine(even[v], odd[v]), totals + v * kLanes, lanes);
   }
 
-  static Fold fold() { return {rows, columns, std::bit_cast<std::uint32_t>(identity())}; }
+  static void some_columns(const void* matrix, int64_t height, int64_t width, void* totals, int64_t stride) {
+    const T* values = static_cast<const T*>(matrix);
+    T* total = static_cast<T*>(totals);
+    int64_t i = 0;
+    for (; i + 4 * kLanes <= width; i += 4 * kLanes) fold_down<4>(values + i, height, stride, total + i, kLanes);
+    for (; i < width; i += kLanes) fold_down<1>(values + i, height, stride, total + i, width - i);
+  }
+
+  static void columns(const void* matrix, int64_t height, int64_t width, void* totals) {
+    some_columns(matrix, height, width, totals, width);
+  }
+
+  static Fold fold() { return {rows, columns, some_columns, std::bit_cast<std::uint32_t>(identity())}; }
 };
 
 template <class T>

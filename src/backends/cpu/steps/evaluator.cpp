@@ -3,15 +3,29 @@
 #include "backends/cpu/steps/expression.h"
 
 namespace kerata::backends::cpu {
+namespace {
+
+// Each flag is for `width` elements.
+bool are_all_set(const std::byte* flags, std::int64_t width, std::int64_t begin, std::int64_t end) {
+  for (std::int64_t flag = begin / width; flag * width < end; ++flag) {
+    if (flags[flag] == std::byte{0}) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t range)
     : expression_(&expression),
       frame_(&frame),
       scratch_(scratch),
       range_(range),
+      has_uncached_streams_(std::ranges::any_of(expression.streams_, &Expression::Stream::is_uncached)),
       addresses_(reinterpret_cast<std::byte**>(scratch + expression.tables_)),
-      contents_(reinterpret_cast<Contents*>(addresses_ + expression.register_of_.size())) {
+      contents_(
+          reinterpret_cast<Contents*>(addresses_ + expression.register_of_.size() + expression.streams_.size() + 1)) {
   for (int value = 0; value < std::ssize(expression.register_of_); ++value) addresses_[value] = register_of(value);
+  addresses_[expression.register_of_.size()] = nullptr;
   std::fill_n(contents_, expression.loads_.size(), Contents{0, 0});
   for (const Expression::Load& scalar : expression.scalars_) {
     const std::byte* source = scalar.walk.indices ? nullptr : frame.at(scalar.place);
@@ -20,14 +34,43 @@ Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte
   for (const Expression::Sum& sum : expression.sums_) {
     std::fill_n(frame.at<float>(sum.by_range) + range * sum.columns, sum.columns, 0.0F);
   }
+  for (const ColumnMoments& moments : expression.moments_) moments.start(frame, range);
 }
 
 void Evaluator::run(std::int64_t begin, std::int64_t count, const float* given) {
+  if (expression_->moments_.empty()) return run_blocks(begin, count, given);
+  // Moments are taken from what has been stored, several rows at once, while those are in cache.
+  constexpr std::int64_t kStretch = 16 * Expression::kBlock;
+  for (std::int64_t done = 0; done < count; done += kStretch) {
+    const std::int64_t stretch = std::min(kStretch, count - done);
+    run_blocks(begin + done, stretch, given != nullptr ? given + done : nullptr);
+    for (const ColumnMoments& moments : expression_->moments_)
+      moments.add(*frame_, range_, begin + done, begin + done + stretch);
+  }
+}
+
+void Evaluator::run_rows(std::int64_t begin, std::int64_t rows, std::int64_t width, std::int64_t stride,
+                         const float* given, std::int64_t given_stride) {
+  if (width == stride && width == given_stride) return run(begin, rows * width, given);
+  for (std::int64_t row = 0; row < rows; ++row) run_blocks(begin + row * stride, width, given + row * given_stride);
+  for (const ColumnMoments& moments : expression_->moments_) {
+    if (stride == moments.columns() && begin % stride + width <= stride) {
+      moments.add_rows(*frame_, range_, begin, rows, width);
+      continue;
+    }
+    for (std::int64_t row = 0; row < rows; ++row)
+      moments.add(*frame_, range_, begin + row * stride, begin + row * stride + width);
+  }
+}
+
+void Evaluator::run_blocks(std::int64_t begin, std::int64_t count, const float* given) {
   // A block that ends within a granule is copied in and out. For a long one, that costs more than a block of its own
   // for the last few elements.
   constexpr std::int64_t kLongBlock = 192;
+  const std::int64_t width = expression_->row_width_;
   for (std::int64_t done = 0, block = 0; done < count; done += block) {
-    block = std::min(expression_->block_, count - done);
+    block = std::min(Expression::kBlock, count - done);
+    if (width > 0 && (begin + done) % simd::kGranule == 0) block = std::min(block, width - (begin + done) % width);
     if (block >= kLongBlock) block -= block % simd::kGranule;
     if (given != nullptr)
       addresses_[expression_->given_] = reinterpret_cast<std::byte*>(const_cast<float*>(given + done));
@@ -40,25 +83,33 @@ const void* Evaluator::yield(std::int64_t begin, std::int64_t count) {
   return addresses_[expression_->yielded_];
 }
 
-// Instructions work on whole granules, so memory can stand in for a register only if the block is made of them.
-std::byte* Evaluator::load(const Expression::Load& load, Contents& contents, std::int64_t begin,
+// For an array that is not read in order. `phase` is the block's place in the walk's period. A pattern must not
+// be laid out that far yet.
+std::byte* Evaluator::load(const Expression::Load& load, Contents& contents, std::int64_t phase,
                            std::int64_t count) const {
   const simd::Walk& walk = load.walk;
-  const bool whole_granules = count % simd::kGranule == 0;
+  const std::int64_t width = walk.sizes.back();
   std::byte* source = walk.indices ? nullptr : frame_->at(load.place);
   std::byte* target = register_of(load.value);
-  if (load.contiguous) {
-    source += (walk.offset + begin) * 4;
-    return whole_granules ? source : static_cast<std::byte*>(std::memcpy(target, source, count * 4));
-  }
-  std::int64_t phase = begin % walk.period;
-  // Within a stretch of one repeated element, such as an image's flag, all blocks are alike.
-  if (walk.strides.back() == 0 && walk.sizes.back() > count) {
-    if (const std::int64_t within = phase % walk.sizes.back(); within + count <= walk.sizes.back()) phase -= within;
-  }
-  if (const std::int64_t width = walk.sizes.back(); whole_granules && count <= width && walk.has_plain_rows()) {
-    const std::int64_t row = phase / width, column = phase % width;
+  if (load.has_plain_rows && count <= width && count % simd::kGranule == 0) {
+    const std::int64_t row = phase < width ? 0 : phase / width, column = phase - row * width;
     if (column + count <= width) return source + (walk.offset + row * walk.strides.front() + column) * 4;
+  }
+  if (load.access == Expression::Access::Pattern) {
+    expression_->transfers_->gather(walk, source, contents.count, phase + count - contents.count,
+                                    target + contents.count * 4);
+    contents.count = phase + count;
+    return target + phase * 4;
+  }
+  if (load.access == Expression::Access::Flags && are_all_set(source + walk.offset, width, phase, phase + count)) {
+    constexpr std::int64_t kAllSet = -1;
+    if (contents.phase == kAllSet && count <= contents.count) return target;
+    contents = {kAllSet, count};
+    return static_cast<std::byte*>(std::memset(target, 0xFF, count * 4));
+  }
+  // Within a stretch of one repeated element, all blocks are alike.
+  if (walk.strides.back() == 0 && width > count) {
+    if (const std::int64_t within = phase % width; within + count <= width) phase -= within;
   }
   if (phase != contents.phase || count > contents.count) {
     expression_->transfers_->gather(walk, source, phase, count, target);
@@ -79,36 +130,69 @@ void Evaluator::add_rows(const Expression::Sum& sum, std::int64_t begin, std::in
 }
 
 void Evaluator::prefetch(std::int64_t begin, std::int64_t end) const {
-  for (const auto& [place, elements] : expression_->streams_) {
-    prefetch_floats(frame_->at<float>(place), begin, std::min(end, elements));
+  for (const Expression::Stream& stream : expression_->streams_) {
+    if (stream.is_uncached()) prefetch_floats(frame_->at<float>(stream.place), begin, std::min(end, stream.elements));
+  }
+}
+
+// An output is often where an input is.
+void Evaluator::list_fetched(std::int64_t begin) const {
+  std::byte** const first = addresses_ + expression_->fetched_;
+  std::byte** last = first;
+  for (const Expression::Stream& stream : expression_->streams_) {
+    if (lookahead_ == 0 || !stream.is_uncached() || begin + lookahead_ >= stream.elements) continue;
+    std::byte* coming = frame_->at(stream.place) + (begin + lookahead_) * 4;
+    if (std::find(first, last, coming) == last) *last++ = coming;
+  }
+  *last = nullptr;
+}
+
+void Evaluator::run_instructions(std::int64_t begin, std::int64_t count) const {
+  const std::vector<simd::Instruction>& instructions = expression_->instructions_;
+  const bool one_fetches = expression_->fetched_ >= 0;
+  if (has_uncached_streams_ && one_fetches) list_fetched(begin);
+  if (!has_uncached_streams_ || one_fetches || instructions.empty() || lookahead_ == 0) {
+    for (const simd::Instruction& instruction : instructions) instruction.function(instruction, addresses_, count);
+    return;
+  }
+  // Most instructions touch no memory, which would leave it idle. So each fetches a share of a coming block.
+  const std::int64_t share = round_up(divide_up(count, std::ssize(instructions)), kCacheLine / 4);
+  std::int64_t next = begin + lookahead_;
+  for (const simd::Instruction& instruction : instructions) {
+    prefetch(next, std::min(next + share, begin + lookahead_ + count));
+    next += share;
+    instruction.function(instruction, addresses_, count);
   }
 }
 
 void Evaluator::run_block(std::int64_t begin, std::int64_t count) {
   const Expression& expression = *expression_;
+  // Instructions work on whole granules, so memory can stand in for a register only if the block is made of them.
   const bool whole_granules = count % simd::kGranule == 0;
   Contents* contents = contents_;
-  for (const Expression::Load& input : expression.loads_)
-    addresses_[input.value] = load(input, *contents++, begin, count);
+  std::int64_t period = 0, phase = 0;  // Most loads share them, and a division is slow.
+  for (const Expression::Load& input : expression.loads_) {
+    std::byte*& address = addresses_[input.value];
+    if (input.access == Expression::Access::InOrder) {
+      address = frame_->at(input.place) + (input.walk.offset + begin) * 4;
+      if (!whole_granules) address = static_cast<std::byte*>(std::memcpy(register_of(input.value), address, count * 4));
+    } else {
+      if (begin >= input.walk.period && period != input.walk.period) {
+        period = input.walk.period;
+        phase = begin % period;
+      }
+      const std::int64_t own_phase = begin < input.walk.period ? begin : phase;
+      const bool is_laid_out = input.access == Expression::Access::Pattern && own_phase + count <= contents->count;
+      address = is_laid_out ? register_of(input.value) + own_phase * 4 : load(input, *contents, own_phase, count);
+    }
+    ++contents;
+  }
   for (const Expression::Store& store : expression.stores_) {
     if (!store.direct) continue;
     addresses_[store.value] = whole_granules ? frame_->at(store.place) + begin * 4 : register_of(store.value);
   }
 
-  if (expression.streams_.empty() || expression.instructions_.empty() || lookahead_ == 0) {
-    for (const simd::Instruction& instruction : expression.instructions_)
-      instruction.function(instruction, addresses_, count);
-  } else {
-    // Most instructions touch no memory, which would leave it idle. So each fetches a share of a coming block.
-    const std::int64_t share = round_up(divide_up(count, std::ssize(expression.instructions_)), kCacheLine / 4);
-    std::int64_t next = begin + lookahead_;
-    for (const simd::Instruction& instruction : expression.instructions_) {
-      prefetch(next, std::min(next + share, begin + lookahead_ + count));
-      next += share;
-      instruction.function(instruction, addresses_, count);
-    }
-  }
-
+  run_instructions(begin, count);
   for (const Expression::Sum& sum : expression.sums_) add_rows(sum, begin, count);
   for (const Expression::Store& store : expression.stores_) {
     std::byte* target = frame_->at(store.place);

@@ -2,36 +2,34 @@
 
 #include <unordered_map>
 
+#include "backends/cpu/steps/instruction_choice.h"
+
 namespace kerata::backends::cpu {
 
 using graph::Op;
 
 class Expression::Builder {
  public:
-  Builder(Expression& expression, StepBuilder& step, const Group& group)
-      : expression_(&expression), step_(&step), sole_users_(sole_users(group)) {}
+  Builder(Expression& expression, StepBuilder& step) : expression_(&expression), step_(&step) {}
 
   int add_given(const graph::Value& node) { return numbers_[node] = add_value(Kind::Input); }
 
-  // An op whose only user can compute it in the same pass is left to that user: a store and a load are saved.
-  void add_op(const graph::Value& node) {
-    if (const auto pair = pairs_.find(node); pair != pairs_.end()) {
-      const auto& [function, operands] = pair->second;
-      numbers_[node] = emit(function, {number_of(operands[0]), number_of(operands[1]), number_of(operands[2])});
-      return;
-    }
-    if (const graph::Value user = sole_users_[node];
-        user && node->dtype() == DType::Float32 && !pairs_.contains(user)) {
-      const int position = without_reshapes(user->operands[0]) == node ? 0 : 1;
-      if (const simd::Function function = simd::operation_pair(node->op, user->op, position)) {
-        pairs_[user] = {function, {node->operands.front(), node->operands.back(), user->operands[1 - position]}};
-        return;
-      }
-    }
+  void add_instruction(const ChosenInstruction& chosen) {
     std::vector<int> operands;
-    for (const graph::Value& operand : node->operands) operands.push_back(number_of(operand));
-    const DType from = node->operands.back()->dtype();
-    numbers_[node] = emit(simd::operation(node->op, from, node->dtype()), operands);
+    operands.reserve(chosen.operands.size());
+    for (const graph::Value& operand : chosen.operands) operands.push_back(number_of(operand));
+    numbers_[chosen.node] = emit(chosen.function, operands);
+    for (std::size_t i = 0; i < chosen.other_results.size(); ++i) {
+      const int number = add_value(Kind::Computed);
+      values_[number].made = values_[numbers_[chosen.node]].made;
+      numbers_[chosen.other_results[i]] = expression_->instructions_.back().other_results[i] = number;
+    }
+    expression_->cost_ += (chosen.ops - 1) / 2;
+    ops_ += chosen.ops;
+    if (chosen.ops > std::max(most_ops_, 1)) {
+      most_ops_ = chosen.ops;
+      longest_ = expression_->instructions_.size() - 1;
+    }
   }
 
   // Anything that is not computed here is loaded.
@@ -54,7 +52,8 @@ class Expression::Builder {
     for (const graph::Value& output : outputs) numbers.push_back(block_of(output));
     // Other stores may overwrite the memory that an input stands in.
     for (int& number : numbers) {
-      if (values_[number].kind == Kind::Input && outputs.size() > 1) number = copy_of(number);
+      if (values_[number].kind == Kind::Input && number != expression_->given_ && outputs.size() > 1)
+        number = copy_of(number);
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) add_store(outputs[i], numbers[i]);
   }
@@ -68,7 +67,19 @@ class Expression::Builder {
         {number, sum->shape().elements(), step_->write(sum), step_->write_bytes(ranges * sum->type.bytes())});
   }
 
+  // After the stores, since it reads one of them.
+  void add_moments(const graph::Value& node, std::int64_t ranges) {
+    const Place terms = step_->lowering().contiguous(node->operands[0]);
+    expression_->moments_.emplace_back(*step_, node, terms, ranges);
+    expression_->cost_ += 2;
+  }
+
   void keep(int number) { values_[number].kept = true; }
+
+  void choose_fetching_instruction() {
+    if (2 * most_ops_ <= ops_) return;
+    expression_->instructions_[longest_].fetched = expression_->fetched_ = static_cast<int>(values_.size());
+  }
 
   void assign_registers() {
     constexpr std::int64_t kGranuleBytes = simd::kGranule * 4, kRegisterBytes = kBlock * 4 + kGranuleBytes;
@@ -76,8 +87,8 @@ class Expression::Builder {
     std::vector<std::int64_t> unused;
     for (const ValueInfo& value : values_) {
       const bool shares = value.kind == Kind::Computed && !value.kept;
-      registers.push_back(shares ? 0
-                                 : step_->reserve_scratch(value.kind == Kind::Scalar ? kGranuleBytes : kRegisterBytes));
+      const std::int64_t bytes = value.kind == Kind::Scalar ? kGranuleBytes : kRegisterBytes + value.period * 4;
+      registers.push_back(shares ? 0 : step_->reserve_scratch(bytes));
     }
     for (int i = 0; i < std::ssize(expression_->instructions_); ++i) {
       const simd::Instruction& instruction = expression_->instructions_[i];
@@ -87,10 +98,12 @@ class Expression::Builder {
         unused.push_back(registers[operand]);
         value.last_use = -1;
       }
-      if (values_[instruction.result].kept) continue;
-      if (unused.empty()) unused.push_back(step_->reserve_scratch(kRegisterBytes));
-      registers[instruction.result] = unused.back();
-      unused.pop_back();
+      for (const int result : {instruction.result, instruction.other_results[0], instruction.other_results[1]}) {
+        if (result < 0 || values_[result].kept) continue;
+        if (unused.empty()) unused.push_back(step_->reserve_scratch(kRegisterBytes));
+        registers[result] = unused.back();
+        unused.pop_back();
+      }
     }
   }
 
@@ -100,6 +113,7 @@ class Expression::Builder {
     Kind kind = Kind::Computed;
     int made = -1, last_use = -1;  // Instructions.
     bool kept = false;             // Until the block's end.
+    std::int64_t period = 0;       // Of a pattern.
   };
 
   int add_value(Kind kind) {
@@ -118,19 +132,31 @@ class Expression::Builder {
       values_[operand].last_use = position;
     }
     expression_->instructions_.push_back(instruction);
+    ++expression_->cost_;
     return instruction.result;
   }
 
   int copy_of(int number) { return emit(simd::conversion(DType::UInt32, DType::UInt32), {number}); }
 
   void add_stream(Place place, const graph::Value& value) {
-    if (value->type.bytes() > kCachedBytes) expression_->streams_.push_back({place, value->type.bytes() / 4});
+    constexpr std::int64_t kLeastBytes = 32 << 10;
+    if (value->type.bytes() >= kLeastBytes) expression_->streams_.push_back({place, value->type.bytes() / 4});
+  }
+
+  static Access access_to(const View& view, const simd::Walk& walk) {
+    constexpr std::int64_t kLongestPattern = 1024;
+    if (view.is_contiguous()) return size_of(walk.dtype) == 4 ? Access::InOrder : Access::Gathered;
+    if (walk.dtype == DType::Bool && !walk.indices && view.strides == graph::Sizes{1, 0}) return Access::Flags;
+    const bool has_long_rows =
+        walk.has_plain_rows() && walk.sizes.back() >= kBlock / 2 && walk.sizes.back() % simd::kGranule == 0;
+    const bool repeats = walk.sizes.size() < view.sizes.size();
+    return repeats && walk.period <= kLongestPattern && !has_long_rows ? Access::Pattern : Access::Gathered;
   }
 
   int add_load(const graph::Value& value) {
     const View view = step_->lowering().view(value).collapsed();
     const bool indices = view.slot == kIndices;
-    Load load{.place = {view.slot}, .contiguous = view.is_contiguous() && size_of(value->dtype()) == 4};
+    Load load{.place = {view.slot}};
     if (view.is_contiguous()) {
       step_->read_in_order(value);
     } else {
@@ -142,17 +168,21 @@ class Expression::Builder {
       load.walk.strides.erase(load.walk.strides.begin());
     }
     load.walk.period = Shape(load.walk.sizes).elements();
+    load.has_plain_rows = load.walk.has_plain_rows();
+    load.access = access_to(view, load.walk);
 
-    // The gates of a recurrent cell are such slices of a matrix.
+    // A wide bias has such rows, and so has a gate of a recurrent cell, which is a slice of a matrix.
     if (const std::int64_t width = load.walk.sizes.back();
-        load.walk.has_plain_rows() && load.walk.sizes.size() == 2 && width >= kBlock / 4 && kBlock % width == 0) {
-      expression_->block_ = std::min(expression_->block_, width);
+        load.access == Access::Gathered && load.has_plain_rows && width >= kBlock / 4 && width % simd::kGranule == 0) {
+      expression_->row_width_ = width;
     }
 
     const bool scalar = view.sizes.size() == 1 && (view.strides[0] == 0 || view.sizes[0] == 1);
     load.value = add_value(scalar ? Kind::Scalar : Kind::Input);
+    if (load.access == Access::Pattern) values_[load.value].period = load.walk.period;
     (scalar ? expression_->scalars_ : expression_->loads_).push_back(load);
-    if (load.contiguous) add_stream({view.slot, view.offset * 4}, value);
+    expression_->cost_ += scalar ? 0 : 1;
+    if (load.access == Access::InOrder) add_stream({view.slot, view.offset * 4}, value);
     if (view.is_contiguous()) in_order_.emplace_back(load.value, view.slot);
     return indices && value->dtype() != DType::Int32 && value->dtype() != DType::UInt32
                ? emit(simd::conversion(DType::Int32, value->dtype()), {load.value})
@@ -181,45 +211,56 @@ class Expression::Builder {
 
   Expression* expression_;
   StepBuilder* step_;
-  std::unordered_map<graph::Value, graph::Value> sole_users_;
   std::unordered_map<graph::Value, int> numbers_;
-  std::unordered_map<graph::Value, std::pair<simd::Function, graph::Values>> pairs_;  // By their second ops.
   std::vector<ValueInfo> values_;
+  int ops_ = 0, most_ops_ = 0;
+  std::size_t longest_ = 0;  // The instruction with the most ops.
   std::vector<std::pair<int, Slot>> in_order_;
 };
 
 Expression::Expression(StepBuilder& step, const Group& group, std::optional<std::int64_t> most_ranges) {
-  Builder builder(*this, step, group);
+  Builder builder(*this, step);
   const bool yields = group.anchor && group.anchor->op == Op::Reduce;
   if (group.anchor && !yields) given_ = builder.add_given(group.anchor);
-  graph::Values sums, stored = group.outputs;
+  graph::Values totals, stored = group.outputs;
   for (const graph::Value& node : group.members) {
-    if (node->op == Op::Reduce) {
-      sums.push_back(node);
+    if (graph::is_elementwise(node->op)) {
+      step.count_flops(static_cast<double>(node->shape().elements()));
+    } else {
+      totals.push_back(node);
       std::erase(stored, node);
-      continue;
     }
-    builder.add_op(node);
-    step.count_flops(static_cast<double>(node->shape().elements()));
   }
+  for (const ChosenInstruction& chosen : choose_instructions(step.lowering(), group)) builder.add_instruction(chosen);
   if (yields) {
     yielded_ = builder.block_of(group.anchor->operands[0]);
     builder.keep(yielded_);
   } else {
-    const std::int64_t ranges = step.lowering().threads() * Frame::kRangesPerThread;
-    for (const graph::Value& sum : sums) builder.add_sum(sum, std::min(ranges, most_ranges.value_or(ranges)));
+    const std::int64_t usual = step.lowering().threads() * Frame::kRangesPerThread;
+    const std::int64_t ranges = std::min(usual, most_ranges.value_or(usual));
+    for (const graph::Value& total : totals) {
+      if (total->op == Op::Reduce) builder.add_sum(total, ranges);
+    }
     builder.add_stores(stored);
+    for (const graph::Value& total : totals) {
+      if (total->op == Op::Composite) builder.add_moments(total, ranges);
+    }
   }
   builder.assign_registers();
-  tables_ = step.reserve_scratch(static_cast<std::int64_t>(register_of_.size() * sizeof(std::byte*) +
-                                                           loads_.size() * sizeof(Evaluator::Contents)));
+  builder.choose_fetching_instruction();
+  tables_ = step.reserve_scratch(static_cast<std::int64_t>(
+      (register_of_.size() + streams_.size() + 1) * sizeof(std::byte*) + loads_.size() * sizeof(Evaluator::Contents)));
 }
 
 void Expression::add_up_ranges(const Frame& frame, std::int64_t ranges) const {
   for (const Sum& sum : sums_) {
-    std::fill_n(frame.at<float>(sum.total), sum.columns, 0.0F);
-    add_.columns(frame.at(sum.by_range), ranges, sum.columns, frame.at(sum.total));
+    frame.for_each_range(sum.columns, ranges, simd::kGranule, [&](std::int64_t begin, std::int64_t end, std::byte*) {
+      float* totals = frame.at<float>(sum.total) + begin;
+      std::fill_n(totals, end - begin, 0.0F);
+      add_.some_columns(frame.at<float>(sum.by_range) + begin, ranges, end - begin, totals, sum.columns);
+    });
   }
+  for (const ColumnMoments& moments : moments_) moments.finish(frame, ranges);
 }
 
 void Expression::renumber_slots(const std::function<Slot(Slot)>& number_of) {

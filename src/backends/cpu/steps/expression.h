@@ -6,6 +6,7 @@
 #include "backends/cpu/compiler/lowering.h"
 #include "backends/cpu/simd/elementwise.h"
 #include "backends/cpu/simd/reduce.h"
+#include "backends/cpu/steps/column_moments.h"
 
 namespace kerata::backends::cpu {
 
@@ -15,23 +16,27 @@ class Expression {
  public:
   static constexpr std::int64_t kBlock = 512;
 
-  // An array that is read or written in order, and is too large to be in cache.
+  // An array that is read or written in order, and is too large for the first-level cache.
   struct Stream {
+    bool is_uncached() const { return elements * 4 > kCachedBytes; }
+
     Place place;
     std::int64_t elements = 0;
   };
 
   // `step` stores the group's outputs, unless its anchor is a Reduce: then the expression yields the anchor's operand.
-  // Any other anchor's elements are given to each evaluation. A member that is a Reduce must be a sum over rows.
-  // A caller that knows of a limit to the number of its ranges saves memory for those sums.
+  // Any other anchor's elements are given to each evaluation. A member that is a Reduce must be a sum over rows, and
+  // one that is a Composite the moments of an output's columns. A caller that knows of a limit to the number of its
+  // ranges saves memory for those sums.
   Expression(StepBuilder& step, const Group& group, std::optional<std::int64_t> most_ranges = std::nullopt);
 
   // About how many simple operations an element takes.
-  std::int64_t cost() const { return std::ssize(instructions_) + std::ssize(loads_); }
+  std::int64_t cost() const { return cost_; }
   // Where the given elements go, if storing them is all that the expression does.
-  std::optional<Place> only_stores_to() const {
-    return instructions_.empty() && sums_.empty() && stores_.size() == 1 ? std::optional(stores_[0].place)
-                                                                         : std::nullopt;
+  std::optional<Place> only_stores_to() const { return adds_up() ? std::nullopt : passes_through_to(); }
+  // The same, but their sums or moments may be wanted too. A caller can put them there, and give them from there.
+  std::optional<Place> passes_through_to() const {
+    return instructions_.empty() && stores_.size() == 1 ? std::optional(stores_[0].place) : std::nullopt;
   }
 
   // As Frame::for_each_range(), but calls `work(evaluator, begin, end, scratch)`. Between them, the ranges' evaluators
@@ -54,12 +59,23 @@ class Expression {
   friend class Evaluator;
   class Builder;
 
+  bool adds_up() const { return !sums_.empty() || !moments_.empty(); }
+
+  // How a load gets a block, where it has a better way than to gather it.
+  enum class Access {
+    Gathered,
+    InOrder,
+    Pattern,  // It repeats soon, as a bias does, so its register holds a period more than a block.
+    Flags,    // Each of them is repeated along a row, and most are set.
+  };
+
   // Values are numbered. A load's or a store's register is used only when memory cannot stand in for it.
   struct Load {
     int value = 0;
     Place place;
     simd::Walk walk;
-    bool contiguous = false;
+    Access access = Access::Gathered;
+    bool has_plain_rows = false;
   };
   struct Store {
     int value = 0;
@@ -80,10 +96,13 @@ class Expression {
   std::vector<simd::Instruction> instructions_;
   std::vector<Store> stores_;
   std::vector<Sum> sums_;
+  std::vector<ColumnMoments> moments_;
   std::vector<std::int64_t> register_of_;  // By value, as offsets into the scratch.
   std::int64_t tables_ = 0;                // Where the evaluator's tables start in the scratch.
-  std::int64_t block_ = kBlock;            // Less, if blocks can then be read where they lie.
+  std::int64_t row_width_ = 0;             // If blocks that end with such rows can be read where they lie.
+  std::int64_t cost_ = 0;
   int given_ = -1, yielded_ = -1;
+  int fetched_ = -1;  // As in an instruction, if one takes most of the time and so fetches for all.
   const simd::Transfers* transfers_ = &simd::transfers();
   simd::Fold add_ = simd::fold(graph::Reduction::Sum, DType::Float32);
 };
@@ -101,6 +120,10 @@ class Evaluator {
   // Computes `count` elements from the row-major position `begin`. `given` holds those of the anchor, and may be read
   // up to a granule beyond them.
   void run(std::int64_t begin, std::int64_t count, const float* given = nullptr);
+  // The same for `rows` runs of `width` elements, which are `stride` apart in the results and `given_stride` in
+  // `given`.
+  void run_rows(std::int64_t begin, std::int64_t rows, std::int64_t width, std::int64_t stride, const float* given,
+                std::int64_t given_stride);
   // For at most a block. The result lasts until the next call.
   const void* yield(std::int64_t begin, std::int64_t count);
 
@@ -110,9 +133,12 @@ class Evaluator {
     std::int64_t phase, count;
   };
 
+  void run_blocks(std::int64_t begin, std::int64_t count, const float* given);
   void run_block(std::int64_t begin, std::int64_t count);
+  void run_instructions(std::int64_t begin, std::int64_t count) const;
+  void list_fetched(std::int64_t begin) const;
   void add_rows(const Expression::Sum& sum, std::int64_t begin, std::int64_t count) const;
-  std::byte* load(const Expression::Load& load, Contents& contents, std::int64_t begin, std::int64_t count) const;
+  std::byte* load(const Expression::Load& load, Contents& contents, std::int64_t phase, std::int64_t count) const;
   std::byte* register_of(int value) const { return scratch_ + expression_->register_of_[value]; }
 
   friend class Expression;
@@ -120,7 +146,8 @@ class Evaluator {
   const Frame* frame_;
   std::byte* scratch_;
   std::int64_t range_, lookahead_ = 4 * Expression::kBlock;
-  std::byte** addresses_;  // By value.
+  bool has_uncached_streams_;
+  std::byte** addresses_;  // By value, and then the list of those that are fetched.
   Contents* contents_;     // By load.
 };
 
@@ -132,7 +159,7 @@ void Expression::for_each_range(const Frame& frame, std::int64_t count, std::int
     Evaluator evaluator(*this, frame, scratch, begin == 0 ? 0 : begin / length);
     work(evaluator, begin, end, scratch);
   });
-  if (!sums_.empty()) add_up_ranges(frame, divide_up(count, length));
+  if (adds_up()) add_up_ranges(frame, divide_up(count, length));
 }
 
 }  // namespace kerata::backends::cpu
