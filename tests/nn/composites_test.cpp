@@ -48,7 +48,7 @@ TEST(Composites, StandForTheBuiltInLayersAndLosses) {
       {{"attention", {1, 0, 1}},
        attending(MultiHeadAttention(2, 3, {.dropout = 0.5}), {.values = Config::Object{{"use_causal_mask", true}}})},
       {{"simple_rnn", {0, 0, 0}}, in_training(SimpleRNN(3))},
-      {{"lstm", {0, 0, 0}}, in_training(LSTM(3, {.dropout = 0.5}))},
+      {{"lstm", {0, 0, 0}}, in_training(LSTM(3, {.dropout = 0.5, .recurrent_dropout = 0.5}))},
       {{"lstm_gradient", {1, 1, 1}}, in_training(Bidirectional(LSTM(3, {.return_sequences = true})))},
       {{"gru", {0, 0, 0, 1}}, in_training(GRU(3))},
       {{"gru", {0, 0, 0, 0}}, in_training(GRU(3, {.reset_after = false}))},
@@ -65,7 +65,6 @@ TEST(Composites, NameNoLoopThatComputesSomethingElse) {
   EXPECT_FALSE(step_holds(in_training(SimpleRNN(3, {.activation = "relu"})), {"simple_rnn", {0, 0, 0}}));
   EXPECT_FALSE(step_holds(in_training(LSTM(3, {.recurrent_activation = "hard_sigmoid"})), {"lstm", {0, 0, 0}}));
   EXPECT_FALSE(step_holds(in_training(GRU(3, {.activation = "relu"})), {"gru", {0, 0, 0, 1}}));
-  EXPECT_FALSE(step_holds(in_training(LSTM(3, {.recurrent_dropout = 0.5})), {"lstm", {0, 0, 0}}));
 }
 
 }  // namespace

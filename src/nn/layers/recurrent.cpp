@@ -1,7 +1,6 @@
 #include "nn/layers/recurrent.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "graph/gradient.h"
 #include "nn/layers/computations.h"
@@ -12,23 +11,23 @@
 namespace kerata {
 namespace {
 
-// The operands of a loop.
-enum LoopOperand { kInput, kKernel, kRecurrentKernel, kBias, kMask, kStates };
+// The operands of a loop. Those from the mask up to the states take no gradient.
+enum LoopOperand { kInput, kKernel, kRecurrentKernel, kBias, kMask, kInputFactors, kStateFactors, kStates };
 
-// The gradient is a composite too. It takes the operands and the results' gradients, and gives a gradient for each
-// operand but the mask. Its plain form runs the loop again, which becomes one with the first where both are inlined.
+// The gradient is a composite too, which takes the operands and then the results' gradients. Its plain form runs the
+// loop again, and that becomes one with the first where both are inlined.
 Tensors with_named_gradient(const graph::CompositeSpec& spec, const Tensors& operands, const tensor::PlainForm& plain) {
   const auto plain_gradient = [&](const Tensors& in) {
     Tensors own(in.begin(), in.begin() + std::ssize(operands));
     const graph::Values results = tensor::nodes_of(plain(own));
     const graph::Values given = tensor::nodes_of({in.begin() + std::ssize(operands), in.end()});
-    own.erase(own.begin() + kMask);
+    own.erase(own.begin() + kMask, own.begin() + kStates);
     return tensor::tensors_of(graph::backpropagate(results, given, tensor::nodes_of(own)));
   };
   const auto gradient = [&](Tensors in, const Tensors& /*results*/, const Tensors& given) {
     in.insert(in.end(), given.begin(), given.end());
     Tensors found = tensor::composite({spec.name + "_gradient", spec.options}, in, plain_gradient);
-    found.insert(found.begin() + kMask, Tensor());
+    found.insert(found.begin() + kMask, kStates - kMask, Tensor());
     return found;
   };
   return tensor::composite(spec, operands, plain, gradient);
@@ -79,22 +78,23 @@ Tensors RecurrentLayer::call(const Tensors& inputs, Call& call) const {
   expect_rank(x.shape(), 3);
   expect_last_axis(x.shape(), kernel_.shape()[0]);
   const std::int64_t batch = x.shape()[0], steps = x.shape()[1];
-  DropoutFactors input_dropout = draw_dropout(kernel_, dropout_, batch, call);
-  const DropoutFactors state_dropout = draw_dropout(recurrent_kernel_, recurrent_dropout_, batch, call);
-  const bool masked = x.mask().defined(), gates_share_input = input_dropout.factors.size() == 1;
-
-  Tensors operands{gates_share_input ? x * expand_dims(std::exchange(input_dropout, {}).factors[0], 1) : x, kernel_,
-                   recurrent_kernel_, use_bias_ ? bias_.value() : zeros(bias_shape(kernel_.shape()[1])),
-                   masked ? squeeze(aligned_mask(x), -1) : ones({batch, steps}, DType::Bool)};
+  const bool masked = x.mask().defined();
+  Tensors operands{x,
+                   kernel_,
+                   recurrent_kernel_,
+                   use_bias_ ? bias_.value() : zeros(bias_shape(kernel_.shape()[1])),
+                   masked ? squeeze(aligned_mask(x), -1) : ones({batch, steps}, DType::Bool),
+                   draw_dropout(kernel_, dropout_, batch, call),
+                   draw_dropout(recurrent_kernel_, recurrent_dropout_, batch, call)};
   for (const Tensor& state : initial_states(inputs)) operands.push_back(state);
-  const auto plain = [&](const Tensors& in) { return loop(in, masked, input_dropout, state_dropout); };
+  const auto plain = [&](const Tensors& in) { return loop(in, masked); };
 
   std::optional<graph::CompositeSpec> spec = named_loop();
   if (spec) spec->options.insert(spec->options.begin(), {go_backwards_, return_sequences_, zero_output_for_mask_});
   const auto is_float32 = [](const Tensor& operand) { return operand.dtype() == DType::Float32; };
-  const bool is_named =
-      spec && state_dropout.factors.empty() && std::ranges::count_if(operands, is_float32) + 1 == std::ssize(operands);
-  const Tensors results = is_named ? with_named_gradient(*spec, operands, plain) : plain(operands);
+  const bool all_but_mask_are_float32 = std::ranges::count_if(operands, is_float32) + 1 == std::ssize(operands);
+  const Tensors results =
+      spec && all_but_mask_are_float32 ? with_named_gradient(*spec, operands, plain) : plain(operands);
 
   Tensor output = results[0];
   if (return_sequences_) {
@@ -108,8 +108,9 @@ Tensors RecurrentLayer::call(const Tensors& inputs, Call& call) const {
   return outputs;
 }
 
-Tensors RecurrentLayer::loop(const Tensors& operands, bool masked, const DropoutFactors& input_dropout,
-                             const DropoutFactors& state_dropout) const {
+Tensors RecurrentLayer::loop(const Tensors& operands, bool masked) const {
+  const DropoutFactors input_dropout(operands[kInputFactors], kernel_.shape()[1]);
+  const DropoutFactors state_dropout(operands[kStateFactors], kernel_.shape()[1]);
   const auto swap_batch_and_steps = [](const Tensor& sequence) { return transpose(sequence, {1, 0, 2}); };
   const Tensor mask = expand_dims(operands[kMask], -1);
   Tensors sequences{input_dropout.product(swap_batch_and_steps(operands[kInput]), operands[kKernel])};
@@ -143,15 +144,17 @@ Tensors RecurrentLayer::initial_states(const Tensors& inputs) const {
   return states;
 }
 
-RecurrentLayer::DropoutFactors RecurrentLayer::draw_dropout(const Weight& kernel, double rate, std::int64_t batch,
-                                                            Call& call) const {
-  if (!call.training() || rate == 0) return {};
+Tensor RecurrentLayer::draw_dropout(const Weight& kernel, double rate, std::int64_t batch, Call& call) const {
+  if (!call.training() || rate == 0) return zeros({batch, 0, kernel.shape()[0]});
   // As in Keras, the gates share a mask unless there is recurrent dropout.
   Tensors factors(recurrent_dropout_ > 0 ? cell_.gates : 1);
   for (Tensor& factor : factors)
     factor = drop(ones({}), call.uniform({batch, kernel.shape()[0]}, {.seed = seed_}), rate);
-  return {factors, kernel.shape()[1] / std::ssize(factors)};
+  return stack(factors, 1);
 }
+
+RecurrentLayer::DropoutFactors::DropoutFactors(const Tensor& stacked, std::int64_t all_columns)
+    : factors(unstack(stacked, {}, 1)), columns(factors.empty() ? 0 : all_columns / std::ssize(factors)) {}
 
 Tensor RecurrentLayer::DropoutFactors::product(const Tensor& x, const Tensor& kernel, int first_gate) const {
   if (factors.empty()) return matmul(x, kernel);

@@ -31,11 +31,12 @@ class RecurrentLayer : public LayerImpl {
   };
   // What dropout multiplies the left side of a kernel's product by: nothing, one factor, or one for each gate.
   struct DropoutFactors {
+    DropoutFactors(const Tensor& stacked, std::int64_t all_columns);
     // The columns of `kernel` are those of the gates from `first_gate` on.
     Tensor product(const Tensor& x, const Tensor& kernel, int first_gate = 0) const;
 
-    Tensors factors{};
-    std::int64_t columns = 0;  // That share a factor.
+    Tensors factors;
+    std::int64_t columns;  // That share a factor.
   };
 
   template <class Options>
@@ -61,7 +62,7 @@ class RecurrentLayer : public LayerImpl {
   // The next states. `projected` is the step's input, times the kernel and plus the bias.
   virtual Tensors step(const Tensor& projected, const Tensors& states, const Tensors& weights,
                        const DropoutFactors& dropout) const = 0;
-  // The composite that the loop is without recurrent dropout, if its activations are those that the name stands for.
+  // The composite that the loop is, if its activations are those that the name stands for.
   virtual std::optional<graph::CompositeSpec> named_loop() const = 0;
   virtual Shape bias_shape(std::int64_t columns) const { return {columns}; }
   virtual Weight add_bias(const Shape& shape, const WeightOptions& options);
@@ -71,9 +72,9 @@ class RecurrentLayer : public LayerImpl {
 
  private:
   // The outputs of all steps, each at the place of its input, if they are returned. Then the last states.
-  Tensors loop(const Tensors& operands, bool masked, const DropoutFactors& input_dropout,
-               const DropoutFactors& state_dropout) const;
-  DropoutFactors draw_dropout(const Weight& kernel, double rate, std::int64_t batch, Call& call) const;
+  Tensors loop(const Tensors& operands, bool masked) const;
+  // The factors for the left side of `kernel`, as (batch, how many, the kernel's rows).
+  Tensor draw_dropout(const Weight& kernel, double rate, std::int64_t batch, Call& call) const;
   Tensors initial_states(const Tensors& inputs) const;
 
   Cell cell_;

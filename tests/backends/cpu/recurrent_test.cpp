@@ -30,11 +30,11 @@ class RecurrentCase {
       if (inputs.masked) x[0] = x[0].with_mask(x[1]);
       x.erase(x.begin() + 1);
       ForwardPass pass;
-      return layer.compute(x, {}, pass);
+      return layer.compute(x, {.training = true}, pass);
     };
-    const graph::Graph traced = tensor::trace(call, types).graph;
-    for (const graph::Value& parameter : traced.parameters) add_argument(parameter, parameter->type == types[0]);
-    outputs = traced.results;
+    const tensor::TracedFunction traced = tensor::trace(call, types);
+    for (const graph::Value& parameter : traced.graph.parameters) add_argument(parameter, parameter->type == types[0]);
+    outputs.assign(traced.graph.results.begin() + std::ssize(traced.assigned), traced.graph.results.end());
   }
 
   // The outputs, and the gradients of a random sum of them.
@@ -67,15 +67,12 @@ class RecurrentCase {
   void add_argument(const graph::Value& parameter, bool is_input) {
     const Shape& shape = parameter->shape();
     Array values = random_array(shape, in.between(0, 1 << 30));
-    const bool is_mask = parameter->dtype() == DType::Bool;
-    for (float& value : values.mutable_values()) {
-      value = is_mask    ? std::max(value + 0.4F, 0.0F)
-              : is_input ? value
-                         : value / std::sqrt(static_cast<float>(shape[0]));
-    }
+    const bool is_float32 = parameter->dtype() == DType::Float32;
+    const float scale = is_float32 && !is_input ? 1 / std::sqrt(static_cast<float>(shape[0])) : 1;
+    for (float& value : values.mutable_values()) value = is_float32 ? value * scale : std::max(value + 0.4F, 0.0F);
     in.parameters.push_back(parameter);
     in.arguments.push_back(values.astype(parameter->dtype()));
-    if (!is_mask) floats.push_back(parameter);
+    if (is_float32) floats.push_back(parameter);
     if (is_input) input = parameter;
   }
 };
@@ -90,6 +87,8 @@ Layer recurrent_layer(Kind kind, std::int64_t units, std::int64_t flags) {
     options.go_backwards = (flags & 2) != 0;
     options.return_state = (flags & 4) != 0;
     options.use_bias = (flags & 8) == 0;
+    options.dropout = (flags & 16) != 0 ? 0.3 : 0;
+    options.recurrent_dropout = (flags & 32) != 0 ? 0.3 : 0;
     return options;
   };
   if (kind == Kind::Simple) return SimpleRNN(units, with_flags(SimpleRNNOptions{}));
@@ -105,23 +104,24 @@ TEST(CpuRecurrent, TakesEveryOptionAtRandomSizes) {
     const std::int64_t units = i % 3 == 0 ? 16 : random.between(1, 20);
     const Shape shape{random.between(1, 7), random.between(1, 6), random.between(1, 18)};
     const int states = static_cast<int>(random.between(0, 1)) * (kind == Kind::Lstm ? 2 : 1);
-    RecurrentCase c(i, recurrent_layer(kind, units, i / 4 + 8 * random.between(0, 1)), shape,
+    RecurrentCase c(i, recurrent_layer(kind, units, i / 4 + 8 * random.between(0, 7)), shape,
                     {random.between(0, 1) == 1, states, units});
     c.expect_plain_results_without_scan(c.with_gradients(c.floats));
   }
 }
 
 TEST(CpuRecurrent, CutsRowsStepsAndWeightsIntoParts) {
-  const std::vector<std::tuple<Kind, std::int64_t, Shape>> cases{
-      {Kind::GruResetAfter, 9, {77, 13, 3}},   // Threads, and groups of rows.
-      {Kind::GruResetBefore, 3, {1, 130, 2}},  // Chunks of a single row.
-      {Kind::Lstm, 80, {2, 3, 5}},
-      {Kind::Lstm, 2, {3, 2, 270}},
-      {Kind::Simple, 260, {2, 2, 3}},
+  constexpr int kBackwardsWithAllOutputs = 7, kWithDropout = kBackwardsWithAllOutputs + 48;
+  const std::vector<std::tuple<Kind, std::int64_t, Shape, int>> cases{
+      {Kind::GruResetAfter, 9, {77, 13, 3}, kWithDropout},               // Threads, and groups of rows.
+      {Kind::GruResetBefore, 3, {1, 150, 2}, kBackwardsWithAllOutputs},  // Chunks of a single row.
+      {Kind::Lstm, 80, {2, 3, 5}, kBackwardsWithAllOutputs},
+      {Kind::Lstm, 2, {3, 2, 270}, kWithDropout},
+      {Kind::Simple, 260, {2, 2, 3}, kBackwardsWithAllOutputs},
   };
-  for (const auto& [kind, units, shape] : cases) {
+  for (const auto& [kind, units, shape, flags] : cases) {
     SCOPED_TRACE(units);
-    RecurrentCase c(units, recurrent_layer(kind, units, 7), shape, {.masked = true});
+    RecurrentCase c(units, recurrent_layer(kind, units, flags), shape, {.masked = true});
     c.expect_plain_results_without_scan(c.with_gradients(c.floats));
     if (shape[1] > 10) c.expect_plain_results_without_scan(c.outputs);
   }
@@ -170,12 +170,11 @@ TEST(CpuRecurrent, LeavesOneRowOfManyUnitsToThreadsThatShareThem) {
 
 TEST(CpuRecurrent, InlinesANamesakeOfOtherTypes) {
   RandomInputs in(1);
-  const graph::Values operands{in.floats({2, 3, 4}),
-                               in.floats({4, 5}),
-                               in.floats({5, 5}),
-                               in.floats({4}),
-                               graph::splat(1, {DType::Bool, {2, 3}}),
-                               in.floats({2, 5})};
+  graph::Values operands;
+  for (const Shape& shape : std::vector<Shape>{{2, 3, 4}, {4, 5}, {5, 5}, {4}, {2, 1, 4}, {2, 1, 5}, {2, 5}}) {
+    operands.push_back(in.floats(shape));  // The bias is too short.
+  }
+  operands.insert(operands.begin() + 4, graph::splat(1, {DType::Bool, {2, 3}}));
   graph::Graph plain;
   for (const graph::Value& operand : operands) plain.parameters.push_back(graph::parameter(operand->type));
   plain.results = {-plain.parameters.back()};

@@ -8,69 +8,61 @@ namespace {
 class LoopKernel : Pass {
  public:
   LoopKernel(StepBuilder& step, const graph::Value& node, const Recurrence& recurrence)
-      : Pass(step, *node, recurrence) {
-    for (int i = 0; i < r.states(); ++i) initial_states_.push_back(read(step, node->operands[kStates + i]));
-    results_ = write_results(step, node);
+      : Pass(step, *node, recurrence), initial_states_(r.states()), results_(write_results(step, node)) {
+    for (int i = 0; i < r.states(); ++i) initial_states_[i] = read(step, node->operands[kStates + i]);
   }
 
   void operator()(const Frame& frame) const {
     weights.pack(frame);
     frame.for_each_task(shares.tasks, [&](std::int64_t task, std::byte* scratch) {
-      shares.for_each_group(task, [&](std::int64_t row, std::int64_t rows) { run_group(frame, row, rows, scratch); });
+      for_each_group(frame, scratch, task, [&](RowGroup& group) { run_group(group); });
     });
   }
 
  private:
-  void run_group(const Frame& frame, std::int64_t row, std::int64_t rows, std::byte* scratch) const {
-    Chunk chunk{row, rows, 0, steps_of_chunk(rows)};
-    float* records = r.has_records ? frame.at<float>({results_.back().slot}) + place_of(chunk)
-                                   : reinterpret_cast<float*>(scratch + record_buffer);
-    gather_states(frame, initial_states_, chunk, records);
-    for (; chunk.step < r.steps; chunk.step += chunk.steps) {
-      chunk.steps = std::min(chunk.steps, r.steps - chunk.step);
-      run_chunk(frame, chunk, records, reinterpret_cast<float*>(scratch + input_buffer));
-      float* next = records + chunk.records() * r.stride;
+  // Records that no gradient needs stay in the scratch, where each chunk overwrites the last.
+  void run_group(RowGroup& group) const {
+    float* records = r.has_records ? group.frame.at<float>({results_.back().slot}) + place_of(group, 0)
+                                   : group.buffer(record_buffer);
+    gather_states(group, initial_states_, records);
+    for (Chunk chunk{0, chunk_steps(group)}; chunk.steps > 0;) {
+      const Chunk next{chunk.end(), std::min(chunk.steps, r.steps - chunk.end())};
+      float* next_records = records + chunk.steps * group.rows * r.stride;
+      group.ahead.restart(chunk.steps * group.rows * r.work());
+      if (r.gives_sequence) announce(group, chunk, results_[0]);
+      announce(group, next, input);
+      if (r.has_records) group.ahead.list.add(next_records + group.rows * r.stride, next.steps * group.rows * r.stride);
+
+      run_chunk(group, std::exchange(chunk, next), records);
       if (r.has_records) {
-        records = next;
+        records = next_records;
       } else {
-        move({states_of(next), r.stride, states_of(records), r.stride, rows, state_floats()});
+        move({states_of(next_records), r.stride, states_of(records), r.stride, group.rows, state_floats});
       }
     }
-    scatter_states(frame, records, chunk, std::span(results_).subspan(r.gives_sequence ? 1 : 0));
+    scatter_states(group, records, std::span(results_).subspan(r.gives_sequence ? 1 : 0));
   }
 
-  void run_chunk(const Frame& frame, const Chunk& chunk, float* records, float* inputs) const {
-    const std::int64_t end = chunk.step + chunk.steps;
-    const Chunk next{chunk.row, chunk.rows, end, std::min(chunk.steps, r.steps - end)};
-    Lookahead ahead;
-    ahead.restart(chunk.records() * r.work());
-    if (r.gives_sequence) announce(frame, results_[0], chunk, r.units, ahead);
-    announce(frame, input, next, r.features, ahead);
-    if (r.has_records) ahead.list.add(records + (chunk.records() + chunk.rows) * r.stride, next.records() * r.stride);
+  void run_chunk(RowGroup& group, Chunk chunk, float* records) const {
+    gather(group, chunk, input, inputs_of(group));
+    weights.multiply(group, Stage::Input, chunk.steps, inputs_of(group), records);
 
-    gather(frame, input, chunk, {inputs, input_stride}, r.features);
-    weights.multiply(frame, Stage::Input, {inputs, input_stride}, {records, chunk.records(), ahead});
-
-    simd::GateStep step{chunk.rows, r.section, r.stride, records, weights.bias(frame)};
-    for (std::int64_t at = chunk.step; at < end; ++at, step.records += chunk.rows * r.stride) {
-      weights.multiply(frame, Stage::FirstPhase, {step.records, r.stride}, {step.records, chunk.rows, ahead});
+    const std::int64_t to_next = group.rows * r.stride;
+    simd::GateStep step{group.rows, r.section, r.stride, records, weights.bias(group.frame)};
+    for (std::int64_t at = chunk.step; at < chunk.end(); ++at, step.records += to_next) {
+      weights.multiply(group, Stage::FirstPhase, 1, {step.records, r.stride}, step.records);
       gates.first(step);
-      weights.multiply(frame, Stage::SecondPhase, {step.records, r.stride}, {step.records, chunk.rows, ahead});
+      weights.multiply(group, Stage::SecondPhase, 1, {step.records, r.stride}, step.records);
       gates.second(step);
-      for (std::int64_t i = 0; mask && i < chunk.rows; ++i) {
-        float* states = states_of(step.records + i * r.stride);
-        if (is_masked(frame, chunk.row + i, at)) std::copy_n(states, state_floats(), states + chunk.rows * r.stride);
-      }
+      for_each_masked(group, at, [&](std::int64_t row) {
+        std::copy_n(states_of(step.records, row), state_floats, states_of(step.records + to_next, row));
+      });
     }
-    if (r.gives_sequence) write_outputs(frame, chunk, records + chunk.rows * r.stride);
-  }
 
-  void write_outputs(const Frame& frame, const Chunk& chunk, const float* next_records) const {
-    scatter(frame, {next_records + r.state_section(0) * r.section, r.stride}, chunk, results_[0], r.units);
-    for (std::int64_t row = chunk.row; mask && r.zero_for_mask && row < chunk.row + chunk.rows; ++row) {
-      for (std::int64_t at = chunk.step; at < chunk.step + chunk.steps; ++at) {
-        if (is_masked(frame, row, at)) std::fill_n(results_[0].at(frame, row, at), r.units, 0.0F);
-      }
+    if (!r.gives_sequence) return;
+    scatter(group, chunk, {records + to_next + r.state_offset(0), r.stride}, results_[0]);
+    for (std::int64_t at = chunk.step; r.zero_for_mask && at < chunk.end(); ++at) {
+      for_each_masked(group, at, [&](std::int64_t row) { std::fill_n(results_[0].at(group, row, at), r.units, 0.0F); });
     }
   }
 

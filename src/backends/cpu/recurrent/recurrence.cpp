@@ -33,7 +33,9 @@ graph::Types loop_operand_types(const Recurrence& r) {
                      floats_of({r.features, columns}),
                      floats_of({r.units, columns}),
                      floats_of(r.cell == simd::Cell::GruResetAfter ? Shape{2, columns} : Shape{columns}),
-                     {DType::Bool, {r.batch, r.steps}}};
+                     {DType::Bool, {r.batch, r.steps}},
+                     floats_of({r.batch, r.input_factors, r.features}),
+                     floats_of({r.batch, r.state_factors, r.units})};
   types.resize(r.loop_operands(), floats_of({r.batch, r.units}));
   return types;
 }
@@ -48,7 +50,7 @@ bool has_loop_types(Recurrence& r, const graph::Types& operands, const graph::Ty
 
 bool has_gradient_types(Recurrence& r, const graph::Types& operands, const graph::Types& results) {
   graph::Types taken = loop_operand_types(r), given = taken;
-  given.erase(given.begin() + kMask);
+  given.erase(given.begin() + kMask, given.begin() + kStates);
   if (results.size() != given.size()) return false;
   r.gives_input_gradient = results[kInput] == given[kInput];
   r.gives_weight_gradients = results[kKernel] == given[kKernel];
@@ -91,6 +93,12 @@ std::optional<Recurrence> as_recurrence(const graph::Node& node) {
   r.steps = input[1];
   r.features = input[2];
   r.units = state[1];
+  const auto count_factors = [&](Operand operand) -> std::int64_t {
+    const Shape& shape = node.operands[operand]->shape();
+    return shape.rank() == 3 && (shape[1] == 1 || shape[1] == r.gates()) ? shape[1] : 0;
+  };
+  r.input_factors = count_factors(kInputFactors);
+  r.state_factors = count_factors(kStateFactors);
   r.section = round_up(r.units, simd::direct().lanes);
   r.stride = spread_stride(r.sections() * r.section);
   r.is_gradient = spec != node.get<graph::CompositeSpec>();

@@ -8,8 +8,9 @@
 // The composites `simple_rnn`, `lstm` and `gru`, and their gradients, each as one step with the time loop inside.
 namespace kerata::backends::cpu::recurrent {
 
-// A gradient's operands go on with the gradients of the loop's results. Its results leave out the mask.
-enum Operand { kInput, kKernel, kRecurrentKernel, kBias, kMask, kStates };
+// A gradient's operands go on with the gradients of the loop's results. Its results leave out the mask and the factors.
+// Those are dropout's: each row of the batch has none, one that its gates share, or one for each gate.
+enum Operand { kInput, kKernel, kRecurrentKernel, kBias, kMask, kInputFactors, kStateFactors, kStates };
 
 // What such a composite computes. Besides the forms that a layer makes, the kernels take these of their own:
 // - A loop may have one more result, the records of all steps, and a gradient may have those as one more operand.
@@ -22,7 +23,7 @@ struct Recurrence {
   int loop_results() const { return (gives_sequence ? 1 : 0) + states(); }
   // Of a record. The states are the last, in reverse order.
   int sections() const { return states() + (cell == simd::Cell::Simple ? 1 : 4); }
-  int state_section(int state) const { return sections() - 1 - state; }
+  std::int64_t state_offset(int state) const { return (sections() - 1 - state) * section; }
   // A row has one record more than there are steps, for its last states.
   graph::Type records_type() const { return {DType::Float32, {batch, steps + 1, stride}}; }
   graph::Types loop_result_types() const;
@@ -35,7 +36,7 @@ struct Recurrence {
 
   simd::Cell cell{};
   bool backwards = false, gives_sequence = false, zero_for_mask = false;
-  std::int64_t batch = 0, steps = 0, features = 0, units = 0;
+  std::int64_t batch = 0, steps = 0, features = 0, units = 0, input_factors = 0, state_factors = 0;
   std::int64_t section = 0, stride = 0;  // The floats of a section, and from one record to the next.
   bool is_gradient = false, has_records = false, has_term = false;
   bool gives_input_gradient = false, gives_weight_gradients = false;
@@ -57,14 +58,9 @@ std::int64_t spread_stride(std::int64_t floats);
 struct Shares {
   Shares(const Recurrence& recurrence, int threads);
 
-  // Calls `work(first_row, rows)` for each group of rows that goes through the steps together.
-  template <class Work>
-  void for_each_group(std::int64_t task, const Work& work) const {
-    const std::int64_t end = std::min(batch, (task + 1) * task_rows);
-    for (std::int64_t row = task * task_rows; row < end; row += group_rows) work(row, std::min(group_rows, end - row));
-  }
-
-  std::int64_t batch, tasks, task_rows, group_rows;
+  std::int64_t tasks, task_rows;
+  std::int64_t group_rows;     // So many go through the steps together.
+  std::int64_t chunk_records;  // The most that a group takes at once.
 };
 
 // Whether these kernels beat a scan, which can also share the units among threads.

@@ -11,18 +11,19 @@ double state_work(const Recurrence& r) { return static_cast<double>(r.units * r.
 
 }  // namespace
 
-Shares::Shares(const Recurrence& r, int threads) : batch(r.batch) {
+Shares::Shares(const Recurrence& r, int threads) {
   // Each task has its own sums for the weights' gradients. So it takes enough records to outweigh those, in time and in
   // memory, and enough work to repay a thread.
   constexpr std::int64_t kLeastWork = 1 << 18, kTileRows = 6;
   const std::int64_t depth = r.features + r.units;
   const std::int64_t least_records = std::max(depth / 2, kLeastWork / (depth * r.gates() * r.section));
-  task_rows = std::min(batch, std::max(divide_up(batch, threads), divide_up(least_records, r.steps)));
-  tasks = divide_up(batch, task_rows);
-  task_rows = divide_up(batch, tasks);
-  // More rows use each weight more often, and fewer keep their records in the first-level cache.
-  const std::int64_t most_rows = state_work(r) <= 4096 ? 24 : 48;
-  group_rows = even_piece(task_rows, most_rows, kTileRows);
+  task_rows = std::min(r.batch, std::max(divide_up(r.batch, threads), divide_up(least_records, r.steps)));
+  tasks = divide_up(r.batch, task_rows);
+  task_rows = divide_up(r.batch, tasks);
+  // Enough to use each weight often and to make the products of its gradient deep, but few enough for a core's caches.
+  constexpr std::int64_t kMostGroupRows = 48, kChunkRecords = 144;
+  group_rows = even_piece(task_rows, kMostGroupRows, kTileRows);
+  chunk_records = std::min(kChunkRecords / group_rows, r.steps) * group_rows;
 }
 
 // The costs are those of a step, in the time of a multiply-add.

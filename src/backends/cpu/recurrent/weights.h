@@ -3,15 +3,14 @@
 #include <array>
 #include <span>
 
-#include "backends/cpu/recurrent/lookahead.h"
+#include "backends/cpu/recurrent/group.h"
 #include "backends/cpu/recurrent/recurrence.h"
 #include "backends/cpu/simd/direct.h"
 
 namespace kerata::backends::cpu::recurrent {
 
-template <class Float>
 struct Strided {
-  Float* first = nullptr;
+  float* first = nullptr;
   std::int64_t stride = 0;
 };
 
@@ -24,6 +23,7 @@ struct Piece {
   std::int64_t row = 0, rows = 0, column = 0, columns = 0;
   std::int64_t from = 0, to = 0;
   bool adds = false, adds_back = false;  // Whether something is there already: at `to`, and in the gradient at `from`.
+  std::optional<std::int64_t> factor{};  // Which of a row's factors of dropout its source has.
   std::int64_t offset = 0;               // Among the packed weights, and among their gradients.
 };
 
@@ -41,26 +41,22 @@ class Weights {
   // Sums so many sets of gradients into an array for each weight.
   void sum_gradients(const Frame& frame, const float* sets, std::int64_t count, std::array<float*, kMask> out) const;
 
-  // Some records, or their gradients.
-  struct Records {
-    simd::Prefetches prefetches(const Piece& piece) const { return ahead.take(count * piece.rows * piece.columns); }
-
-    float* first;
-    std::int64_t count;
-    Lookahead& ahead;
-  };
-  // `source` is the inputs or the records, as the stage asks.
-  void multiply(const Frame& frame, Stage stage, Strided<const float> source, Records out) const;
-  void multiply_back(const Frame& frame, Stage stage, Records gradients, Strided<float> of_source) const;
-  void add_weight_gradients(Stage stage, Strided<const float> source, Records gradients, float* sums) const;
-  void add_bias_gradient(Records gradients, float* sums) const;
+  // The products of a stage, for so many steps of a group. `source` is its inputs or its records, as the stage asks.
+  void multiply(RowGroup& group, Stage stage, std::int64_t steps, Strided source, float* records) const;
+  void multiply_back(RowGroup& group, Stage stage, std::int64_t steps, const float* gradients, Strided of_source) const;
+  void add_gradients(RowGroup& group, Stage stage, std::int64_t steps, Strided source, const float* gradients,
+                     float* sums) const;
+  void add_bias_gradient(std::int64_t records, const float* gradients, float* sums) const;
 
  private:
   // The columns of some gates, from the place in the source to the place in the record that `block` has.
-  void add_pieces(Stage stage, Piece block, int first_gate, int gates);
+  void add_pieces(Stage stage, const Piece& block, int first_gate, int gates);
   std::span<const Piece> pieces(Stage stage) const;
-  template <class Work>
-  void for_each_piece(const Frame& frame, const Work& work) const;
+  // The stretch of `source` that a piece multiplies, after dropout.
+  Strided left_side(const RowGroup& group, const Piece& piece, std::int64_t steps, Strided source) const;
+  void apply_dropout(const RowGroup& group, const Piece& piece, std::int64_t steps, Strided from, Strided to,
+                     bool adds) const;
+  std::int64_t factors_of(Operand weight) const { return weight == kKernel ? r_.input_factors : r_.state_factors; }
   const float* corner_of(const Frame& frame, const Piece& piece) const;
   bool is_packed(const Piece& piece) const;
   std::int64_t padded(std::int64_t floats) const { return round_up(floats, direct_.lanes); }
@@ -74,8 +70,9 @@ class Weights {
   bool has_single_rows_;
   std::vector<Piece> pieces_;
   std::array<std::size_t, 4> stage_starts_{};
-  std::array<Place, kMask> places_;
+  std::array<Place, kStates> places_;  // Of the weights and the factors.
   Place packed_;
+  std::int64_t dropped_buffer_ = 0, dropped_stride_ = 0;
 };
 
 }  // namespace kerata::backends::cpu::recurrent

@@ -182,13 +182,15 @@ Gates find_gates(Cell cell) {
   return {};
 }
 
-template <bool kAdds>
+template <bool kAdds, bool kScales>
 HWY_INLINE void move_each_row(RowMove move) {
   for (int64_t row = 0; row < move.rows; ++row) {
     const float* from = move.from + row * move.from_stride;
     float* to = move.to + row * move.to_stride;
     const auto moved = [&](int64_t i, int64_t count) HWY_ATTR {
-      return kAdds ? hn::Add(load_up_to(from + i, count), load_up_to(to + i, count)) : load_up_to(from + i, count);
+      Floats value = load_up_to(from + i, count);
+      if constexpr (kScales) value = hn::Mul(value, load_up_to(move.factors + row * move.factor_stride + i, count));
+      return kAdds ? hn::Add(value, load_up_to(to + i, count)) : value;
     };
     if (move.width < kLanes) {
       store_up_to(moved(0, move.width), to, move.width);
@@ -200,7 +202,10 @@ HWY_INLINE void move_each_row(RowMove move) {
   }
 }
 
-void move_rows(const RowMove& move) { move.adds ? move_each_row<true>(move) : move_each_row<false>(move); }
+void move_rows(const RowMove& move) {
+  if (move.factors != nullptr) return move.adds ? move_each_row<true, true>(move) : move_each_row<false, true>(move);
+  return move.adds ? move_each_row<true, false>(move) : move_each_row<false, false>(move);
+}
 
 MoveRows find_row_mover() { return move_rows; }
 

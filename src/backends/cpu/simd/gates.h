@@ -35,13 +35,15 @@ struct Gates {
 
 Gates gates(Cell cell);
 
-// Rows of `width` floats, which touches nothing between them.
+// Copies or adds rows of `width` floats, and touches nothing between them.
 struct RowMove {
   const float* from = nullptr;
   std::int64_t from_stride = 0;
   float* to = nullptr;
   std::int64_t to_stride = 0, rows = 0, width = 0;
   bool adds = false;
+  const float* factors = nullptr;  // If set, rows that multiply what is moved.
+  std::int64_t factor_stride = 0;
 };
 
 using MoveRows = void (*)(const RowMove& move);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/runtime/step.h"
 #include "backends/cpu/simd/prefetches.h"
 
 namespace kerata::backends::cpu::recurrent {
@@ -26,6 +27,19 @@ class Lookahead {
 
  private:
   std::int64_t taken_ = 0, work_left_ = 0;
+};
+
+// Rows of the batch that go through the steps together, and what their worker works with.
+struct RowGroup {
+  RowGroup(const Frame& frame, std::byte* scratch, std::int64_t row, std::int64_t rows)
+      : frame(frame), scratch(scratch), row(row), rows(rows) {}
+
+  float* buffer(std::int64_t offset) const { return reinterpret_cast<float*>(scratch + offset); }
+
+  const Frame& frame;
+  std::byte* scratch;
+  std::int64_t row, rows;
+  Lookahead ahead;
 };
 
 }  // namespace kerata::backends::cpu::recurrent
