@@ -58,6 +58,14 @@ TEST(CpuPooling, AMaskAndASumAreTakenBeforeTheGradientSpreads) {
   }
 }
 
+TEST(CpuPooling, AGradientIsStoredWhileItsProductsAreSummed) {
+  test::RandomInputs in(1);
+  const PoolSpec spec{Reduction::Max, {3, 3}, {2, 2}, {0, 0}, {1, 1}};
+  const Value y = in.floats({4, 24, 24, 32}), x = y * y, pooled = reduce_window(x, spec);
+  const Value gradient = max_pool_grad(x, -pooled, spec), sums = reduce(gradient * y, Reduction::Sum, {0, 1, 2});
+  test::expect_reference_results(in, {gradient - broadcast(sums, y->shape(), {3}) * splat(1e-3, y->type), sums});
+}
+
 TEST(CpuPooling, TheFirstNanIsTheLargest) {
   for (const std::int64_t window : {2, 3, 4}) {
     test::RandomInputs in(window);

@@ -54,10 +54,12 @@ TEST(CpuWinograd, TilesOfFourAreChosen) {
 TEST(CpuWinograd, NanReachesOnlyItsOwnWindows) {
   RandomInputs in(8);
   const Value x = in.floats({4, 15, 16, 17});
-  const Value y = conv(x, in.floats({3, 3, 17, 16}), {.pad_low = {1, 1}, .pad_high = {1, 1}});
+  const ConvSpec same{.pad_low = {1, 1}, .pad_high = {1, 1}};
+  const Value y = conv(x, in.floats({3, 3, 17, 16}), same);
+  const Value transposed = conv_input_grad(x, in.floats({3, 3, 16, 17}), y->shape(), same);
   const std::span<float> input = in.arguments[0].mutable_values();
   for (int i = 0; i < 40; ++i) input[in.between(0, std::ssize(input) - 1)] = std::numeric_limits<float>::quiet_NaN();
-  expect_reference_results(in, {y});
+  expect_reference_results(in, {y, transposed});
 }
 
 TEST(CpuWinograd, ZerosAreExactWhereverAWindowIsEmpty) {

@@ -89,9 +89,22 @@ class MatrixStore {
 Winograd plan_winograd_images(StepBuilder& step, const graph::Node& node, const TileGrid& grid);
 Winograd plan_winograd_kernel(StepBuilder& step, const graph::Node& node, const TileGrid& grid);
 
+// A kernel as a convolution sees it. For an input gradient, the stored taps are in reverse order and each is
+// transposed.
+struct KernelTaps {
+  float at(std::int64_t tap, std::int64_t channel, std::int64_t filter) const {
+    return reversed ? data[((8 - tap) * filters + filter) * channels + channel]
+                    : data[(tap * channels + channel) * filters + filter];
+  }
+
+  const float* data;
+  std::int64_t channels, filters;
+  bool reversed;
+};
+
 // Tiles of four round a little of each pixel into the results around its window. This mends those where that shows: an
 // empty window's, which must not turn positive before a ReLU, and those beside a window that is not finite.
-void mend_tiles_of_four(simd::SourceSquares windows, const float* kernel, simd::TargetSquares results,
-                        std::int64_t tiles, std::int64_t channels, std::int64_t filters);
+void mend_tiles_of_four(simd::SourceSquares windows, const KernelTaps& kernel, simd::TargetSquares results,
+                        std::int64_t tiles);
 
 }  // namespace kerata::backends::cpu

@@ -82,7 +82,7 @@ class WinogradImages {
     }
     grid_.fetch(frame.at<float>(input_), input_shape_, begin + block_, end + block_, coming);
     grid_.products.multiply(products, grid_.places(), coming.addresses());
-    finish(frame, begin, end, products.sums, evaluator, scratch);
+    finish(frame, epilogue, begin, end, products.sums, evaluator, scratch);
   }
 
   void run_by_filters(const Frame& frame, const Expression& epilogue) const {
@@ -110,7 +110,7 @@ class WinogradImages {
     });
     epilogue.for_each_range(frame, grid_.tiles(), grid_.places() * filters_, 1,
                             [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
-                              finish(frame, begin, end, sums.from(begin, 0), evaluator, scratch);
+                              finish(frame, epilogue, begin, end, sums.from(begin, 0), evaluator, scratch);
                             });
   }
 
@@ -154,22 +154,22 @@ class WinogradImages {
     }
   }
 
-  void finish(const Frame& frame, std::int64_t begin, std::int64_t end, const simd::Matrices& sums,
-              Evaluator& evaluator, std::byte* scratch) const {
+  void finish(const Frame& frame, const Expression& epilogue, std::int64_t begin, std::int64_t end,
+              const simd::Matrices& sums, Evaluator& evaluator, std::byte* scratch) const {
     const std::int64_t size = grid_.transforms.size, height = result_shape_[1], width = result_shape_[2];
+    const KernelTaps kernel{frame.at<float>(kernel_), channels_, filters_, reversed_};
+    const std::optional<Place> home = epilogue.passes_through_to();
     grid_.for_each_run(begin, end, tiles_at_once_, [&](const TileGrid::Run& run) {
-      const simd::TargetSquares results{reinterpret_cast<float*>(scratch + results_), run.tiles * size * filters_,
-                                        filters_, size * filters_};
+      const std::int64_t rows = std::min(size, height - run.y), columns = std::min(run.tiles * size, width - run.x);
+      const std::int64_t first = ((run.image * height + run.y) * width + run.x) * filters_;
+      const bool goes_home = home && rows == size && columns == run.tiles * size;
+      const simd::TargetSquares results{
+          goes_home ? frame.at<float>(*home) + first : reinterpret_cast<float*>(scratch + results_),
+          (goes_home ? width : run.tiles * size) * filters_, filters_, size * filters_};
       grid_.transforms.to_result(sums.from(run.tiles_before, 0), results, run.tiles, filters_);
-      if (size == 4 && !reversed_) {
-        mend_tiles_of_four(grid_.windows(frame.at<float>(input_), input_shape_, run), frame.at<float>(kernel_), results,
-                           run.tiles, channels_, filters_);
-      }
-      const std::int64_t count = std::min(run.tiles * size, width - run.x) * filters_;
-      for (std::int64_t y = 0; y < std::min(size, height - run.y); ++y) {
-        evaluator.run(((run.image * height + run.y + y) * width + run.x) * filters_, count,
-                      results.corner + y * results.row_stride);
-      }
+      if (size == 4)
+        mend_tiles_of_four(grid_.windows(frame.at<float>(input_), input_shape_, run), kernel, results, run.tiles);
+      evaluator.run_rows(first, rows, columns * filters_, width * filters_, results.corner, results.row_stride);
     });
   }
 

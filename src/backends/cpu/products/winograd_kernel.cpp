@@ -173,12 +173,9 @@ class KernelFromFewTiles {
       grid.transforms.to_kernel_gradient(products.sums, {results + column, 3 * tap_stride, tap_stride, slice.columns},
                                          slice.rows, products.width);
     }
-    const std::int64_t rows_at_once = slice.columns == filters ? slice.rows : 1;
     for (std::int64_t tap = 0; tap < 9; ++tap) {
-      for (std::int64_t row = 0; row < slice.rows; row += rows_at_once) {
-        evaluator.run(tap * tap_size + (slice.row + row) * filters + slice.column, rows_at_once * slice.columns,
-                      results + tap * tap_stride + row * slice.columns);
-      }
+      evaluator.run_rows(tap * tap_size + slice.row * filters + slice.column, slice.rows, slice.columns, filters,
+                         results + tap * tap_stride, slice.columns);
     }
   }
 

@@ -28,7 +28,7 @@ class TileOfFour {
                             });
   }
 
-  void recompute_finite_windows(const float* kernel) const {
+  void recompute_finite_windows(const KernelTaps& kernel) const {
     const auto is_spoilt = [&](int y, int x) {
       const float* values = pixel(y, x);
       return values != nullptr && !std::all_of(values, values + channels_, [](float v) { return std::isfinite(v); });
@@ -74,14 +74,14 @@ class TileOfFour {
     }
   }
 
-  void convolve(int y, int x, const float* kernel) const {
+  void convolve(int y, int x, const KernelTaps& kernel) const {
     float* sums = result(y, x);
     std::fill_n(sums, filters_, 0.0F);
     for (int tap = 0; tap < 9; ++tap) {
       const float* values = pixel(y + tap / 3, x + tap % 3);
       for (std::int64_t channel = 0; values != nullptr && channel < channels_; ++channel) {
-        const float* weights = kernel + (tap * channels_ + channel) * filters_;
-        for (std::int64_t filter = 0; filter < filters_; ++filter) sums[filter] += values[channel] * weights[filter];
+        for (std::int64_t filter = 0; filter < filters_; ++filter)
+          sums[filter] += values[channel] * kernel.at(tap, channel, filter);
       }
     }
   }
@@ -93,10 +93,10 @@ class TileOfFour {
 
 }  // namespace
 
-void mend_tiles_of_four(simd::SourceSquares windows, const float* kernel, simd::TargetSquares results,
-                        std::int64_t tiles, std::int64_t channels, std::int64_t filters) {
+void mend_tiles_of_four(simd::SourceSquares windows, const KernelTaps& kernel, simd::TargetSquares results,
+                        std::int64_t tiles) {
   for (; tiles > 0; --tiles, windows.move_to_next(), results.corner += results.square_stride) {
-    const TileOfFour tile(windows, results, channels, filters);
+    const TileOfFour tile(windows, results, kernel.channels, kernel.filters);
     if (!tile.is_finite()) tile.recompute_finite_windows(kernel);
     if (tile.may_have_empty_window()) tile.clear_empty_windows();
   }

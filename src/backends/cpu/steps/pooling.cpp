@@ -21,6 +21,14 @@ simd::Pooling pooling_of(const graph::Node& node) {
   return pooling;
 }
 
+// An epilogue that does read the image decides for itself what may overwrite it.
+bool is_stored_without_reading_image(const Group& group) {
+  const auto reads_image = [image = under_views(group.anchor->operands[0])](const graph::Value& member) {
+    return std::ranges::count(member->operands, image, under_views) > 0;
+  };
+  return std::ranges::count(group.outputs, group.anchor) > 0 && std::ranges::none_of(group.members, reads_image);
+}
+
 // Works on bands of a few rows of windows, whose results reach the epilogue in the first-level cache.
 class PoolingStep {
  public:
@@ -37,10 +45,11 @@ class PoolingStep {
         x_(forward_ ? step.read(group.anchor->operands[0]) : step.read_in_order(group.anchor->operands[0])),
         gradient_(forward_ ? Place{} : step.read(group.anchor->operands[1])),
         epilogue_(step, group),
-        home_(epilogue_.only_stores_to()) {
+        home_(epilogue_.passes_through_to()) {
     const std::int64_t touched_rows = std::min(band_ * pooling_.stride[0] + pooling_.window[0], pooling_.input[0]);
     staging_ = step.reserve_scratch(((forward_ ? band_ * pooled_line_ : touched_rows * line_) + simd::kGranule) * 4);
-    if (!forward_ && home_) step.allow_overwrite(*home_, x_);
+    if (!forward_ && is_stored_without_reading_image(group))
+      step.allow_overwrite({step.lowering().view(group.anchor).slot}, x_);
   }
 
   void operator()(const Frame& frame) const {
@@ -64,8 +73,9 @@ class PoolingStep {
   void pool(const Frame& frame, std::int64_t row_of_batch, const simd::WindowRows& band, Evaluator& evaluator,
             float* staging) const {
     const std::int64_t first = row_of_batch * pooled_line_;
-    (by_max_ ? kernels_.max : kernels_.sum)(pooling_, band, home_ ? frame.at<float>(*home_) + first : staging);
-    if (!home_) evaluator.run(first, (band.end - band.begin) * pooled_line_, staging);
+    float* results = home_ ? frame.at<float>(*home_) + first : staging;
+    (by_max_ ? kernels_.max : kernels_.sum)(pooling_, band, results);
+    evaluator.run(first, (band.end - band.begin) * pooled_line_, results);
   }
 
   // The rows that this band shares with the next stay in `staging`, at its start.
