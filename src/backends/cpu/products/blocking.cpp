@@ -18,13 +18,16 @@ constexpr std::int64_t kLeastRowsTurned = 48;
 constexpr std::int64_t kLeastColumnsToTurn = 96;
 constexpr std::int64_t kStripSums = 4096;
 constexpr std::int64_t kTurnedStrip = 48;
-constexpr std::int64_t kOneBlock = 512;
+constexpr std::int64_t kOneBlock = 1024;
 constexpr std::int64_t kMostTileColumns = 1024;
 
 bool repays_packing_rhs(const Factors& factors, const simd::Direct& direct) {
   const auto& [lhs, rhs, batch] = factors;
   const bool is_one_panel = rhs.stride == rhs.columns && rhs.columns <= std::max(direct.pass_width, 3 * direct.lanes);
-  return rhs.transposed || (!is_one_panel && lhs.rows >= (lhs.transposed ? kLeastRowsTurned : simd::kDirectRows));
+  // Both operands of a small weight's gradient fit the first-level cache as they lie.
+  const bool is_small_gradient = lhs.transposed && lhs.rows <= 96 && rhs.stride <= 128;
+  return rhs.transposed ||
+         (!is_small_gradient && !is_one_panel && lhs.rows >= (lhs.transposed ? kLeastRowsTurned : simd::kDirectRows));
 }
 
 std::int64_t choose_block_depth(const Factors& factors, bool packs_rhs, std::int64_t lanes) {
@@ -32,8 +35,9 @@ std::int64_t choose_block_depth(const Factors& factors, bool packs_rhs, std::int
   const std::int64_t depth = lhs.columns, wide = round_up(std::min(rhs.columns, kMostTileColumns), lanes);
   if (!packs_rhs) {
     // The rows of a transposed left operand must stay in cache too, and are in few sets if they are far apart.
-    const std::int64_t stored_row = lhs.transposed ? std::min<std::int64_t>(lhs.rows, 256) : 0;
-    return even_piece(depth, kResidentFloats / std::max(wide, stored_row), 4);
+    const std::int64_t of_both =
+        lhs.transposed ? std::max<std::int64_t>(kResidentFloats / 2 / (lhs.rows + wide), 48) : depth;
+    return even_piece(depth, std::min(kResidentFloats / wide, of_both), 4);
   }
   if (lhs.transposed ? depth <= 320 : depth <= kOneBlock || depth * wide <= kPackedFloats) return depth;
   return even_piece(depth, lhs.rows <= 128 && !rhs.transposed ? kFewRowsBlock : kDeepBlock, 16);
@@ -42,7 +46,7 @@ std::int64_t choose_block_depth(const Factors& factors, bool packs_rhs, std::int
 // In multiply-adds of vectors, or what takes as long.
 double estimate_time(const Blocking& cut, const Factors& factors, int threads, bool fixed, std::int64_t lanes) {
   // For each vector.
-  constexpr double kFetch = 2, kCopy = 4, kTurn = 6, kPartialSum = 12, kBarrier = 8000;
+  constexpr double kFetch = 2, kCopy = 4, kTurn = 6, kPartialSum = 32, kBarrier = 8000;
   // Threads differ in speed, so the last of them ends about this much of a task late.
   const double late = threads > 1 ? 0.4 : 0;
   const auto& [lhs, rhs, batch] = factors;

@@ -12,7 +12,6 @@ void Tile::compute_masked(const float* mask) {
   auto* rows = buffer<const float*>(plan_->layout.lhs_rows);
   auto* panel = buffer<float>(plan_->layout.panel);
   auto* partials = buffer<float>(plan_->layout.partials);
-  auto* const upcoming = buffer<const float*>(plan_->layout.upcoming);
   mask += batch * wanted.rows * wanted.columns;
   const auto panel_at = [&](std::int64_t column, std::int64_t depth) {
     return simd::Block{column, std::min(span, end - column), depth, std::min(width, lhs.columns - depth)};
@@ -41,11 +40,12 @@ void Tile::compute_masked(const float* mask) {
           depth + width < lhs.columns ? panel_at(column, depth + width) : panel_at(column + span, 0);
       const std::int64_t first = block.rows * depth / lhs.columns,
                          last = block.rows * (depth + right.columns) / lhs.columns;
-      auto* listed = list_for_prefetch(by_column, data(by_column), next, upcoming);
-      listed = list_for_prefetch(
-          wanted, mask, {block.row + first, last - first, column + span, std::min(span, end - column - span)}, listed);
+      list_.clear();
+      list_for_prefetch(by_column, data(by_column), next);
+      list_for_prefetch(wanted, mask,
+                        {block.row + first, last - first, column + span, std::min(span, end - column - span)});
       plan_->multiply.masked(rows, nonzeros(columns),
-                             {block.rows, width, right.rows, panel, partials, depth > 0, {upcoming, listed}});
+                             {block.rows, width, right.rows, panel, partials, depth > 0, list_.addresses()});
     }
     plan_->multiply.scatter(partials, nonzeros(columns), block.rows, column - block.column, sums(0),
                             sums(width) - sums(0));

@@ -35,7 +35,6 @@ ProductPlan::ProductPlan(const Factors& factors, const Settings& settings, bool 
   layout.paired = reserve(bf16 ? longest * padded_stride(longest) : 0);
   layout.nonzeros = reserve(rows * divide_up(depth, simd::Nonzeros::kMaskBits), sizeof(std::uint64_t));
   layout.partials = reserve(can_mask ? rows * masked_span() * multiply.panel_width / simd::kPanelVectors : 0);
-  layout.upcoming = reserve(4 * std::max(rows, longest) * divide_up(longest, simd::kPrefetchedFloats), sizeof(float*));
 }
 
 Tile::Tile(const ProductPlan& plan, const Frame& frame, std::int64_t task, std::byte* scratch)
@@ -161,23 +160,17 @@ simd::Nonzeros Tile::nonzeros(std::int64_t width) const {
 }
 
 // A block's rows are short and far apart, which the hardware does not prefetch.
-const float** Tile::list_for_prefetch(const Operand& operand, const float* data, const simd::Block& stored,
-                                      const float** list) {
+void Tile::list_for_prefetch(const Operand& operand, const float* data, const simd::Block& stored) {
   constexpr std::int64_t kCachedFloats = 64 * 1024;
-  if (operand.patches || operand.rows * operand.columns <= kCachedFloats) return list;
-  for (std::int64_t row = stored.row; row < stored.row + stored.rows; ++row) {
-    for (std::int64_t i = 0; i < stored.columns; i += simd::kPrefetchedFloats)
-      *list++ = data + row * operand.stride + stored.column + i;
-  }
-  return list;
+  if (operand.patches || operand.rows * operand.columns <= kCachedFloats) return;
+  list_.add_rows(data + stored.row * operand.stride + stored.column, stored.rows, stored.columns, operand.stride);
 }
 
 // The next panel, and this panel's share of what the next depth needs.
-std::span<const float* const> Tile::upcoming(std::int64_t depth, std::int64_t column) const {
-  auto* const first = buffer<const float*>(plan_->layout.upcoming);
-  auto* next = first;
+simd::Prefetches Tile::upcoming(std::int64_t depth, std::int64_t column) {
+  list_.clear();
   const auto add = [&](const Operand& operand, const simd::Block& stored) {
-    next = list_for_prefetch(operand, data(operand), stored, next);
+    list_for_prefetch(operand, data(operand), stored);
   };
   const auto& [lhs, rhs, batches] = plan_->factors;
   const std::int64_t width = plan_->multiply.panel_width, next_depth = depth + plan_->tiling.panel_depth;
@@ -186,8 +179,8 @@ std::span<const float* const> Tile::upcoming(std::int64_t depth, std::int64_t co
   } else if (next_depth < depth_end_) {
     add(rhs, rhs.stored(rhs_block(next_depth, 0)));
   }
+  const std::int64_t panels = divide_up(block.columns, width), index = column / width;
   const auto add_share = [&](const Operand& operand, const simd::Block& whole) {
-    const std::int64_t panels = divide_up(block.columns, width), index = column / width;
     const std::int64_t begin = whole.rows * index / panels, end = whole.rows * (index + 1) / panels;
     add(operand, {whole.row + begin, end - begin, whole.column, whole.columns});
   };
@@ -198,7 +191,7 @@ std::span<const float* const> Tile::upcoming(std::int64_t depth, std::int64_t co
     if (!rhs.transposed && block.columns > width)
       add_share(rhs, {next_depth, left.columns, block.column, block.columns});
   }
-  return {first, next};
+  return list_.addresses();
 }
 
 float* Tile::sums(std::int64_t column) const {

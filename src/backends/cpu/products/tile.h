@@ -12,7 +12,7 @@ struct ProductPlan {
   std::int64_t tasks() const { return factors.batch * tiling.tiles() * tiling.parts; }
 
   // The columns of the result that Tile::compute_masked() takes at once.
-  std::int64_t masked_span() const { return std::min<std::int64_t>(kPanelFloats / multiply.panel_width, 128); }
+  std::int64_t masked_span() const { return rows_of_panel(multiply.panel_width); }
 
   // How many words hold so many elements along the depth.
   std::int64_t words(std::int64_t depth) const { return bf16 ? (depth + 1) / 2 : depth; }
@@ -26,7 +26,7 @@ struct ProductPlan {
 
   // Where a Tile's buffers are in its scratch.
   struct Layout {
-    std::int64_t sums, panel, lhs, spare, paired, nonzeros, lhs_rows, found_rows, upcoming, partials, bytes;
+    std::int64_t sums, panel, lhs, spare, paired, nonzeros, lhs_rows, found_rows, partials, bytes;
   } layout{};
 };
 
@@ -53,8 +53,7 @@ class Tile {
   }
 
   const float* data(const Operand& operand) const { return operand.matrix(*frame_, batch); }
-  static const float** list_for_prefetch(const Operand& operand, const float* data, const simd::Block& stored,
-                                         const float** list);
+  void list_for_prefetch(const Operand& operand, const float* data, const simd::Block& stored);
 
   bool try_compute(bool skip_zeros);
   simd::Block lhs_block(std::int64_t depth) const;
@@ -66,7 +65,7 @@ class Tile {
   const float* prepare_panel(const simd::Block& rhs) const;
   simd::Rows prepare_rows(const simd::Block& lhs, bool mark_nonzeros) const;
   simd::Nonzeros nonzeros(std::int64_t width) const;
-  std::span<const float* const> upcoming(std::int64_t depth, std::int64_t column) const;
+  simd::Prefetches upcoming(std::int64_t depth, std::int64_t column);
   float* sums(std::int64_t column) const;
   simd::Rows sum_rows(std::int64_t column, std::int64_t first, std::int64_t rows) const;
 
@@ -74,6 +73,7 @@ class Tile {
   const Frame* frame_;
   std::byte* scratch_;
   std::int64_t depth_begin_, depth_end_;
+  simd::PrefetchList list_;
 };
 
 }  // namespace kerata::backends::cpu

@@ -20,16 +20,15 @@ std::int64_t choose_panel_depth(const Operand& lhs, std::int64_t most) {
 // Each tile packs its share of both operands, so large tiles pack least. Their sums then overflow the second-level
 // cache, but are passed over in order, which the hardware prefetches well.
 Tiling::Tiling(const Factors& factors, int threads, std::int64_t panel_width, std::int64_t elements_per_word) {
-  constexpr std::int64_t kMostRows = 512, kShallow = 64, kSumsPerDepth = 1024;
+  constexpr std::int64_t kMostColumns = 1024, kMostRows = 256, kShallow = 64, kSumsPerDepth = 1024;
   constexpr std::int64_t kLeastRows = 48, kLeastPartDepth = 2048, kLeastTaskWork = 1 << 20;
   const std::int64_t rows = factors.lhs.rows, depth = factors.lhs.columns, columns = factors.rhs.columns;
 
   // A shallow product has little to pack, and would spend its time moving sums.
   const std::int64_t most_sums = (depth <= kShallow ? std::max<std::int64_t>(depth, 24) : 256) * kSumsPerDepth;
-  tile_columns = even_piece(columns, depth <= kShallow ? 512 : 1024, panel_width);
+  tile_columns = even_piece(columns, depth <= kShallow ? 512 : kMostColumns, panel_width);
   tile_rows = even_piece(rows, std::min(kMostRows, most_sums / tile_columns), 2);
-  panel_depth =
-      choose_panel_depth(factors.lhs, std::min<std::int64_t>(kPanelFloats / panel_width, 256) * elements_per_word);
+  panel_depth = choose_panel_depth(factors.lhs, rows_of_panel(panel_width) * elements_per_word);
 
   // A thread can make up for a slower one only if there are more tasks than threads.
   const double work = static_cast<double>(rows * columns) * static_cast<double>(depth * factors.batch);

@@ -6,8 +6,11 @@
 namespace kerata::backends::cpu {
 namespace {
 
-double sample_share_of_nonzeros(const Operand& operand, const ProductPlan& plan, const Frame& frame) {
-  constexpr std::int64_t kSamples = 96, kSampleWidth = 16;
+// Each sample is a cache miss, so it takes only a few if they show a share well above `most_wanted`.
+double sample_share_of_nonzeros(const Operand& operand, const ProductPlan& plan, const Frame& frame,
+                                double most_wanted) {
+  constexpr std::int64_t kSamples = 96, kFirstSamples = 16, kSampleWidth = 16;
+  constexpr double kWellAbove = 0.15;
 
   const simd::Block whole = operand.stored({0, operand.rows, 0, operand.columns});
   const std::int64_t width = std::min(kSampleWidth, whole.columns);
@@ -16,7 +19,11 @@ double sample_share_of_nonzeros(const Operand& operand, const ProductPlan& plan,
 
   std::array<float, 2 * kSampleWidth> spare{};
   std::int64_t nonzeros = 0;
+  const auto share_after = [&](std::int64_t samples) {
+    return static_cast<double>(nonzeros) / static_cast<double>(samples * width);
+  };
   for (std::int64_t sample = 0; sample < kSamples; ++sample) {
+    if (sample == kFirstSamples && share_after(sample) > most_wanted + kWellAbove) return share_after(sample);
     const simd::Block block{below(whole.rows), 1, below(whole.columns / width) * width, width};
     const float* row = operand.matrix(frame, below(plan.factors.batch));
     if (operand.patches) {
@@ -26,14 +33,16 @@ double sample_share_of_nonzeros(const Operand& operand, const ProductPlan& plan,
     }
     for (std::int64_t i = 0; i < width; ++i) nonzeros += row[i] != 0 ? 1 : 0;
   }
-  return static_cast<double>(nonzeros) / static_cast<double>(kSamples * width);
+  return share_after(kSamples);
 }
 
 }  // namespace
 
 Method choose_method(const ProductPlan& plan, const Frame& frame, Place mask) {
-  // Estimated from timings. The first three are for each vector packed.
-  constexpr double kCopy = 3, kTranspose = 5, kMark = 4, kPerNonzero = 10.5, kPerWanted = 13, kPerSparseRow = 50;
+  // Estimated from timings. The first four are for each vector.
+  constexpr double kCopy = 3, kTranspose = 5, kMark = 4, kPerResult = 16, kPerNonzero = 10.5, kPerSparseRow = 50;
+  // Two rows at once have two chains of multiply-adds, and one has not enough to keep the multipliers busy.
+  const double per_wanted = plan.multiply.pairs_rows ? 13 : 19;
   const double saved_if_paired = plan.multiply.pairs_rows ? 0.2 : 0;
   constexpr double kLeastWorthSampling = 1 << 18;
   const Operand &lhs = plan.factors.lhs, &rhs = plan.factors.rhs;
@@ -51,22 +60,26 @@ Method choose_method(const ProductPlan& plan, const Frame& frame, Place mask) {
   // A method costs `fixed`, and `variable` times the share of `operand` that is not zero.
   const auto consider = [&](Skip skip, const Operand& operand, double fixed, double variable) {
     if (fixed >= best.cost) return;
-    double share = sample_share_of_nonzeros(operand, plan, frame);
+    double share =
+        sample_share_of_nonzeros(operand, plan, frame, (best.cost - fixed) / (variable * (1 - saved_if_paired)));
     if (plan.bf16 && skip == Skip::ZerosOfLhs) share *= 2 - share;  // A pair is skipped only if both are zero.
     const double cost = fixed + variable * share * (1 - saved_if_paired * share);
     if (cost < best.cost) best = {skip, cost};
   };
 
+  // Only a direct product stores its results without a copy, and behind its arithmetic.
+  const bool is_direct = !plan.bf16 && !lhs.patches && !rhs.patches;
+  const double storing = is_direct ? result_size * kPerResult / real(lanes) : 0;
   const double visits = lhs_size * real(divide_up(rhs.columns, width));
   consider(Skip::ZerosOfLhs, lhs,
-           packing + lhs_vectors * kMark + visits * kPerSparseRow / real(plan.words(plan.tiling.panel_depth)),
+           packing + storing + lhs_vectors * kMark + visits * kPerSparseRow / real(plan.words(plan.tiling.panel_depth)),
            visits * kPerNonzero);
   if (plan.can_mask) {
     const double passes = real(divide_up(lhs.columns, width));
     consider(Skip::ZerosOfMask, {mask, lhs.rows, rhs.columns, false, lhs.rows * rhs.columns, rhs.columns},
              rhs_vectors * kCopy +
                  result_size * ((kMark + kCopy) / real(lanes) + passes * kPerSparseRow / real(plan.masked_span())),
-             result_size * (passes + 1) * kPerWanted);
+             result_size * (passes + 1) * per_wanted);
   }
   return best;
 }

@@ -27,7 +27,7 @@ static_assert(kMostVectors * kLanes <= kWidestDirectPass);
 // One row leaves registers for more sums, and needs them to keep the multipliers busy.
 constexpr int kMostVectorsOfRow = std::min<int>(kWidestDirectPass / kLanes, 8);
 constexpr bool kHasCheapMasks = HWY_MEM_OPS_MIGHT_FAULT == 0;
-constexpr int64_t kStepsBetweenFetches = 64, kLongestTable = 1024;
+constexpr int64_t kLongestTable = 1024;
 
 // How a pass reads and writes its last vector, which may have more lanes than there are columns left.
 struct WholeTail {
@@ -69,7 +69,8 @@ struct OverlappingTail {
 struct Pass {
   const DirectProduct* product;  // It has a table of depths.
   bool has_contiguous_rows;      // The table is 0, 1, 2 and so on.
-  Prefetcher prefetcher;
+  const float *const *next_fetch, *const *end_of_fetches;
+  int64_t steps_a_fetch;
   int64_t column = 0;
   const float* rhs = nullptr;
   int64_t rhs_stride = 0;
@@ -121,8 +122,8 @@ HWY_INLINE void multiply_block(Pass& pass, int64_t row, int64_t height) {
   constexpr int kUnrolled = std::is_same_v<Tail, WholeTail> ? 4 : 1;
   const int64_t unrolled_depth = depth & -kUnrolled;
   do {
-    pass.prefetcher.take_turn();
-    for (const int64_t stop = std::min(k + kStepsBetweenFetches, unrolled_depth); k < stop; k += kUnrolled) {
+    if (pass.next_fetch != pass.end_of_fetches) prefetch_piece(*pass.next_fetch++);
+    for (const int64_t stop = std::min(k + pass.steps_a_fetch, unrolled_depth); k < stop; k += kUnrolled) {
       step.template operator()<0>();
       if constexpr (kUnrolled > 1) {
         step.template operator()<1>();
@@ -209,12 +210,19 @@ HWY_INLINE int64_t vectors_of_next_pass(int64_t columns_left, int64_t most = kMo
   return left <= std::max<int64_t>(most, 3) ? left : std::min((left + 1) / 2, most);
 }
 
+// Fetches are spread evenly, for a burst of them holds up the loads of the operands.
+int64_t steps_between_fetches(const DirectProduct& product) {
+  if (product.prefetches.empty()) return product.depth;
+  const int64_t vectors = vectors_of_next_pass(product.width), rows = rows_of_block(static_cast<int>(vectors));
+  const int64_t steps = product.height * ((product.width + kLanes - 1) / kLanes) * product.depth / (rows * vectors);
+  return std::max<int64_t>(steps / std::ssize(product.prefetches) & -4, 4);
+}
+
 // The steps from `first` on of a product whose right operand, if packed, is `packed_depth` deep.
 void multiply_passes(const DirectProduct& product, bool has_contiguous_rows, int64_t first, int64_t packed_depth) {
-  const int64_t turns = (product.height + 5) / 6 *
-                        ((product.width + kMostVectors * kLanes - 1) / (kMostVectors * kLanes)) *
-                        (product.depth / kStepsBetweenFetches + (product.depth < kStepsBetweenFetches ? 1 : 0));
-  Pass pass{&product, has_contiguous_rows, {product.prefetches, std::max<int64_t>(turns, 1)}};
+  const Prefetches& fetches = product.prefetches;
+  Pass pass{&product, has_contiguous_rows, fetches.data(), fetches.data() + fetches.size(),
+            steps_between_fetches(product)};
   const bool packed = product.rhs_is_packed;
   const int64_t most = product.height == 1 && !packed ? kMostVectorsOfRow : kMostVectors;
   while (pass.column < product.width) {

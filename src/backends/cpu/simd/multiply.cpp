@@ -35,29 +35,33 @@ void masked(Rows lhs, const Nonzeros& shared, const PanelProduct& product) {
         if (v * kLanes % 16 == 0) __builtin_prefetch(coming + v * kLanes);
       }
     }
-    for_each_nonzero<kMaskedRows>(wanted, row, [&](auto set, int64_t column) HWY_ATTR __attribute__((always_inline)) {
-      const float* right = panel + column * kPanelWidth;
-      Floats columns[kPanelVectors];
-      HWY_UNROLL(8)
-      for (int v = 0; v < kPanelVectors; ++v) columns[v] = hn::Load(kFloats, right + v * kLanes);
-      HWY_UNROLL(2)
-      for (int r = 0; r < kMaskedRows; ++r) {
-        if (!set.has(r)) continue;
-        Floats sum = accumulate ? hn::Load(kFloats, sums) : all(0);
-        HWY_UNROLL(8)
-        for (int v = 0; v < kPanelVectors; ++v) sum = hn::MulAdd(left[r][v], columns[v], sum);
-        hn::Store(sum, kFloats, sums);
-        sums += kLanes;
-      }
-    });
+    for_each_nonzero<kMaskedRows>(wanted, row,
+                                  [&](auto set, int64_t first, int64_t bit) HWY_ATTR __attribute__((always_inline)) {
+                                    const float* right = panel + first * kPanelWidth + bit * kPanelWidth;
+                                    make_opaque(right);
+                                    Floats columns[kPanelVectors];
+                                    HWY_UNROLL(8)
+                                    for (int v = 0; v < kPanelVectors; ++v)
+                                      columns[v] = hn::Load(kFloats, right + v * kLanes);
+                                    HWY_UNROLL(2)
+                                    for (int r = 0; r < kMaskedRows; ++r) {
+                                      if (!set.has(r)) continue;
+                                      Floats sum = accumulate ? hn::Load(kFloats, sums) : all(0);
+                                      HWY_UNROLL(8)
+                                      for (int v = 0; v < kPanelVectors; ++v)
+                                        sum = hn::MulAdd(left[r][v], columns[v], sum);
+                                      hn::Store(sum, kFloats, sums);
+                                      sums += kLanes;
+                                    }
+                                  });
   }
 }
 
 void scatter(const float* vectors, const Nonzeros& wanted, int64_t height, int64_t first_column, float* sums,
              int64_t panel_stride) {
   for (int64_t row = 0; row < height; row += kMaskedRows) {
-    for_each_nonzero<kMaskedRows>(wanted, row, [&](auto set, int64_t position) HWY_ATTR {
-      const std::size_t column = first_column + position;
+    for_each_nonzero<kMaskedRows>(wanted, row, [&](auto set, int64_t first, int64_t bit) HWY_ATTR {
+      const std::size_t column = first_column + first + bit;
       for (int r = 0; r < kMaskedRows; ++r) {
         if (!set.has(r)) continue;
         sums[column / kPanelWidth * panel_stride + (row + r) * kPanelWidth + column % kPanelWidth] =

@@ -31,13 +31,14 @@ HWY_INLINE bool all_zero(const Nonzeros& nonzeros, std::int64_t row) {
   return any == 0;
 }
 
-// Calls `visit` with a RowSet and a position, wherever one of `kRows` rows from `row` on is not zero.
+// Calls `visit(RowSet, first, bit)` wherever one of `kRows` rows from `row` on is not zero. The position is the sum of
+// the last two, of which the first seldom changes.
 template <int kRows, class Visit>
 HWY_INLINE void for_each_nonzero(const Nonzeros& nonzeros, std::int64_t row, const Visit& visit) {
   for (std::int64_t i = 0; i < nonzeros.masks_per_row; ++i) {
     const auto visit_bits = [&](auto rows, std::uint64_t bits) HWY_ATTR __attribute__((always_inline)) {
       for (; bits != 0; bits &= bits - 1)
-        visit(rows, i * Nonzeros::kMaskBits + hwy::Num0BitsBelowLS1Bit_Nonzero64(bits));
+        visit(rows, i * Nonzeros::kMaskBits, static_cast<std::int64_t>(hwy::Num0BitsBelowLS1Bit_Nonzero64(bits)));
     };
     const std::uint64_t first = nonzeros.of_row(row)[i];
     if constexpr (kRows == 1) {

@@ -125,16 +125,22 @@ struct PanelKernels {
         HWY_UNROLL(8)
         for (int v = 0; v < kVectors; ++v) sums[r][v] = accumulate ? hn::Load(kFloats, out[r] + v * kLanes) : all(0);
       }
-      for_each_nonzero<kRows>(nonzeros, row, [&](auto set, int64_t k) HWY_ATTR __attribute__((always_inline)) {
-        HWY_UNROLL(8)
-        for (int v = 0; v < kVectors; ++v) {
-          const Floats right = hn::Load(kFloats, panel + k * kPanelWidth + v * kLanes);
-          HWY_UNROLL(2)
-          for (int r = 0; r < kRows; ++r) {
-            if (set.has(r)) sums[r][v] = Arithmetic::multiply_add(all(rows[r][k]), right, sums[r][v]);
-          }
-        }
-      });
+      for_each_nonzero<kRows>(nonzeros, row,
+                              [&](auto set, int64_t first, int64_t bit) HWY_ATTR __attribute__((always_inline)) {
+                                Floats left[kRows];
+                                HWY_UNROLL(2)
+                                for (int r = 0; r < kRows; ++r) left[r] = all(set.has(r) ? (rows[r] + first)[bit] : 0);
+                                const float* of_panel = panel + first * kPanelWidth + bit * kPanelWidth;
+                                make_opaque(of_panel);
+                                HWY_UNROLL(8)
+                                for (int v = 0; v < kVectors; ++v) {
+                                  const Floats right = hn::Load(kFloats, of_panel + v * kLanes);
+                                  HWY_UNROLL(2)
+                                  for (int r = 0; r < kRows; ++r) {
+                                    if (set.has(r)) sums[r][v] = Arithmetic::multiply_add(left[r], right, sums[r][v]);
+                                  }
+                                }
+                              });
       HWY_UNROLL(2)
       for (int r = 0; r < kRows; ++r) {
         HWY_UNROLL(8)

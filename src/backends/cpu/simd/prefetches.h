@@ -13,6 +13,11 @@ namespace kerata::backends::cpu::simd {
 inline constexpr std::int64_t kPrefetchedFloats = 64;
 using Prefetches = std::span<const float* const>;
 
+[[gnu::always_inline]] inline void prefetch_piece(const float* first) {
+#pragma GCC unroll 4
+  for (int i = 0; i < kPrefetchedFloats; i += 16) __builtin_prefetch(first + i, 0, 2);
+}
+
 // These are only hints, so what does not fit is dropped.
 class PrefetchList {
  public:
@@ -45,13 +50,7 @@ class Prefetcher {
   }
 
   [[gnu::always_inline]] void take_turn() {
-    if (next_ == end_) return;
-    const float* const* next = next_;
-    next_ += std::min(per_turn_, end_ - next);
-    do {
-#pragma GCC unroll 4
-      for (int i = 0; i < kPrefetchedFloats; i += 16) __builtin_prefetch(*next + i, 0, 2);
-    } while (++next < next_);
+    for (const auto* stop = next_ + std::min(per_turn_, end_ - next_); next_ < stop; ++next_) prefetch_piece(*next_);
   }
 
  private:
