@@ -8,39 +8,40 @@
 namespace kerata::backends::cpu {
 namespace {
 
-// So much of the right operand is in use at once if it is read where it lies, and so much if it is packed.
+// So much of the right operand is in use at once if it is read where it lies.
 constexpr std::int64_t kResidentFloats = 16 * 1024;
-constexpr std::int64_t kPackedFloats = 64 * 1024;
-constexpr std::int64_t kMostTileSums = 128 * 1024;
-constexpr std::int64_t kDeepBlock = 256;
-constexpr std::int64_t kFewRowsBlock = 128;
-constexpr std::int64_t kLeastRowsTurned = 48;
-constexpr std::int64_t kLeastColumnsToTurn = 96;
-constexpr std::int64_t kStripSums = 4096;
+constexpr std::int64_t kMostTileColumns = 1024, kMostTileSums = 128 * 1024;
+// The stored rows of a transposed strip are whole cache lines.
 constexpr std::int64_t kTurnedStrip = 48;
-constexpr std::int64_t kOneBlock = 1024;
-constexpr std::int64_t kMostTileColumns = 1024;
+
+// And so much if it is packed: half of a second-level cache, which is larger on the CPUs with the widest vectors.
+std::int64_t packed_floats(const simd::Direct& direct) { return std::max<std::int64_t>(direct.lanes, 8) * 8192; }
 
 bool repays_packing_rhs(const Factors& factors, const simd::Direct& direct) {
+  constexpr std::int64_t kFewRows = 96, kShortRow = 128;
   const auto& [lhs, rhs, batch] = factors;
+  if (rhs.transposed) return true;
   const bool is_one_panel = rhs.stride == rhs.columns && rhs.columns <= std::max(direct.pass_width, 3 * direct.lanes);
-  // Both operands of a small weight's gradient fit the first-level cache as they lie.
-  const bool is_small_gradient = lhs.transposed && lhs.rows <= 96 && rhs.stride <= 128;
-  return rhs.transposed ||
-         (!is_small_gradient && !is_one_panel && lhs.rows >= (lhs.transposed ? kLeastRowsTurned : simd::kDirectRows));
+  // Short rows use all sets of the first-level cache as they lie.
+  if (is_one_panel || (lhs.rows <= kFewRows && rhs.stride <= kShortRow)) return false;
+  return lhs.rows >= (lhs.transposed ? kTurnedStrip : simd::kDirectRows);
 }
 
-std::int64_t choose_block_depth(const Factors& factors, bool packs_rhs, std::int64_t lanes) {
+std::int64_t choose_block_depth(const Factors& factors, bool packs_rhs, const simd::Direct& direct) {
+  constexpr std::int64_t kLeastDepth = 48, kUsualDepth = 256, kFewRows = 128;
   const auto& [lhs, rhs, batch] = factors;
-  const std::int64_t depth = lhs.columns, wide = round_up(std::min(rhs.columns, kMostTileColumns), lanes);
+  const std::int64_t depth = lhs.columns, wide = round_up(std::min(rhs.columns, kMostTileColumns), direct.lanes);
   if (!packs_rhs) {
-    // The rows of a transposed left operand must stay in cache too, and are in few sets if they are far apart.
+    // A block of a transposed left operand is read several times too, so both should fit the first-level cache.
     const std::int64_t of_both =
-        lhs.transposed ? std::max<std::int64_t>(kResidentFloats / 2 / (lhs.rows + wide), 48) : depth;
+        lhs.transposed ? std::max(kResidentFloats / 2 / (lhs.rows + wide), kLeastDepth) : depth;
     return even_piece(depth, std::min(kResidentFloats / wide, of_both), 4);
   }
-  if (lhs.transposed ? depth <= 320 : depth <= kOneBlock || depth * wide <= kPackedFloats) return depth;
-  return even_piece(depth, lhs.rows <= 128 && !rhs.transposed ? kFewRowsBlock : kDeepBlock, 16);
+  // One block is best, if it leaves room for enough columns to repay reading the left operand, or turning it.
+  const std::int64_t enough_columns = std::min(wide, 8 * direct.lanes);
+  if (lhs.transposed ? depth <= kUsualDepth * 5 / 4 : depth * enough_columns <= packed_floats(direct)) return depth;
+  // With few rows the right operand is the larger, and its next block must fit the cache beside this one.
+  return even_piece(depth, lhs.rows <= kFewRows && !rhs.transposed ? kUsualDepth / 2 : kUsualDepth, 16);
 }
 
 // In multiply-adds of vectors, or what takes as long.
@@ -71,13 +72,13 @@ double estimate_time(const Blocking& cut, const Factors& factors, int threads, b
 }
 
 std::int64_t choose_strip_rows(const Blocking& cut, const Factors& factors, int threads, std::int64_t lanes) {
-  constexpr std::int64_t kStripOfLhs = 16 * 1024, kStripsPerThread = 8;
+  constexpr std::int64_t kStripSums = 4096, kStripOfLhs = 16 * 1024, kStripsPerThread = 8;
   const Operand& lhs = factors.lhs;
-  if (lhs.transposed && cut.blocks > 1 && (!cut.packs_lhs || cut.tile_rows < 2 * kTurnedStrip)) return cut.tile_rows;
-  // The stored rows of a transposed strip are whole cache lines.
+  if (lhs.transposed && cut.blocks > 1 && !cut.packs_lhs) return cut.tile_rows;
   const std::int64_t unit = lhs.transposed ? kTurnedStrip : simd::kDirectRows;
   std::int64_t rows = std::min(kStripSums / round_up(cut.tile_columns, lanes), kStripOfLhs / cut.block_depth);
   rows = std::max(rows - rows % unit, unit);
+  if (cut.tile_rows < 2 * rows) rows = cut.tile_rows;
   if (cut.blocks == 1 && threads > 1) {
     const std::int64_t strips = divide_up(threads * kStripsPerThread, factors.batch * cut.parts * cut.column_tiles);
     rows = std::min(rows, round_up(divide_up(cut.tile_rows, strips), cut.tile_columns <= lanes ? unit : unit / 2));
@@ -95,13 +96,14 @@ std::int64_t next_count(std::int64_t count) {
 // Large tiles pack least, and small ones keep all threads busy to the end. This tries some of each.
 Blocking::Blocking(const Factors& factors, int threads, bool fixed) {
   constexpr double kWorthCutting = 0.99;
+  constexpr std::int64_t kLeastColumnsToTurn = 96;
   const simd::Direct direct = simd::direct();
   const auto& [lhs, rhs, batch] = factors;
   const std::int64_t rows = lhs.rows, depth = lhs.columns, columns = rhs.columns, pass = direct.pass_width;
   packs_rhs = fixed || repays_packing_rhs(factors, direct);
-  block_depth = choose_block_depth(factors, packs_rhs, direct.lanes);
+  block_depth = choose_block_depth(factors, packs_rhs, direct);
   const std::int64_t most_columns =
-      std::clamp(packs_rhs ? kPackedFloats / block_depth : INT64_MAX, pass, kMostTileColumns);
+      std::clamp(packs_rhs ? packed_floats(direct) / block_depth : INT64_MAX, pass, kMostTileColumns);
   const std::int64_t all_blocks = divide_up(depth, block_depth),
                      most_tasks = threads == 1 ? 1 : threads * Frame::kRangesPerThread;
 
@@ -117,7 +119,7 @@ Blocking::Blocking(const Factors& factors, int threads, bool fixed) {
     cut.row_tiles = divide_up(rows, cut.tile_rows);
     cut.parts = divide_up(all_blocks, cut.blocks);
     const bool is_in_few_sets = lhs.stride % 256 == 0 && cut.tile_columns > pass;
-    cut.packs_lhs = lhs.transposed && !lhs.patches && packs_rhs && rows >= 4 && block_depth >= direct.lanes &&
+    cut.packs_lhs = lhs.transposed && packs_rhs && rows >= 4 && block_depth >= direct.lanes &&
                     (cut.tile_columns >= kLeastColumnsToTurn || is_in_few_sets);
     cut.strip_rows = choose_strip_rows(cut, factors, threads, direct.lanes);
     cut.strips = divide_up(cut.tile_rows, cut.strip_rows);

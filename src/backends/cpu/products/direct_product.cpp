@@ -1,6 +1,5 @@
 #include "backends/cpu/products/direct_product.h"
 
-#include "backends/cpu/products/offsets.h"
 #include "core/memory.h"
 
 namespace kerata::backends::cpu {
@@ -32,8 +31,9 @@ class DirectProduct::Worker {
         upcoming_(frame.workers.upcoming_in(scratch)),
         // With few rows, each operand is read in order and too fast to hide anything behind.
         fetches_(!product.tiny_ && product.factors_.lhs.rows > 6 && upcoming_ == nullptr) {
-    const std::optional<Place> home = cut_->parts > 1 ? product.partials_ : expression.only_stores_to();
+    const std::optional<Place> home = cut_->parts > 1 ? product.partials_ : expression.passes_through_to();
     if (home) home_ = frame.at<float>(*home);
+    evaluates_ = cut_->parts == 1 && !expression.only_stores_to();
     if (fetches_) evaluator.set_lookahead(0);
   }
 
@@ -99,12 +99,6 @@ class DirectProduct::Worker {
 
   void prepare_lhs(const Strip& strip, simd::DirectProduct& product) const {
     const Operand& lhs = product_->factors_.lhs;
-    if (lhs.patches) {
-      product.lhs = lhs.matrix(*frame_, strip.batch);
-      product.row_offsets = product_->row_offsets_.data() + strip.tile.row;
-      product.depth_offsets = product_->depth_offsets_.data() + strip.depth_begin;
-      return;
-    }
     product.lhs = corner(lhs, strip.batch, strip.of_lhs());
     product.lhs_row_stride = lhs.transposed ? 1 : lhs.stride;
     product.lhs_depth_stride = lhs.transposed ? lhs.stride : 1;
@@ -125,8 +119,7 @@ class DirectProduct::Worker {
     if (index + 1 < strips || next.depth > 0) {
       const Strip strip = index + 1 < strips ? strip_of(piece, index + 1) : strip_of(next, 0);
       const simd::Block stored = lhs.stored(strip.of_lhs()), &tile = strip.tile;
-      if (!lhs.patches)
-        list_.add_rows(corner(lhs, strip.batch, strip.of_lhs()), stored.rows, stored.columns, lhs.stride);
+      list_.add_rows(corner(lhs, strip.batch, strip.of_lhs()), stored.rows, stored.columns, lhs.stride);
       if ((home_ != nullptr && strip.is_first) || (cut_->blocks > 1 && strips > 2))
         list_.add_rows(sums(strip), tile.rows, tile.columns, sums_stride(strip));
       if (home_ == nullptr && strip.is_last) {
@@ -158,11 +151,8 @@ class DirectProduct::Worker {
     prepare_lhs(strip, product);
     product_->direct_.multiply(product);
 
-    if (home_ != nullptr || !strip.is_last) return;
-    const std::int64_t first = position(strip);
-    if (tile.columns == columns()) return evaluator_->run(first, tile.rows * tile.columns, product.out);
-    for (std::int64_t row = 0; row < tile.rows; ++row)
-      evaluator_->run(first + row * columns(), tile.columns, product.out + row * tile.columns);
+    if (evaluates_ && strip.is_last)
+      evaluator_->run_rows(position(strip), tile.rows, tile.columns, columns(), product.out, product.out_stride);
   }
 
   const DirectProduct* product_;
@@ -172,8 +162,8 @@ class DirectProduct::Worker {
   Evaluator* evaluator_;
   std::byte* scratch_;
   Upcoming* upcoming_;
-  bool fetches_;
-  float* home_ = nullptr;  // Where the sums belong, if no epilogue is to see them first.
+  bool fetches_, evaluates_ = false;
+  float* home_ = nullptr;  // Where the sums belong, if the epilogue does not change them.
   simd::PrefetchList list_;
 };
 
@@ -181,7 +171,6 @@ bool DirectProduct::is_unrivalled(const Factors& factors) {
   constexpr std::int64_t kNarrow = 64, kShort = 32, kSmall = 1 << 21, kMostFloats = 16384;
   const auto& [lhs, rhs, batch] = factors;
   const std::int64_t shorter = std::min(lhs.rows, lhs.columns);
-  if (rhs.patches || (lhs.patches && !can_have_offsets(lhs))) return false;
   if ((rhs.transposed ? rhs.rows : shorter) * rhs.columns > kMostFloats) return false;
   return rhs.columns <= kNarrow || shorter <= kShort || lhs.rows * lhs.columns * rhs.columns <= kSmall;
 }
@@ -197,10 +186,6 @@ DirectProduct::DirectProduct(StepBuilder& step, const Factors& factors, bool fix
       tiny_(is_tiny(factors)),
       cut_(factors, tiny_ ? 1 : step.lowering().threads(), fixed && suits_large(factors, true)) {
   const auto& [lhs, rhs, batch] = factors;
-  if (lhs.patches) {
-    row_offsets_ = row_offsets(lhs);
-    depth_offsets_ = row_offsets(lhs.transpose());
-  }
   if (cut_.parts > 1) partials_ = step.write_bytes(cut_.parts * batch * lhs.rows * rhs.columns * 4);
   const std::int64_t rows_of_sums = cut_.parts > 1 ? 0 : cut_.blocks > 1 ? cut_.tile_rows : cut_.strip_rows;
   sums_ = step.reserve_scratch((rows_of_sums * cut_.tile_columns + simd::kGranule) * 4);

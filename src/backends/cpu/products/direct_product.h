@@ -6,8 +6,8 @@
 
 namespace kerata::backends::cpu {
 
-// A dense product that goes through its left operand a strip of rows at a time, and hands each finished strip of the
-// result to the epilogue. While it multiplies one strip, it fetches all that the next will touch.
+// A dense product of plain matrices that goes through its left operand a strip of rows at a time, and hands each
+// finished strip of the result to the epilogue. While it multiplies one strip, it fetches all that the next will touch.
 class DirectProduct {
  public:
   // Whether the product is small, shallow, narrow or has few rows, so that skipping zeros would not repay its packing.
@@ -42,7 +42,6 @@ class DirectProduct {
   simd::Packing packing_ = simd::packing();
   bool tiny_;  // A second thread would lose more in moving the arrays between caches than it saves.
   Blocking cut_;
-  std::vector<std::int32_t> row_offsets_, depth_offsets_;  // Of patches.
   std::shared_ptr<std::byte> kept_panels_;
   Place partials_;
   std::int64_t sums_ = 0, panels_ = 0, packed_piece_ = 0, turned_ = 0, stored_rows_ = 0;  // In the scratch.

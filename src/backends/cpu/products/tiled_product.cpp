@@ -73,10 +73,15 @@ class TiledStep {
   void finish(const Frame& frame, const Tile& tile, Evaluator& evaluator, std::byte* scratch) const {
     const simd::Block& block = tile.block;
     const std::int64_t first = (tile.batch * rows_ + block.row) * columns_ + block.column;
-    if (const std::optional<Place> out = epilogue_.expression().only_stores_to()) {
-      for (std::int64_t row = 0; row < block.rows; row += rows_at_once_) {
-        tile.copy_rows(row, std::min(rows_at_once_, block.rows - row), frame.at<float>(*out) + first + row * columns_,
-                       columns_);
+    if (const std::optional<Place> home = epilogue_.expression().passes_through_to()) {
+      // A few rows at a time, so that they are still in cache if their sums are wanted.
+      constexpr std::int64_t kRowsAtOnce = 16;
+      const bool adds_up = !epilogue_.expression().only_stores_to();
+      for (std::int64_t row = 0, at_once = std::max(rows_at_once_, kRowsAtOnce); row < block.rows; row += at_once) {
+        const std::int64_t rows = std::min(at_once, block.rows - row), at = first + row * columns_;
+        float* out = frame.at<float>(*home) + at;
+        tile.copy_rows(row, rows, out, columns_);
+        if (adds_up) evaluator.run_rows(at, rows, block.columns, columns_, out, columns_);
       }
       return;
     }
