@@ -64,14 +64,21 @@ TEST(CpuBf16, TheWayToTheMatrixUnitKeepsTheFusedOps) {
   RandomInputs in(2);
   const Value product = random_dot(in, {}, 130, 200, 170, 0);
   const Value activated = with_bias_and_relu(in, product);
-  const Graph graph{in.parameters, {activated, product}};
+  Graph graph{in.parameters, {activated, product}};
+  for (const Values& results :
+       {convolution_and_gradients(in, {2, 6, 7, 12}, {3, 2, 6, 10}, {.stride = {2, 1}, .groups = 2}, 0, 0),
+        convolution_and_gradients(in, {1, 4, 4, 5, 6}, {2, 2, 2, 6, 7}, {.pad_low = {1, 0, 1}}, 0, 0)}) {
+    std::ranges::copy(results, std::back_inserter(graph.results));
+  }
+  graph.parameters = in.parameters;
   in.use_bf16();
   backends::cpu::Program program(graph, 0, {.precision = in.precision, .matrix_unit = true});
 
   const auto arena = allocate(program.arena_bytes()), scratch = allocate(program.scratch_bytes());
   program.bind_arena(arena.get());
   for (std::size_t i = 0; i < in.arguments.size(); ++i) program.bind_parameter(i, in.arguments[i].bytes().data());
-  Arrays results{Array::zeros(product->shape()), Array::zeros(product->shape())};
+  Arrays results(graph.results.size());
+  std::ranges::transform(graph.results, results.begin(), [](const Value& x) { return Array::zeros(x->shape()); });
   for (std::size_t i = 0; i < results.size(); ++i) program.bind_result(i, results[i].mutable_bytes().data());
   backends::cpu::ThreadPool pool(1);
   program.run({&pool, scratch.get(), program.scratch_bytes()});

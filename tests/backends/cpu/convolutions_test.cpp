@@ -32,6 +32,28 @@ TEST(CpuConv, WindowsOfOnePixelArePlainProducts) {
   }
 }
 
+TEST(CpuConv, GroupsThatShareAVectorKeepAnInfinityToThemselves) {
+  int seed = 0;
+  for (const auto& [channels, filters, groups] :
+       {std::array{2, 2, 9}, {4, 4, 70}, {8, 8, 3}, {3, 2, 7}, {2, 7, 11}, {7, 1, 5}, {20, 3, 23}, {2, 70, 2}}) {
+    SCOPED_TRACE(++seed);
+    RandomInputs in(seed);
+    const Values results = convolution_and_gradients(in, {2, 7, channels * groups}, {2, channels, filters * groups},
+                                                     {.stride = {1 + seed % 2}, .groups = groups}, 0, 0);
+    for (const int operand : {0, 2}) in.arguments[operand].mutable_values()[3] = std::numeric_limits<float>::infinity();
+    expect_reference_results(in, results);
+  }
+}
+
+TEST(CpuConv, AKernelsGradientSkipsZerosOverPatchesWithPadding) {
+  for (const std::int64_t channels : {17, 48}) {
+    RandomInputs in(channels);
+    const Value x = in.floats({3, 13, 14, channels}), gradient = in.floats({3, 13, 14, 20}, 0.95);
+    expect_reference_results(
+        in, {conv_kernel_grad(x, gradient, {2, 3, channels, 20}, {.pad_low = {1, 1}, .pad_high = {0, 1}})});
+  }
+}
+
 TEST(CpuConv, AnyWindowOverAnyAxesInAnyGroups) {
   for (int seed = 0; seed < 60; ++seed) {
     SCOPED_TRACE(seed);

@@ -4,6 +4,7 @@
 #include "backends/cpu/products/taps.h"
 #include "backends/cpu/simd/direct.h"
 #include "backends/cpu/simd/multiply.h"
+#include "backends/cpu/simd/narrow_groups.h"
 
 // Any convolution and its gradients, as a small product for each tap over that tap's pairs of pixels.
 namespace kerata::backends::cpu {
@@ -12,11 +13,15 @@ namespace kerata::backends::cpu {
 void lower_convolved_images(Lowering& lowering, const Group& group);
 void lower_kernel_gradient(Lowering& lowering, const Group& group);
 
-// The dense and the sparse kernel, and which of them costs less.
+// The kernels that multiply a tap, and the choice among them.
 struct TapKernels {
   // Of a panel, which then leaves room in the first-level cache.
   static constexpr std::int64_t kSparseDepth = simd::Nonzeros::kMaskBits;
 
+  // Whether a vector holds two groups of so many channels and filters.
+  bool are_narrow_groups(std::int64_t channels, std::int64_t filters) const {
+    return 2 * std::max(channels, filters) <= direct.lanes;
+  }
   // Whether a right operand fills enough of a panel of the sparse kernel.
   bool suits_sparse(std::int64_t columns) const { return 2 * columns >= multiply.panel_width; }
   // The sparse kernel's time over the dense kernel's, by a sample of the left operand. `preparing` is the cost of one
@@ -25,6 +30,7 @@ struct TapKernels {
 
   simd::Direct direct = simd::direct();
   simd::Multiply multiply = simd::multiply();
+  simd::NarrowGroups narrow = simd::narrow_groups();
   simd::Packing packing = simd::packing();
 };
 

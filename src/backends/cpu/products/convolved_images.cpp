@@ -2,9 +2,17 @@
 
 #include "backends/cpu/products/convolution.h"
 #include "backends/cpu/products/kernel_panels.h"
+#include "graph/ops.h"
 
 namespace kerata::backends::cpu {
 namespace {
+
+// With channels and filters changing places within each group.
+graph::Value with_groups_transposed(const graph::Value& kernel, std::int64_t groups) {
+  const Shape& shape = kernel->shape();
+  const Shape by_group{shape.slice(0, shape.rank() - 2).elements(), shape[-2], groups, shape[-1] / groups};
+  return graph::transpose(graph::reshape(kernel, by_group), {0, 3, 2, 1});
+}
 
 struct ConvolvedImages : TapKernels {
   ConvolvedImages(StepBuilder& step, const Group& group);
@@ -16,11 +24,16 @@ struct ConvolvedImages : TapKernels {
     if (sparse) return multiply.panel_width;
     return columns <= 3 * direct.lanes ? round_up(columns, direct.lanes) : direct.pass_width;
   }
+  bool has_narrow_groups() const { return groups > 1 && are_narrow_groups(depth, columns); }
+  // Panels end in zeros, so the sums of one group can be whole vectors, which are the fastest to add to.
+  std::int64_t padded(std::int64_t count, bool sparse) const {
+    return round_up(count, sparse ? multiply.panel_width : panels && groups == 1 ? direct.lanes : 1);
+  }
 
   void operator()(const Frame& frame) const;
 
   Place source, kernel;
-  Expression epilogue;
+  Epilogue epilogue;
   Taps taps;
   std::int64_t groups, weights;
   std::int64_t depth, columns;  // A group's channels in the source and in the result.
@@ -42,6 +55,7 @@ class ConvolvedTile {
         sparse_(sparse),
         tile_(plan.taps.tile(task / plan.tiles_across())),
         sums_(in_scratch<float>(scratch, plan.scratch.sums)),
+        staging_(plan.epilogue.staging(scratch)),
         sources_(in_scratch<std::int32_t>(scratch, plan.scratch.sources)),
         targets_(in_scratch<std::int32_t>(scratch, plan.scratch.targets)),
         rows_(in_scratch<const float*>(scratch, plan.scratch.rows)),
@@ -51,7 +65,7 @@ class ConvolvedTile {
     groups_ = std::min(plan.tile_groups, plan.groups - group_);
     column_ = across % column_tiles * plan.tile_columns;
     columns_ = std::min(plan.tile_columns, plan.columns - column_);
-    stride_ = sparse ? round_up(columns_, plan.multiply.panel_width) : groups_ * columns_;
+    stride_ = plan.padded(groups_ * columns_, sparse);
   }
 
   void run(Evaluator& evaluator) {
@@ -62,16 +76,32 @@ class ConvolvedTile {
       taps.list_targets(pairs, stride_, targets_);
       // The sparse kernel may touch one row more, so that is the one after the tile.
       targets_[pairs.count()] = static_cast<std::int32_t>((tile_.first + tile_.pixels - pairs.target) * stride_);
+      if (plan_->has_narrow_groups()) return add_narrow_groups(pairs);
       for (std::int64_t group = group_; group < group_ + groups_; ++group) add_products(pairs, group);
     });
 
     const std::int64_t width = groups_ * columns_, all = plan_->groups * plan_->columns;
     const std::int64_t first = tile_.first * all + group_ * plan_->columns + column_;
-    if (width == all && stride_ == all) return evaluator.run(first, tile_.pixels * all, sums_);
-    for (std::int64_t i = 0; i < tile_.pixels; ++i) evaluator.run(first + i * all, width, sums_ + i * stride_);
+    if (width < all || stride_ == all) return evaluator.run_rows(first, tile_.pixels, width, all, sums_, stride_);
+    // Long runs are worth a copy.
+    for (std::int64_t pixel = 0, count = 0; pixel < tile_.pixels; pixel += count) {
+      count = std::min(Epilogue::kStagedFloats / all, tile_.pixels - pixel);
+      for (std::int64_t i = 0; i < count; ++i) rows_[i] = sums_ + (pixel + i) * stride_;
+      plan_->packing.copy(rows_, count, all, staging_, all);
+      evaluator.run(first + pixel * all, count * all, staging_);
+    }
   }
 
  private:
+  void add_narrow_groups(const Taps::Pairs& pairs) const {
+    const ConvolvedImages& plan = *plan_;
+    const float* source = frame_->at<float>(plan.source) + (pairs.source * plan.groups + group_) * plan.depth;
+    const std::int64_t all = plan.groups * plan.columns;
+    plan.narrow.convolve({pairs.count(), groups_, plan.depth, plan.columns, source, sources_},
+                         panel(0, group_, 0) + pairs.tap * plan.depth * all, all,
+                         sums_ + (pairs.target - tile_.first) * stride_, targets_);
+  }
+
   void add_products(const Taps::Pairs& pairs, std::int64_t group) {
     constexpr std::int64_t kPanelFloats = 4096;
     const ConvolvedImages& plan = *plan_;
@@ -105,7 +135,7 @@ class ConvolvedTile {
           continue;
         plan.direct.multiply({.height = count,
                               .depth = depth,
-                              .width = columns,
+                              .width = plan.padded(columns, false),
                               .lhs = left,
                               .row_offsets = sources_,
                               .rhs = right,
@@ -132,7 +162,7 @@ class ConvolvedTile {
     const std::int64_t end = tile_.first + std::min(static_cast<std::int64_t>(pixels_due_), tile_.pixels);
     const std::int64_t begin = std::exchange(fetched_, end);
     if (begin == end) return;
-    for (const Expression::Stream& stream : plan.epilogue.streams())
+    for (const Expression::Stream& stream : plan.epilogue.expression().streams())
       upcoming_.add(frame_->at<float>(stream.place) + begin * all, (end - begin) * all);
     const std::int64_t first = plan.taps.source_reached_at(begin + tile_.pixels);
     upcoming_.add(frame_->at<float>(plan.source) + first * channels,
@@ -145,7 +175,7 @@ class ConvolvedTile {
   Taps::Tile tile_;
   std::int64_t group_, groups_, column_, columns_;
   std::int64_t stride_;  // Of the sums.
-  float* sums_;
+  float *sums_, *staging_;
   std::int32_t *sources_, *targets_;
   const float** rows_;
   simd::Nonzeros nonzeros_;
@@ -166,13 +196,16 @@ ConvolvedImages::ConvolvedImages(StepBuilder& step, const Group& group)
       work(taps.pairs() * static_cast<double>(groups * depth * columns)) {
   constexpr std::int64_t kLeastPixelsToPack = 24;
   step.count_flops(2 * work);
-  if (taps.target_pixels() >= kLeastPixelsToPack || group.anchor->op == graph::Op::ConvInputGrad) {
+  const bool transposed = group.anchor->op == graph::Op::ConvInputGrad;
+  if (has_narrow_groups()) {
+    if (transposed) kernel = step.read(with_groups_transposed(group.anchor->operands[1], groups));
+  } else if (transposed || taps.target_pixels() >= kLeastPixelsToPack) {
     may_skip = groups == 1 && suits_sparse(columns);
     panels = KernelPanels(step, *group.anchor, {width_of_panels(false), width_of_panels(may_skip)});
   }
   cut(step.lowering().threads());
   const std::int64_t rows = taps.largest_tile() + 1;
-  const std::int64_t stride = round_up(tile_groups * tile_columns, may_skip ? multiply.panel_width : 1);
+  const std::int64_t stride = padded(tile_groups * tile_columns, may_skip);
   scratch = {.sums = step.reserve_scratch((rows * stride + simd::kGranule) * 4),
              .sources = step.reserve_scratch(taps.longest_list() * 4),
              .targets = step.reserve_scratch(taps.longest_list() * 4),
@@ -209,11 +242,11 @@ void ConvolvedImages::operator()(const Frame& frame) const {
   if (panels) panels->pack(frame, taps, width_of_panels(sparse));
   const std::int64_t tasks = taps.tiles() * tiles_across();
   const std::int64_t cost = static_cast<std::int64_t>(work / 16) / tasks + taps.largest_tile() * tile_columns;
-  epilogue.for_each_range(frame, tasks, cost, 1,
-                          [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* own) {
-                            for (std::int64_t task = begin; task < end; ++task)
-                              ConvolvedTile(*this, sparse, task, frame, own).run(evaluator);
-                          });
+  epilogue.expression().for_each_range(frame, tasks, cost, 1,
+                                       [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* own) {
+                                         for (std::int64_t task = begin; task < end; ++task)
+                                           ConvolvedTile(*this, sparse, task, frame, own).run(evaluator);
+                                       });
 }
 
 }  // namespace

@@ -53,9 +53,6 @@ Operand read_patches(StepBuilder& step, const graph::Value& images, const Shape&
                               height_width(spec.dilation),
                               height_width(spec.pad_low),
                               shape[3]};
-  if (kernel[0] * kernel[1] == 1 && patches.image == patches.output && spec.stride == graph::Sizes{1, 1}) {
-    return read_flattened(step, images);
-  }
   return {.place = step.read(images),
           .rows = output.slice(0, 3).elements(),
           .columns = kernel[0] * kernel[1] * shape[3],
