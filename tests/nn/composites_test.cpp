@@ -55,6 +55,7 @@ TEST(Composites, StandForTheBuiltInLayersAndLosses) {
       {{"binary_crossentropy"}, [](const Tensor& x) { return BinaryCrossentropy()(ones(x.shape()), sigmoid(x)); }},
       {{"categorical_crossentropy"},
        [](const Tensor& x) { return CategoricalCrossentropy()(full(x.shape(), 0.25), softmax(x)); }},
+      {{"attention_gradient", {0, 0, 0}}, attending(MultiHeadAttention(2, 3), {})},
       {{"sparse_categorical_crossentropy"},
        [](const Tensor& x) { return SparseCategoricalCrossentropy({.from_logits = true})(ones({2, 5}), x); }},
   };

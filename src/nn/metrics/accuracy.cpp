@@ -46,7 +46,7 @@ class ClassAccuracyMetric : public MeanMetric {
 
  private:
   Tensor values(const Tensor& y_true, const Tensor& y_pred) const override {
-    return class_numbers<kTargets>(y_true) == argmax(y_pred);
+    return class_numbers<kTargets>(y_true) == tensor::best_class(y_pred);
   }
 };
 

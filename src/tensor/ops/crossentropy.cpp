@@ -67,6 +67,10 @@ Tensor score_of_class(const Tensor& scores, const Tensor& labels) {
   return sum(where(is_class(scores, labels), scores, 0), -1);
 }
 
+Tensor best_class(const Tensor& scores) {
+  return composite({"best_class"}, {scores}, [](const Tensors& in) { return Tensors{argmax(in[0], -1)}; })[0];
+}
+
 Tensor crossentropy_of_labels(const Tensor& labels, const Tensor& output, bool from_logits) {
   if (!from_logits && !output.logits().defined()) {
     const Tensor p = cast(output, DType::Float32);
@@ -77,9 +81,13 @@ Tensor crossentropy_of_labels(const Tensor& labels, const Tensor& output, bool f
     const SoftmaxTerms terms(in[0], last);
     return Tensors{-maximum(score_of_class(terms.shifted, in[1]) - log(squeeze(terms.total, -1)), in[2])};
   };
-  const auto gradient = [&](const Tensors& in, const Tensors& /*y*/, const Tensors& g) {
+  const auto plain_gradient = [&](const Tensors& in) {
     const Tensor p = SoftmaxTerms(in[0], last).probabilities();
-    return Tensors{where(is_class(p, in[1]), p - 1, p) * expand_dims(g[0], -1), {}, {}};
+    return Tensors{where(is_class(p, in[1]), p - 1, p) * expand_dims(in[2], -1)};
+  };
+  const auto gradient = [&](const Tensors& in, const Tensors& /*y*/, const Tensors& g) {
+    return Tensors{
+        composite({"sparse_categorical_crossentropy_gradient"}, {in[0], in[1], g[0]}, plain_gradient)[0], {}, {}};
   };
   return composite({"sparse_categorical_crossentropy"},
                    {class_scores(output, from_logits), labels, log_floor(from_logits)}, plain, gradient)[0];

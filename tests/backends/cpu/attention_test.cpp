@@ -153,6 +153,23 @@ TEST(CpuAttention, WeighsHiddenPairsWhereTheBiasLeavesNothingBetter) {
   }
 }
 
+TEST(CpuAttention, HasTheDerivativesOfItsPlainFormUnderRematJvpAndASecondGradient) {
+  const DeviceScope scope = device("/CPU:0");
+  const Tensor x = random_array({1, 32, 2, 3}, 1), direction = random_array(x.shape(), 2);
+  const auto derivatives = [&](const std::function<Tensor(const Tensor&)>& f) {
+    const auto slope = grad([&](const Tensor& at) { return sum(square(remat(f)(at))); });
+    const auto all = function([&](const Tensor& at) {
+      const Tensor tangent = jvp([&](const Tensors& in) { return Tensors{f(in[0])}; }, {at}, {direction}).tangents[0];
+      return stack({slope(at), tangent, grad([&](const Tensor& y) { return sum(slope(y) * direction); })(at)}, 0);
+    });
+    return all(x).to_array();
+  };
+  const tensor::AttentionRule rule{.is_causal = true};
+  EXPECT_TRUE(
+      close_to(derivatives([&](const Tensor& y) { return tensor::attention(y, y, y, rule); }),
+               derivatives([&](const Tensor& y) { return tensor::attention_with_weights(y, y, y, rule).output; })));
+}
+
 TEST(CpuAttention, LeavesAnIllFormedCompositeToItsPlainForm) {
   RandomInputs in(1);
   const graph::Values results = AttentionCase(1, {.steps = 3, .keys = 64}).results_on(in);

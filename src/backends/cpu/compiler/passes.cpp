@@ -25,6 +25,7 @@ graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings) {
   };
 
   graph.results = without_unread_bias_gradients(graph.results);
+  if (settings.precision == Precision::F32) graph.results = with_dense_crossentropies(graph.results, settings.threads);
   const auto has_kernel = [](const graph::Node& node) { return find_kernel(node) != nullptr; };
   const auto must_inline = [&](const graph::Node& node) {
     return node.op == graph::Op::Composite && !has_kernel(node);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "graph/node.h"
 
 // Rewrites that must know all who read a value. They see composites before any is inlined, and give `results` or their
@@ -7,5 +9,7 @@
 namespace kerata::backends::cpu {
 
 graph::Values without_unread_bias_gradients(const graph::Values& results);
+// With a count of threads it applies where it is faster on that many, and otherwise wherever it can.
+graph::Values with_dense_crossentropies(const graph::Values& results, std::optional<int> threads);
 
 }  // namespace kerata::backends::cpu
