@@ -55,7 +55,7 @@ class BatchNormalizationLayer : public UnaryLayer {
 
   Tensor call(const Tensor& x, Call& call) const override {
     const int axis = feature_axes(x.shape(), {options_.axis})[0];
-    broadcast_shape(x.shape(), {axis}, moving_mean_.shape());
+    broadcast_shape(x.shape(), {axis}, moving_mean_.shape());  // Refuses another number of features.
     Moments used{moving_mean_, moving_variance_};
     if (call.training() && trainable()) {
       Tensor counted = reshape(call.valid(), Shape(std::vector<std::int64_t>(x.rank(), 1)).with(0, x.shape()[0]));

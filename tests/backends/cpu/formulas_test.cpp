@@ -3,8 +3,11 @@
 #include <cmath>
 #include <limits>
 
+#include "backends/cpu/compiler/passes.h"
 #include "backends/cpu/cpu_check.h"
+#include "backends/cpu/steps/expression.h"
 #include "backends/cpu/steps/instruction_choice.h"
+#include "support/reference_evaluator.h"
 #include "support/testing.h"
 
 namespace kerata::graph {
@@ -97,6 +100,74 @@ TEST(CpuFormulas, ReadVectorsOfAnyWidthAndFlagsOfRows) {
     const Value y = (x - down(in.floats({width}))) * down(reverse(in.floats({width}), {0}));
     const Value kept = select(broadcast(flags, shape, {0}), y, splat(0, x->type));
     test::expect_reference_results(in, {kept, reduce(kept, Reduction::Sum, {0, 1})});
+  }
+}
+
+// The kernel is a stand-in for a product. It hands its operand to the epilogue in tiles of random sizes.
+Arrays run_in_tiles(test::RandomInputs& in, const Values& results, std::int64_t columns) {
+  namespace cpu = backends::cpu;
+  cpu::Lowering lowering({in.parameters, results}, 0, {});
+  const std::vector<cpu::Group> groups = cpu::group_into_kernels(results);
+  EXPECT_EQ(groups.size(), 1);
+  cpu::StepBuilder step(lowering, groups[0]);
+  const cpu::Expression expression(step, groups[0]);
+  step.finish({});
+
+  std::vector<Array> memory = in.arguments;
+  for (const cpu::SlotInfo& slot : std::span(lowering.slots).subspan(memory.size())) {
+    memory.push_back(slot.constant.defined() ? slot.constant : Array::zeros({slot.bytes}, DType::UInt8));
+  }
+  std::vector<std::byte*> addresses(memory.size());
+  std::ranges::transform(memory, addresses.begin(),
+                         [](Array& array) { return const_cast<std::byte*>(array.bytes().data()); });
+  std::vector<std::byte> scratch(lowering.steps[0].scratch_bytes);
+  cpu::ThreadPool pool(1);
+  const cpu::Frame frame{addresses.data(), {&pool, scratch.data(), scratch.size()}};
+
+  const Array whole = test::evaluate_reference({in.parameters, {groups[0].anchor}}, in.arguments)[0];
+  std::vector<float> given(whole.values().begin(), whole.values().end());
+  const std::int64_t rows = std::ssize(given) / columns;
+  given.resize(given.size() + cpu::simd::kGranule);
+  cpu::Evaluator evaluator(expression, frame, scratch.data());
+  for (std::int64_t column = 0, width = 0; column < columns; column += width) {
+    width = std::min(columns - column, std::array{in.between(1, 70), 32 * in.between(1, 9)}[in.between(0, 1)]);
+    for (std::int64_t row = 0, height = 0; row < rows; row += height) {
+      height = std::min(rows - row, in.between(1, 30));
+      evaluator.run_rows(row * columns + column, height, width, columns, &given[row * columns + column], columns);
+    }
+  }
+  expression.add_up_ranges(frame, 1);
+
+  Arrays found;
+  found.reserve(results.size());
+  for (const Value& result : results) {
+    Array& array = found.emplace_back(Array::zeros(result->shape(), result->dtype()));
+    std::ranges::copy(memory[lowering.view(result).slot].bytes(), array.mutable_bytes().begin());
+  }
+  return found;
+}
+
+TEST(CpuFormulas, RunOnTilesOfAnyShape) {
+  for (int seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(seed);
+    test::RandomInputs in(seed);
+    const std::int64_t columns = in.between(64, 330);
+    const Shape shape{256, columns};
+    const auto flags = [&](const Shape& own, int odds) {
+      return in.of(test::random_labels(own, seed, odds).astype(DType::Bool));
+    };
+    Value y = dot(in.floats({256, 1}), in.floats({1, columns}));
+    Values results{y};
+    if (seed > 1) {
+      y = (y - broadcast(in.floats({columns}), shape, {1})) * in.floats(shape) +
+          broadcast(in.floats({256}), shape, {0});
+      y = select(broadcast(flags({256}, 40), shape, {0}), y, select(flags(shape, 2), results[0], -y));
+      results = {y, binary(Op::Less, y, results[0])};
+    }
+    results.push_back(reduce(y, Reduction::Sum, {0}));
+    const Arrays expected = test::evaluate_reference({in.parameters, results}, in.arguments);
+    const Arrays found = run_in_tiles(in, results, columns);
+    for (std::size_t i = 0; i < results.size(); ++i) EXPECT_TRUE(test::close_to(found[i], expected[i])) << i;
   }
 }
 

@@ -88,11 +88,11 @@ class TiledStep {
     const bool whole_rows = block.columns == columns_;
     if (!whole_rows) evaluator.set_lookahead(columns_);
     float* staged = epilogue_.staging(scratch);
-    const std::int64_t at_once = whole_rows ? rows_at_once_ : 1;
+    const std::int64_t at_once = whole_rows ? rows_at_once_ : rows_to_stage(block.columns);
     for (std::int64_t row = 0; row < block.rows; row += at_once) {
       const std::int64_t rows = std::min(at_once, block.rows - row);
       tile.copy_rows(row, rows, staged, block.columns);
-      evaluator.run(first + row * columns_, rows * block.columns, staged);
+      evaluator.run_rows(first + row * columns_, rows, block.columns, columns_, staged, block.columns);
     }
   }
 

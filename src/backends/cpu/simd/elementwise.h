@@ -55,6 +55,9 @@ struct Transfers {
   void (*gather)(const Walk& walk, const std::byte* source, std::int64_t begin, std::int64_t count, std::byte* target);
   // To a type of fewer than 32 bits.
   void (*narrow)(const std::byte* source, DType dtype, std::int64_t count, std::byte* target);
+  // Rows of `width` 32-bit elements. The strides count those.
+  void (*copy_rows)(const std::byte* source, std::int64_t source_stride, std::int64_t rows, std::int64_t width,
+                    std::byte* target, std::int64_t target_stride);
 };
 
 const Transfers& transfers();

@@ -91,6 +91,10 @@ constexpr Term mixed(Term bits, Term first, Term second) {
   return bits ^ (bits >> 16);
 }
 
+constexpr Term hashed(Term places, Term key, Term other_key, Term first, Term second) {
+  return mixed(mixed(places + key, first, second) ^ other_key, first, second);
+}
+
 constexpr Term uniform(Term bits) {
   return apply(Op::Convert, {apply(Op::Convert, {bits >> 8}, DType::Int32)}, DType::Float32) * 0x1p-24F;
 }
@@ -123,7 +127,7 @@ inline constexpr std::array kOthers = trace_all(
     [](Floats a, Floats b, Floats yes, Floats no) { return where(a < b, yes, no); },
     [](Floats a, Floats b, Floats yes, Floats no) { return where(a <= b, yes, no); },
 
-    // Normalizations. The first is also a moving average, and the last is a gradient through a batch's statistics.
+    // Normalizations. The first is also a moving average, and the last two are gradients through a batch's statistics.
     [](Floats x, Floats m, Floats f, Floats o) { return normalized(x, m, f, o); },
     [](Floats x, Floats m, Floats f, Floats o) { return max(normalized(x, m, f, o), 0); },
     [](Floats x, Floats m, Floats f, Floats o, Floats skip) { return normalized(x, m, f, o) + skip; },
@@ -131,6 +135,12 @@ inline constexpr std::array kOthers = trace_all(
     [](Floats x, Floats m, Floats f, Floats o, Float cap) { return capped(max(normalized(x, m, f, o), 0), cap); },
     [](Floats g, Floats x, Floats m, Floats f, Floats o, Float cap) {
       return through_capped_relu(g, max(normalized(x, m, f, o), 0), cap);
+    },
+    [](Flags kept, Floats x, Floats m, Floats f, Floats o, Float scale) {
+      return where(kept, normalized(x, m, f, o) * scale, 0);
+    },
+    [](Floats g, Floats f, Flags counted, Floats x, Floats m, Floats slope, Floats o) {
+      return where(0 < x, g * f + where(counted, normalized(x, m, slope, o), 0), 0);
     },
     [](Floats g, Floats f, Flags counted, Floats x, Floats m, Floats slope, Floats o) {
       return g * f + where(counted, normalized(x, m, slope, o), 0);
@@ -150,10 +160,12 @@ inline constexpr std::array kOthers = trace_all(
 
     // Random numbers.
     [](Words places, Word key, Word other_key, Word first, Word second) {
-      return mixed(mixed(places + key, first, second) ^ other_key, first, second);
+      return hashed(places, key, other_key, first, second);
     },
-    [](Words bits) { return uniform(bits); },  //
-    [](Words bits, Float rate) { return rate <= uniform(bits); });
+    [](Words places, Word key, Word other_key, Word first, Word second, Float rate) {
+      return rate <= uniform(hashed(places, key, other_key, first, second));
+    },
+    [](Words bits) { return uniform(bits); });
 
 inline constexpr auto kFormulas = [](const auto&... lists) {
   std::array<Formula, (std::tuple_size_v<std::decay_t<decltype(lists)>> + ...)> all;

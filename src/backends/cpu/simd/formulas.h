@@ -19,7 +19,7 @@ struct Formula {
     float number = 0;
   };
 
-  std::array<Term, 32> terms{};  // The parameters, which are the instruction's operands, come first; the result last.
+  std::array<Term, 40> terms{};  // The parameters, which are the instruction's operands, come first; the result last.
   int size = 0, parameters = 0, ops = 0, other_results = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "backends/cpu/simd/reduce.h"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 
@@ -45,7 +46,20 @@ struct Folder {
     return v;
   }
 
+  // Rows of a few elements each take a lane, and go through it one column at a time.
+  static void short_rows(const T* values, int64_t height, int64_t width, T* totals) {
+    using Index = std::int32_t;
+    const auto starts = hn::Mul(hn::Iota(kTag<Index>, 0), hn::Set(kTag<Index>, static_cast<Index>(width)));
+    for (int64_t row = 0; row < height; row += kLanes, values += kLanes * width) {
+      const auto places = hn::IfThenElseZero(hn::FirstN(kTag<Index>, height - row), starts);
+      Vector<T> total = load_up_to(totals + row, height - row);
+      for (int64_t i = 0; i < width; ++i) total = combine(total, hn::GatherIndex(kTag<T>, values + i, places));
+      store_up_to(total, totals + row, height - row);
+    }
+  }
+
   static void rows(const void* matrix, int64_t height, int64_t width, void* totals) {
+    if (width <= std::min(kLanes / 2, 4)) return short_rows(static_cast<const T*>(matrix), height, width, static_cast<T*>(totals));
     const Vector<T> empty = hn::Set(kTag<T>, identity());
     for (int64_t row = 0; row < height; ++row) {
       const T* values = static_cast<const T*>(matrix) + row * width;

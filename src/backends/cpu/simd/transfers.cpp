@@ -111,14 +111,20 @@ HWY_INLINE void gather_run(const Walk& walk, const std::byte* source, int64_t of
 void gather(const Walk& walk, const std::byte* source, int64_t begin, int64_t count, std::byte* target) {
   const std::size_t rank = walk.sizes.size();
   const int64_t width = walk.sizes.back(), stride = walk.strides.back();
-  const int64_t height = rank > 1 ? walk.sizes[rank - 2] : count, row_stride = rank > 1 ? walk.strides[rank - 2] : 0;
   auto* out = reinterpret_cast<uint32_t*>(target);
+  if (rank == 1 && begin + count <= width) return gather_run(walk, source, walk.offset + begin * stride, stride, count, out);
+  const int64_t height = rank > 1 ? walk.sizes[rank - 2] : count, row_stride = rank > 1 ? walk.strides[rank - 2] : 0;
   int64_t rows_before = begin / width, column = begin % width;
   while (count > 0) {
     int64_t row = rows_before % height, offset = walk.offset + row * row_stride;
     int64_t rest = rows_before / height;
     for (std::size_t axis = std::max<std::size_t>(rank, 2) - 2; axis-- > 0; rest /= walk.sizes[axis]) {
       offset += rest % walk.sizes[axis] * walk.strides[axis];
+    }
+    // Short rows of one repeated element, such as the largest of a few scores, are many.
+    if (stride == 0 && column == 0 && width <= kLanes && !walk.indices && size_of(walk.dtype) == 4) {
+      for (; row < height && count > 0; ++row, ++rows_before, offset += row_stride, out += width, count -= width)
+        hn::StoreU(hn::Set(kWords, reinterpret_cast<const uint32_t*>(source)[offset]), kWords, out);
     }
     for (; row < height && count > 0; ++row, ++rows_before, offset += row_stride, column = 0) {
       const int64_t run = std::min(width - column, count);
@@ -133,8 +139,22 @@ void narrow(const std::byte* source, DType dtype, int64_t count, std::byte* targ
   kNarrowTransfers[static_cast<std::size_t>(dtype)].narrow(reinterpret_cast<const uint32_t*>(source), count, target);
 }
 
+void copy_rows(const std::byte* source, int64_t source_stride, int64_t rows, int64_t width, std::byte* target,
+               int64_t target_stride) {
+  const auto* in = reinterpret_cast<const uint32_t*>(source);
+  auto* out = reinterpret_cast<uint32_t*>(target);
+  for (int64_t row = 0; row < rows; ++row, in += source_stride, out += target_stride) {
+    int64_t i = 0;
+    for (; i + kGranule <= width; i += kGranule) {
+      HWY_UNROLL(4)
+      for (int v = 0; v < kGranule; v += kLanes) hn::StoreU(hn::LoadU(kWords, in + i + v), kWords, out + i + v);
+    }
+    for (; i < width; i += kLanes) store_up_to(load_up_to(in + i, width - i), out + i, width - i);
+  }
+}
+
 const Transfers* find_transfers() {
-  static constexpr Transfers kTransfers{splat, gather, narrow};
+  static constexpr Transfers kTransfers{splat, gather, narrow, copy_rows};
   return &kTransfers;
 }
 

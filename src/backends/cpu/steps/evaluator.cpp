@@ -3,19 +3,9 @@
 #include "backends/cpu/steps/expression.h"
 
 namespace kerata::backends::cpu {
-namespace {
 
-// Each flag is for `width` elements.
-bool are_all_set(const std::byte* flags, std::int64_t width, std::int64_t begin, std::int64_t end) {
-  for (std::int64_t flag = begin / width; flag * width < end; ++flag) {
-    if (flags[flag] == std::byte{0}) return false;
-  }
-  return true;
-}
-
-}  // namespace
-
-Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t range)
+Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t range,
+                     bool resumes)
     : expression_(&expression),
       frame_(&frame),
       scratch_(scratch),
@@ -24,17 +14,22 @@ Evaluator::Evaluator(const Expression& expression, const Frame& frame, std::byte
       addresses_(reinterpret_cast<std::byte**>(scratch + expression.tables_)),
       contents_(
           reinterpret_cast<Contents*>(addresses_ + expression.register_of_.size() + expression.streams_.size() + 1)) {
-  for (int value = 0; value < std::ssize(expression.register_of_); ++value) addresses_[value] = register_of(value);
-  addresses_[expression.register_of_.size()] = nullptr;
-  std::fill_n(contents_, expression.loads_.size(), Contents{0, 0});
-  for (const Expression::Load& scalar : expression.scalars_) {
-    const std::byte* source = scalar.walk.indices ? nullptr : frame.at(scalar.place);
-    expression.transfers_->splat(scalar.walk, source, addresses_[scalar.value]);
-  }
+  if (!resumes) set_up();
   for (const Expression::Sum& sum : expression.sums_) {
     std::fill_n(frame.at<float>(sum.by_range) + range * sum.columns, sum.columns, 0.0F);
   }
   for (const ColumnMoments& moments : expression.moments_) moments.start(frame, range);
+}
+
+void Evaluator::set_up() {
+  const Expression& expression = *expression_;
+  for (int value = 0; value < std::ssize(expression.register_of_); ++value) addresses_[value] = register_of(value);
+  addresses_[expression.register_of_.size()] = nullptr;
+  std::fill_n(contents_, expression.loads_.size(), Contents{});
+  for (const Expression::Load& scalar : expression.scalars_) {
+    const std::byte* source = scalar.walk.indices ? nullptr : frame_->at(scalar.place);
+    expression.transfers_->splat(scalar.walk, source, addresses_[scalar.value]);
+  }
 }
 
 void Evaluator::run(std::int64_t begin, std::int64_t count, const float* given) {
@@ -46,20 +41,6 @@ void Evaluator::run(std::int64_t begin, std::int64_t count, const float* given) 
     run_blocks(begin + done, stretch, given != nullptr ? given + done : nullptr);
     for (const ColumnMoments& moments : expression_->moments_)
       moments.add(*frame_, range_, begin + done, begin + done + stretch);
-  }
-}
-
-void Evaluator::run_rows(std::int64_t begin, std::int64_t rows, std::int64_t width, std::int64_t stride,
-                         const float* given, std::int64_t given_stride) {
-  if (width == stride && width == given_stride) return run(begin, rows * width, given);
-  for (std::int64_t row = 0; row < rows; ++row) run_blocks(begin + row * stride, width, given + row * given_stride);
-  for (const ColumnMoments& moments : expression_->moments_) {
-    if (stride == moments.columns() && begin % stride + width <= stride) {
-      moments.add_rows(*frame_, range_, begin, rows, width);
-      continue;
-    }
-    for (std::int64_t row = 0; row < rows; ++row)
-      moments.add(*frame_, range_, begin + row * stride, begin + row * stride + width);
   }
 }
 
@@ -98,15 +79,11 @@ std::byte* Evaluator::load(const Expression::Load& load, Contents& contents, std
   if (load.access == Expression::Access::Pattern) {
     expression_->transfers_->gather(walk, source, contents.count, phase + count - contents.count,
                                     target + contents.count * 4);
-    contents.count = phase + count;
+    contents = {0, phase + count};
     return target + phase * 4;
   }
-  if (load.access == Expression::Access::Flags && are_all_set(source + walk.offset, width, phase, phase + count)) {
-    constexpr std::int64_t kAllSet = -1;
-    if (contents.phase == kAllSet && count <= contents.count) return target;
-    contents = {kAllSet, count};
-    return static_cast<std::byte*>(std::memset(target, 0xFF, count * 4));
-  }
+  if (load.access == Expression::Access::Flags && fill_if_all_set(load, contents, phase, phase + count, count))
+    return target;
   // Within a stretch of one repeated element, all blocks are alike.
   if (walk.strides.back() == 0 && width > count) {
     if (const std::int64_t within = phase % width; within + count <= width) phase -= within;
@@ -118,8 +95,31 @@ std::byte* Evaluator::load(const Expression::Load& load, Contents& contents, std
   return target;
 }
 
-void Evaluator::add_rows(const Expression::Sum& sum, std::int64_t begin, std::int64_t count) const {
-  const auto* terms = reinterpret_cast<const float*>(addresses_[sum.value]);
+// Sets `count` elements of the register, if those from `begin` up to `end` are all set.
+bool Evaluator::fill_if_all_set(const Expression::Load& flags, Contents& contents, std::int64_t begin, std::int64_t end,
+                                std::int64_t count) const {
+  constexpr std::int64_t kAllSet = -1;
+  const std::int64_t width = flags.walk.sizes.back();
+  const bool* stored = frame_->at<bool>(flags.place) + flags.walk.offset;
+  for (std::int64_t flag = begin / width; flag * width < end; ++flag) {
+    if (!stored[flag]) return false;
+  }
+  if (contents.phase != kAllSet || count > contents.count) {
+    std::memset(register_of(flags.value), 0xFF, count * 4);
+    contents = {kAllSet, count};
+  }
+  return true;
+}
+
+void Evaluator::store(const Expression::Store& store, const std::byte* values, std::int64_t begin,
+                      std::int64_t count) const {
+  const auto size = static_cast<std::int64_t>(size_of(store.dtype));
+  std::byte* target = frame_->at(store.place) + begin * size;
+  if (size < 4) return expression_->transfers_->narrow(values, store.dtype, count, target);
+  if (values != target) std::memcpy(target, values, count * 4);
+}
+
+void Evaluator::add_rows(const Expression::Sum& sum, const float* terms, std::int64_t begin, std::int64_t count) const {
   float* totals = frame_->at<float>(sum.by_range) + range_ * sum.columns;
   for (std::int64_t column = begin % sum.columns; count > 0; column = 0) {
     const std::int64_t width = std::min(sum.columns - column, count), rows = column == 0 ? count / width : 1;
@@ -182,25 +182,26 @@ void Evaluator::run_block(std::int64_t begin, std::int64_t count) {
         phase = begin % period;
       }
       const std::int64_t own_phase = begin < input.walk.period ? begin : phase;
-      const bool is_laid_out = input.access == Expression::Access::Pattern && own_phase + count <= contents->count;
-      address = is_laid_out ? register_of(input.value) + own_phase * 4 : load(input, *contents, own_phase, count);
+      if (input.access == Expression::Access::Pattern && own_phase + count <= contents->count) {
+        address = register_of(input.value) + own_phase * 4;
+      } else if (input.is_one_row && whole_granules && own_phase + count <= input.walk.period) {
+        address = frame_->at(input.place) + (input.walk.offset + own_phase) * 4;
+      } else {
+        address = load(input, *contents, own_phase, count);
+      }
     }
     ++contents;
   }
-  for (const Expression::Store& store : expression.stores_) {
-    if (!store.direct) continue;
-    addresses_[store.value] = whole_granules ? frame_->at(store.place) + begin * 4 : register_of(store.value);
+  for (const Expression::Store& output : expression.stores_) {
+    if (!output.direct) continue;
+    addresses_[output.value] = whole_granules ? frame_->at(output.place) + begin * 4 : register_of(output.value);
   }
 
   run_instructions(begin, count);
-  for (const Expression::Sum& sum : expression.sums_) add_rows(sum, begin, count);
-  for (const Expression::Store& store : expression.stores_) {
-    std::byte* target = frame_->at(store.place);
-    if (const auto size = static_cast<std::int64_t>(size_of(store.dtype)); size < 4) {
-      expression.transfers_->narrow(addresses_[store.value], store.dtype, count, target + begin * size);
-    } else if (addresses_[store.value] != target + begin * 4) {
-      std::memcpy(target + begin * 4, addresses_[store.value], count * 4);
-    }
+  for (const Expression::Sum& sum : expression.sums_)
+    add_rows(sum, reinterpret_cast<const float*>(addresses_[sum.value]), begin, count);
+  for (const Expression::Store& output : expression.stores_) {
+    store(output, addresses_[output.value], begin, count);
   }
 }
 

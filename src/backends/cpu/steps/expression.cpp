@@ -169,6 +169,7 @@ class Expression::Builder {
     }
     load.walk.period = Shape(load.walk.sizes).elements();
     load.has_plain_rows = load.walk.has_plain_rows();
+    load.is_one_row = load.has_plain_rows && load.walk.sizes.size() == 1;
     load.access = access_to(view, load.walk);
 
     // A wide bias has such rows, and so has a gate of a recurrent cell, which is a slice of a matrix.

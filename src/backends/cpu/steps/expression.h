@@ -75,7 +75,7 @@ class Expression {
     Place place;
     simd::Walk walk;
     Access access = Access::Gathered;
-    bool has_plain_rows = false;
+    bool has_plain_rows = false, is_one_row = false;
   };
   struct Store {
     int value = 0;
@@ -110,7 +110,9 @@ class Expression {
 // An expression at work on one thread.
 class Evaluator {
  public:
-  Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t range = 0);
+  // With `resumes`, the scratch is as an evaluator of an earlier range left it, and what that has laid out is kept.
+  Evaluator(const Expression& expression, const Frame& frame, std::byte* scratch, std::int64_t range = 0,
+            bool resumes = false);
 
   // How far beyond a block the elements start that will be wanted next. With 0, the caller prefetches.
   void set_lookahead(std::int64_t elements) { lookahead_ = elements; }
@@ -122,6 +124,7 @@ class Evaluator {
   void run(std::int64_t begin, std::int64_t count, const float* given = nullptr);
   // The same for `rows` runs of `width` elements, which are `stride` apart in the results and `given_stride` in
   // `given`.
+  // Short ones cost much less this way than one at a time.
   void run_rows(std::int64_t begin, std::int64_t rows, std::int64_t width, std::int64_t stride, const float* given,
                 std::int64_t given_stride);
   // For at most a block. The result lasts until the next call.
@@ -130,14 +133,29 @@ class Evaluator {
  private:
   // What a load's register holds, so that a pattern that repeats, such as a bias, is laid out once.
   struct Contents {
-    std::int64_t phase, count;
+    std::int64_t phase = 0, count = 0;
+    std::int64_t packed_width = 0;  // Or it is full of runs of this many elements from the phase, and the count is 0.
+  };
+  // Short runs that share a block.
+  struct Rows {
+    std::int64_t start(std::int64_t row) const { return begin + row * stride; }
+
+    std::int64_t begin, count, width, stride;
   };
 
+  void set_up();
   void run_blocks(std::int64_t begin, std::int64_t count, const float* given);
   void run_block(std::int64_t begin, std::int64_t count);
+  bool is_worth_packing(std::int64_t width) const;
+  void run_packed(const Rows& rows);
+  void load_packed(const Expression::Load& load, Contents& contents, const Rows& rows) const;
+  bool fill_if_all_set(const Expression::Load& flags, Contents& contents, std::int64_t begin, std::int64_t end,
+                       std::int64_t count) const;
+  void store(const Expression::Store& store, const std::byte* values, std::int64_t begin, std::int64_t count) const;
   void run_instructions(std::int64_t begin, std::int64_t count) const;
   void list_fetched(std::int64_t begin) const;
-  void add_rows(const Expression::Sum& sum, std::int64_t begin, std::int64_t count) const;
+  void add_rows(const Expression::Sum& sum, const float* terms, std::int64_t begin, std::int64_t count) const;
+  void add_rows(const Expression::Sum& sum, const float* terms, std::int64_t terms_stride, const Rows& rows) const;
   std::byte* load(const Expression::Load& load, Contents& contents, std::int64_t phase, std::int64_t count) const;
   std::byte* register_of(int value) const { return scratch_ + expression_->register_of_[value]; }
 
@@ -155,8 +173,12 @@ template <class Work>
 void Expression::for_each_range(const Frame& frame, std::int64_t count, std::int64_t cost, std::int64_t unit,
                                 const Work& work) const {
   const std::int64_t length = frame.range_length(count, cost, unit);
+  std::array<bool, 256> has_begun{};  // By worker. Any further ones start afresh for each range.
   frame.for_each_range(count, cost, unit, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
-    Evaluator evaluator(*this, frame, scratch, begin == 0 ? 0 : begin / length);
+    const std::size_t worker = (scratch - frame.workers.scratch) / frame.workers.scratch_bytes;
+    const bool resumes = worker < has_begun.size() && has_begun[worker];
+    if (worker < has_begun.size() && !resumes) has_begun[worker] = true;
+    Evaluator evaluator(*this, frame, scratch, begin == 0 ? 0 : begin / length, resumes);
     work(evaluator, begin, end, scratch);
   });
   if (adds_up()) add_up_ranges(frame, divide_up(count, length));
