@@ -4,19 +4,21 @@ BUILD := build
 WERROR ?= OFF
 SANITIZE ?= address thread
 SEEDS ?= 0-1999
+GOOGLETEST ?= /usr/src/googletest
 RELEASE_FLAGS := -O2 -DNDEBUG
 
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-install test-avx2 test-sanitizers test-device test-random fuzz lint format docs bench package pins
-.PHONY: clean configure everything sanitized system-tools libtpu
+.PHONY: all demo test test-full test-install test-avx2 test-neon test-sanitizers test-device test-random fuzz lint format
+.PHONY: docs bench package pins clean configure everything sanitized system-tools libtpu
 
 locate = $(shell python3 tools/environment.py --locate $1)
 TOOLCHAIN := $(call locate,environment.yml)
 LINTERS := $(call locate,tools/lint.yml)
 TEST_TOOLS := $(call locate,tools/test.yml)
 CLOUD_TOOLS := $(call locate,tools/cloud.yml)
+NEON := $(call locate,tools/neon.yml)
 XLA_CPU := $(call locate,tools/xla-cpu.yml)
 LIBTPU := $(call locate,tools/libtpu.yml)
 CACHE := $(patsubst %/,%,$(dir $(TOOLCHAIN)))
@@ -37,6 +39,9 @@ JOBS ?= $(shell nproc)
 NINJA := ninja -C $(BUILD) -j $(JOBS)
 CTEST := ctest --test-dir $(BUILD) --parallel 2 --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
 
+# On Arm, the ordinary tests run the Neon kernels.
+EMULATED_TESTS := $(if $(filter x86_64,$(shell uname -m)),test-neon)
+
 WITHOUT_LIBTPU := libtpu could not be installed, so the checks that compile for a TPU are skipped
 
 all: configure
@@ -53,7 +58,7 @@ test-full: export KERATA_TEST_CLOUD_TOOLS := $(CLOUD_TOOLS)
 test: everything $(TEST_TOOLS)/.complete
 	$(CTEST)
 
-test-full: everything package system-tools $(TEST_TOOLS)/.complete $(CLOUD_TOOLS)/.complete libtpu
+test-full: everything package system-tools $(TEST_TOOLS)/.complete $(CLOUD_TOOLS)/.complete libtpu $(EMULATED_TESTS)
 	if [[ -e $(LIBTPU)/.complete ]]; then export KERATA_TEST_LIBTPU=$(LIBTPU)/libtpu/libtpu.so; fi; \
 	$(CTEST) -C Full --timeout 3600
 	@[[ -e $(LIBTPU)/.complete ]] || echo '$(WITHOUT_LIBTPU)'
@@ -67,6 +72,15 @@ test-random: configure $(TEST_TOOLS)/.complete
 
 test-avx2:
 	KERATA_MAX_ISA=avx2 $(MAKE) test
+
+test-neon: $(TOOLCHAIN)/.complete $(NEON)/.complete
+	@[[ -e $(GOOGLETEST) ]] || tools/debian.sh $(GOOGLETEST)=googletest
+	cmake -S tools/neon -B $(BUILD)/$(notdir $(NEON)) -G Ninja --log-level=WARNING -DCMAKE_SYSTEM_NAME=Linux \
+	  -DCMAKE_CXX_COMPILER=$(NEON)/bin/aarch64-conda-linux-gnu-g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+	  -DCMAKE_UNITY_BUILD_RELOCATABLE=ON -DLIBRARIES=$(TOOLCHAIN) -DGOOGLETEST=$(GOOGLETEST)
+	ninja -C $(BUILD)/$(notdir $(NEON)) -j $(JOBS)
+	$(NEON)/bin/qemu-execve-aarch64 -cpu neoverse-n1 -L $(NEON)/aarch64-conda-linux-gnu/sysroot \
+	  $(BUILD)/$(notdir $(NEON))/cpu_test $(if $(FILTER),--gtest_filter='$(FILTER)')
 
 test-sanitizers:
 	for name in $(SANITIZE); do \
@@ -103,9 +117,8 @@ docs: $(LINTERS)/.complete
 	$(LINTERS)/bin/python tools/api_reference.py
 
 bench: all
-	$(NINJA) bin/bench_predict bin/bench_compile
-	$(BUILD)/bin/bench_compile
-	python3 bench/run.py --kerata $(BUILD)/bin/kerata --output $(BUILD)/bench.json $(if $(DATA),--data '$(DATA)') $(ARGS)
+	$(NINJA) bin/bench_contender bin/bench_compile
+	python3 bench/run.py --build $(BUILD) $(if $(DATA),--data '$(DATA)') $(ARGS)
 
 package: all
 	python3 tools/package.py --build $(BUILD) --environment $(TOOLCHAIN)
@@ -137,6 +150,9 @@ $(TEST_TOOLS)/.complete:
 
 $(CLOUD_TOOLS)/.complete:
 	@python3 tools/environment.py tools/cloud.yml > /dev/null
+
+$(NEON)/.complete:
+	@python3 tools/environment.py tools/neon.yml > /dev/null
 
 $(XLA_CPU)/.complete:
 	@python3 tools/environment.py tools/xla-cpu.yml > /dev/null

@@ -1,56 +1,57 @@
-"""The models that are timed, on what, and for how long."""
+"""The models that are timed, and the speed-up over the fastest peer that Kerata aims for on each."""
 
 from dataclasses import dataclass, replace
 
-WARMUP = 12
+GEOMETRIC_MEAN_TARGET = 2.75
+THREADS_TARGET = 1.7  # Two against one, on a step that takes over LONG_STEP_MS.
+LONG_STEP_MS = 20
+ACCURACY_TARGET = 0.3  # The most points between bf16 and f32.
 
 
 @dataclass(frozen=True)
 class Case:
     model: str
     batch_size: int
-    weights: int  # Checked against each library's own count, so that a slip in a definition cannot pass as speed.
-    steps: int
-    warmup: int = WARMUP
-    slow: bool = False  # A step takes a large part of a second, or more.
-    data: str = "mnist"  # Or fashion-mnist, or an .npz that peers/write_cases.py makes.
-    # What differs from training in f32 on all cores: bf16, predict, one-thread, or lean, which is for the least memory.
-    variant: str = ""
+    weights: int  # Checked against each contender's own count, so that a slip in a definition cannot pass as speed.
+    warmup: int  # The steps after which the share of zeros, which Kerata skips, has settled.
+    target: float | None = 1.5
+    memory_target: float | None = 0.75  # The largest share of the leanest peer's peak.
+    variant: str = "f32"  # Or bf16; predict, for one row; lean, for a peer's least memory; or accuracy.
 
     @property
     def name(self) -> str:
-        return f"{self.model} {self.variant}".strip()
-
-    @property
-    def has_pixels(self) -> bool:
-        return self.data.endswith("mnist") or self.data.startswith("gratings")
-
-    def hurried(self) -> "Case":
-        """For kernels that take the same time at any step: a slow case is timed from its third."""
-        return replace(self, warmup=min(self.warmup, 2)) if self.slow else self
+        return self.model if self.variant == "f32" else f"{self.model} {self.variant}"
 
 
-REFERENCE_MODELS = ("mlp", "wide-conv", "big-mlp", "convnet", "nonneg")
+EVERYDAY = (
+    Case("autoencoder", batch_size=128, weights=28_353, warmup=100),
+    Case("bilstm-text", batch_size=32, weights=2_757_890, warmup=20),
+    Case("conv1d-text", batch_size=32, weights=2_806_402, warmup=100),
+    Case("gpt-small", batch_size=8, weights=7_263_552, warmup=12),
+    Case("gru-forecast", batch_size=256, weights=4_641, warmup=100),
+    Case("mobilenet-v2", batch_size=32, weights=2_270_794, warmup=20),
+    Case("recommender", batch_size=256, weights=12_865_793, warmup=500),
+    Case("resnet-50", batch_size=32, weights=23_608_202, warmup=12),
+    Case("tabular", batch_size=256, weights=53_570, warmup=500),
+    Case("u-net", batch_size=16, weights=482_067, warmup=40),
+    Case("xception-small", batch_size=32, weights=186_602, warmup=20),
+)
+LONG_SEQUENCE = Case("gpt-2048", batch_size=1, weights=7_263_552, warmup=4, memory_target=1)
+REFERENCE = (
+    Case("mlp", batch_size=1024, weights=407_050, warmup=60, target=2.25, memory_target=None),
+    Case("big-mlp", batch_size=128, weights=20_037_642, warmup=20, target=2.25, memory_target=None),
+    Case("nonneg", batch_size=32, weights=18_089, warmup=2000, target=3, memory_target=None),
+    Case("convnet", batch_size=200, weights=38_375_818, warmup=12, target=2.25, memory_target=None),
+    Case("wide-conv", batch_size=1024, weights=102_768_650, warmup=12, target=2.25, memory_target=None),
+)
+CASES = {case.model: case for case in (*EVERYDAY, LONG_SEQUENCE, *REFERENCE)}
 
-CASES = {
-    case.model: case
-    for case in (
-        Case("mlp", batch_size=1024, weights=407_050, steps=150),
-        Case("wide-conv", batch_size=1024, weights=102_768_650, steps=3, slow=True),
-        Case("big-mlp", batch_size=128, weights=20_037_642, steps=20),
-        Case("convnet", batch_size=200, weights=38_375_818, steps=3, slow=True),
-        Case("nonneg", batch_size=32, weights=18_089, steps=3000),
-        Case("tanh-mlp", batch_size=128, weights=20_037_642, steps=20),
-        Case("small-conv", batch_size=128, weights=34_826, steps=100),
-        Case("resnet-20", batch_size=128, weights=274_042, steps=7, slow=True, data="gratings-32.npz"),
-        Case("transformer", batch_size=32, weights=3_630_090, steps=7, slow=True, data="tokens.npz"),
-        Case("lstm", batch_size=64, weights=331_274, steps=20, data="waves.npz"),
-        Case("pooled-conv", batch_size=64, weights=403_946, steps=15, data="gratings-32.npz"),
-        Case("strided-conv", batch_size=64, weights=187_570, steps=20, data="gratings-64.npz"),
-    )
+# The models that train on MNIST, and their steps before an accuracy is measured: by default, and in a whole training.
+MNIST_STEPS = {"mlp": (295, 295), "big-mlp": (469, 2345), "convnet": (50, 1500), "wide-conv": (40, 295)}
+
+VARIANTS = {
+    "f32": list(CASES.values()),
+    "predict": [replace(CASES["nonneg"], variant="predict", batch_size=1, target=10)],
+    "bf16": [replace(case, variant="bf16", target=None, memory_target=None) for case in CASES.values()],
+    "accuracy": [replace(CASES[model], variant="accuracy") for model in MNIST_STEPS],
 }
-
-ONE_ROW = replace(CASES["nonneg"], variant="predict", batch_size=1, warmup=500, steps=5100)
-
-# How many steps a model trains before its accuracy is measured: by default, and in its whole reference training.
-TRAINING_STEPS = {"mlp": (295, 295), "wide-conv": (40, 295), "big-mlp": (469, 2345), "convnet": (50, 1500)}

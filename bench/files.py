@@ -1,73 +1,61 @@
-"""Finds the data sets, makes the models and the data that are generated, and saves JSON."""
+"""Finds MNIST, has the models and their data written, and saves files whole."""
 
 import hashlib
-import json
 import os
 import subprocess
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from cases import REFERENCE_MODELS, Case
-from contenders import BENCH, RunError, install, log
-
-DEBIAN_DATASETS = Path("/usr/share/datasets")
+from cases import MNIST_STEPS
+from contenders import BENCH, install, log
 
 
-def find_idx(name: str, given: Path | None) -> Path:
+def find_mnist(given: Path | None) -> Path:
     """Returns a folder of IDX files or an .npz, from the given place or else from those where Kerata looks."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kerata"
     usual = [
         *(Path(os.environ[variable]) for variable in ("KERATA_TEST_DATA", "KERATA_DATA") if os.environ.get(variable)),
         Path(os.environ.get("KERATA_CACHE") or cache) / "datasets",
         Path(os.environ.get("KERAS_HOME") or Path.home() / ".keras") / "datasets",
-        DEBIAN_DATASETS,
     ]
     places = [given] if given else usual
     for place in places:
-        # Both data sets give their IDX files the same names, so a folder that was not given must bear the set's name.
-        for folder in (place / name, place) if given else (place / name,):
+        # Fashion-MNIST's files have the same names, so a folder that was not given must be called mnist.
+        for folder in (place / "mnist", place) if given else (place / "mnist",):
             if any(folder.glob("train-images-idx3-ubyte*")):
                 return folder.resolve()
-        for archive in (place / name / f"{name}.npz", place / f"{name}.npz"):
+        for archive in (place / "mnist/mnist.npz", place / "mnist.npz"):
             if archive.is_file():
                 return archive.resolve()
-    raise RunError(
-        f"found no {name} in {', '.join(map(str, places))}; "
-        f"name its folder (see --help), or download it with: kerata train mlp --data {name}"
+    raise SystemExit(
+        f"Found no MNIST in {', '.join(map(str, places))}; "
+        "name its folder with --data, or download it with: kerata train mlp --data mnist"
     )
 
 
-@dataclass(frozen=True)
-class Files:
-    given: dict[str, Path | None]  # The folder of each public data set, if the user named it.
-    generated: Path
+def digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
-    def data(self, case: Case) -> Path:
-        return find_idx(case.data, self.given[case.data]) if case.data in self.given else self.generate() / case.data
 
-    def model(self, case: Case) -> str:
-        return case.model if case.model in REFERENCE_MODELS else str(self.generate() / f"{case.model}.keras")
-
-    def generate(self) -> Path:
-        """Has Keras write the files, unless the same scripts already have."""
-        scripts = [BENCH / "peers" / name for name in ("write_cases.py", "keras_models.py", "task.py")]
-        stamp = self.generated / "sources.json"
-        digest = hashlib.sha256(b"".join(script.read_bytes() for script in scripts)).hexdigest()
-        if not stamp.is_file() or json.loads(stamp.read_text()) != digest:
-            log(f"Writing models and data to {self.generated}")
-            command = [install("jax") / "bin/python", scripts[0], self.generated]
-            subprocess.run(command, env=os.environ | {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu"}, check=True)
-            save_json(digest, stamp)
-        return self.generated.resolve()
+def write_cases(models: Iterable[str], folder: Path, given_mnist: Path | None) -> None:
+    """Has Keras write each model and its data, unless the same scripts already have."""
+    scripts = [BENCH / "peers" / name for name in ("write_cases.py", "keras_models.py", "task.py")]
+    stamps = {model: folder / f"{model}.source" for model in models}
+    mnist = str(find_mnist(given_mnist)) if stamps.keys() & MNIST_STEPS else ""
+    sources = {model: f"{digest(scripts)} {mnist * (model in MNIST_STEPS)}\n" for model in stamps}
+    missing = [model for model, stamp in stamps.items() if not stamp.is_file() or stamp.read_text() != sources[model]]
+    if not missing:
+        return
+    log(f"Writing models and data to {folder}")
+    folder.mkdir(parents=True, exist_ok=True)
+    command = [str(install("jax") / "bin/python"), str(scripts[0]), str(folder), mnist, *missing]
+    subprocess.run(command, env=os.environ | {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu"}, check=True)
+    for model in missing:
+        save_text(sources[model], stamps[model])
 
 
 def save_text(text: str, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".tmp")
-    draft.write_text(text + "\n")
+    draft.write_text(text)
     draft.replace(path)
-
-
-def save_json(value: Any, path: Path) -> None:
-    save_text(json.dumps(value, indent=2), path)

@@ -1,22 +1,32 @@
-"""Measures Kerata beside its peers, one process at a time, and says which of its targets it meets."""
+"""Measures Kerata beside its peers, and says which of its targets it meets. Run again, it goes on where it stopped."""
 
 import argparse
-import math
+import json
+import os
+import platform
 import statistics
 import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 
+import report
 import tuning
-from cases import CASES, Case
-from contenders import BENCH, CONTENDERS, PEERS, Result, RunError, install, log, run_kerata, run_peer, run_predictor
-from files import Files, save_json, save_text
-from report import describe_hardware, markdown
-from targets import GROUPS, Entrant, Row, all_rows, judge
-
-# A rival this many times slower than the best is not timed again: a bad spell of the machine would not explain that.
-HOPELESS = 2.0
+from cases import CASES, LONG_SEQUENCE, MNIST_STEPS, VARIANTS, Case
+from contenders import (
+    BENCH,
+    CORES,
+    PEERS,
+    Entrant,
+    Result,
+    RunError,
+    kerata_bench,
+    kerata_entrant,
+    log,
+    peer_entrant,
+    race,
+)
+from files import digest, find_mnist, save_text, write_cases
 
 
 def count(text: str) -> int:
@@ -26,148 +36,134 @@ def count(text: str) -> int:
 
 
 def parse_arguments() -> argparse.Namespace:
-    build = BENCH.parent / "build"
+    has_bf16 = "avx512_bf16" in report.instruction_sets() and not os.environ.get("KERATA_MAX_ISA")
+    rows = list(VARIANTS) if has_bf16 else ["f32", "predict"]
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--rows", nargs="+", choices=GROUPS, default=list(GROUPS), help="the kinds of row")
+    add("--rows", nargs="+", choices=VARIANTS, default=rows, help="bf16 and accuracy need a CPU that has bf16")
     add("--models", nargs="+", choices=CASES, default=list(CASES))
-    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="name none for Kerata alone")
-    add("--all-peers", action="store_true", help=f"also run those that {tuning.RECORD.name} has well behind")
-    add("--record", action="store_true", help=f"run all peers, and write their figures to {tuning.RECORD.name}")
-    add("--tune", action="store_true", help="the same, after trying all their settings")
-    add("--steps", type=count, help="how many steps to time (default: by model)")
-    add("--warmup", type=count, help="how many steps come before those, for all alike (default: 12)")
-    add("--rounds", type=count, default=2, help="how often each is timed; its fastest round counts")
+    add("--peers", nargs="*", choices=PEERS, help=f"by default the one or two that {tuning.RECORD.name} has ahead")
+    add("--rounds", type=count, default=5, help="how many turns each contender has")
+    add("--seconds", type=float, default=0.8, help="the least that a turn lasts")
+    add("--restart", action="store_true", help="measure these rows again, even if they are saved")
+    add("--record", action="store_true", help=f"first renew the figures in {tuning.RECORD.name}")
+    add("--tune", action="store_true", help="the same, after trying each of the peers' settings; this takes hours")
     add("--full-training", action="store_true", help="measure accuracy after five epochs; this takes an hour")
     add("--seeds", type=count, default=1, help="how many runs an accuracy is the mean of")
     add("--data", type=Path, help="a folder with MNIST's IDX files, or with mnist.npz")
-    add("--fashion-data", type=Path, help="a folder with Fashion-MNIST's IDX files")
-    add("--generated", type=Path, default=build / "bench-cases", help="where other models and data are written")
-    add("--kerata", type=Path, default=build / "bin/kerata", help="the program")
-    add("--output", type=Path, default=build / "bench.json", help="where the results are saved; an .md goes beside it")
+    add("--build", type=Path, default=BENCH.parent / "build", help="where Kerata is built, and the results go")
+    add("--generated", type=Path, help="where the models and their data are written (default: BUILD/bench-cases)")
     arguments = parser.parse_args()
-    arguments.record |= arguments.tune
-    arguments.all_peers |= arguments.record
-    arguments.rounds = 1 if arguments.record else arguments.rounds
+    arguments.build = arguments.build.resolve()
+    arguments.generated = (arguments.generated or arguments.build / "bench-cases").resolve()
+    if not has_bf16 and {"bf16", "accuracy"} & set(arguments.rows):
+        parser.error("this CPU has no bf16 products, so those rows would be measured in f32")
     return arguments
 
 
-class Benchmark:
-    """Runs each contender at most once a round on each case, however many rows use it, and keeps its fastest run."""
+def rival_cases(case: Case) -> list[Case]:
+    """What the peers run. One that is faster in f32 than in bf16 counts with that."""
+    others = ["f32"] if case.variant == "bf16" else ["lean"] if case.memory_target else []
+    return [case, *(replace(case, variant=variant) for variant in others)]
 
-    def __init__(self, arguments: argparse.Namespace) -> None:
-        self.arguments = arguments
-        self.files = Files({"mnist": arguments.data, "fashion-mnist": arguments.fashion_data}, arguments.generated)
-        self.results: dict[tuple[Entrant, bool], Result] = {}
-        self.timed_this_round: set[Entrant] = set()
 
-    def rivals_of(self, row: Row) -> list[Entrant]:
-        peers = [entrant for entrant in row.rivals if entrant[0] in self.arguments.peers]
-        own = [entrant for entrant in row.rivals if entrant[0] not in PEERS]
-        return own + (peers if self.arguments.all_peers else tuning.may_be_best(peers))
+def rivals(case: Case, arguments: argparse.Namespace) -> dict[str, tuple[str, Case, Result]]:
+    """By name, each peer with what it runs and its settings."""
+    chosen = {}
+    for rival in rival_cases(case):
+        peers = tuning.nearest_peers(rival)
+        if case.variant == "bf16" and rival != case:
+            peers = peers[:1]
+        if case == LONG_SEQUENCE and rival != case:
+            peers = list(dict.fromkeys(["pytorch", *peers]))  # Its target for memory is plain PyTorch's.
+        for peer in peers if arguments.peers is None else arguments.peers:
+            suffix = f", {rival.variant}" if rival.variant in ("lean", "bf16") else ""
+            chosen[PEERS[peer] + suffix] = (peer, rival, tuning.best_settings(peer, rival))
+    return chosen
 
-    def time_again(self, row: Row) -> None:
-        if row.group in ("accuracy", "memory"):
-            return
-        rivals = {rival: self.measure(*rival, False).get("step_ms", math.inf) for rival in self.rivals_of(row)}
-        best = min(rivals.values(), default=0)
-        for entrant in [("kerata", row.case), *(rival for rival, ms in rivals.items() if ms <= HOPELESS * best)]:
-            earlier = self.measure(*entrant, False)
-            if entrant not in self.timed_this_round and "error" not in earlier:
-                self.timed_this_round.add(entrant)
-                again = self.run(*entrant, False)
-                earlier["rounds_ms"].append(again.get("step_ms"))
-                if "error" in again or again["step_ms"] < earlier["step_ms"]:
-                    self.results[entrant, False] = again | {"rounds_ms": earlier["rounds_ms"]}
 
-    def compare(self, row: Row) -> Result:
-        accuracy = row.group == "accuracy"
-        ours = self.measure("kerata", row.case, accuracy)
-        rivals = [self.measure(contender, case, accuracy) for contender, case in self.rivals_of(row)]
-        outcome: Result = {"row": row.label, "group": row.group, "model": row.case.model, "target": row.target}
-        if any("error" in result for result in [ours, *rivals]):
-            return outcome | {"failed": True}  # The one that failed might have been the best.
-        outcome["kerata"] = ours[row.figure]
-        if not rivals:
-            return outcome
-        figure = "step_ms" if row.group == "predict" else row.figure
-        best = min(rivals, key=lambda result: result[figure])
-        result, met = judge(row, ours[row.figure], best[figure])
-        against = {key: best[key] for key in ("contender", "variant")}
-        return outcome | {"rival": best[figure], "against": against, "result": result, "met": met}
+def kerata_entrants(case: Case, arguments: argparse.Namespace) -> dict[str, Entrant]:
+    def entrant(mode: str, threads: int = 0) -> Entrant:
+        return kerata_entrant(arguments.build / "bin/bench_contender", case, arguments.generated, mode, threads)
 
-    def measure(self, contender: str, case: Case, accuracy: bool) -> Result:
-        key = (contender, case), accuracy
-        if key not in self.results:
-            result = self.run(contender, case, accuracy)
-            self.results[key] = result | {"rounds_ms": [result.get("step_ms")]}
-        return self.results[key]
+    if case.variant == "predict":
+        return {report.KERATA: entrant("predictor"), report.MODEL_PREDICT: entrant("predict")}
+    entrants = {report.KERATA: entrant(case.variant)}
+    if case.variant == "f32" and CORES > 1:
+        entrants[report.ONE_THREAD] = entrant("f32", 1)
+    if case.variant == "f32" and CORES > 2:
+        entrants[report.TWO_THREADS] = entrant("f32", 2)
+    return entrants
 
-    def run(self, contender: str, case: Case, accuracy: bool) -> Result:
-        if not accuracy and case.variant not in ("lean", "predict"):
-            case = replace(case, warmup=self.arguments.warmup or case.warmup, steps=self.arguments.steps or case.steps)
-        started = time.monotonic()
-        try:
-            result = self.time_peer(contender, case) if contender in PEERS else self.time_kerata(case, accuracy)
-            summary = f"{result['step_ms']:.4g} ms"
-        except RunError as error:
-            result, summary = {"error": str(error)}, str(error)
-        log(f"{case.name}, {case.data}, {CONTENDERS[contender]}: {summary} ({time.monotonic() - started:.0f} s)")
-        return result | {"contender": contender, "model": case.model, "variant": case.variant, "data": case.data}
 
-    def time_peer(self, peer: str, case: Case) -> Result:
-        data = self.files.data(case)
-        settings = tuning.tune(peer, case, data) if self.arguments.tune else tuning.best_settings(peer, case)
-        result = run_peer(peer, case, settings, data)
-        if self.arguments.record:
-            tuning.remember(peer, case, result)
-        return result
+def accuracy(case: Case, precision: str, arguments: argparse.Namespace) -> Result:
+    steps = MNIST_STEPS[case.model][arguments.full_training]
+    flags = [case.model, "--device=cpu", f"--data={find_mnist(arguments.data)}", f"--precision={precision}"]
+    flags += ["--warmup=1", f"--steps={steps - 1}"]
+    runs = [kerata_bench(arguments.build / "bin/kerata", *flags, f"--seed={seed}") for seed in range(arguments.seeds)]
+    return {"accuracy": statistics.mean(run["accuracy"] for run in runs)}
 
-    def time_kerata(self, case: Case, accuracy: bool) -> Result:
-        program = self.arguments.kerata.resolve()
-        if case.variant == "predict":
-            return run_predictor(program, case)
-        model, data = self.files.model(case), self.files.data(case)
-        if not accuracy:
-            return run_kerata(program, case, model, data, "--no-test")
-        runs = [run_kerata(program, case, model, data, f"--seed={seed}") for seed in range(self.arguments.seeds)]
-        accuracies = [run["accuracy"] for run in runs]
-        return runs[0] | {"accuracy": statistics.mean(accuracies), "accuracies": accuracies}
+
+def measure(case: Case, arguments: argparse.Namespace) -> report.Results:
+    if case.variant == "accuracy":
+        return {report.KERATA: accuracy(case, "bf16", arguments), report.KERATA_F32: accuracy(case, "f32", arguments)}
+    entrants = kerata_entrants(case, arguments)
+    for name, (peer, rival, settings) in rivals(case, arguments).items():
+        entrants[name] = peer_entrant(peer, rival, arguments.generated, settings)
+    return race(entrants, arguments.rounds, arguments.seconds)
+
+
+def method(case: Case, arguments: argparse.Namespace) -> Result:
+    """A saved case is measured again if this has changed."""
+    if case.variant == "accuracy":
+        return {"full_training": arguments.full_training, "seeds": arguments.seeds}
+    settings = {name: settings for name, (_, _, settings) in rivals(case, arguments).items()}
+    return {"rounds": arguments.rounds, "seconds": arguments.seconds, "warmup": case.warmup, "peers": settings}
+
+
+def identity(build: Path) -> Result:
+    """Figures belong in one table only if all this is the same."""
+    binaries = [build / "bin/bench_contender", build / "lib/libkerata.so"]
+    if not all(binary.is_file() for binary in binaries):
+        raise SystemExit(f"Expected {' and '.join(map(str, binaries))}; `make bench` builds them")
+    peers = sorted([*BENCH.glob("peers/*.py"), *BENCH.parent.glob("tools/pins/bench-*")])
+    machine = {"hardware": report.describe_hardware(), "host": platform.node()}
+    return machine | {"kerata": digest(binaries), "cap": os.environ.get("KERATA_MAX_ISA"), "peers": digest(peers)}
 
 
 def main() -> int:
     arguments = parse_arguments()
-    benchmark = Benchmark(arguments)
-    rows = [row for row in all_rows(arguments.full_training) if row.group in arguments.rows]
-    rows = [row for row in rows if row.case.model in arguments.models]
-    if not rows:
+    cases = [case for rows in VARIANTS if rows in arguments.rows for case in VARIANTS[rows]]
+    cases = [case for case in cases if case.model in arguments.models]
+    if not cases:
         raise SystemExit("No row is of both those kinds and those models")
-    if not arguments.kerata.is_file():
-        raise SystemExit(f"{arguments.kerata} is not there; run `make` first")
-    # Whatever is missing should show now, not in the tenth minute.
-    for row in rows:
-        try:
-            benchmark.files.data(row.case)
-        except RunError as error:
-            raise SystemExit(f"{row.label}: {error}") from None
-        benchmark.files.model(row.case)
-        for peer in PEERS.keys() & dict(benchmark.rivals_of(row)):
-            install(peer)
+    output = arguments.build / "bench.json"
+    run: Result = {"identity": identity(arguments.build), "cases": {}, "failed": {}}
+    saved = json.loads(output.read_text()) if output.is_file() else {}
+    if saved.get("identity") == run["identity"]:
+        run["cases"] = saved["cases"]
+    elif saved:
+        log(f"{output} is of another Kerata, machine or benchmark, and is replaced")
+    write_cases([case.model for case in cases], arguments.generated, arguments.data)
 
-    outcomes: dict[int, Result] = {}
-    run: Result = {"version": 2, "hardware": describe_hardware(), "peers": arguments.peers}
-    for round_number in range(arguments.rounds):
-        benchmark.timed_this_round.clear()
-        for place, row in enumerate(rows):
-            if round_number > 0:
-                benchmark.time_again(row)
-            outcomes[place] = benchmark.compare(row)
-            in_order = sorted(outcomes.values(), key=lambda outcome: list(GROUPS).index(outcome["group"]))
-            run |= {"rows": in_order, "runs": list(benchmark.results.values())}
-            save_json(run, arguments.output)
-            save_text(markdown(run), arguments.output.with_suffix(".md"))
-    print(markdown(run))
-    return int(any("failed" in outcome for outcome in outcomes.values()))
+    for case in cases:
+        started = time.monotonic()
+        try:
+            if (arguments.record or arguments.tune) and case.variant != "accuracy":
+                for rival in rival_cases(case):
+                    tuning.renew(rival, arguments.peers or PEERS, arguments.generated, arguments.tune)
+            used = method(case, arguments)
+            if arguments.restart or run["cases"].get(case.name, {}).get("method") != used:
+                run["cases"][case.name] = {"method": used, "results": measure(case, arguments)}
+            log(f"{report.summary(case, run['cases'][case.name]['results'])} ({time.monotonic() - started:.0f} s)")
+        except RunError as error:
+            run["cases"].pop(case.name, None)  # The peer that failed might have been the fastest.
+            run["failed"][case.name] = str(error)
+            log(f"{case.name} failed: {error}")
+        save_text(json.dumps(run, indent=2) + "\n", output)
+        save_text(report.markdown(run), output.with_suffix(".md"))
+    print(report.markdown(run), end="")
+    return int(bool(run["failed"]))
 
 
 if __name__ == "__main__":

@@ -1,56 +1,52 @@
-"""Times a model's training step or prediction in Keras, on the backend that KERAS_BACKEND names."""
+"""Trains a model or predicts with it in Keras, on the backend that KERAS_BACKEND names."""
 
 import importlib
-from typing import Any
 
 import keras
-import numpy as np
 
-from keras_models import MODELS, ONE_HOT_MODELS, make_model
-from task import Stopwatch, Task, time_predictions
+from keras_models import MODELS, make_model
+from task import PREDICTED_ROWS, Rounds, Task, predict_rows
 
 BACKEND = importlib.import_module(keras.backend.backend())
-VERSION = f"Keras {keras.__version__}, {BACKEND.__name__} {BACKEND.__version__}"
+VERSION = f"Keras {keras.__version__} on {BACKEND.__name__} {BACKEND.__version__}"
 
 
 def train(task: Task) -> None:
-    steps_per_call = task.settings.get("steps_per_execution", 1)
-    x, y = task.load(steps_per_call)
-    x = x.reshape(-1, *MODELS[task.model][0])
-    if task.model in ONE_HOT_MODELS:
-        y = np.eye(10, dtype=np.float32)[y]
-    if task.precision == "bf16":
+    steps_per_lap = task.settings.get("steps_per_execution", 1)
+    x, y = task.load(steps_per_lap)
+    if task.variant == "bf16":
         keras.config.set_dtype_policy("mixed_bfloat16")
-    jit_compile = task.settings.get("jit_compile", True)
-    model = make_model(task.model, x.dtype.name, steps_per_execution=steps_per_call, jit_compile=jit_compile)
+    jit_compile = task.settings.get("jit_compile", "auto")
+    model = make_model(task.model, steps_per_execution=steps_per_lap, jit_compile=jit_compile)
 
-    stopwatch = Stopwatch(task, steps_per_call)
-
-    def after_call(_batch: int, logs: dict[str, Any]) -> None:
-        float(logs["loss"])  # Waits for the step to finish.
-        stopwatch.lap()
-        model.stop_training = stopwatch.done()
-
+    rounds = Rounds(VERSION, model.count_params(), steps_per_lap)
     timing = keras.callbacks.LambdaCallback(
-        on_epoch_begin=lambda *_: stopwatch.restart(), on_train_batch_end=after_call
+        on_epoch_begin=lambda *_: rounds.begin_epoch(),
+        on_train_batch_end=lambda _, logs: rounds.end_lap(float(logs["loss"])),  # Reading it waits for the step.
     )
-    history = model.fit(x, y, batch_size=task.batch_size, epochs=1_000_000, verbose=0, callbacks=[timing])
-    stopwatch.report(VERSION, model.count_params(), history.history["loss"][-1])
+    model.fit(x, y, batch_size=task.batch_size, epochs=1_000_000, verbose=0, callbacks=[timing])
 
 
 def predict(task: Task) -> None:
     """Calls the backend's compiled function, with the weights in it. `Model.predict` would take milliseconds."""
-    model = make_model(task.model, "float32")
-    shape = (1, *MODELS[task.model][0])
+    model = make_model(task.model)
+    rounds = Rounds(VERSION, model.count_params(), PREDICTED_ROWS)
     if keras.backend.backend() == "jax":
         jitted = BACKEND.jit(lambda x: model(x, training=False))
-        stopwatch = time_predictions(task, lambda row: jitted(row).block_until_ready(), BACKEND.device_put)
+        predict_rows(task, rounds, lambda row: jitted(row).block_until_ready(), BACKEND.device_put)
+    elif keras.backend.backend() == "tensorflow":
+        jit_compile = task.settings.get("jit_compile", False)
+        function = BACKEND.function(lambda x: model(x, training=False), jit_compile=jit_compile)
+        row = BACKEND.TensorSpec((1, *MODELS[task.model].shape))
+        predict_rows(task, rounds, function.get_concrete_function(row), BACKEND.constant)
     else:
-        function = BACKEND.function(lambda x: model(x, training=False), jit_compile=task.settings["jit_compile"])
-        stopwatch = time_predictions(task, function.get_concrete_function(BACKEND.TensorSpec(shape)), BACKEND.constant)
-    stopwatch.report(VERSION, model.count_params())
+        with BACKEND.no_grad():
+            predict_rows(task, rounds, lambda x: model(x, training=False), BACKEND.tensor)
 
 
 if __name__ == "__main__":
     given = Task.from_command_line()
-    (predict if given.predict else train)(given)
+    keras.utils.set_random_seed(0)
+    if keras.backend.backend() == "torch":
+        BACKEND.set_flush_denormal(True)  # As every other contender does.
+    (predict if given.variant == "predict" else train)(given)

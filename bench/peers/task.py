@@ -1,4 +1,4 @@
-"""What every peer shares: the task that it is given, its data, and the clock."""
+"""What every peer shares: the task that it is given, its data, and the rounds in which it is timed."""
 
 import gzip
 import json
@@ -13,40 +13,31 @@ from typing import Any
 
 import numpy as np
 
-TABLE_ROWS = 32_000
-VOCABULARY = 8000
+WORDS = 20_000  # Of the text classifiers.
+TOKENS = 8000  # Of the language models.
+ITEMS = 200_000  # Of the recommender.
 PREDICTED_ROWS = 100
+# The first compiles, and the second fills the allocator's pools. Dense kernels then take the same time at any step.
+WARMUP_LAPS = 2
 
 
 @dataclass(frozen=True)
 class Task:
     model: str
+    variant: str
     batch_size: int
-    warmup: int
-    steps: int
     data: str
     settings: dict[str, Any]
-    started: float  # The monotonic clock just before this process was made.
-    precision: str = "f32"
-    predict: bool = False  # One row at a time, in place of training.
 
     @staticmethod
     def from_command_line() -> "Task":
         return Task(**json.loads(sys.argv[1]))
 
-    def load(self, steps_per_call: int = 1) -> tuple[Any, Any]:
-        """Returns inputs and targets, cut to whole calls so that no peer compiles again for a short batch."""
-        if self.model == "nonneg":
-            random = np.random.default_rng(0)
-            x = random.random((TABLE_ROWS, 57), dtype=np.float32)
-            y = x @ random.random((57, 3), dtype=np.float32) / 57
-        elif self.data.endswith(".npz"):
-            with np.load(self.data) as arrays:
-                x, y = arrays["x_train"], arrays["y_train"]
-        else:
-            x = read_idx(Path(self.data) / "train-images-idx3-ubyte")
-            y = read_idx(Path(self.data) / "train-labels-idx1-ubyte")
-        rows = len(x) - len(x) % (self.batch_size * steps_per_call)
+    def load(self, steps_per_lap: int = 1) -> tuple[Any, Any]:
+        """Returns inputs and targets, cut to whole laps so that no peer compiles again for a short batch."""
+        with np.load(self.data) as arrays:
+            x, y = arrays["x"], arrays["y"]
+        rows = len(x) - len(x) % (self.batch_size * steps_per_lap)
         return x[:rows], y[:rows]
 
 
@@ -56,52 +47,56 @@ def read_idx(path: Path) -> Any:
     return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape).copy()
 
 
-class Stopwatch:
-    """Times whole steps, from the end of one call to the end of the next, so that fetching a batch counts."""
+class Rounds:
+    """Answers after the warm-up and after each round, and then waits to be told the next round's seconds.
 
-    def __init__(self, task: Task, steps_per_call: int = 1) -> None:
-        self.task = task
-        self.steps_per_call = steps_per_call
-        self.warmup_calls = -(-task.warmup // steps_per_call)
-        self.first_call_end = 0.0
-        self.lap_start = time.monotonic()
-        self.laps: list[float] = []
+    A lap goes from the end of one step to the end of a later one, so that fetching a batch counts.
+    """
 
-    def restart(self) -> None:
-        self.lap_start = time.monotonic()
+    def __init__(self, version: str, weights: int, steps_per_lap: int = 1) -> None:
+        self.identity = {"version": version, "weights": weights}
+        self.steps_per_lap = steps_per_lap
+        self.laps = 0
+        self.lap_seconds: list[float] = []
+        self.lap_start = self.round_end = time.perf_counter()
+        self.epoch_start = self.skipped_lap = 0
 
-    def lap(self) -> None:
-        now = time.monotonic()
-        self.first_call_end = self.first_call_end or now
-        self.laps.append(now - self.lap_start)
+    def begin_epoch(self) -> None:
+        """An epoch's first lap may set up the data again. It is not timed, unless it is the epoch's only one."""
+        self.skipped_lap = self.laps + 1 if self.laps > self.epoch_start + 1 else 0
+        self.epoch_start = self.laps
+        self.lap_start = time.perf_counter()
+
+    def end_lap(self, loss: Any = 0) -> None:
+        """Exits when there is no further round."""
+        now = time.perf_counter()
+        self.laps += 1
+        if self.laps != self.skipped_lap:
+            self.lap_seconds.append(now - self.lap_start)
         self.lap_start = now
+        if self.laps < WARMUP_LAPS or now < self.round_end or not self.lap_seconds:
+            return
+        self.answer(float(loss))
+        seconds = float(sys.stdin.readline() or sys.exit())
+        self.lap_seconds.clear()
+        self.lap_start = time.perf_counter()
+        self.round_end = self.lap_start + seconds
 
-    def done(self) -> bool:
-        return (len(self.laps) - self.warmup_calls) * self.steps_per_call >= self.task.steps
-
-    def report(self, version: str, weights: int, loss: float | None = None) -> None:
-        timed = self.laps[self.warmup_calls :]
-        step = statistics.median(timed) / self.steps_per_call
+    def answer(self, loss: float) -> None:
         peak_kib = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-        result = {
-            "step_ms": step * 1000,
-            "first_step_seconds": self.first_call_end - self.task.started - (self.steps_per_call - 1) * step,
-            "peak_memory_bytes": int(peak_kib) * 1024,
-            "warmup": self.warmup_calls * self.steps_per_call,
-            "steps": len(timed) * self.steps_per_call,
-            "version": version,
-            "weights": weights,
+        figures = {
+            "steps": self.laps * self.steps_per_lap,
+            "step_ms": 1000 * statistics.median(self.lap_seconds) / self.steps_per_lap,
             "loss": loss,
+            "peak_memory_bytes": int(peak_kib) * 1024,
         }
-        print(json.dumps(result))
+        print(json.dumps(self.identity | figures), flush=True)
 
 
-def time_predictions(task: Task, predict: Callable[[Any], Any], to_tensor: Callable[[Any], Any]) -> Stopwatch:
+def predict_rows(task: Task, rounds: Rounds, predict: Callable[[Any], Any], to_tensor: Callable[[Any], Any]) -> None:
     """A lap predicts each row in turn. The rows are the peer's own tensors already, and so are the results."""
     rows = [to_tensor(row[np.newaxis]) for row in task.load()[0][:PREDICTED_ROWS]]
-    stopwatch = Stopwatch(task, PREDICTED_ROWS)
-    while not stopwatch.done():
+    while True:
         for row in rows:
             predict(row)
-        stopwatch.lap()
-    return stopwatch
+        rounds.end_lap()
