@@ -3,6 +3,7 @@
 #include "backends/cpu/compiler/column_sums.h"
 #include "backends/cpu/compiler/recompute.h"
 #include "backends/cpu/compiler/row_fusion.h"
+#include "backends/cpu/compiler/thin_fusion.h"
 #include "backends/cpu/recurrent/planning.h"
 #include "backends/cpu/rewrites/whole_graph.h"
 #include "backends/cpu/steps/steps.h"
@@ -20,8 +21,10 @@ namespace kerata::backends::cpu {
 graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings) {
   // Each is a file of rewrites/, and sees what those before it have made.
   const std::vector<graph::Rule> rewrites{
-      KERATA_REWRITE(before_unpooling), KERATA_REWRITE(fold_padding),         KERATA_REWRITE(joined_scatters),
-      KERATA_REWRITE(over_two_axes),    KERATA_REWRITE(one_filter_a_channel), KERATA_REWRITE(pointwise_as_dot),
+      KERATA_REWRITE(before_unpooling),     KERATA_REWRITE(fold_padding),         KERATA_REWRITE(joined_scatters),
+      KERATA_REWRITE(over_two_axes),        KERATA_REWRITE(one_filter_a_channel), KERATA_REWRITE(pointwise_as_dot),
+      KERATA_REWRITE(fold_padding),         KERATA_REWRITE(joined_scatters),      KERATA_REWRITE(over_two_axes),
+      KERATA_REWRITE(one_filter_a_channel), KERATA_REWRITE(pointwise_as_dot),
   };
 
   graph.results = without_unread_bias_gradients(graph.results);
@@ -43,6 +46,7 @@ std::vector<Group> group_into_kernels(const graph::Values& results) {
   merge_column_sums(groups);
   fuse_along_rows(groups, results);
   recompute_cheap_values(groups, results);
+  fuse_around_thin_convolutions(groups, results);
   return groups;
 }
 

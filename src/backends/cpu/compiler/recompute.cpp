@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "backends/cpu/compiler/view.h"
+#include "backends/cpu/products/thin_convolution.h"
 #include "backends/cpu/steps/row_kernel.h"
 
 namespace kerata::backends::cpu {
@@ -75,7 +76,7 @@ class Recomputer {
   void note_read(int reader, const graph::Node& node, const graph::Value& operand) {
     const graph::Node* source = under_views(operand);
     if (!graph::is_elementwise(source->op)) return;
-    const bool in_order = (graph::is_elementwise(node.op) || node.op == Op::Reduce) &&
+    const bool in_order = (graph::is_elementwise(node.op) || node.op == Op::Reduce || takes_prologue(node, operand)) &&
                           without_reshapes(operand).get() == source && (*groups_)[reader].kernel != &kRowKernel;
     if (!in_order) stored_[source].must_stay = true;
     const auto found = stored_.find(source);

@@ -1,6 +1,5 @@
 #include "backends/cpu/products/sweep.h"
 
-#include <cmath>
 #include <numeric>
 
 #include "backends/cpu/runtime/step.h"
@@ -45,8 +44,7 @@ Sweep::Sweep(const Shape& source, const Shape& target, const Shape& kernel, cons
       depthwise_(spec.groups > 1),
       expands_(!depthwise_ && (kernel[3] < kernel[2]) == transposed),
       source_per_target_(static_cast<double>(source.elements()) / static_cast<double>(target.elements())) {
-  constexpr std::int64_t kPieceFloats = 4096;
-  constexpr std::int64_t kTilePixels = 12, kMostLead = 32768;
+  constexpr std::int64_t kPieceFloats = 2048, kTilePixels = 12, kMostLead = 32768;
   const std::int64_t unit = kTilePixels * across_.target_step;
   const std::int64_t strip =
       even_piece(width_, std::max(std::min(kPieceFloats / wide_, simd::kMostSlidingPixels), unit), unit);
@@ -98,18 +96,16 @@ Sweep::Piece Sweep::piece_at(std::int64_t image, std::int64_t row, std::int64_t 
           (pixel + strips_[strip].end) * target_channels_};
 }
 
-Sweep::Cursor Sweep::start(std::int64_t piece, const float* source, const float* fetched, std::byte* scratch) const {
+void Sweep::start(Cursor& cursor, std::int64_t piece, int passes, const float* target) const {
   const std::int64_t row = piece / std::ssize(strips_);
-  Cursor cursor{piece_at(row / std::ssize(rows_), row % std::ssize(rows_), piece % std::ssize(strips_)), source,
-                reinterpret_cast<simd::Tap*>(scratch)};
+  cursor.piece = piece_at(row / std::ssize(rows_), row % std::ssize(rows_), piece % std::ssize(strips_));
   const double target_bytes = 4 * static_cast<double>(piece_at(images_, 0, 0).begin);
-  const double rate = std::ldexp(target_bytes / std::max(terms_, 1.0), simd::PacedFetches::kFractionBits);
-  auto& streams = cursor.fetches.streams;
-  streams[0] = {reinterpret_cast<const char*>(source), 0, 0, static_cast<std::int64_t>(rate * source_per_target_)};
-  if (fetched) streams[1] = {reinterpret_cast<const char*>(fetched), 0, 0, static_cast<std::int64_t>(rate)};
+  const double rate = target_bytes / std::max(passes * terms_, 1.0);
+  if (const float* source = cursor.source.stored()) cursor.fetches.source.start(source, rate * source_per_target_);
+  if (target != nullptr) cursor.fetches.target.start(target, rate);
   pace(cursor);
-  for (simd::PacedFetches::Stream& stream : streams) stream.next = stream.due;
-  return cursor;
+  for (simd::PacedFetches::Stream* stream : {&cursor.fetches.source, &cursor.fetches.target})
+    stream->next = stream->due;
 }
 
 void Sweep::advance(Cursor& cursor) const {
@@ -125,20 +121,20 @@ void Sweep::advance(Cursor& cursor) const {
 
 // Keeps the fetches from drifting.
 void Sweep::pace(Cursor& cursor) const {
-  auto& [source, target] = cursor.fetches.streams;
-  source.due =
-      (static_cast<std::int64_t>(static_cast<double>(cursor.piece.begin) * source_per_target_) + source_lead_) * 4;
+  auto& [source, target] = cursor.fetches;
+  if (source.array)
+    source.due =
+        (static_cast<std::int64_t>(static_cast<double>(cursor.piece.begin) * source_per_target_) + source_lead_) * 4;
   if (target.array) target.due = (cursor.piece.begin + largest_piece()) * 4;
 }
 
-simd::Tap Sweep::row_tap(const Cursor& cursor, std::int64_t i) const {
+simd::Tap Sweep::row_tap(Cursor& cursor, std::int64_t i) const {
   const Reach& reach = rows_[cursor.piece.row];
   const std::int64_t row = cursor.piece.image * down_.size + reach.source + i * down_.source_per_tap;
-  return {cursor.source + row * across_.size * source_channels_,
-          (reach.first_tap + i * down_.tap_step) * across_.window * thin_ * wide_};
+  return {cursor.source.row(row), (reach.first_tap + i * down_.tap_step) * across_.window * thin_ * wide_};
 }
 
-simd::TapRun Sweep::tap_run(const Cursor& cursor, const Run& run) const {
+simd::TapRun Sweep::tap_run(Cursor& cursor, const Run& run) const {
   const auto [first_tap, columns, first_source] = run.reach;
   const std::int64_t wide = wide_, of_pixel = expands_ ? thin_ : 1;
   const std::int64_t source_step = across_.source_per_tap * source_channels_, step = across_.tap_step * thin_ * wide;
@@ -161,7 +157,7 @@ simd::TapRun Sweep::tap_run(const Cursor& cursor, const Run& run) const {
 
 // Calls `visit(kernel, run, first)` for each run of the piece, whose first element is that far into it.
 template <class Runs, class Slides, class Visit>
-void Sweep::for_each_run(const Cursor& cursor, Runs runs, const Slides& slides, const Visit& visit) const {
+void Sweep::for_each_run(Cursor& cursor, Runs runs, const Slides& slides, const Visit& visit) const {
   const Strip& strip = strips_[cursor.piece.strip];
   if (const std::int64_t height = rows_[cursor.piece.row].taps; strip.sliding && height > 0) {
     simd::SlidingRun run = *strip.sliding;

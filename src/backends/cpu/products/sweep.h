@@ -3,8 +3,9 @@
 #include <optional>
 #include <vector>
 
+#include "backends/cpu/products/feed.h"
+#include "backends/cpu/products/thin_convolution.h"
 #include "backends/cpu/simd/sliding.h"
-#include "graph/node.h"
 
 namespace kerata::backends::cpu {
 
@@ -19,7 +20,9 @@ class Sweep {
     std::int64_t begin = 0, end = 0;  // Elements of the target.
   };
 
-  Sweep(const Shape& source, const Shape& target, const Shape& kernel, const graph::ConvSpec& spec, bool transposed);
+  Sweep(const ThinConvolution& convolution, bool transposed)
+      : Sweep(transposed ? convolution.output : convolution.input, transposed ? convolution.input : convolution.output,
+              convolution.kernel, convolution.spec, transposed) {}
 
   std::int64_t pieces() const { return images_ * std::ssize(rows_) * std::ssize(strips_); }
   std::int64_t largest_piece() const { return strips_.front().end * target_channels_; }
@@ -30,13 +33,17 @@ class Sweep {
 
   // What one thread needs to go through some pieces.
   struct Cursor {
+    // `taps` says where scratch_bytes() are in the scratch.
+    Cursor(const Feed& feed, const Frame& frame, std::byte* scratch, std::int64_t taps)
+        : source(feed, frame, scratch), taps(reinterpret_cast<simd::Tap*>(scratch + taps)) {}
+
     Piece piece;
-    const float* source = nullptr;
-    simd::Tap* taps = nullptr;
     simd::PacedFetches fetches;
+    Feed::Reader source;
+    simd::Tap* taps;
   };
-  // `fetched` is an array of the target's shape that is fetched along, or null.
-  Cursor start(std::int64_t piece, const float* source, const float* fetched, std::byte* scratch) const;
+  // The cursor will go over each piece `passes` times, and fetch `target` as it does, unless that is null.
+  void start(Cursor& cursor, std::int64_t piece, int passes, const float* target) const;
   void advance(Cursor& cursor) const;
 
   // For the cursor's piece, whose first element is at `target`. Each tap of the weights is (few channels, many).
@@ -73,14 +80,16 @@ class Sweep {
     std::optional<simd::SlidingRun> sliding;  // Instead of them, but for its rows.
   };
 
+  Sweep(const Shape& source, const Shape& target, const Shape& kernel, const graph::ConvSpec& spec, bool transposed);
+
   Strip make_strip(std::int64_t begin, std::int64_t end) const;
   Piece piece_at(std::int64_t image, std::int64_t row, std::int64_t strip) const;
   void pace(Cursor& cursor) const;
   // The first column of the window's row number `i`, among those that are no padding.
-  simd::Tap row_tap(const Cursor& cursor, std::int64_t i) const;
-  simd::TapRun tap_run(const Cursor& cursor, const Run& run) const;
+  simd::Tap row_tap(Cursor& cursor, std::int64_t i) const;
+  simd::TapRun tap_run(Cursor& cursor, const Run& run) const;
   template <class Runs, class Slides, class Visit>
-  void for_each_run(const Cursor& cursor, Runs runs, const Slides& slides, const Visit& visit) const;
+  void for_each_run(Cursor& cursor, Runs runs, const Slides& slides, const Visit& visit) const;
 
   Axis down_, across_;
   std::int64_t images_, width_, source_channels_, target_channels_, wide_, thin_;

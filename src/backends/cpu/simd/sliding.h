@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "backends/cpu/simd/thin.h"
 
 namespace kerata::backends::cpu::simd {

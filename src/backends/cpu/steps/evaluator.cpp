@@ -64,6 +64,17 @@ const void* Evaluator::yield(std::int64_t begin, std::int64_t count) {
   return addresses_[expression_->yielded_];
 }
 
+void Evaluator::yield_to(float* target, std::int64_t begin, std::int64_t count) {
+  std::byte* const own = register_of(expression_->yielded_);
+  for (std::int64_t done = 0; done < count; done += Expression::kBlock) {
+    const std::int64_t block = std::min(Expression::kBlock, count - done);
+    addresses_[expression_->yielded_] = block % simd::kGranule == 0 ? reinterpret_cast<std::byte*>(target + done) : own;
+    if (const void* result = yield(begin + done, block); result != target + done)
+      std::memcpy(target + done, result, block * 4);
+  }
+  addresses_[expression_->yielded_] = own;
+}
+
 // For an array that is not read in order. `phase` is the block's place in the walk's period. A pattern must not
 // be laid out that far yet.
 std::byte* Evaluator::load(const Expression::Load& load, Contents& contents, std::int64_t phase,

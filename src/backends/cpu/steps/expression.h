@@ -129,6 +129,8 @@ class Evaluator {
                 std::int64_t given_stride);
   // For at most a block. The result lasts until the next call.
   const void* yield(std::int64_t begin, std::int64_t count);
+  // The same for any number of floats, into memory.
+  void yield_to(float* target, std::int64_t begin, std::int64_t count);
 
  private:
   // What a load's register holds, so that a pattern that repeats, such as a bias, is laid out once.
