@@ -92,10 +92,13 @@ TEST(CpuConv, StridedWithZerosOnEitherSide) {
 TEST(CpuConv, SeveralTilesOfPixelsOrOfChannels) {
   RandomInputs in(1);
   const ConvSpec strided{.stride = {2, 2}, .pad_low = {1, 1}, .pad_high = {1, 1}};
-  for (const Values& results : {convolution_and_gradients(in, {1, 83, 81, 5}, {2, 3, 5, 6}, strided, 0, 0),
-                                convolution_and_gradients(in, {1, 9000, 5}, {2, 5, 5}, {.stride = {2}}, 0, 0),
-                                convolution_and_gradients(in, {1, 5, 270}, {2, 270, 290}, {.pad_low = {1}}, 0, 0.9),
-                                convolution_and_gradients(in, {1, 9, 300}, {2, 20, 330}, {.groups = 15}, 0, 0)}) {
+  for (const Values& results :
+       {convolution_and_gradients(in, {1, 83, 81, 5}, {2, 3, 5, 6}, strided, 0, 0),
+        convolution_and_gradients(in, {1, 9000, 5}, {2, 5, 5}, {.stride = {2}}, 0, 0),
+        convolution_and_gradients(in, {1, 5, 270}, {2, 270, 290}, {.pad_low = {1}}, 0, 0.9),
+        convolution_and_gradients(in, {7, 2, 2, 90}, {3, 3, 90, 85}, {.pad_low = {1, 1}, .pad_high = {1, 1}}, 0.9, 0),
+        convolution_and_gradients(in, {1, 62, 50}, {37, 50, 40}, {}, 0, 0),
+        convolution_and_gradients(in, {1, 9, 300}, {2, 20, 330}, {.groups = 15}, 0, 0)}) {
     expect_reference_results(in, results);
   }
 }

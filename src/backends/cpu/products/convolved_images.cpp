@@ -24,6 +24,7 @@ struct ConvolvedImages : TapKernels {
     if (sparse) return multiply.panel_width;
     return columns <= 3 * direct.lanes ? round_up(columns, direct.lanes) : direct.pass_width;
   }
+  bool has_large_kernel() const { return weights * 4 > kCachedBytes / 4; }
   bool has_narrow_groups() const { return groups > 1 && are_narrow_groups(depth, columns); }
   // Panels end in zeros, so the sums of one group can be whole vectors, which are the fastest to add to.
   std::int64_t padded(std::int64_t count, bool sparse) const {
@@ -42,6 +43,7 @@ struct ConvolvedImages : TapKernels {
   std::optional<KernelPanels> panels;  // Without them, the kernel is read where it lies.
   // A tile has either some whole groups or a part of one.
   std::int64_t tile_groups = 1, tile_columns = 0;
+  std::int64_t dense_depth = 0;  // What the dense kernel takes at once.
   struct {
     std::int64_t sums, sources, targets, rows, masks;
   } scratch{};
@@ -52,6 +54,7 @@ class ConvolvedTile {
   ConvolvedTile(const ConvolvedImages& plan, bool sparse, std::int64_t task, const Frame& frame, std::byte* scratch)
       : plan_(&plan),
         frame_(&frame),
+        scratch_(scratch),
         sparse_(sparse),
         tile_(plan.taps.tile(task / plan.tiles_across())),
         sums_(in_scratch<float>(scratch, plan.scratch.sums)),
@@ -96,19 +99,17 @@ class ConvolvedTile {
   void add_narrow_groups(const Taps::Pairs& pairs) const {
     const ConvolvedImages& plan = *plan_;
     const float* source = frame_->at<float>(plan.source) + (pairs.source * plan.groups + group_) * plan.depth;
-    const std::int64_t all = plan.groups * plan.columns;
     plan.narrow.convolve({pairs.count(), groups_, plan.depth, plan.columns, source, sources_},
-                         panel(0, group_, 0) + pairs.tap * plan.depth * all, all,
+                         stored_row(pairs.tap * plan.depth, group_), plan.groups * plan.columns,
                          sums_ + (pairs.target - tile_.first) * stride_, targets_);
   }
 
   void add_products(const Taps::Pairs& pairs, std::int64_t group) {
-    constexpr std::int64_t kPanelFloats = 4096;
     const ConvolvedImages& plan = *plan_;
     const std::int64_t count = pairs.count(), total = pairs.taps * plan.depth;
     const std::int64_t width = plan.panels ? plan.width_of_panels(sparse_) : columns_;
     const std::int64_t stride = plan.panels ? width : plan.groups * plan.columns;
-    const std::int64_t at_once = sparse_ ? TapKernels::kSparseDepth : even_piece(total, kPanelFloats / width, 16);
+    const std::int64_t at_once = sparse_ ? TapKernels::kSparseDepth : even_piece(total, plan.dense_depth, 16);
     float* sums = sums_ + (pairs.target - tile_.first) * stride_ + (group - group_) * plan.columns;
 
     for (std::int64_t done = 0; done < total; done += at_once) {
@@ -118,17 +119,16 @@ class ConvolvedTile {
         for (std::int64_t i = 0; i <= count; ++i) rows_[i] = left + sources_[std::min(i, count - 1)];
         plan.packing.mark_nonzeros(rows_, count, depth, simd::kFloatMagnitude, nonzeros_, 0);
       }
-      for (std::int64_t i = 0; i < columns_; i += width) {
+      auto [right, next] =
+          plan.panels ? plan.panels->find(*frame_, plan.taps, width, {group, {row, depth, column_, columns_}}, scratch_)
+                      : KernelPanels::Packed{stored_row(row, group), 0};
+      for (std::int64_t i = 0; i < columns_; i += width, right += next) {
         const std::int64_t columns = std::min(width, columns_ - i);
-        const float* right = panel(width, group, column_ + i) + row * stride;
         upcoming_.clear();
         list_streams(count * depth * columns);
-        if (plan.panels && plan.weights * 4 > kCachedBytes / 4) {
-          const bool is_last = i + width >= columns_;
-          upcoming_.add(
-              panel(width, group, column_ + (is_last ? 0 : i + width)) + (is_last ? row + depth : row) * width,
-              depth * width);
-        }
+        if (plan.panels && plan.has_large_kernel())
+          plan.panels->list(*frame_, plan.taps, width, {group, {row + depth, at_once, column_ + i, columns}},
+                            upcoming_);
         const simd::Prefetches fetches = upcoming_.addresses();
         if (sparse_ &&
             plan.multiply.sparse(rows_, nonzeros_, {count, depth, columns, right, sums + i, true, fetches, targets_}))
@@ -148,9 +148,8 @@ class ConvolvedTile {
     }
   }
 
-  const float* panel(std::int64_t width, std::int64_t group, std::int64_t column) const {
-    return plan_->panels ? plan_->panels->at(*frame_, width, group, column)
-                         : frame_->at<float>(plan_->kernel) + group * plan_->columns + column;
+  float* stored_row(std::int64_t row, std::int64_t group) const {
+    return frame_->at<float>(plan_->kernel) + (row * plan_->groups + group) * plan_->columns + column_;
   }
 
   // The share of so much work in what the epilogue will touch, and in the next tile's source.
@@ -171,6 +170,7 @@ class ConvolvedTile {
 
   const ConvolvedImages* plan_;
   const Frame* frame_;
+  std::byte* scratch_;
   bool sparse_;
   Taps::Tile tile_;
   std::int64_t group_, groups_, column_, columns_;
@@ -194,16 +194,21 @@ ConvolvedImages::ConvolvedImages(StepBuilder& step, const Group& group)
       depth(group.anchor->operands[0]->shape()[-1] / groups),
       columns(group.anchor->shape()[-1] / groups),
       work(taps.pairs() * static_cast<double>(groups * depth * columns)) {
-  constexpr std::int64_t kLeastPixelsToPack = 24;
+  constexpr std::int64_t kLeastPixelsToPack = 24, kPanelFloats = 4096, kOwnDepth = 128;
   step.count_flops(2 * work);
+  cut(step.lowering().threads());
+  dense_depth = kPanelFloats / tile_columns;
   const bool transposed = group.anchor->op == graph::Op::ConvInputGrad;
   if (has_narrow_groups()) {
     if (transposed) kernel = step.read(with_groups_transposed(group.anchor->operands[1], groups));
   } else if (transposed || taps.target_pixels() >= kLeastPixelsToPack) {
     may_skip = groups == 1 && suits_sparse(columns);
-    panels = KernelPanels(step, *group.anchor, {width_of_panels(false), width_of_panels(may_skip)});
+    // Panels that serve a tile or two are not worth their way through memory.
+    const bool shares = !has_large_kernel() || taps.tiles() > 2;
+    dense_depth = std::min(kPanelFloats / width_of_panels(false), shares ? kPanelFloats : kOwnDepth);
+    panels = KernelPanels(step, *group.anchor, {width_of_panels(false), width_of_panels(may_skip)},
+                          shares ? std::nullopt : std::optional(simd::Block{0, kOwnDepth, 0, tile_columns}));
   }
-  cut(step.lowering().threads());
   const std::int64_t rows = taps.largest_tile() + 1;
   const std::int64_t stride = padded(tile_groups * tile_columns, may_skip);
   scratch = {.sums = step.reserve_scratch((rows * stride + simd::kGranule) * 4),
@@ -239,7 +244,7 @@ void ConvolvedImages::operator()(const Frame& frame) const {
   constexpr double kMarking = 0.4;
   const std::span pixels(frame.at<const float>(source), taps.source_pixels() * groups * depth);
   const bool sparse = may_skip && sparse_cost(pixels, tile_columns, kMarking) < 1;
-  if (panels) panels->pack(frame, taps, width_of_panels(sparse));
+  if (panels) panels->prepare(frame, taps, width_of_panels(sparse));
   const std::int64_t tasks = taps.tiles() * tiles_across();
   const std::int64_t cost = static_cast<std::int64_t>(work / 16) / tasks + taps.largest_tile() * tile_columns;
   epilogue.expression().for_each_range(frame, tasks, cost, 1,

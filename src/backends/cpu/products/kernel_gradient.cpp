@@ -76,16 +76,18 @@ bool KernelGradient::can_skip(Skip skip) const {
 }
 
 KernelGradient::Skip KernelGradient::choose(const Frame& frame) const {
-  constexpr double kTransposing = 1.2, kCopyingPatches = 6;
-  const auto cost = [&](Skip skip, Place left, std::int64_t size) {
+  constexpr double kTransposing = 1.2, kCopyingPanels = 5;
+  const auto cost = [&](Skip skip, Place left, std::int64_t size, std::int64_t rows) {
     if (!can_skip(skip)) return 1.0;
-    return sparse_cost(std::span(frame.at<const float>(left), size), sums_of(block, skip).columns, kTransposing);
+    return sparse_cost(std::span(frame.at<const float>(left), size), sums_of(block, skip).columns, kTransposing) +
+           kCopyingPanels / static_cast<double>(rows);
   };
-  const double of_images = cost(Skip::ZerosOfImages, images, single.source_pixels() * groups * whole.channels);
+  const double of_images =
+      cost(Skip::ZerosOfImages, images, single.source_pixels() * groups * whole.channels, block.channels);
   // Patches have their padding in them.
-  const double of_gradient = (cost(Skip::ZerosOfGradient, gradient, single.target_pixels() * whole.filters) +
-                              kCopyingPatches / static_cast<double>(block.filters)) *
-                             static_cast<double>(single.target_pixels() * whole.taps) / std::max(single.pairs(), 1.0);
+  const double of_gradient =
+      cost(Skip::ZerosOfGradient, gradient, single.target_pixels() * whole.filters, block.filters) *
+      static_cast<double>(single.target_pixels() * whole.taps) / std::max(single.pairs(), 1.0);
   if (std::min(of_images, of_gradient) >= 1) return Skip::Nothing;
   return of_images <= of_gradient ? Skip::ZerosOfImages : Skip::ZerosOfGradient;
 }

@@ -65,9 +65,9 @@ bool has_patches(const graph::Node& node) {
 void lower_convolution(Lowering& lowering, const Group& group) {
   // A smaller kernel does not repay the rounding of operands to bfloat16.
   constexpr std::int64_t kLeastWeightsToRound = 16384;
-  // Each tap of a smaller image lies mostly in the padding, which saves as much as Winograd's method.
-  constexpr std::int64_t kLeastWinogradPixels = 9;
   const graph::Node& node = *group.anchor;
+  // The taps of a smaller image lie mostly in the padding, and leaving those out saves more than Winograd's method.
+  const std::int64_t least_winograd_pixels = node.op == Op::ConvKernelGrad ? 4 : 9;
   const Settings& settings = lowering.settings();
   const ConvShapes shapes(node);
   const bool is_over_patches = has_patches(node);
@@ -78,7 +78,7 @@ void lower_convolution(Lowering& lowering, const Group& group) {
       return lower_on_matrix_unit(lowering, group);
     if (simd::bf16() && is_large && is_over_patches) return lower_tiled_product(lowering, group);
   }
-  if (may_be_winograd && shapes.input[1] * shapes.input[2] >= kLeastWinogradPixels)
+  if (may_be_winograd && shapes.input[1] * shapes.input[2] >= least_winograd_pixels)
     return lower_tiled_product(lowering, group);
   (node.op == Op::ConvKernelGrad ? lower_kernel_gradient : lower_convolved_images)(lowering, group);
 }
