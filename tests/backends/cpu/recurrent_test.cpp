@@ -77,11 +77,11 @@ class RecurrentCase {
   }
 };
 
-enum class Kind { Simple, Lstm, GruResetAfter, GruResetBefore };
-constexpr std::array kKinds{Kind::Simple, Kind::Lstm, Kind::GruResetAfter, Kind::GruResetBefore};
+enum class CellKind { Simple, Lstm, GruResetAfter, GruResetBefore };
+constexpr std::array kCellKinds{CellKind::Simple, CellKind::Lstm, CellKind::GruResetAfter, CellKind::GruResetBefore};
 
 // The bits of `flags` are its options.
-Layer recurrent_layer(Kind kind, std::int64_t units, std::int64_t flags) {
+Layer recurrent_layer(CellKind kind, std::int64_t units, std::int64_t flags) {
   const auto with_flags = [&](auto options) {
     options.return_sequences = (flags & 1) != 0;
     options.go_backwards = (flags & 2) != 0;
@@ -91,19 +91,19 @@ Layer recurrent_layer(Kind kind, std::int64_t units, std::int64_t flags) {
     options.recurrent_dropout = (flags & 32) != 0 ? 0.3 : 0;
     return options;
   };
-  if (kind == Kind::Simple) return SimpleRNN(units, with_flags(SimpleRNNOptions{}));
-  if (kind == Kind::Lstm) return LSTM(units, with_flags(LSTMOptions{}));
-  return GRU(units, with_flags(GRUOptions{.reset_after = kind == Kind::GruResetAfter}));
+  if (kind == CellKind::Simple) return SimpleRNN(units, with_flags(SimpleRNNOptions{}));
+  if (kind == CellKind::Lstm) return LSTM(units, with_flags(LSTMOptions{}));
+  return GRU(units, with_flags(GRUOptions{.reset_after = kind == CellKind::GruResetAfter}));
 }
 
 TEST(CpuRecurrent, TakesEveryOptionAtRandomSizes) {
   RandomInputs random(1);
   for (int i = 0; i < 32; ++i) {
     SCOPED_TRACE(i);
-    const Kind kind = kKinds[i % 4];
+    const CellKind kind = kCellKinds[i % 4];
     const std::int64_t units = i % 3 == 0 ? 16 : random.between(1, 20);
     const Shape shape{random.between(1, 7), random.between(1, 6), random.between(1, 18)};
-    const int states = static_cast<int>(random.between(0, 1)) * (kind == Kind::Lstm ? 2 : 1);
+    const int states = static_cast<int>(random.between(0, 1)) * (kind == CellKind::Lstm ? 2 : 1);
     RecurrentCase c(i, recurrent_layer(kind, units, i / 4 + 8 * random.between(0, 7)), shape,
                     {random.between(0, 1) == 1, states, units});
     c.expect_plain_results_without_scan(c.with_gradients(c.floats));
@@ -112,12 +112,12 @@ TEST(CpuRecurrent, TakesEveryOptionAtRandomSizes) {
 
 TEST(CpuRecurrent, CutsRowsStepsAndWeightsIntoParts) {
   constexpr int kBackwardsWithAllOutputs = 7, kWithDropout = kBackwardsWithAllOutputs + 48;
-  const std::vector<std::tuple<Kind, std::int64_t, Shape, int>> cases{
-      {Kind::GruResetAfter, 9, {77, 13, 3}, kWithDropout},               // Threads, and groups of rows.
-      {Kind::GruResetBefore, 3, {1, 150, 2}, kBackwardsWithAllOutputs},  // Chunks of a single row.
-      {Kind::Lstm, 80, {2, 3, 5}, kBackwardsWithAllOutputs},
-      {Kind::Lstm, 2, {3, 2, 270}, kWithDropout},
-      {Kind::Simple, 260, {2, 2, 3}, kBackwardsWithAllOutputs},
+  const std::vector<std::tuple<CellKind, std::int64_t, Shape, int>> cases{
+      {CellKind::GruResetAfter, 9, {77, 13, 3}, kWithDropout},               // Threads, and groups of rows.
+      {CellKind::GruResetBefore, 3, {1, 150, 2}, kBackwardsWithAllOutputs},  // Chunks of a single row.
+      {CellKind::Lstm, 128, {2, 2, 5}, kBackwardsWithAllOutputs},            // Packed chunks.
+      {CellKind::Lstm, 2, {3, 2, 270}, kWithDropout},
+      {CellKind::Simple, 260, {2, 2, 3}, kBackwardsWithAllOutputs},
   };
   for (const auto& [kind, units, shape, flags] : cases) {
     SCOPED_TRACE(units);
@@ -128,29 +128,32 @@ TEST(CpuRecurrent, CutsRowsStepsAndWeightsIntoParts) {
 }
 
 TEST(CpuRecurrent, BidirectionalIsOneKernelADirectionAndPass) {
-  for (const Kind kind : kKinds) {
+  for (const CellKind kind : kCellKinds) {
     RecurrentCase c(1, Bidirectional(recurrent_layer(kind, 5, 1)), {4, 30, 6}, {.masked = true});
     const graph::Values results = c.with_gradients(c.floats);
     c.expect_plain_results_without_scan(results);
-    EXPECT_EQ(c.count_kernels(results, kind == Kind::Simple ? "simple_rnn" : kind == Kind::Lstm ? "lstm" : "gru"), 4);
+    EXPECT_EQ(c.count_kernels(results, kind == CellKind::Simple ? "simple_rnn"
+                                       : kind == CellKind::Lstm ? "lstm"
+                                                                : "gru"),
+              4);
     EXPECT_EQ(c.count_kernels(results, "copy (4, 30") + c.count_kernels(results, "1 ops to add"), 0);
   }
 }
 
 TEST(CpuRecurrent, GivesAnyOneGradientAlone) {
-  RecurrentCase c(1, recurrent_layer(Kind::Lstm, 5, 1), {3, 4, 2}, {.states = 2, .units = 5});
+  RecurrentCase c(1, recurrent_layer(CellKind::Lstm, 5, 1), {3, 4, 2}, {.states = 2, .units = 5});
   for (const graph::Value& of : c.floats) c.expect_plain_results_without_scan({c.with_gradients({of}).back()});
 }
 
 TEST(CpuRecurrent, HasASecondDerivative) {
-  RecurrentCase c(1, recurrent_layer(Kind::GruResetAfter, 3, 0), {2, 4, 2}, {});
+  RecurrentCase c(1, recurrent_layer(CellKind::GruResetAfter, 3, 0), {2, 4, 2}, {});
   c.outputs = {c.with_gradients({c.input}).back()};
   expect_reference_results(c.in, graph::simplify({c.in.parameters, c.with_gradients(c.floats)}).results);
 }
 
 TEST(CpuRecurrent, SpreadsNanAndInfinityAsThePlainFormDoes) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  for (const Kind kind : kKinds) {
+  for (const CellKind kind : kCellKinds) {
     for (const float odd : {std::nanf(""), kInfinity, -1e30F}) {
       RecurrentCase c(2, recurrent_layer(kind, 3, 5), {6, 3, 2}, {.masked = true});
       const auto place = std::ranges::find(c.in.parameters, c.input) - c.in.parameters.begin();

@@ -56,6 +56,9 @@ std::int64_t spread_stride(std::int64_t floats);
 
 // How the work is cut. A loop and its gradient cut it alike, since the order of the records follows from it.
 struct Shares {
+  // Enough to make the products of the weights' gradients deep, and few enough for a core's caches.
+  static constexpr std::int64_t kMostChunkRecords = 144;
+
   Shares(const Recurrence& recurrence, int threads);
 
   std::int64_t tasks, task_rows;

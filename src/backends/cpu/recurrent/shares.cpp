@@ -20,15 +20,15 @@ Shares::Shares(const Recurrence& r, int threads) {
   task_rows = std::min(r.batch, std::max(divide_up(r.batch, threads), divide_up(least_records, r.steps)));
   tasks = divide_up(r.batch, task_rows);
   task_rows = divide_up(r.batch, tasks);
-  // Enough to use each weight often and to make the products of its gradient deep, but few enough for a core's caches.
-  constexpr std::int64_t kMostGroupRows = 48, kChunkRecords = 144;
+  constexpr std::int64_t kMostGroupRows = 48;
   group_rows = even_piece(task_rows, kMostGroupRows, kTileRows);
-  chunk_records = std::min(kChunkRecords / group_rows, r.steps) * group_rows;
+  chunk_records = std::min(kMostChunkRecords / group_rows, r.steps) * group_rows;
 }
 
-// The costs are those of a step, in the time of a multiply-add.
+// The costs are those of one step, in the time of a multiply-add. Weights that do not fit a core's caches leave little
+// to gain, and the largest nothing that would repay each task's copy of their gradients.
 bool beats_scan(const Recurrence& r, const Settings& settings) {
-  constexpr double kCachedWeights = 1 << 17, kMostWeights = 1 << 21, kScanSlowness = 1.25, kScanStep = 100'000;
+  constexpr double kCachedWeights = 1 << 17, kMostWeights = 1 << 20, kStepOfScan = 100'000, kPackingOfWeight = 16;
   const double weights = input_work(r) + state_work(r);
   const bool on_matrix_unit = settings.precision == Precision::BF16 && settings.matrix_unit;
   if (weights > (on_matrix_unit ? kCachedWeights / 8 : kMostWeights)) return false;
@@ -37,8 +37,11 @@ bool beats_scan(const Recurrence& r, const Settings& settings) {
   const auto cost = [&](std::int64_t rows, std::int64_t least_rows) {
     return static_cast<double>(rows) * input_work(r) + static_cast<double>(std::max(rows, least_rows)) * state_work(r);
   };
-  const double own = cost(Shares(r, settings.threads).task_rows, state_work(r) <= kCachedWeights ? 3 : 6);
-  return own <= kScanStep + kScanSlowness * cost(r.batch, 6) / settings.threads;
+  const std::int64_t rows = Shares(r, settings.threads).task_rows;
+  const double products_of_scan = cost(r.batch, 6) / settings.threads;
+  if (state_work(r) <= kCachedWeights) return cost(rows, 3) <= kStepOfScan + 1.25 * products_of_scan;
+  const double packing = rows > 1 ? kPackingOfWeight * weights / static_cast<double>(r.steps) : 0;
+  return cost(rows, 6) + packing <= kStepOfScan + 1.05 * products_of_scan;
 }
 
 }  // namespace kerata::backends::cpu::recurrent

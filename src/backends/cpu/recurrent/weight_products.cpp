@@ -71,21 +71,38 @@ void Weights::multiply_back(RowGroup& group, Stage stage, std::int64_t steps, co
   }
 }
 
+Strided Weights::turned(const RowGroup& group, Strided matrix, std::int64_t rows, std::int64_t columns) const {
+  std::array<const float*, Shares::kMostChunkRecords> starts{};
+  for (std::int64_t i = 0; i < rows; ++i) starts[i] = matrix.first + i * matrix.stride;
+  packing_.transpose(starts.data(), rows, columns, group.buffer(turned_buffer_), turned_stride_);
+  return {group.buffer(turned_buffer_), turned_stride_};
+}
+
 void Weights::add_gradients(RowGroup& group, Stage stage, std::int64_t steps, Strided source, const float* gradients,
                             float* sums) const {
+  const std::int64_t records = steps * group.rows;
+  const Piece* before = nullptr;
+  Strided left;
   for (const Piece& piece : pieces(stage)) {
-    const Strided left = left_side(group, piece, steps, source);
+    if (before == nullptr || before->from != piece.from || before->factor != piece.factor) {
+      left = left_side(group, piece, steps, source);
+      if (packs_chunks_) left = turned(group, left, records, piece.rows);
+    }
+    before = &piece;
+    float* panels = group.buffer(panel_buffer_);
+    if (packs_chunks_) direct_.pack(gradients + piece.to, r_.stride, false, records, padded(piece.columns), panels);
     direct_.multiply({.height = piece.rows,
-                      .depth = steps * group.rows,
+                      .depth = records,
                       .width = padded(piece.columns),
                       .lhs = left.first,
-                      .rhs = gradients + piece.to,
+                      .rhs = packs_chunks_ ? panels : gradients + piece.to,
                       .rhs_stride = r_.stride,
                       .out = sums + piece.offset,
                       .out_stride = padded(piece.columns),
                       .accumulate = true,
-                      .lhs_row_stride = 1,
-                      .lhs_depth_stride = left.stride,
+                      .lhs_row_stride = packs_chunks_ ? left.stride : 1,
+                      .lhs_depth_stride = packs_chunks_ ? 1 : left.stride,
+                      .rhs_is_packed = packs_chunks_,
                       .prefetches = prefetches_for(group, piece, steps)});
   }
 }

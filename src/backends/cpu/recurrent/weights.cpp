@@ -5,6 +5,8 @@ namespace {
 
 // Sections of a GRU's record.
 constexpr int kGruCandidate = 2, kGruTerm = 3;
+// From here on, a chunk no longer fits a core's caches, and each of its elements is used often enough to repay a copy.
+constexpr std::int64_t kLeastColumnsToPackChunks = 512;
 
 }  // namespace
 
@@ -13,7 +15,8 @@ Weights::Weights(StepBuilder& step, const graph::Node& node, const Recurrence& r
       columns_(r.gates() * r.units),
       bias_elements_(node.operands[kBias]->shape().elements()),
       bias_width_(place_of_bias(bias_elements_ - r.units) + r.section),
-      has_single_rows_(shares.group_rows == 1) {
+      has_single_rows_(shares.group_rows == 1),
+      packs_chunks_(r.gives_weight_gradients && columns_ >= kLeastColumnsToPackChunks) {
   const std::int64_t state = r.state_offset(0), term = kGruTerm * r.section;
   add_pieces(Stage::Input, {.weight = kKernel, .rows = r.features, .adds_back = r.has_term}, 0, r.gates());
   const bool is_gru = r.gates() == 3;
@@ -28,11 +31,18 @@ Weights::Weights(StepBuilder& step, const graph::Node& node, const Recurrence& r
   for (const Operand weight : {kKernel, kRecurrentKernel, kBias}) places_[weight] = step.read(node.operands[weight]);
   packed_ = step.write_bytes(floats() * 4);
 
+  const std::int64_t most_rows = std::ranges::max(pieces_, {}, &Piece::rows).rows;
+  if (packs_chunks_) {
+    const std::int64_t most_columns = std::ranges::max(pieces_, {}, &Piece::columns).columns;
+    turned_stride_ = spread_stride(shares.chunk_records);
+    turned_buffer_ = step.reserve_scratch(most_rows * turned_stride_ * 4);
+    panel_buffer_ = step.reserve_scratch(shares.chunk_records * padded(most_columns) * 4);
+  }
   if (r.input_factors + r.state_factors == 0) return;
   for (const Operand factors : {kInputFactors, kStateFactors}) {
     if (node.operands[factors]->type.bytes() > 0) places_[factors] = step.read(node.operands[factors]);
   }
-  dropped_stride_ = spread_stride(std::ranges::max(pieces_, {}, &Piece::rows).rows);
+  dropped_stride_ = spread_stride(most_rows);
   dropped_buffer_ = step.reserve_scratch(shares.chunk_records * dropped_stride_ * 4);
 }
 

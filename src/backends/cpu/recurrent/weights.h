@@ -6,6 +6,7 @@
 #include "backends/cpu/recurrent/group.h"
 #include "backends/cpu/recurrent/recurrence.h"
 #include "backends/cpu/simd/direct.h"
+#include "backends/cpu/simd/packing.h"
 
 namespace kerata::backends::cpu::recurrent {
 
@@ -56,6 +57,7 @@ class Weights {
   Strided left_side(const RowGroup& group, const Piece& piece, std::int64_t steps, Strided source) const;
   void apply_dropout(const RowGroup& group, const Piece& piece, std::int64_t steps, Strided from, Strided to,
                      bool adds) const;
+  Strided turned(const RowGroup& group, Strided matrix, std::int64_t rows, std::int64_t columns) const;
   std::int64_t factors_of(Operand weight) const { return weight == kKernel ? r_.input_factors : r_.state_factors; }
   const float* corner_of(const Frame& frame, const Piece& piece) const;
   bool is_packed(const Piece& piece) const;
@@ -65,6 +67,7 @@ class Weights {
 
   Recurrence r_;
   simd::Direct direct_ = simd::direct();
+  simd::Packing packing_ = simd::packing();
   simd::MoveRows move_ = simd::row_mover();
   std::int64_t columns_, bias_elements_, bias_width_, bias_offset_ = 0;
   bool has_single_rows_;
@@ -72,7 +75,10 @@ class Weights {
   std::array<std::size_t, 4> stage_starts_{};
   std::array<Place, kStates> places_;  // Of the weights and the factors.
   Place packed_;
+  // In each worker's scratch.
   std::int64_t dropped_buffer_ = 0, dropped_stride_ = 0;
+  bool packs_chunks_;  // For the weights' gradients.
+  std::int64_t turned_buffer_ = 0, turned_stride_ = 0, panel_buffer_ = 0;
 };
 
 }  // namespace kerata::backends::cpu::recurrent
