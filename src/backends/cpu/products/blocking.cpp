@@ -72,7 +72,7 @@ double estimate_time(const Blocking& cut, const Factors& factors, int threads, b
 }
 
 std::int64_t choose_strip_rows(const Blocking& cut, const Factors& factors, int threads, std::int64_t lanes) {
-  constexpr std::int64_t kStripSums = 4096, kStripOfLhs = 16 * 1024, kStripsPerThread = 8;
+  constexpr std::int64_t kStripSums = 4096, kStripOfLhs = 16 * 1024, kStripsPerThread = 8, kLeastRows = 12;
   const Operand& lhs = factors.lhs;
   if (lhs.transposed && cut.blocks > 1 && !cut.packs_lhs) return cut.tile_rows;
   const std::int64_t unit = lhs.transposed ? kTurnedStrip : simd::kDirectRows;
@@ -81,7 +81,8 @@ std::int64_t choose_strip_rows(const Blocking& cut, const Factors& factors, int 
   if (cut.tile_rows < 2 * rows) rows = cut.tile_rows;
   if (cut.blocks == 1 && threads > 1) {
     const std::int64_t strips = divide_up(threads * kStripsPerThread, factors.batch * cut.parts * cut.column_tiles);
-    rows = std::min(rows, round_up(divide_up(cut.tile_rows, strips), cut.tile_columns <= lanes ? unit : unit / 2));
+    const std::int64_t fine_unit = lhs.transposed || cut.tile_columns <= lanes ? 16 : 2;
+    rows = std::min(rows, round_up(std::max(divide_up(cut.tile_rows, strips), kLeastRows), fine_unit));
   }
   return std::min(rows, cut.tile_rows);
 }
@@ -100,7 +101,8 @@ Blocking::Blocking(const Factors& factors, int threads, bool fixed) {
   const simd::Direct direct = simd::direct();
   const auto& [lhs, rhs, batch] = factors;
   const std::int64_t rows = lhs.rows, depth = lhs.columns, columns = rhs.columns, pass = direct.pass_width;
-  packs_rhs = fixed || repays_packing_rhs(factors, direct);
+  // One row takes wider passes than a panel has.
+  packs_rhs = (fixed && rows > 1) || repays_packing_rhs(factors, direct);
   block_depth = choose_block_depth(factors, packs_rhs, direct);
   const std::int64_t most_columns =
       std::clamp(packs_rhs ? packed_floats(direct) / block_depth : INT64_MAX, pass, kMostTileColumns);

@@ -1,5 +1,7 @@
 #include "backends/cpu/products/direct_product.h"
 
+#include <bit>
+
 #include "core/memory.h"
 
 namespace kerata::backends::cpu {
@@ -34,7 +36,15 @@ class DirectProduct::Worker {
     const std::optional<Place> home = cut_->parts > 1 ? product.partials_ : expression.passes_through_to();
     if (home) home_ = frame.at<float>(*home);
     evaluates_ = cut_->parts == 1 && !expression.only_stores_to();
-    if (fetches_) evaluator.set_lookahead(0);
+    // A shallow product has too little arithmetic to hide the epilogue's arrays behind, and leaves them to it.
+    constexpr std::int64_t kDepthForStream = 48;
+    const std::int64_t uncached = std::ranges::count_if(expression.streams(), &Expression::Stream::is_uncached);
+    fetches_streams_ = fetches_ && home_ == nullptr && cut_->block_depth >= uncached * kDepthForStream;
+    if (fetches_streams_) {
+      evaluator.set_lookahead(0);
+    } else if (cut_->column_tiles > 1) {
+      evaluator.set_lookahead(divide_up(4 * Expression::kBlock, cut_->tile_columns) * columns());
+    }
   }
 
   void run(std::int64_t begin, std::int64_t end) {
@@ -122,7 +132,7 @@ class DirectProduct::Worker {
       list_.add_rows(corner(lhs, strip.batch, strip.of_lhs()), stored.rows, stored.columns, lhs.stride);
       if ((home_ != nullptr && strip.is_first) || (cut_->blocks > 1 && strips > 2))
         list_.add_rows(sums(strip), tile.rows, tile.columns, sums_stride(strip));
-      if (home_ == nullptr && strip.is_last) {
+      if (fetches_streams_ && strip.is_last) {
         for (const Expression::Stream& stream : expression_->streams())
           list_.add_rows(frame_->at<float>(stream.place) + position(strip), tile.rows, tile.columns, columns());
       }
@@ -162,7 +172,7 @@ class DirectProduct::Worker {
   Evaluator* evaluator_;
   std::byte* scratch_;
   Upcoming* upcoming_;
-  bool fetches_, evaluates_ = false;
+  bool fetches_, fetches_streams_ = false, evaluates_ = false;
   float* home_ = nullptr;  // Where the sums belong, if the epilogue does not change them.
   simd::PrefetchList list_;
 };
@@ -189,7 +199,7 @@ DirectProduct::DirectProduct(StepBuilder& step, const Factors& factors, bool fix
   if (cut_.parts > 1) partials_ = step.write_bytes(cut_.parts * batch * lhs.rows * rhs.columns * 4);
   const std::int64_t rows_of_sums = cut_.parts > 1 ? 0 : cut_.blocks > 1 ? cut_.tile_rows : cut_.strip_rows;
   sums_ = step.reserve_scratch((rows_of_sums * cut_.tile_columns + simd::kGranule) * 4);
-  if (fixed && suits_large(factors, true)) {
+  if (cut_.packs_rhs && fixed && suits_large(factors, true)) {
     kept_panels_ = allocate(rhs.rows * round_up(rhs.columns, direct_.lanes) * 4);
   } else if (cut_.packs_rhs) {
     panels_ = step.reserve_scratch(cut_.block_depth * round_up(cut_.tile_columns, direct_.lanes) * 4);
@@ -231,6 +241,17 @@ float* DirectProduct::kept_panels(const Piece& piece) const {
          piece.depth_begin * round_up(piece.tile.columns, direct_.lanes);
 }
 
+// How many strips one worker must take in a row, or had better.
+std::int64_t DirectProduct::strips_together(const Frame& frame, std::int64_t cost) const {
+  const std::int64_t threads = frame.workers.pool->size(), strips = pieces() * cut_.strips;
+  if (cut_.blocks > 1 || (factors_.batch > 1 && pieces() >= 8 * threads)) return cut_.blocks * cut_.strips;
+  // A power of two of ranges for each thread is likeliest to come out even.
+  const std::int64_t least = frame.range_length(strips, cost, 1);
+  if (least == strips) return strips;
+  const std::uint64_t ranges_of_thread = std::max<std::int64_t>(divide_up(strips, least) / threads, 1);
+  return std::max(least, divide_up(strips, threads * static_cast<std::int64_t>(std::bit_floor(ranges_of_thread))));
+}
+
 void DirectProduct::run(const Frame& frame, const Epilogue& epilogue) const {
   const std::int64_t piece_floats = cut_.block_depth * cut_.tile_columns;
   if (kept_panels_ && frame.fixed_changed) {
@@ -247,13 +268,10 @@ void DirectProduct::run(const Frame& frame, const Epilogue& epilogue) const {
           -1;
   }
 
-  const std::int64_t strips_of_tile = cut_.blocks * cut_.strips;
-  const bool has_many_tiles = pieces() >= 8 * std::int64_t{frame.workers.pool->size()};
-  const std::int64_t unit = cut_.blocks > 1 || (factors_.batch > 1 && has_many_tiles) ? strips_of_tile : 1;
   const std::int64_t cost =
       tiny_ ? 0 : cut_.strip_rows * round_up(cut_.tile_columns, direct_.lanes) * (1 + cut_.block_depth / 16);
   const Expression& expression = epilogue.expression();
-  expression.for_each_range(frame, pieces() * cut_.strips, cost, unit,
+  expression.for_each_range(frame, pieces() * cut_.strips, cost, strips_together(frame, cost),
                             [&](Evaluator& evaluator, std::int64_t begin, std::int64_t end, std::byte* scratch) {
                               Worker(*this, frame, expression, evaluator, scratch).run(begin, end);
                             });

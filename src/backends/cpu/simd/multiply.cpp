@@ -37,7 +37,7 @@ void masked(Rows lhs, const Nonzeros& shared, const PanelProduct& product) {
     }
     for_each_nonzero<kMaskedRows>(wanted, row,
                                   [&](auto set, int64_t first, int64_t bit) HWY_ATTR __attribute__((always_inline)) {
-                                    const float* right = panel + first * kPanelWidth + bit * kPanelWidth;
+                                    const float* right = as_computed(panel + first * kPanelWidth) + bit * kPanelWidth;
                                     make_opaque(right);
                                     Floats columns[kPanelVectors];
                                     HWY_UNROLL(8)

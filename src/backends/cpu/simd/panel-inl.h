@@ -23,6 +23,12 @@ inline constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
 // The dense kernel's sums take three quarters of the registers.
 inline constexpr int kDenseRows = 6, kDenseVectors = HWY_REGISTERS / 8;
 
+// The compiler can move this out of a loop, but not fold it into the sums within.
+HWY_INLINE const float* as_computed(const float* address) {
+  asm("" : "+r"(address));
+  return address;
+}
+
 // The dense and the sparse kernel, on words whose product `Arithmetic::multiply_add` defines.
 template <class Arithmetic>
 struct PanelKernels {
@@ -129,8 +135,9 @@ struct PanelKernels {
                               [&](auto set, int64_t first, int64_t bit) HWY_ATTR __attribute__((always_inline)) {
                                 Floats left[kRows];
                                 HWY_UNROLL(2)
-                                for (int r = 0; r < kRows; ++r) left[r] = all(set.has(r) ? (rows[r] + first)[bit] : 0);
-                                const float* of_panel = panel + first * kPanelWidth + bit * kPanelWidth;
+                                for (int r = 0; r < kRows; ++r)
+                                  left[r] = all(set.has(r) ? as_computed(rows[r] + first)[bit] : 0);
+                                const float* of_panel = as_computed(panel + first * kPanelWidth) + bit * kPanelWidth;
                                 make_opaque(of_panel);
                                 HWY_UNROLL(8)
                                 for (int v = 0; v < kVectors; ++v) {
