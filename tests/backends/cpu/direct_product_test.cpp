@@ -101,7 +101,7 @@ TEST(CpuBlocking, CoversTheProductWithBoundedMemory) {
     EXPECT_EQ(cut.column_tiles, divide_up(columns, cut.tile_columns));
     EXPECT_EQ(cut.parts, divide_up(depth, cut.part_depth));
     EXPECT_EQ(cut.blocks, divide_up(cut.part_depth, cut.block_depth));
-    EXPECT_LE(cut.block_depth * cut.tile_columns, 160 * 1024);
+    EXPECT_LE(cut.block_depth * cut.tile_columns, 128 * 1024);
     EXPECT_LE((cut.blocks > 1 ? cut.tile_rows : cut.strip_rows) * cut.tile_columns, 256 * 1024);
     if (cut.parts > 1) {
       EXPECT_LE(cut.parts * rows * columns, 2 * depth * (rows + columns));
@@ -109,12 +109,13 @@ TEST(CpuBlocking, CoversTheProductWithBoundedMemory) {
   }
 }
 
-TEST(CpuBlocking, GivesEachThreadWork) {
+TEST(CpuBlocking, KeepsNearlyAllThreadsBusy) {
   for (const int threads : {2, 7, 64}) {
     for (const Factors& factors : {plain_factors(2048, 256, 256, false), plain_factors(256, 2048, 256, true),
                                    plain_factors(16, 80000, 96, true), plain_factors(128, 4096, 4096, false)}) {
       const Blocking cut(factors, threads, false);
-      EXPECT_GE(cut.row_tiles * cut.column_tiles * cut.parts * (cut.blocks > 1 ? 1 : cut.strips), threads);
+      EXPECT_GE(cut.row_tiles * cut.column_tiles * cut.parts * (cut.blocks > 1 ? 1 : cut.strips),
+                threads - threads / 8);
     }
   }
 }

@@ -105,7 +105,7 @@ Blocking::Blocking(const Factors& factors, int threads, bool fixed) {
   packs_rhs = (fixed && rows > 1) || repays_packing_rhs(factors, direct);
   block_depth = choose_block_depth(factors, packs_rhs, direct);
   const std::int64_t most_columns =
-      std::clamp(packs_rhs ? packed_floats(direct) / block_depth : INT64_MAX, pass, kMostTileColumns);
+      std::clamp(packs_rhs ? packed_floats(direct) / block_depth / pass * pass : INT64_MAX, pass, kMostTileColumns);
   const std::int64_t all_blocks = divide_up(depth, block_depth),
                      most_tasks = threads == 1 ? 1 : threads * Frame::kRangesPerThread;
 
