@@ -58,7 +58,7 @@ TEST(CpuFormulas, EachIsOneInstructionThatRoundsAsItsOpsDo) {
     }
 
     const Graph graph{in.parameters, results};
-    backends::cpu::Lowering lowering(graph, 0, {});
+    backends::cpu::Lowering lowering(graph, 0, {}, {});
     const auto chosen = choose_instructions(lowering, backends::cpu::fuse(results).at(0));
     ASSERT_EQ(chosen.size(), 1);
     EXPECT_EQ(chosen[0].ops, formula.ops);

@@ -7,7 +7,9 @@ namespace kerata::backends::cpu {
 
 using graph::Op;
 
-Lowering::Lowering(const graph::Graph& graph, int state, const Settings& settings) : settings_(settings) {
+Lowering::Lowering(const graph::Graph& graph, int state, const Settings& settings,
+                   std::unordered_map<graph::Value, Placements> placements)
+    : settings_(settings), on_offer_(std::move(placements)) {
   for (const graph::Value& parameter : graph.parameters) slots[define(parameter)].external = true;
   for (int i = 0; i < state; ++i) replaced_state_.emplace(without_reshapes(graph.results[i]), i);
 }
@@ -30,6 +32,16 @@ void Lowering::define_within(const graph::Value& value, Slot slot, std::int64_t 
 
 void Lowering::define_results(const graph::Value& node, std::vector<Slot> results) {
   results_[node] = std::move(results);
+}
+
+Placements Lowering::take_placements(const graph::Value& value) {
+  auto offer = on_offer_.extract(value);
+  return offer ? taken_.insert(std::move(offer)).position->second : Placements{.is_needed_whole = true};
+}
+
+bool Lowering::is_placed_in(const graph::Value& concatenation, const graph::Value& part) const {
+  const auto taken = taken_.find(without_reshapes(part));
+  return taken != taken_.end() && std::ranges::count(taken->second.all, concatenation, &Placement::target) > 0;
 }
 
 const View& Lowering::view(const graph::Value& value) {
@@ -121,6 +133,13 @@ Place StepBuilder::write(const graph::Value& value) {
   step_.writes.push_back(lowering_->define(value));
   step_.bytes_accessed += static_cast<double>(value->type.bytes());
   return {step_.writes.back()};
+}
+
+Place StepBuilder::write_part(const graph::Value& value, std::int64_t bytes) {
+  const Slot slot = lowering_->is_defined(value) ? lowering_->view(value).slot : lowering_->define(value);
+  if (std::ranges::count(step_.writes, slot) == 0) step_.writes.push_back(slot);
+  step_.bytes_accessed += static_cast<double>(bytes);
+  return {slot};
 }
 
 Place StepBuilder::write_bytes(std::int64_t bytes) {

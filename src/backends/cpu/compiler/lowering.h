@@ -6,6 +6,7 @@
 
 #include "backends/collectives.h"
 #include "backends/cpu/compiler/fusion.h"
+#include "backends/cpu/compiler/placement.h"
 #include "backends/cpu/compiler/view.h"
 #include "graph/node_map.h"
 #include "kerata/precision.h"
@@ -37,7 +38,8 @@ struct Settings {
 class Lowering {
  public:
   // Parameter i gets slot i.
-  Lowering(const graph::Graph& graph, int state, const Settings& settings);
+  Lowering(const graph::Graph& graph, int state, const Settings& settings,
+           std::unordered_map<graph::Value, Placements> placements);
 
   const Settings& settings() const { return settings_; }
   int threads() const { return settings_.threads; }
@@ -50,6 +52,11 @@ class Lowering {
   void alias(const graph::Value& value, const graph::Value& equal) { views_[*value] = View(view(equal)); }
   // For a node with several results.
   void define_results(const graph::Value& node, std::vector<Slot> results);
+
+  // For the step that makes `value`, which must then store it in all those places.
+  Placements take_placements(const graph::Value& value);
+  bool is_placed_in(const graph::Value& concatenation, const graph::Value& part) const;
+  bool is_defined(const graph::Value& value) const { return views_.find(*value) != nullptr; }
 
   // Adds a copying step if no view can express `value`.
   const View& view(const graph::Value& value);
@@ -69,6 +76,7 @@ class Lowering {
 
   Settings settings_;
   graph::NodeMap<View> views_;
+  std::unordered_map<graph::Value, Placements> on_offer_, taken_;
   std::unordered_map<graph::Value, Slot> replaced_state_;
   std::unordered_map<graph::Value, std::vector<Slot>> results_;
 };
@@ -90,6 +98,8 @@ class StepBuilder {
   // The step reads each element of this contiguous value at most until it writes the same element of an output.
   Place read_in_order(const graph::Value& value);
   Place write(const graph::Value& value);
+  // Other steps may write the rest of it.
+  Place write_part(const graph::Value& value, std::int64_t bytes);
   // A slot that stands for no value: working memory that all workers share.
   Place write_bytes(std::int64_t bytes);
 

@@ -18,6 +18,7 @@ MemoryPlan plan_memory(const std::vector<Step>& steps, const std::vector<SlotInf
     const std::vector<Overwrite>& overwrites = steps[i].overwrites;
     std::vector<Slot> overwritten;
     for (const Slot slot : steps[i].writes) {
+      if (tenancy_of[slot] != kNone) continue;  // Another part of a concatenation.
       const SlotInfo& info = slots[slot];
       if (const std::optional<Slot> home = info.destination) {
         const bool free = last_read[*home] < i ||

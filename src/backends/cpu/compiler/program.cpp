@@ -26,8 +26,8 @@ void send_to(Slot destination, const graph::Value& result, Lowering& lowering) {
 
 Program::Program(const graph::Graph& given, int state, const Settings& settings) {
   const graph::Graph graph = rewrite_for_kernels(given, settings);
-  Lowering lowering(graph, state, settings);
   const std::vector<Group> groups = group_into_kernels(graph.results);
+  Lowering lowering(graph, state, settings, find_placements(groups, graph.results));
   if (settings.collectives != nullptr) {
     lower_across_ranks(lowering, groups);
   } else {

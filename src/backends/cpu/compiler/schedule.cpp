@@ -13,11 +13,14 @@ class Scheduler {
  public:
   Scheduler(const std::vector<Step>& steps, const std::vector<SlotInfo>& slots)
       : steps_(&steps), slots_(&slots), pending_(steps.size()), uses_(slots.size()) {
+    for (const Step& step : steps) {
+      for (const Slot slot : step.writes) ++uses_[slot].writers;
+    }
     for (int i = 0; i < std::ssize(steps); ++i) {
       for (const Slot slot : steps[i].reads) {
         uses_[slot].readers.push_back(i);
         ++uses_[slot].readers_left;
-        pending_[i].missing_inputs += slots[slot].external ? 0 : 1;
+        pending_[i].missing_inputs += slots[slot].external ? 0 : std::max(uses_[slot].writers, 1);
         pending_[i].waits |= slots[slot].in_flight;
       }
     }
@@ -69,7 +72,7 @@ class Scheduler {
 
   struct SlotUses {
     std::vector<int> readers;
-    int readers_left = 0;
+    int writers = 0, readers_left = 0;
     std::optional<int> replacer;  // The step whose result must end up here.
   };
 

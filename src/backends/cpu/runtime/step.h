@@ -99,7 +99,7 @@ struct Overwrite {
   bool operator==(const Overwrite&) const = default;
 };
 
-// One kernel of a program. Each slot is written by one step alone.
+// One kernel of a program. Each slot is written by one step alone, but a concatenation's by one for each part.
 struct Step {
   std::string name;
   std::function<void(const Frame&)> run;

@@ -117,12 +117,16 @@ void lower_concatenate(Lowering& lowering, const Group& group) {
   const int axis = node->get<int>();
   const graph::Sizes strides = byte_strides(node->type);
   std::vector<Part> parts;
-  std::int64_t offset = 0;
+  std::int64_t offset = 0, bytes = 0;
   for (const graph::Value& operand : node->operands) {
-    parts.push_back({step.read(operand), offset, BlockCopy(operand->type, byte_strides(operand->type), strides)});
+    if (!lowering.is_placed_in(node, operand)) {
+      parts.push_back({step.read(operand), offset, BlockCopy(operand->type, byte_strides(operand->type), strides)});
+      bytes += operand->type.bytes();
+    }
     offset += operand->shape()[axis] * strides[axis];
   }
-  step.finish([parts = std::move(parts), to = step.write(node)](const Frame& frame) {
+  if (parts.empty()) return;
+  step.finish([parts = std::move(parts), to = step.write_part(node, bytes)](const Frame& frame) {
     for (const Part& part : parts) part.copy(frame, frame.at(part.from), frame.at(to) + part.offset);
   });
 }

@@ -140,6 +140,21 @@ void Evaluator::add_rows(const Expression::Sum& sum, const float* terms, std::in
   }
 }
 
+void Evaluator::store(const Expression::ColumnStore& store, const std::byte* values, std::int64_t begin, std::int64_t count) const {
+  const auto& [value, place, from, to] = store;
+  const std::int64_t row = begin / from.row_length, end = begin + count;
+  // Short stretches a row apart are not fetched by the hardware.
+  const std::int64_t ahead = divide_up(2 * Expression::kBlock, from.row_length) * to.row_length;
+  std::int64_t target = row * to.row_length + to.first;
+  for (std::int64_t source = row * from.row_length + from.first; source < end; source += from.row_length) {
+    const std::int64_t first = std::max(source, begin), length = std::min(source + from.count, end) - first;
+    const std::int64_t at = std::exchange(target, target + to.row_length) + first - source;
+    if (length <= 0) continue;
+    if (lookahead_ > 0) prefetch_floats(frame_->at<float>(place), at + ahead, at + ahead + length);
+    std::memcpy(frame_->at(place) + at * 4, values + (first - begin) * 4, length * 4);
+  }
+}
+
 void Evaluator::prefetch(std::int64_t begin, std::int64_t end) const {
   for (const Expression::Stream& stream : expression_->streams_) {
     if (stream.is_uncached()) prefetch_floats(frame_->at<float>(stream.place), begin, std::min(end, stream.elements));
@@ -209,6 +224,8 @@ void Evaluator::run_block(std::int64_t begin, std::int64_t count) {
   }
 
   run_instructions(begin, count);
+  for (const Expression::ColumnStore& output : expression.column_stores_)
+    store(output, addresses_[output.value], begin, count);
   for (const Expression::Sum& sum : expression.sums_)
     add_rows(sum, reinterpret_cast<const float*>(addresses_[sum.value]), begin, count);
   for (const Expression::Store& output : expression.stores_) {

@@ -66,6 +66,10 @@ void Evaluator::run_packed(const Rows& rows) {
 
   for (const Expression::Sum& sum : expression.sums_)
     add_rows(sum, reinterpret_cast<const float*>(addresses_[sum.value]), rows.width, rows);
+  for (const Expression::ColumnStore& output : expression.column_stores_) {
+    for (std::int64_t row = 0; row < rows.count; ++row)
+      store(output, addresses_[output.value] + row * rows.width * 4, rows.start(row), rows.width);
+  }
   for (const Expression::Store& output : expression.stores_) {
     const std::byte* values = addresses_[output.value];
     if (size_of(output.dtype) == 4) {

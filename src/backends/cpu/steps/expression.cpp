@@ -194,6 +194,13 @@ class Expression::Builder {
   // next value waits in a register, so that it can still be updated in place.
   void add_store(const graph::Value& output, int number) {
     keep(number);
+    const Placements placements = step_->lowering().take_placements(output);
+    for (const auto& [target, from, to] : placements.all) {
+      const std::int64_t bytes = output->type.bytes() / from.row_length * from.count;
+      expression_->column_stores_.push_back({number, step_->write_part(target, bytes), from, to});
+    }
+    if (!placements.is_needed_whole) return;
+
     std::vector<Slot> read_later;
     for (const auto& [input, slot] : in_order_) {
       if (values_[input].kind == Kind::Input && values_[input].last_use > values_[number].made)
@@ -269,6 +276,7 @@ void Expression::renumber_slots(const std::function<Slot(Slot)>& number_of) {
   for (Load& scalar : scalars_) renumber(scalar.place);
   for (Load& load : loads_) renumber(load.place);
   for (Store& store : stores_) renumber(store.place);
+  for (ColumnStore& store : column_stores_) renumber(store.place);
   for (Stream& stream : streams_) renumber(stream.place);
   for (Sum& sum : sums_) {
     renumber(sum.total);

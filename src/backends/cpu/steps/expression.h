@@ -36,7 +36,8 @@ class Expression {
   std::optional<Place> only_stores_to() const { return adds_up() ? std::nullopt : passes_through_to(); }
   // The same, but their sums or moments may be wanted too. A caller can put them there, and give them from there.
   std::optional<Place> passes_through_to() const {
-    return instructions_.empty() && stores_.size() == 1 ? std::optional(stores_[0].place) : std::nullopt;
+    return instructions_.empty() && stores_.size() == 1 && column_stores_.empty() ? std::optional(stores_[0].place)
+                                                                                  : std::nullopt;
   }
 
   // As Frame::for_each_range(), but calls `work(evaluator, begin, end, scratch)`. Between them, the ranges' evaluators
@@ -83,6 +84,11 @@ class Expression {
     DType dtype = DType::Float32;
     bool direct = false;  // Its instruction may write to memory itself.
   };
+  struct ColumnStore {
+    int value = 0;
+    Place place;
+    Columns from, to;
+  };
 
   // Each range adds up its own rows, so the total does not depend on which thread took which.
   struct Sum {
@@ -95,6 +101,7 @@ class Expression {
   std::vector<Stream> streams_;
   std::vector<simd::Instruction> instructions_;
   std::vector<Store> stores_;
+  std::vector<ColumnStore> column_stores_;
   std::vector<Sum> sums_;
   std::vector<ColumnMoments> moments_;
   std::vector<std::int64_t> register_of_;  // By value, as offsets into the scratch.
@@ -154,6 +161,7 @@ class Evaluator {
   bool fill_if_all_set(const Expression::Load& flags, Contents& contents, std::int64_t begin, std::int64_t end,
                        std::int64_t count) const;
   void store(const Expression::Store& store, const std::byte* values, std::int64_t begin, std::int64_t count) const;
+  void store(const Expression::ColumnStore& store, const std::byte* values, std::int64_t begin, std::int64_t count) const;
   void run_instructions(std::int64_t begin, std::int64_t count) const;
   void list_fetched(std::int64_t begin) const;
   void add_rows(const Expression::Sum& sum, const float* terms, std::int64_t begin, std::int64_t count) const;
