@@ -21,8 +21,8 @@ namespace kerata::backends::cpu {
 graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings) {
   // Each is a file of rewrites/, and sees what those before it have made.
   const std::vector<graph::Rule> rewrites{
-      KERATA_REWRITE(before_unpooling),     KERATA_REWRITE(fold_padding),         KERATA_REWRITE(joined_scatters),
-      KERATA_REWRITE(over_two_axes),        KERATA_REWRITE(one_filter_a_channel), KERATA_REWRITE(pointwise_as_dot),
+      KERATA_REWRITE(before_unpooling), KERATA_REWRITE(fold_padding),         KERATA_REWRITE(joined_scatters),
+      KERATA_REWRITE(over_two_axes),    KERATA_REWRITE(one_filter_a_channel), KERATA_REWRITE(pointwise_as_dot),
   };
 
   graph.results = without_unread_bias_gradients(graph.results);

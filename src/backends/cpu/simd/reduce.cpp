@@ -59,7 +59,8 @@ struct Folder {
   }
 
   static void rows(const void* matrix, int64_t height, int64_t width, void* totals) {
-    if (width <= std::min(kLanes / 2, 4)) return short_rows(static_cast<const T*>(matrix), height, width, static_cast<T*>(totals));
+    if (width <= std::min(kLanes / 2, 4))
+      return short_rows(static_cast<const T*>(matrix), height, width, static_cast<T*>(totals));
     const Vector<T> empty = hn::Set(kTag<T>, identity());
     for (int64_t row = 0; row < height; ++row) {
       const T* values = static_cast<const T*>(matrix) + row * width;

@@ -112,7 +112,8 @@ void gather(const Walk& walk, const std::byte* source, int64_t begin, int64_t co
   const std::size_t rank = walk.sizes.size();
   const int64_t width = walk.sizes.back(), stride = walk.strides.back();
   auto* out = reinterpret_cast<uint32_t*>(target);
-  if (rank == 1 && begin + count <= width) return gather_run(walk, source, walk.offset + begin * stride, stride, count, out);
+  if (rank == 1 && begin + count <= width)
+    return gather_run(walk, source, walk.offset + begin * stride, stride, count, out);
   const int64_t height = rank > 1 ? walk.sizes[rank - 2] : count, row_stride = rank > 1 ? walk.strides[rank - 2] : 0;
   int64_t rows_before = begin / width, column = begin % width;
   while (count > 0) {

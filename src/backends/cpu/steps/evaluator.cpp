@@ -140,7 +140,8 @@ void Evaluator::add_rows(const Expression::Sum& sum, const float* terms, std::in
   }
 }
 
-void Evaluator::store(const Expression::ColumnStore& store, const std::byte* values, std::int64_t begin, std::int64_t count) const {
+void Evaluator::store(const Expression::ColumnStore& store, const std::byte* values, std::int64_t begin,
+                      std::int64_t count) const {
   const auto& [value, place, from, to] = store;
   const std::int64_t row = begin / from.row_length, end = begin + count;
   // Short stretches a row apart are not fetched by the hardware.

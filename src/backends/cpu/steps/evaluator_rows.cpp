@@ -14,14 +14,17 @@ void Evaluator::run_rows(std::int64_t begin, std::int64_t rows, std::int64_t wid
       auto* source = reinterpret_cast<std::byte*>(const_cast<float*>(given + row * given_stride));
       std::byte*& address = addresses_[expression.given_];
       address = given_stride == width ? source : register_of(expression.given_);
-      if (address != source) expression.transfers_->copy_rows(source, given_stride, packed.count, width, address, width);
+      if (address != source)
+        expression.transfers_->copy_rows(source, given_stride, packed.count, width, address, width);
       run_packed(packed);
     }
-  } else if (const std::optional<Place> home = expression.passes_through_to(); home && size_of(expression.stores_[0].dtype) == 4) {
+  } else if (const std::optional<Place> home = expression.passes_through_to();
+             home && size_of(expression.stores_[0].dtype) == 4) {
     const auto* source = reinterpret_cast<const std::byte*>(given);
     std::byte* target = frame_->at(*home) + begin * 4;
     if (source != target) expression.transfers_->copy_rows(source, given_stride, rows, width, target, stride);
-    for (const Expression::Sum& sum : expression.sums_) add_rows(sum, given, given_stride, {begin, rows, width, stride});
+    for (const Expression::Sum& sum : expression.sums_)
+      add_rows(sum, given, given_stride, {begin, rows, width, stride});
   } else {
     for (std::int64_t row = 0; row < rows; ++row) run_blocks(begin + row * stride, width, given + row * given_stride);
   }
@@ -88,7 +91,8 @@ void Evaluator::load_packed(const Expression::Load& load, Contents& contents, co
   const std::byte* source = walk.indices ? nullptr : frame_->at(load.place);
   std::byte* target = register_of(load.value);
   if (load.access == Expression::Access::InOrder) {
-    return transfers.copy_rows(source + (walk.offset + rows.begin) * 4, rows.stride, rows.count, rows.width, target, rows.width);
+    return transfers.copy_rows(source + (walk.offset + rows.begin) * 4, rows.stride, rows.count, rows.width, target,
+                               rows.width);
   }
   if (load.access == Expression::Access::Flags &&
       fill_if_all_set(load, contents, rows.begin, rows.start(rows.count - 1) + rows.width, rows.count * rows.width)) {
@@ -98,7 +102,8 @@ void Evaluator::load_packed(const Expression::Load& load, Contents& contents, co
     const std::int64_t phase = rows.begin % walk.period;
     if (contents.packed_width == rows.width && contents.phase == phase) return;
     transfers.gather(walk, source, phase, rows.width, target);
-    transfers.copy_rows(target, 0, Expression::kBlock / rows.width - 1, rows.width, target + rows.width * 4, rows.width);
+    transfers.copy_rows(target, 0, Expression::kBlock / rows.width - 1, rows.width, target + rows.width * 4,
+                        rows.width);
     contents = {.phase = phase, .packed_width = rows.width};
     return;
   }
@@ -107,12 +112,15 @@ void Evaluator::load_packed(const Expression::Load& load, Contents& contents, co
   contents = {};
 }
 
-void Evaluator::add_rows(const Expression::Sum& sum, const float* terms, std::int64_t terms_stride, const Rows& rows) const {
-  if (const std::int64_t column = rows.begin % sum.columns; rows.stride % sum.columns == 0 && column + rows.width <= sum.columns) {
+void Evaluator::add_rows(const Expression::Sum& sum, const float* terms, std::int64_t terms_stride,
+                         const Rows& rows) const {
+  if (const std::int64_t column = rows.begin % sum.columns;
+      rows.stride % sum.columns == 0 && column + rows.width <= sum.columns) {
     float* totals = frame_->at<float>(sum.by_range) + range_ * sum.columns + column;
     return expression_->add_.some_columns(terms, rows.count, rows.width, totals, terms_stride);
   }
-  for (std::int64_t row = 0; row < rows.count; ++row) add_rows(sum, terms + row * terms_stride, rows.start(row), rows.width);
+  for (std::int64_t row = 0; row < rows.count; ++row)
+    add_rows(sum, terms + row * terms_stride, rows.start(row), rows.width);
 }
 
 }  // namespace kerata::backends::cpu

@@ -161,7 +161,8 @@ class Evaluator {
   bool fill_if_all_set(const Expression::Load& flags, Contents& contents, std::int64_t begin, std::int64_t end,
                        std::int64_t count) const;
   void store(const Expression::Store& store, const std::byte* values, std::int64_t begin, std::int64_t count) const;
-  void store(const Expression::ColumnStore& store, const std::byte* values, std::int64_t begin, std::int64_t count) const;
+  void store(const Expression::ColumnStore& store, const std::byte* values, std::int64_t begin,
+             std::int64_t count) const;
   void run_instructions(std::int64_t begin, std::int64_t count) const;
   void list_fetched(std::int64_t begin) const;
   void add_rows(const Expression::Sum& sum, const float* terms, std::int64_t begin, std::int64_t count) const;
