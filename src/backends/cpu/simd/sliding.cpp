@@ -123,9 +123,11 @@ void correlate(const SlidingRun& run, const float* target, float* weights, Paced
   for (int64_t channel = 0; channel < run.channels; channel += kLanes) {
     fetches.keep_pace(pixels * kRows * 3 * kLanes);
     Slide<kKind, kRows> slide(run, channel);
-    Floats sums[kRows][3] = {};
+    Floats sums[kRows][3];  // `= {}` would not zero Neon's vectors.
+    HWY_UNROLL(9)
+    for (int i = 0; i < kRows * 3; ++i) sums[i / 3][i % 3] = all(0);
     // The pixels that have this column as their left, middle and right one.
-    Floats factors[3] = {};
+    Floats factors[3] = {all(0), all(0), all(0)};
     const float* next = target + channel;
     const auto shift = [&](bool has_pixel) HWY_ATTR {
       factors[2] = factors[1];
