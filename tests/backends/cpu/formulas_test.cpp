@@ -106,7 +106,7 @@ TEST(CpuFormulas, ReadVectorsOfAnyWidthAndFlagsOfRows) {
 // The kernel is a stand-in for a product. It hands its operand to the epilogue in tiles of random sizes.
 Arrays run_in_tiles(test::RandomInputs& in, const Values& results, std::int64_t columns) {
   namespace cpu = backends::cpu;
-  cpu::Lowering lowering({in.parameters, results}, 0, {});
+  cpu::Lowering lowering({in.parameters, results}, 0, {}, {});
   const std::vector<cpu::Group> groups = cpu::group_into_kernels(results);
   EXPECT_EQ(groups.size(), 1);
   cpu::StepBuilder step(lowering, groups[0]);
