@@ -9,6 +9,7 @@
 #include "kerata/ops.h"
 #include "tensor/bodies.h"
 #include "tensor/composite.h"
+#include "tensor/eager.h"
 #include "tensor/lowering.h"
 #include "tensor/operation.h"
 #include "tensor/ops/softmax.h"
@@ -95,13 +96,19 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
     found.resize(in.size());
     return found;
   };
-  return composite({at::kName, options}, attention_operands(query, key, value, rule), plain, gradient)[0];
+  // Outside a trace, the broadcasts among the operands would be stored.
+  return evaluate([&] {
+    return Tensors{composite({at::kName, options}, attention_operands(query, key, value, rule), plain, gradient)[0]};
+  })[0];
 }
 
 WeightedValues attention_with_weights(const Tensor& query, const Tensor& key, const Tensor& value,
                                       const AttentionRule& rule) {
-  const PlainAttention all(attention_operands(query, key, value, rule), rule);
-  return {all.output, all.weights};
+  const Tensors both = evaluate([&] {
+    const PlainAttention all(attention_operands(query, key, value, rule), rule);
+    return Tensors{all.output, all.weights};
+  });
+  return {both[0], both[1]};
 }
 
 }  // namespace tensor

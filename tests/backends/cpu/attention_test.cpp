@@ -204,5 +204,14 @@ TEST(CpuAttention, StoresNoPairsForMaskedSequencesOrAFixedBias) {
   EXPECT_LT(cpu_backend().compile(graph::simplify(graph), {})->statistics().peak_memory_bytes, 2 * kSteps * kSteps);
 }
 
+TEST(CpuAttention, StoresNoScoresOutsideAFunctionEither) {
+  const Tensor x = random_array({1, 96, 2, 4}, 1);
+  const KernelProfile profile;
+  dot_product_attention(x, x, x).to_array();
+  EXPECT_EQ(std::ranges::count_if(profile.kernels(),
+                                  [](const KernelTime& kernel) { return kernel.name.starts_with("attention"); }),
+            1);
+}
+
 }  // namespace
 }  // namespace kerata::test

@@ -142,5 +142,15 @@ TEST(CpuDirectProduct, KeepsTheBlocksOfAWeightInALoop) {
   }
 }
 
+TEST(CpuDot, SelectsByFlagsWhoseSourceIsNotStored) {
+  test::RandomInputs in(1);
+  const graph::Value x = in.floats({70, 200}) + in.floats({70, 200});
+  const graph::Value flags = graph::binary(graph::Op::Less, graph::splat(0, x->type), x),
+                     zero = graph::splat(0, x->type);
+  const graph::Value hidden = graph::dot(graph::select(flags, x, zero), in.floats({200, 160}));
+  const graph::Value gradient = graph::dot(hidden, in.floats({200, 160}), {.transpose_rhs = true});
+  test::expect_reference_results(in, {graph::select(flags, gradient, zero)});
+}
+
 }  // namespace
 }  // namespace kerata::backends::cpu

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "backends/cpu/cpu_check.h"
+#include "kerata/kerata.h"
 #include "kerata/profile.h"
 #include "support/testing.h"
 
@@ -94,6 +95,20 @@ TEST(CpuEmbedding, UpdatesThatWaitGiveTheSameBits) {
     const auto is_fused = [](const std::string& name) { return name.starts_with("gather") && name.ends_with("ops"); };
     EXPECT_EQ(std::ranges::any_of(names, is_fused), each.also_reads_table);
   }
+}
+
+TEST(CpuEmbedding, ABatchsMomentsFollowALookupInATableThatWaits) {
+  const Array ids = test::random_labels({64, 32}, 1, 70000), targets = test::random_array({64, 32, 16}, 2);
+  const Embedding embedding(70000, 16);
+  const BatchNormalization normalization({.momentum = 0});
+  Sequential model{Input({32}, {.dtype = DType::Int32}), embedding, normalization};
+  model.compile({.optimizer = "sgd", .loss = "mse"});
+  const Moments expected = moments(embedding(Tensor(ids)), {0, 1});
+  const Array mean = expected.mean.to_array(), variance = expected.variance.to_array();
+  const test::WithThreads threads(1);
+  model.fit(ids, targets, {.batch_size = 64, .verbose = 0});
+  EXPECT_TRUE(test::close_to(normalization.weights()[2].to_array(), mean));
+  EXPECT_TRUE(test::close_to(normalization.weights()[3].to_array(), variance));
 }
 
 }  // namespace

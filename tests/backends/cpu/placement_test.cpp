@@ -50,5 +50,12 @@ TEST(CpuPlacement, SlicesAreStoredInsteadOfTheirArray) {
   }
 }
 
+TEST(CpuPlacement, APoolsGradientIsStoredAsSlices) {
+  RandomInputs in(1);
+  const PoolSpec pool{.window = {2, 2}, .stride = {2, 2}};
+  const Value gradient = max_pool_grad(in.floats({4, 32, 32, 20}), in.floats({4, 16, 16, 20}), pool);
+  test::expect_reference_results(in, {slice_along(gradient, 3, 0, 8), slice_along(gradient, 3, 8, 20)});
+}
+
 }  // namespace
 }  // namespace kerata::graph

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "backends/cpu/cpu_check.h"
+#include "backends/cpu/recurrent/recurrence.h"
 #include "graph/gradient.h"
 #include "graph/transform.h"
 #include "kerata/layers.h"
@@ -182,6 +183,15 @@ TEST(CpuRecurrent, InlinesANamesakeOfOtherTypes) {
   for (const graph::Value& operand : operands) plain.parameters.push_back(graph::parameter(operand->type));
   plain.results = {-plain.parameters.back()};
   expect_reference_results(in, composite(operands, {"simple_rnn", {0, 0, 0}}, std::make_shared<graph::Graph>(plain)));
+}
+
+TEST(CpuRecurrent, RefusesToGiveItsRecords) {
+  namespace recurrent = backends::cpu::recurrent;
+  const RecurrentCase c(1, LSTM(8), {4, 1, 1}, {});
+  const graph::Values nodes = graph::topological_order(graph::simplify({c.in.parameters, c.outputs}).results);
+  const graph::Node& layer = **std::ranges::find(nodes, graph::Op::Composite, &graph::Node::op);
+  const graph::Value own_form = recurrent::loop_with_records(recurrent::as_recurrence(layer).value(), layer);
+  EXPECT_THROW(run_on_cpu({c.in.parameters, graph::results_of(own_form)}, c.in.arguments), InputError);
 }
 
 }  // namespace

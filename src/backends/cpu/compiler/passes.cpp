@@ -34,7 +34,7 @@ graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings) {
   if (graph::contains(graph, must_inline)) graph = graph::simplify(graph, has_kernel);
 
   const graph::Values before = graph.results;
-  graph.results = plan_recurrences(graph.results, settings);
+  graph.results = with_slices_as_padding(plan_recurrences(graph.results, settings));
   for (const graph::Rule& rule : rewrites) graph.results = graph::rewrite(graph.results, rule);
   return graph.results == before ? graph : graph::simplify(graph, has_kernel);
 }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/cpu/recurrent/recurrence.h"
+#include "core/format.h"
 #include "graph/ops.h"
 #include "graph/rebuild.h"
 #include "graph/transform.h"
@@ -11,10 +12,11 @@ namespace kerata::backends::cpu {
 namespace recurrent {
 namespace {
 
-// Empty for the kernels' own forms too, whose plain forms mean nothing.
+// Only the planner makes the kernels' own forms. Their records have gaps, which would show what the memory held before.
 std::optional<Recurrence> as_layers_form(const graph::Node& node) {
-  const std::optional<Recurrence> r = as_recurrence(node);
-  return r && !r->has_records ? r : std::nullopt;
+  std::optional<Recurrence> r = as_recurrence(node);
+  if (r && r->has_records) reject("a recurrent layer must not give or take the records of its steps");
+  return r;
 }
 
 class Planner {

@@ -4,7 +4,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "backends/cpu/rewrites/whole_graph.h"
+#include "graph/node_map.h"
 #include "graph/ops.h"
+#include "graph/rebuild.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -43,9 +46,26 @@ graph::Value fold_slice_after(const graph::Value& node) {
 
 }  // namespace
 
+// Another reader would keep the whole gradient, which would then be computed twice.
+graph::Values with_slices_as_padding(const graph::Values& results) {
+  const auto cuts_input_gradient = [](const graph::Value& node) {
+    return node->op == graph::Op::Slice && node->operands[0]->op == graph::Op::ConvInputGrad;
+  };
+  const graph::Values order = graph::topological_order(results);
+  if (std::ranges::none_of(order, cuts_input_gradient)) return results;
+  graph::NodeMap<int> reads;
+  for (const graph::Value& result : results) ++reads[*result];
+  for (const graph::Value& node : order) {
+    for (const graph::Value& operand : node->operands) ++reads[*operand];
+  }
+  return graph::rebuild(results, {}, [&](const graph::Value& old, graph::Values operands) -> graph::Values {
+    const graph::Value node = graph::with_operands(old, std::move(operands));
+    return {cuts_input_gradient(old) && reads[*old->operands[0]] == 1 ? fold_slice_after(node) : node};
+  });
+}
+
 graph::Value fold_padding(const graph::Value& node) {
   using graph::Op;
-  if (node->op == Op::Slice && node->operands[0]->op == Op::ConvInputGrad) return fold_slice_after(node);
   const bool reads_input = node->op == Op::Conv || node->op == Op::ConvKernelGrad;
   return reads_input && node->operands[0]->op == Op::Pad ? fold_pad_before(node) : node;
 }

@@ -6,7 +6,8 @@ namespace kerata::backends::cpu {
 
 void lower_elementwise(Lowering& lowering, const Group& group) {
   const graph::Node& output = *group.outputs.front();
-  const bool only_sums = output.op == graph::Op::Reduce && std::ranges::count(group.members, group.outputs.front()) > 0;
+  const bool only_sums =
+      !graph::is_elementwise(output.op) && std::ranges::count(group.members, group.outputs.front()) > 0;
   const graph::Node& last = only_sums ? *output.operands[0] : output;
   StepBuilder step(lowering, group.members.empty() ? fmt::format("copy {}", last.shape())
                                                    : fmt::format("{} ops to {} {}", group.members.size(),

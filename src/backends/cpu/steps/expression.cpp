@@ -67,9 +67,11 @@ class Expression::Builder {
         {number, sum->shape().elements(), step_->write(sum), step_->write_bytes(ranges * sum->type.bytes())});
   }
 
-  // After the stores, since it reads one of them.
+  // After the stores, since it reads one of them, unless an earlier step has stored its terms.
   void add_moments(const graph::Value& node, std::int64_t ranges) {
     const Place terms = step_->lowering().contiguous(node->operands[0]);
+    const auto holds_terms = [&](const Store& store) { return store.place.slot == terms.slot; };
+    if (std::ranges::none_of(expression_->stores_, holds_terms)) step_->read(node->operands[0]);
     expression_->moments_.emplace_back(*step_, node, terms, ranges);
     expression_->cost_ += 2;
   }

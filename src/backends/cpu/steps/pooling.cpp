@@ -48,7 +48,7 @@ class PoolingStep {
         home_(epilogue_.passes_through_to()) {
     const std::int64_t touched_rows = std::min(band_ * pooling_.stride[0] + pooling_.window[0], pooling_.input[0]);
     staging_ = step.reserve_scratch(((forward_ ? band_ * pooled_line_ : touched_rows * line_) + simd::kGranule) * 4);
-    if (!forward_ && is_stored_without_reading_image(group))
+    if (!forward_ && step.lowering().is_defined(group.anchor) && is_stored_without_reading_image(group))
       step.allow_overwrite({step.lowering().view(group.anchor).slot}, x_);
   }
 
