@@ -8,7 +8,8 @@ namespace {
 using Profile = ProgramTest;
 
 TEST_F(Profile, CountsEachKernelOfTheTimedStepsAndNestsLoops) {
-  Sequential model{Input({28, 28}), SimpleRNN(16), Dense(10, {.activation = "softmax"})};
+  // With tanh it would be one kernel, and no loop.
+  Sequential model{Input({28, 28}), SimpleRNN(16, {.activation = "relu"}), Dense(10, {.activation = "softmax"})};
   model.compile({.loss = "sparse_categorical_crossentropy"});
   model.save(folder_ / "rnn.keras");
   const Config result =
