@@ -252,7 +252,29 @@ std::int64_t DirectProduct::strips_together(const Frame& frame, std::int64_t cos
   return std::max(least, divide_up(strips, threads * static_cast<std::int64_t>(std::bit_floor(ranges_of_thread))));
 }
 
+// For one row, setting up a worker would take a quarter as long as the product.
+void DirectProduct::run_in_one_call(const Frame& frame, const Expression& expression) const {
+  const auto& [lhs, rhs, batch] = factors_;
+  const std::optional<Place> home = expression.passes_through_to();
+  float* out = home ? frame.at<float>(*home) : reinterpret_cast<float*>(frame.workers.scratch + sums_);
+  direct_.multiply({.height = lhs.rows,
+                    .depth = lhs.columns,
+                    .width = rhs.columns,
+                    .lhs = frame.at<float>(lhs.place),
+                    .rhs = frame.at<float>(rhs.place),
+                    .rhs_stride = rhs.stride,
+                    .out = out,
+                    .out_stride = rhs.columns,
+                    .lhs_row_stride = lhs.transposed ? 1 : lhs.stride,
+                    .lhs_depth_stride = lhs.transposed ? lhs.stride : 1});
+  if (expression.only_stores_to()) return;
+  Evaluator(expression, frame, frame.workers.scratch).run(0, lhs.rows * rhs.columns, out);
+  expression.add_up_ranges(frame, 1);
+}
+
 void DirectProduct::run(const Frame& frame, const Epilogue& epilogue) const {
+  if (tiny_ && pieces() * cut_.strips == 1 && !cut_.packs_lhs && !cut_.packs_rhs)
+    return run_in_one_call(frame, epilogue.expression());
   const std::int64_t piece_floats = cut_.block_depth * cut_.tile_columns;
   if (kept_panels_ && frame.fixed_changed) {
     frame.for_each_range(pieces(), piece_floats, 1, [&](std::int64_t begin, std::int64_t end, std::byte*) {

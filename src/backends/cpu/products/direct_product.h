@@ -33,6 +33,7 @@ class DirectProduct {
   class Worker;
 
   std::int64_t pieces() const { return factors_.batch * cut_.parts * cut_.column_tiles * cut_.row_tiles * cut_.blocks; }
+  void run_in_one_call(const Frame& frame, const Expression& expression) const;
   Piece piece_at(std::int64_t number) const;
   std::int64_t strips_together(const Frame& frame, std::int64_t cost) const;
   void pack_rhs(const Frame& frame, const Piece& piece, float* panels) const;

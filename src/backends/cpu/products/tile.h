@@ -12,7 +12,8 @@ struct ProductPlan {
   std::int64_t tasks() const { return factors.batch * tiling.tiles() * tiling.parts; }
 
   // The columns of the result that Tile::compute_masked() takes at once.
-  std::int64_t masked_span() const { return rows_of_panel(multiply.panel_width); }
+  // Their panel takes half of a first-level cache, unless it would then have fewer rows than a mask has bits.
+  std::int64_t masked_span() const { return std::max(4096 / multiply.panel_width, simd::Nonzeros::kMaskBits); }
 
   // How many words hold so many elements along the depth.
   std::int64_t words(std::int64_t depth) const { return bf16 ? (depth + 1) / 2 : depth; }

@@ -28,7 +28,8 @@ Tiling::Tiling(const Factors& factors, int threads, std::int64_t panel_width, st
   const std::int64_t most_sums = (depth <= kShallow ? std::max<std::int64_t>(depth, 24) : 256) * kSumsPerDepth;
   tile_columns = even_piece(columns, depth <= kShallow ? 512 : kMostColumns, panel_width);
   tile_rows = even_piece(rows, std::min(kMostRows, most_sums / tile_columns), 2);
-  panel_depth = choose_panel_depth(factors.lhs, rows_of_panel(panel_width) * elements_per_word);
+  constexpr std::int64_t kPanelFloats = 8192;  // A first-level cache.
+  panel_depth = choose_panel_depth(factors.lhs, kPanelFloats / panel_width * elements_per_word);
 
   // A thread can make up for a slower one only if there are more tasks than threads.
   const double work = static_cast<double>(rows * columns) * static_cast<double>(depth * factors.batch);

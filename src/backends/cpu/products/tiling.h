@@ -4,9 +4,6 @@
 
 namespace kerata::backends::cpu {
 
-// A panel takes half of a first-level cache, unless it would then have fewer rows than a mask has bits.
-constexpr std::int64_t rows_of_panel(std::int64_t width) { return std::max(4096 / width, simd::Nonzeros::kMaskBits); }
-
 // How a product is cut into tasks: its result into tiles, and its depth into parts whose sums are added at the end.
 struct Tiling {
   Tiling(const Factors& factors, int threads, std::int64_t panel_width, std::int64_t elements_per_word);
