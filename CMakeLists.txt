@@ -6,6 +6,7 @@ include(CMakeDependentOption)
 option(KERATA_BUILD_PROGRAM "Build the command line and the job runner" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(KERATA_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL}
                        KERATA_BUILD_PROGRAM OFF)
+option(KERATA_BUILD_PYTHON "Build the extension module of the Keras backend" OFF)
 option(KERATA_INSTALL "Give cmake --install rules for Kerata" ${PROJECT_IS_TOP_LEVEL})
 option(KERATA_WERROR "Treat warnings as errors" OFF)
 set(KERATA_SANITIZE "" CACHE STRING "address (with undefined behaviour) or thread")
@@ -35,6 +36,9 @@ endif()
 
 add_custom_target(kerata_generated)  # The headers that a linter needs before anything is compiled.
 add_subdirectory(src)
+if(KERATA_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(KERATA_BUILD_TESTS)
   enable_testing()
   add_subdirectory(bench)

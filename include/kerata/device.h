@@ -37,6 +37,8 @@ class Placement {
   explicit Placement(std::string_view name);
   /// The first `replicas` devices of a type ("cpu", "xla-cpu", "gpu", "tpu" or "grpc://HOST:PORT"), or with 0 all.
   static Placement of_type(std::string_view type, int replicas = 0);
+  /// A replica on each of these devices, which are of one type and on one machine.
+  static Placement of_devices(const std::vector<std::string>& names);
   /// That of this thread's innermost scope, if there is one.
   static std::optional<Placement> current();
 

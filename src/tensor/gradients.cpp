@@ -6,41 +6,31 @@
 #include "core/scoped_value.h"
 #include "graph/gradient.h"
 #include "graph/ops.h"
+#include "tensor/bodies.h"
 #include "tensor/eager.h"
+#include "tensor/lowering.h"
 #include "tensor/trace.h"
 
 namespace kerata {
 namespace {
 
-// `mark` gives the nodes to differentiate with respect to, before `f` is traced.
-ValueAndGrad differentiate(const std::function<graph::Values(tensor::Trace&)>& mark,
-                           const std::function<Tensor(const graph::Values&)>& f) {
+// `mark` gives the tensors to differentiate with respect to, before `f` is traced.
+ValueAndGrad differentiate(const std::function<Tensors()>& mark, const std::function<Tensor(const Tensors&)>& f) {
   const Tensors results = tensor::evaluate([&] {
-    tensor::Trace& trace = *tensor::Trace::current();
-    const ScopedValue whole_gradients(trace.is_replicated, false);  // Each replica has all of this one.
-    const graph::Values inputs = mark(trace);
-    const graph::Value y = trace.node(f(inputs));
-    if (!is_float(y->dtype()) || y->shape().rank() != 0) {
-      reject("a gradient is taken of a float32 scalar, or a narrower float, but the function gave {}", y->type);
-    }
-    Tensors found{tensor::from_node(y)};
-    const graph::Values gradients = graph::backpropagate({y}, {graph::splat(1, {})}, inputs);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      found.push_back(tensor::from_node(graph::convert(gradients[i], inputs[i]->dtype())));
-    }
+    // Each replica has all of this gradient.
+    const ScopedValue whole_gradients(tensor::Trace::current()->is_replicated, false);
+    const Tensors watched = mark();
+    const Tensor y = tensor::from_node(tensor::node(f(watched)));
+    Tensors found = tensor::gradients_of(y, watched);
+    found.insert(found.begin(), y);
     return found;
   });
   return {results.front(), Tensors(results.begin() + 1, results.end())};
 }
 
-graph::Values mark_variables(tensor::Trace& trace, const Variables& variables) {
-  for (const Variable& variable : variables) {
-    graph::Value& value = trace.current_value(variable);
-    value = graph::alias(value);
-  }
-  graph::Values inputs;  // Read afterwards, in case a variable is listed twice.
-  for (const Variable& variable : variables) inputs.push_back(trace.current_value(variable));
-  return inputs;
+Tensors watch_all(const Variables& variables) {
+  for (const Variable& variable : variables) tensor::watch(variable);
+  return {variables.begin(), variables.end()};  // Read afterwards, in case a variable is listed twice.
 }
 
 // Gradients that are all zero for this reason would train nothing, in silence.
@@ -59,36 +49,46 @@ void expect_dependence(const graph::Value& y, const graph::Values& variables) {
 
 }  // namespace
 
+Tensor tensor::watch(const Tensor& x) { return from_node(graph::alias(node(x))).with_mask(x.mask()); }
+
+Tensor tensor::watch(const Variable& variable) {
+  graph::Value& value = Trace::current()->current_value(variable);
+  value = graph::alias(value);
+  return from_node(value);
+}
+
+Tensors tensor::gradients_of(const Tensor& y, const Tensors& watched) {
+  if (!is_float(y.dtype()) || y.rank() != 0) {
+    reject("a gradient is taken of a float32 scalar, or a narrower float, but the function gave {}", y.data().type);
+  }
+  graph::Values gradients = graph::backpropagate({node(y)}, {graph::splat(1, {})}, nodes_of(watched));
+  for (std::size_t i = 0; i < watched.size(); ++i) gradients[i] = graph::convert(gradients[i], watched[i].dtype());
+  return tensors_of(gradients);
+}
+
 ValueAndGrad value_and_grad(const std::function<Tensor(const Tensors&)>& f, const Tensors& arguments) {
-  const auto mark = [&](tensor::Trace& trace) {
-    graph::Values inputs;
-    for (const Tensor& argument : arguments) inputs.push_back(graph::alias(trace.node(argument)));
-    return inputs;
+  const auto mark = [&] {
+    Tensors watched = arguments;
+    for (Tensor& argument : watched) argument = tensor::watch(argument);
+    return watched;
   };
-  return differentiate(mark, [&](const graph::Values& inputs) {
-    Tensors marked;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      marked.push_back(tensor::from_node(inputs[i]).with_mask(arguments[i].mask()));
-    }
-    return f(marked);
-  });
+  return differentiate(mark, f);
 }
 
 ValueAndGrad value_and_grad(const std::function<Tensor()>& f, const Variables& variables) {
   const bool is_in_function = tensor::Trace::current() != nullptr;
   const std::uint64_t built = tensor::layers_built();
-  const auto mark = [&](tensor::Trace& trace) { return mark_variables(trace, variables); };
-  return differentiate(mark, [&](const graph::Values& inputs) {
-    const Tensor y = f();
+  const auto checked = [&](const Tensors& watched) {
+    Tensor y = f();
     const bool is_traced_again = is_in_function && tensor::layers_built() != built;
-    if (!is_traced_again) expect_dependence(tensor::Trace::current()->node(y), inputs);
+    if (!is_traced_again) expect_dependence(tensor::node(y), tensor::nodes_of(watched));
     return y;
-  });
+  };
+  return differentiate([&] { return watch_all(variables); }, checked);
 }
 
 ValueAndGrad tensor::value_and_grad_unchecked(const std::function<Tensor()>& f, const Variables& variables) {
-  const auto mark = [&](tensor::Trace& trace) { return mark_variables(trace, variables); };
-  return differentiate(mark, [&](const graph::Values&) { return f(); });
+  return differentiate([&] { return watch_all(variables); }, [&](const Tensors&) { return f(); });
 }
 
 }  // namespace kerata

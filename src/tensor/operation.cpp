@@ -55,6 +55,32 @@ std::optional<std::string> unknown_argument(const Operation& operation, const Co
   return std::nullopt;
 }
 
+// An argument that does not fit its parameter.
+struct Misfit : InputError {
+  Misfit(std::string_view parameter, const std::string& message) : InputError(message), parameter(parameter) {}
+  std::string parameter;
+};
+
+// `config`, with the elements of each tensor in its place.
+Config spelled_out(const Values& arguments, const Config& config) {
+  if (is_tensor(config)) return array_to_lists(decoded<Array>(arguments, config));
+  if (config.is_list()) {
+    Config::List items = config.as_list();
+    for (Config& item : items) item = spelled_out(arguments, item);
+    return items;
+  }
+  if (!config.is_object()) return config;
+  Config::Object members = config.as_object();
+  for (auto& [name, member] : members) member = spelled_out(arguments, member);
+  return members;
+}
+
+bool holds_tensor(const Config& config) {
+  if (config.is_list()) return std::ranges::any_of(config.as_list(), holds_tensor);
+  return config.is_object() &&
+         (is_tensor(config) || std::ranges::any_of(config.as_object() | std::views::values, holds_tensor));
+}
+
 }  // namespace
 
 bool Operation::takes(std::string_view parameter) const {
@@ -102,19 +128,26 @@ void expect_known_arguments(const Overloads& overloads, const Config& arguments)
 }
 
 Values call_operation(const Overloads& overloads, const Values& arguments, const Config& defaults) {
-  std::string misfit;
+  std::optional<Misfit> misfit;
   for (const Operation* operation : overloads) {
     if (unknown_argument(*operation, arguments.config)) continue;
     Binding binding(*operation, arguments, defaults);
     try {
       return operation->invoke(operation->function, binding);
-    } catch (const InputError& error) {
+    } catch (const Misfit& error) {
       if (binding.fits) throw;
-      misfit = error.what();
+      misfit = error;
     }
   }
   expect_known_arguments(overloads, arguments.config);
-  throw InputError(misfit);
+  // Keras computes sizes and axes with ops, so a tensor that has values may stand where numbers are expected.
+  for (const auto& [name, given] : arguments.config.as_object()) {
+    if (without_underscore(name) != misfit.value().parameter || !holds_tensor(given)) continue;
+    Values spelled = arguments;
+    spelled.config.set(name, with_context(name, [&] { return spelled_out(arguments, given); }));
+    return call_operation(overloads, spelled, defaults);
+  }
+  throw InputError(misfit.value().what());
 }
 
 Values record_operation(const Operation& operation, const Values& arguments) {
@@ -137,6 +170,8 @@ const Config& Binding::given_or_default(std::string_view name) const {
   return value != nullptr ? *value : kNone;
 }
 
-void Binding::refuse(std::string_view name, const InputError& error) { reject("{}: {}", name, error.what()); }
+void Binding::refuse(std::string_view name, const InputError& error) {
+  throw Misfit(name, fmt::format("{}: {}", name, error.what()));
+}
 
 }  // namespace kerata::tensor

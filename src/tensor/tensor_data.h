@@ -14,6 +14,7 @@ struct Deferred;
 }
 
 // Exactly one of `node`, `number`, `host`, `placement` and `symbolic` is set.
+// The exception is a variable's value on a device, which keeps in `host` the copy that host_value() has fetched.
 struct Tensor::Data {
   graph::Type type;
   graph::Value node{};

@@ -41,8 +41,7 @@ void check_closed(const graph::Graph& function) {
 Tensor captured_as(const graph::Value& stand_in) {
   for (const Trace* trace : open_traces) {
     if (trace == nullptr) continue;
-    const auto found = std::ranges::find(trace->stand_ins, stand_in);
-    if (found != trace->stand_ins.end()) return trace->captured[found - trace->stand_ins.begin()];
+    if (Tensor value = trace->value_of(stand_in); value.defined()) return value;
   }
   return {};
 }
@@ -80,6 +79,15 @@ graph::Value Trace::node(const Tensor& x) {
   stand_ins.reserve(kFew);
   captured.emplace_back(x.shared_data());
   return stand_ins.emplace_back(graph::parameter(data.type));
+}
+
+Tensor Trace::value_of(const graph::Value& parameter) const {
+  if (const auto found = std::ranges::find(stand_ins, parameter); found != stand_ins.end()) {
+    return captured[found - stand_ins.begin()];
+  }
+  if (!runs_at_once) return {};
+  const auto use = std::ranges::find(function_.uses, parameter, &VariableUse::initial);
+  return use == function_.uses.end() ? Tensor() : use->variable.state().stored();
 }
 
 // A loop cannot know yet whether it will assign the variable, so it starts from a parameter.

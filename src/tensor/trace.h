@@ -65,7 +65,11 @@ class Trace {
   // Whether the outputs are a function of the captured tensors alone, and computing them does nothing else.
   bool is_pure() const { return function_.uses.empty() && index_checks.rules.empty() && arguments_.empty(); }
 
+  // The tensor that this parameter stands for, if that is known already. Otherwise undefined.
+  Tensor value_of(const graph::Value& parameter) const;
+
   int replicas;
+  bool runs_at_once = false;  // If so, the variables' present values are those that it will run on.
   IndexChecks index_checks;
   Tensors captured;
   graph::Values stand_ins;    // For those.

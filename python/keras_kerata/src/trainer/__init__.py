@@ -1,0 +1,3 @@
+from keras.src.trainers.trainer import BaseTrainer as Trainer
+
+__all__ = ["Trainer"]

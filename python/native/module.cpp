@@ -1,0 +1,34 @@
+#include "casters.h"
+#include "kerata/error.h"
+#include "kerata/version.h"
+
+namespace kerata::python {
+
+void bind_tensors(nb::module_& module);
+void bind_operations(nb::module_& module);
+void bind_variables(nb::module_& module);
+void bind_tracing(nb::module_& module);
+void bind_control(nb::module_& module);
+void bind_running(nb::module_& module);
+void bind_devices(nb::module_& module);
+void bind_programs(nb::module_& module);
+
+}  // namespace kerata::python
+
+NB_MODULE(_native, module) {
+  using namespace kerata::python;
+  // The later one is tried first.
+  nb::exception<kerata::Error>(module, "Error", PyExc_RuntimeError);
+  nb::exception<kerata::InputError>(module, "InputError", PyExc_ValueError);
+  module.attr("version") = std::string(kerata::version());
+  nb::set_leak_warnings(false);  // Keras keeps models, and so tensors, until the process ends.
+
+  bind_tensors(module);
+  bind_operations(module);
+  bind_variables(module);
+  bind_tracing(module);
+  bind_control(module);
+  bind_running(module);
+  bind_devices(module);
+  bind_programs(module);
+}

@@ -1,0 +1,16 @@
+import keras_kerata
+import pytest
+
+keras_kerata.use()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes long, or needs another framework or a download")
+
+
+@pytest.fixture(autouse=True)
+def fresh_keras():
+    import keras
+
+    keras.backend.clear_session(free_memory=False)
+    keras.utils.set_random_seed(0)
