@@ -123,6 +123,21 @@ Placement Placement::of_type(std::string_view name, int replicas) {
   return placement;
 }
 
+Placement Placement::of_devices(const std::vector<std::string>& names) {
+  if (names.empty()) reject("expected at least one device");
+  Placement all(names.front());
+  all.devices_.clear();
+  for (const std::string& name : names) {
+    const Placement one(name);
+    if (one.backend_ != all.backend_) {
+      reject("replicas must be of one type and on one machine, but {} and {} are not", names.front(), name);
+    }
+    if (std::ranges::count(all.devices_, one.devices_[0]) > 0) reject("the device {} is named twice", name);
+    all.devices_.push_back(one.devices_[0]);
+  }
+  return all;
+}
+
 std::optional<Placement> Placement::current() { return scope_placement; }
 
 Placement Placement::across(backends::Collectives& ranks) {

@@ -58,7 +58,7 @@ std::shared_ptr<backends::Executable> cached_executable(std::string key, const P
                                                         const std::function<graph::Graph()>& make_graph) {
   thread_local ExecutableCache cache;
   graph::append_signature(reinterpret_cast<std::uintptr_t>(&device.backend()), key);
-  graph::append_signature(device.devices().front(), key);
+  for (const int index : device.devices()) graph::append_signature(index, key);
   graph::append_signature(state, key);
   if (auto kept = cache.find(key)) return kept;
 
