@@ -1,6 +1,7 @@
 #include "casters.h"
 #include "kerata/function.h"
 #include "running.h"
+#include "tensor/eager_value.h"
 
 namespace kerata::python {
 
@@ -13,13 +14,21 @@ void bind_variables(nb::module_& module) {
   };
   const auto read = [](const Variable& variable) {
     const auto lock = lock_variables();
-    return variable.value();
+    return tensor::eager_value(variable);
+  };
+  const auto device = [](const Variable& variable) {
+    const auto lock = lock_variables();
+    return variable.value().device();
   };
   const auto assign = [](const Variable& variable, const Tensor& value) {
     const auto lock = lock_variables();
     variable.assign(value);
   };
-  nb::class_<Variable>(module, "Variable").def("__init__", construct).def("value", read).def("assign", assign);
+  nb::class_<Variable>(module, "Variable")
+      .def("__init__", construct)
+      .def("value", read)
+      .def("assign", assign)
+      .def_prop_ro("device", device);
 }
 
 }  // namespace kerata::python

@@ -3,7 +3,7 @@
 from keras.src.backend.common import get_keras_mask, set_keras_mask  # KerasHub looks for these two here.
 from keras.src.backend.common.name_scope import name_scope
 
-from keras_kerata.src import ops, random, rnn
+from keras_kerata.src import distribution_lib, ops, random, rnn
 from keras_kerata.src.devices import device_scope
 from keras_kerata.src.shapes import compute_output_spec
 from keras_kerata.src.variable import Variable
@@ -13,8 +13,6 @@ SUPPORTS_COMPLEX_DTYPES = False
 SUPPORTS_GRADIENT = True
 SUPPORTS_RAGGED_TENSORS = False
 SUPPORTS_SPARSE_TENSORS = False
-
-distribution_lib = None
 
 __all__ = [
     "IS_THREAD_SAFE",
