@@ -100,6 +100,21 @@ Tensor perspective_transform(const Tensor& images, const Tensor& start_points, c
   });
 }
 
+// Each point gives two equations, which are linear in the eight numbers once they are multiplied by the divisor.
+Tensor homography(const Tensor& start_points, const Tensor& end_points) {
+  KERATA_OPERATION("kerata", homography, start_points, end_points);
+  const Shape& shape = start_points.shape();
+  if (shape != end_points.shape() || shape.rank() < 2 || shape.slice(shape.rank() - 2) != Shape{4, 2}) {
+    reject("expected two sets of points of one shape (..., 4, 2), found {} and {}", shape, end_points.shape());
+  }
+  const Tensor from = cast(end_points, DType::Float32);
+  const Tensors to = split(cast(start_points, DType::Float32), 2, -1);
+  const Tensor affine = concatenate({from, ones_like(to[0])}, -1), unused = zeros_like(affine);
+  const Tensor for_x = concatenate({affine, unused, -to[0] * from}, -1);
+  const Tensor for_y = concatenate({unused, affine, -to[1] * from}, -1);
+  return squeeze(solve(concatenate({for_x, for_y}, -2), concatenate(to, -2)), -1);
+}
+
 Tensor elastic_transform(const Tensor& images, const ElasticOptions& options) {
   KERATA_OPERATION("image.ElasticTransform", elastic_transform, images, options);
   expect_float_images(images);

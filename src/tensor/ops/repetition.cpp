@@ -24,6 +24,15 @@ Tensor copies_along(const Tensor& x, int axis, int place, std::int64_t count) {
   return reshape(copies, x.shape().with(axis, copies.shape().slice(axis, axis + 2).elements()));
 }
 
+// Each axis to roll, with the place of its shift. One axis or one shift goes with all of the other.
+std::vector<std::pair<int, std::size_t>> axes_with_shifts(const AxisList& axis, std::size_t shifts) {
+  const std::size_t axes = axis.given().size();
+  if (shifts != axes && shifts != 1 && axes != 1) reject("cannot roll {} axes by {} shifts", axes, shifts);
+  std::vector<std::pair<int, std::size_t>> pairs(shifts == 1 ? axes : shifts);
+  for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i] = {axis.given()[i % axes], i % shifts};
+  return pairs;
+}
+
 Tensor rolled(const Tensor& x, int axis, std::int64_t shift) {
   const std::int64_t size = x.shape()[axis];
   if (size == 0 || shift % size == 0) return x;
@@ -35,14 +44,32 @@ Tensor rolled(const Tensor& x, int axis, std::int64_t shift) {
 Tensor roll(const Tensor& x, const IntOrList& shift, const AxisList& axis) {
   KERATA_OPERATION("numpy.Roll", roll, x, shift, axis);
   if (axis.is_all()) return reshape(roll(ravel(x), shift, 0), x.shape());
-  const std::size_t shifts = shift.values().size(), axes = axis.given().size();
-  if (shifts != axes && shifts != 1 && axes != 1) reject("cannot roll {} axes by {} shifts", axes, shifts);
   Tensor y = x;
-  for (std::size_t i = 0; i < (shifts == 1 ? axes : shifts); ++i) {
-    y = rolled(y, axis.given()[i % axes], shift.values()[i % shifts]);
+  for (const auto& [along, place] : axes_with_shifts(axis, shift.values().size())) {
+    y = rolled(y, along, shift.values()[place]);
   }
   return y;
 }
+
+// The table's next choice, for shifts whose values a trace does not know.
+namespace tensor::traced {
+
+Tensor roll(const Tensor& x, const Tensor& shift, const AxisList& axis) {
+  KERATA_OPERATION("numpy.Roll", roll, x, shift, axis);
+  if (axis.is_all()) return reshape(roll(ravel(x), shift, 0), x.shape());
+  if (is_float(shift.dtype()) || shift.rank() > 1) {
+    reject("a shift must be one integer or a vector of them, found {} of shape {}", shift.dtype(), shift.shape());
+  }
+  const Tensors shifts = unstack(ravel(cast(shift, DType::Int32)));
+  Tensor y = x;
+  for (const auto& [along, place] : axes_with_shifts(axis, shifts.size())) {
+    const std::int64_t size = x.shape()[along];
+    if (size > 0) y = take_clamped(y, (arange(size) - shifts[place] % size) % size, along);
+  }
+  return y;
+}
+
+}  // namespace tensor::traced
 
 Tensor tile(const Tensor& x, const IntOrList& repeats) {
   KERATA_OPERATION("numpy.Tile", tile, x, repeats);
