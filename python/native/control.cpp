@@ -3,6 +3,7 @@
 #include "casters.h"
 #include "kerata/function.h"
 #include "kerata/ops/linalg.h"
+#include "kerata/ops/vectorize.h"
 
 // The ops that take functions, over flat lists of tensors.
 namespace kerata::python {
@@ -60,6 +61,9 @@ void bind_control(nb::module_& module) {
   module.def("custom_gradient", with_own_gradient);
   module.def("remat", [](const std::function<Tensors()>& f) { return remat([&](const Tensors&) { return f(); })({}); });
   module.def("jvp", flat_jvp);
+  module.def("vectorize", [](const FlatFunction::Body& f, const std::string& signature, const Tensors& arguments) {
+    return vectorize(f, signature)(arguments);
+  });
 }
 
 }  // namespace kerata::python

@@ -1,59 +1,79 @@
 """The functions of `keras.ops.image`."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from keras_kerata.src.operation import operation
-from keras_kerata.src.tensor import Axes, DTypeLike, Tensor, TensorLike
+from keras.src.backend.common import standardize_data_format
+from keras.src.random.seed_generator import SeedGenerator, draw_seed
+
+from keras_kerata.src.arguments import converting
+from keras_kerata.src.operation import operation, operation_named
+from keras_kerata.src.tensor import Tensor, TensorLike
 
 
+@converting("data_format", standardize_data_format)
 @operation
-def rgb_to_grayscale(images: TensorLike, data_format: TensorLike | None = None) -> Tensor: ...
+def rgb_to_grayscale(images: TensorLike, data_format: str | None = None) -> Tensor: ...
+@converting("data_format", standardize_data_format)
 @operation
-def rgb_to_hsv(images: TensorLike, data_format: TensorLike | None = None) -> Tensor: ...
+def rgb_to_hsv(images: TensorLike, data_format: str | None = None) -> Tensor: ...
+@converting("data_format", standardize_data_format)
 @operation
-def hsv_to_rgb(images: TensorLike, data_format: TensorLike | None = None) -> Tensor: ...
+def hsv_to_rgb(images: TensorLike, data_format: str | None = None) -> Tensor: ...
+
+
+@converting("data_format", standardize_data_format)
 @operation
 def resize(
     images: TensorLike,
-    size: TensorLike,
+    size: Sequence[int],
     interpolation: str = "bilinear",
     antialias: bool = False,
     crop_to_aspect_ratio: bool = False,
     pad_to_aspect_ratio: bool = False,
     fill_mode: str = "constant",
     fill_value: float = 0.0,
-    data_format: TensorLike | None = None,
+    data_format: str | None = None,
 ) -> Tensor: ...
+@operation
+def scale_and_translate(
+    images: TensorLike,
+    output_shape: Sequence[int],
+    scale: TensorLike,
+    translation: TensorLike,
+    spatial_dims: Sequence[int],
+    method: str,
+    antialias: bool = True,
+) -> Tensor: ...
+
+
+@operation
+def map_coordinates(
+    inputs: TensorLike, coordinates: TensorLike, order: int, fill_mode: str = "constant", fill_value: float = 0
+) -> Tensor: ...
+@converting("data_format", standardize_data_format)
 @operation
 def affine_transform(
     images: TensorLike,
     transform: TensorLike,
     interpolation: str = "bilinear",
     fill_mode: str = "constant",
-    fill_value: int = 0,
-    data_format: TensorLike | None = None,
+    fill_value: float = 0,
+    data_format: str | None = None,
 ) -> Tensor: ...
+@converting("data_format", standardize_data_format)
 @operation
 def perspective_transform(
     images: TensorLike,
     start_points: TensorLike,
     end_points: TensorLike,
     interpolation: str = "bilinear",
-    fill_value: int = 0,
-    data_format: TensorLike | None = None,
+    fill_value: float = 0,
+    data_format: str | None = None,
 ) -> Tensor: ...
-@operation
-def map_coordinates(
-    inputs: TensorLike, coordinates: TensorLike, order: TensorLike, fill_mode: str = "constant", fill_value: float = 0.0
-) -> Tensor: ...
-@operation
-def gaussian_blur(
-    images: TensorLike,
-    kernel_size: TensorLike | None = (3, 3),
-    sigma: TensorLike | None = (1.0, 1.0),
-    data_format: TensorLike | None = None,
-) -> Tensor: ...
+@operation_named("kerata.homography")
+def compute_homography_matrix(start_points: TensorLike, end_points: TensorLike) -> Tensor: ...
+@converting("seed", draw_seed)
+@converting("data_format", standardize_data_format)
 @operation
 def elastic_transform(
     images: TensorLike,
@@ -62,18 +82,19 @@ def elastic_transform(
     interpolation: str = "bilinear",
     fill_mode: str = "reflect",
     fill_value: float = 0.0,
-    seed: Any = None,
-    data_format: TensorLike | None = None,
+    seed: int | SeedGenerator | None = None,
+    data_format: str | None = None,
 ) -> Tensor: ...
+
+
+@converting("data_format", standardize_data_format)
 @operation
-def scale_and_translate(
+def gaussian_blur(
     images: TensorLike,
-    output_shape: TensorLike,
-    scale: TensorLike,
-    translation: TensorLike,
-    spatial_dims: TensorLike,
-    method: TensorLike,
-    antialias: bool = True,
+    kernel_size: Sequence[int] = (3, 3),
+    sigma: TensorLike = (1.0, 1.0),
+    data_format: str | None = None,
 ) -> Tensor: ...
+@converting("data_format", standardize_data_format)
 @operation
-def sobel_edges(images: TensorLike, data_format: TensorLike | None = None) -> Tensor: ...
+def sobel_edges(images: TensorLike, data_format: str | None = None) -> Tensor: ...
