@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from keras_kerata._native import Error, InputError
+    from keras_kerata.backup import BackupAndRestore
     from keras_kerata.src.gradients import value_and_grad
     from keras_kerata.src.tensor import Tensor, from_dlpack
 
-__all__ = ["Error", "InputError", "Tensor", "from_dlpack", "use", "value_and_grad"]
+__all__ = ["BackupAndRestore", "Error", "InputError", "Tensor", "from_dlpack", "use", "value_and_grad"]
 
 # These import Keras, which must wait until the backend is chosen.
 _HOMES = {
+    "BackupAndRestore": "backup",
     "Error": "_native",
     "InputError": "_native",
     "Tensor": "src.tensor",

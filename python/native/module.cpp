@@ -12,6 +12,7 @@ void bind_control(nb::module_& module);
 void bind_running(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_programs(nb::module_& module);
+void bind_steps(nb::module_& module);
 
 }  // namespace kerata::python
 
@@ -31,4 +32,5 @@ NB_MODULE(_native, module) {
   bind_running(module);
   bind_devices(module);
   bind_programs(module);
+  bind_steps(module);
 }

@@ -1,3 +1,5 @@
-from keras.src.trainers.trainer import BaseTrainer as Trainer
+"""`fit`, `evaluate` and `predict`. Keras makes `Trainer` a base of `Model`."""
+
+from keras_kerata.src.trainer.trainer import Trainer
 
 __all__ = ["Trainer"]
