@@ -8,11 +8,10 @@
 namespace kerata {
 namespace {
 
-// The gates are, in order: input, forget, candidate, output.
 class LSTMLayer : public RecurrentLayer {
  public:
   explicit LSTMLayer(std::int64_t units = 0, const LSTMOptions& options = {})
-      : RecurrentLayer({.gates = 4, .states = 2}, units, options),
+      : RecurrentLayer(units, options),
         gate_(options.recurrent_activation),
         unit_forget_bias_(options.unit_forget_bias) {}
 
@@ -34,18 +33,8 @@ class LSTMLayer : public RecurrentLayer {
     return RecurrentLayer::add_bias(shape, {derived_initializer(values), options.regularizer, options.constraint});
   }
 
-  Tensors step(const Tensor& projected, const Tensors& states, const Tensors& weights,
-               const DropoutFactors& dropout) const override {
-    const Tensor &output = states[0], &memory = states[1];
-    const Tensors gates = split(projected + dropout.product(output, weights[0]), 4, 1);
-    const Tensor cell = gate_(gates[1]) * memory + gate_(gates[0]) * activation()(gates[2]);
-    return {gate_(gates[3]) * activation()(cell), cell};
-  }
-
-  std::optional<graph::CompositeSpec> named_loop() const override {
-    if (activation().name() != "tanh" || gate_.name() != "sigmoid") return {};
-    return graph::CompositeSpec{"lstm"};
-  }
+  tensor::RecurrentCell cell() const override { return tensor::RecurrentCell::Lstm; }
+  ActivationFunction gate() const override { return gate_; }
 
   ActivationFunction gate_;
   bool unit_forget_bias_;

@@ -8,18 +8,10 @@ namespace {
 class SimpleRNNLayer : public RecurrentLayer {
  public:
   explicit SimpleRNNLayer(std::int64_t units = 0, const SimpleRNNOptions& options = {})
-      : RecurrentLayer({.gates = 1, .states = 1}, units, options) {}
+      : RecurrentLayer(units, options) {}
 
  private:
-  Tensors step(const Tensor& projected, const Tensors& states, const Tensors& weights,
-               const DropoutFactors& dropout) const override {
-    return {activation()(projected + dropout.product(states[0], weights[0]))};
-  }
-
-  std::optional<graph::CompositeSpec> named_loop() const override {
-    if (activation().name() != "tanh") return {};
-    return graph::CompositeSpec{"simple_rnn"};
-  }
+  tensor::RecurrentCell cell() const override { return tensor::RecurrentCell::Simple; }
 };
 
 const Registration<SimpleRNNLayer> simple_rnn_registration{"SimpleRNN"};

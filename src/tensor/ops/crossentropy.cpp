@@ -9,7 +9,6 @@
 #include "tensor/index_checks.h"
 #include "tensor/lowering.h"
 #include "tensor/operation.h"
-#include "tensor/ops/normalization.h"
 #include "tensor/ops/softmax.h"
 
 // A clipped probability would give a saturated output a wrong loss and no gradient. So wherever an output remembers its
@@ -20,7 +19,7 @@ namespace {
 // Stands for the logarithm of a probability of 0, so that 0 times it is 0.
 constexpr double kLeastLog = -1e30;
 
-Tensor clip_probability(const Tensor& p) { return clip(p, kKerasEpsilon, 1 - kKerasEpsilon); }
+Tensor clip_probability(const Tensor& p, double epsilon) { return clip(p, epsilon, 1 - epsilon); }
 
 // Scores whose softmax is the distribution that `output` stands for. Sigmoids are scaled to add up to 1, as Keras
 // scales any probabilities.
@@ -71,10 +70,10 @@ Tensor best_class(const Tensor& scores) {
   return composite({"best_class"}, {scores}, [](const Tensors& in) { return Tensors{argmax(in[0], -1)}; })[0];
 }
 
-Tensor crossentropy_of_labels(const Tensor& labels, const Tensor& output, bool from_logits) {
+Tensor crossentropy_of_labels(const Tensor& labels, const Tensor& output, bool from_logits, double epsilon) {
   if (!from_logits && !output.logits().defined()) {
     const Tensor p = cast(output, DType::Float32);
-    return -log(clip_probability(score_of_class(p, labels) / sum(p, -1)));
+    return -log(clip_probability(score_of_class(p, labels) / sum(p, -1), epsilon));
   }
   const Axes last{output.rank() - 1};
   const auto plain = [&](const Tensors& in) {
@@ -93,61 +92,82 @@ Tensor crossentropy_of_labels(const Tensor& labels, const Tensor& output, bool f
                    {class_scores(output, from_logits), labels, log_floor(from_logits)}, plain, gradient)[0];
 }
 
-}  // namespace tensor
+namespace {
 
-Tensor binary_crossentropy(const Tensor& target, const Tensor& output, bool from_logits) {
-  KERATA_OPERATION("nn.BinaryCrossentropy", binary_crossentropy, target, output, from_logits);
+// These three take the `epsilon` that is a setting of Keras's.
+Tensor clipped_binary_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, double epsilon) {
+  KERATA_OPERATION("kerata", clipped_binary_crossentropy, target, output, from_logits, epsilon);
   expect_same_shape(target, output);
-  const DType dtype = tensor::float_dtype(output.dtype());
-  const Tensor share = tensor::widen(target, dtype);
+  const DType dtype = float_dtype(output.dtype());
+  const Tensor share = widen(target, dtype);
   // A softmax over one class is 1 whatever went into it.
   const bool has_odds = output.logits().defined() && (output.link() != Link::Softmax || output.shape()[-1] > 1);
   if (!from_logits && !has_odds) {
-    const Tensor p = clip_probability(cast(output, DType::Float32));
+    const Tensor p = clip_probability(cast(output, DType::Float32), epsilon);
     return cast(-(share * log(p) + (1 - share) * log(1 - p)), dtype);
   }
   const auto plain = [](const Tensors& in) {
     return Tensors{in[1] * softplus(-in[0]) + (1 - in[1]) * softplus(in[0])};
   };
-  const Tensor logits = from_logits ? cast(tensor::logits_of(output), DType::Float32) : log_odds(output);
-  return cast(tensor::composite({"binary_crossentropy"}, {logits, share}, plain)[0], dtype);
+  const Tensor logits = from_logits ? cast(logits_of(output), DType::Float32) : log_odds(output);
+  return cast(composite({"binary_crossentropy"}, {logits, share}, plain)[0], dtype);
 }
 
-Tensor categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis) {
-  KERATA_OPERATION("nn.CategoricalCrossentropy", categorical_crossentropy, target, output, from_logits, axis);
+Tensor clipped_categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis,
+                                        double epsilon) {
+  KERATA_OPERATION("kerata", clipped_categorical_crossentropy, target, output, from_logits, axis, epsilon);
   expect_same_shape(target, output);
-  const DType dtype = tensor::promote(target.dtype(), tensor::float_dtype(output.dtype()));
+  const DType dtype = promote(target.dtype(), float_dtype(output.dtype()));
   const Tensor shares = cast(classes_last(target, axis), DType::Float32), given = classes_last(output, axis);
   if (!from_logits && !given.logits().defined()) {
     const Tensor p = cast(given, DType::Float32);
-    return cast(-sum(shares * log(clip_probability(p / sum(p, -1, true))), -1), dtype);
+    return cast(-sum(shares * log(clip_probability(p / sum(p, -1, true), epsilon)), -1), dtype);
   }
   const Axes last{output.rank() - 1};
   const auto plain = [&](const Tensors& in) {
-    return Tensors{-sum(in[1] * maximum(tensor::SoftmaxTerms(in[0], last).log_probabilities(), in[2]), -1)};
+    return Tensors{-sum(in[1] * maximum(SoftmaxTerms(in[0], last).log_probabilities(), in[2]), -1)};
   };
   const auto gradient = [&](const Tensors& in, const Tensors& /*y*/, const Tensors& g) {
-    const tensor::SoftmaxTerms terms(in[0], last);
+    const SoftmaxTerms terms(in[0], last);
     const Tensor each = expand_dims(g[0], -1);
     return Tensors{(terms.probabilities() * sum(in[1], -1, true) - in[1]) * each,
                    -maximum(terms.log_probabilities(), in[2]) * each,
                    {}};
   };
   const Tensors operands{class_scores(given, from_logits), shares, log_floor(from_logits)};
-  return cast(tensor::composite({"categorical_crossentropy"}, operands, plain, gradient)[0], dtype);
+  return cast(composite({"categorical_crossentropy"}, operands, plain, gradient)[0], dtype);
 }
 
-Tensor sparse_categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis) {
-  KERATA_OPERATION("nn.SparseCategoricalCrossentropy", sparse_categorical_crossentropy, target, output, from_logits,
-                   axis);
+Tensor clipped_sparse_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis,
+                                   double epsilon) {
+  KERATA_OPERATION("kerata", clipped_sparse_crossentropy, target, output, from_logits, axis, epsilon);
   const Tensor given = classes_last(output, axis);
   const Shape rows = given.shape().slice(0, -1);
   if (target.shape() != rows && target.shape() != output.shape().with(axis, 1)) {
     reject("expected class numbers of shape {} for an output of shape {}, found {}", rows, output.shape(),
            target.shape());
   }
-  const Tensor labels = tensor::checked_indices(reshape(target, rows), {.count = given.shape()[-1], .noun = "label"});
-  return tensor::crossentropy_of_labels(labels, given, from_logits);
+  const Tensor labels = checked_indices(reshape(target, rows), {.count = given.shape()[-1], .noun = "label"});
+  return crossentropy_of_labels(labels, given, from_logits, epsilon);
+}
+
+}  // namespace
+}  // namespace tensor
+
+Tensor binary_crossentropy(const Tensor& target, const Tensor& output, bool from_logits) {
+  KERATA_OPERATION("nn.BinaryCrossentropy", binary_crossentropy, target, output, from_logits);
+  return tensor::clipped_binary_crossentropy(target, output, from_logits, kKerasEpsilon);
+}
+
+Tensor categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis) {
+  KERATA_OPERATION("nn.CategoricalCrossentropy", categorical_crossentropy, target, output, from_logits, axis);
+  return tensor::clipped_categorical_crossentropy(target, output, from_logits, axis, kKerasEpsilon);
+}
+
+Tensor sparse_categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis) {
+  KERATA_OPERATION("nn.SparseCategoricalCrossentropy", sparse_categorical_crossentropy, target, output, from_logits,
+                   axis);
+  return tensor::clipped_sparse_crossentropy(target, output, from_logits, axis, kKerasEpsilon);
 }
 
 Tensor psnr(const Tensor& x1, const Tensor& x2, double max_val) {

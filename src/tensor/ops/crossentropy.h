@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kerata/tensor.h"
+#include "tensor/ops/normalization.h"
 
 namespace kerata::tensor {
 
@@ -14,6 +15,7 @@ Tensor score_of_class(const Tensor& scores, const Tensor& labels);
 Tensor best_class(const Tensor& scores);
 
 // sparse_categorical_crossentropy() along the last axis, for int32 `labels` that have been checked.
-Tensor crossentropy_of_labels(const Tensor& labels, const Tensor& output, bool from_logits);
+Tensor crossentropy_of_labels(const Tensor& labels, const Tensor& output, bool from_logits,
+                              double epsilon = kKerasEpsilon);
 
 }  // namespace kerata::tensor

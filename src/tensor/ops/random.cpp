@@ -125,7 +125,7 @@ Tensor dropout(const Tensor& inputs, double rate, const std::optional<Shape>& no
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] == kAnySize) shape[axis] = inputs.shape()[axis];
   }
-  return where(broadcast_to(Draws(shape, seed).uniform() >= rate, inputs.shape()), inputs / (1 - rate), 0);
+  return where(broadcast_to(Draws(shape, seed).uniform() >= rate, inputs.shape()), inputs * (1 / (1 - rate)), 0);
 }
 
 }  // namespace kerata::random
