@@ -1,10 +1,14 @@
-"""The functions of `keras.ops.nn`."""
+"""The functions of `keras.ops.nn`. Keras fills in its default `data_format` before it calls one."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from keras_kerata.src.operation import operation
+from keras.src.backend import config
+
+from keras_kerata.src.operation import operation, operation_named
 from keras_kerata.src.tensor import Axes, DTypeLike, Tensor, TensorLike
+
+# One for each spatial axis, or one for all.
+Sizes = int | Sequence[int]
 
 
 @operation
@@ -30,7 +34,7 @@ def sparse_plus(x: TensorLike) -> Tensor: ...
 @operation
 def silu(x: TensorLike) -> Tensor: ...
 @operation
-def squareplus(x: TensorLike, b: int = 4) -> Tensor: ...
+def squareplus(x: TensorLike, b: float = 4) -> Tensor: ...
 @operation
 def log_sigmoid(x: TensorLike) -> Tensor: ...
 @operation
@@ -48,7 +52,7 @@ def gelu(x: TensorLike, approximate: bool = True) -> Tensor: ...
 @operation
 def celu(x: TensorLike, alpha: float = 1.0) -> Tensor: ...
 @operation
-def glu(x: TensorLike, axis: Axes = -1) -> Tensor: ...
+def glu(x: TensorLike, axis: int = -1) -> Tensor: ...
 @operation
 def hard_tanh(x: TensorLike) -> Tensor: ...
 @operation
@@ -60,85 +64,73 @@ def softmax(x: TensorLike, axis: Axes = -1) -> Tensor: ...
 @operation
 def log_softmax(x: TensorLike, axis: Axes = -1) -> Tensor: ...
 @operation
-def sparsemax(x: TensorLike, axis: Axes = -1) -> Tensor: ...
+def sparsemax(x: TensorLike, axis: int = -1) -> Tensor: ...
 @operation
 def max_pool(
     inputs: TensorLike,
-    pool_size: TensorLike,
-    strides: TensorLike | None = None,
+    pool_size: Sizes,
+    strides: Sizes | None = None,
     padding: str = "valid",
-    data_format: TensorLike | None = None,
+    data_format: str | None = None,
 ) -> Tensor: ...
 @operation
 def average_pool(
     inputs: TensorLike,
-    pool_size: TensorLike,
-    strides: TensorLike | None = None,
+    pool_size: Sizes,
+    strides: Sizes | None = None,
     padding: str = "valid",
-    data_format: TensorLike | None = None,
+    data_format: str | None = None,
 ) -> Tensor: ...
 @operation
-def adaptive_average_pool(
-    inputs: TensorLike, output_size: TensorLike, data_format: TensorLike | None = None
-) -> Tensor: ...
+def adaptive_average_pool(inputs: TensorLike, output_size: Sizes, data_format: str | None = None) -> Tensor: ...
 @operation
-def adaptive_max_pool(inputs: TensorLike, output_size: TensorLike, data_format: TensorLike | None = None) -> Tensor: ...
+def adaptive_max_pool(inputs: TensorLike, output_size: Sizes, data_format: str | None = None) -> Tensor: ...
 @operation
 def conv(
     inputs: TensorLike,
     kernel: TensorLike,
-    strides: int = 1,
+    strides: Sizes = 1,
     padding: str = "valid",
-    data_format: TensorLike | None = None,
-    dilation_rate: int = 1,
+    data_format: str | None = None,
+    dilation_rate: Sizes = 1,
 ) -> Tensor: ...
 @operation
 def depthwise_conv(
     inputs: TensorLike,
     kernel: TensorLike,
-    strides: int = 1,
+    strides: Sizes = 1,
     padding: str = "valid",
-    data_format: TensorLike | None = None,
-    dilation_rate: int = 1,
+    data_format: str | None = None,
+    dilation_rate: Sizes = 1,
 ) -> Tensor: ...
 @operation
 def separable_conv(
     inputs: TensorLike,
     depthwise_kernel: TensorLike,
     pointwise_kernel: TensorLike,
-    strides: int = 1,
+    strides: Sizes = 1,
     padding: str = "valid",
-    data_format: TensorLike | None = None,
-    dilation_rate: int = 1,
+    data_format: str | None = None,
+    dilation_rate: Sizes = 1,
 ) -> Tensor: ...
 @operation
 def conv_transpose(
     inputs: TensorLike,
     kernel: TensorLike,
-    strides: int = 1,
+    strides: Sizes = 1,
     padding: str = "valid",
-    output_padding: TensorLike | None = None,
-    data_format: TensorLike | None = None,
-    dilation_rate: int = 1,
+    output_padding: Sizes | None = None,
+    data_format: str | None = None,
+    dilation_rate: Sizes = 1,
 ) -> Tensor: ...
 @operation
 def one_hot(
-    x: TensorLike, num_classes: TensorLike, axis: Axes = -1, dtype: DTypeLike = None, sparse: bool = False
+    x: TensorLike, num_classes: int, axis: int = -1, dtype: DTypeLike = None, sparse: bool = False
 ) -> Tensor: ...
 @operation
 def multi_hot(
-    x: TensorLike, num_classes: TensorLike, axis: Axes = -1, dtype: DTypeLike = None, sparse: bool = False
+    inputs: TensorLike, num_classes: int, axis: int = -1, dtype: DTypeLike = None, sparse: bool = False
 ) -> Tensor: ...
-@operation
-def categorical_crossentropy(
-    target: TensorLike, output: TensorLike, from_logits: bool = False, axis: Axes = -1
-) -> Tensor: ...
-@operation
-def sparse_categorical_crossentropy(
-    target: TensorLike, output: TensorLike, from_logits: bool = False, axis: Axes = -1
-) -> Tensor: ...
-@operation
-def binary_crossentropy(target: TensorLike, output: TensorLike, from_logits: bool = False) -> Tensor: ...
 @operation
 def moments(x: TensorLike, axes: Axes, keepdims: bool = False, synchronized: bool = False) -> Tensor: ...
 @operation
@@ -146,7 +138,7 @@ def batch_normalization(
     x: TensorLike,
     mean: TensorLike,
     variance: TensorLike,
-    axis: Axes,
+    axis: int,
     offset: TensorLike | None = None,
     scale: TensorLike | None = None,
     epsilon: float = 0.001,
@@ -166,33 +158,83 @@ def ctc_decode(
     mask_index: int = 0,
 ) -> Tensor: ...
 @operation
-def psnr(x1: TensorLike, x2: TensorLike, max_val: TensorLike) -> Tensor: ...
+def psnr(x1: TensorLike, x2: TensorLike, max_val: float) -> Tensor: ...
 @operation
+def unfold(x: TensorLike, kernel_size: Sizes, dilation: Sizes = 1, padding: Sizes = 0, stride: Sizes = 1) -> Tensor: ...
+@operation
+def fold(
+    x: TensorLike,
+    output_size: Sizes,
+    kernel_size: Sizes,
+    dilation: Sizes = 1,
+    padding: Sizes = 0,
+    stride: Sizes = 1,
+) -> Tensor: ...
+@operation
+def depth_to_space(x: TensorLike, block_size: int, data_format: str = "channels_last") -> Tensor: ...
+@operation
+def space_to_depth(x: TensorLike, block_size: int, data_format: str = "channels_last") -> Tensor: ...
+@operation
+def layer_normalization(
+    x: TensorLike,
+    gamma: TensorLike | None = None,
+    beta: TensorLike | None = None,
+    axis: Axes = -1,
+    epsilon: float | None = None,
+) -> Tensor: ...
+@operation
+def rms_normalization(
+    x: TensorLike, scale: TensorLike | None = None, axis: Axes = -1, epsilon: float | None = None
+) -> Tensor: ...
+
+
+@operation_named("kerata.clipped_binary_crossentropy")
+def _binary(target: TensorLike, output: TensorLike, from_logits: bool, epsilon: float) -> Tensor: ...
+@operation_named("kerata.clipped_categorical_crossentropy")
+def _categorical(target: TensorLike, output: TensorLike, from_logits: bool, axis: int, epsilon: float) -> Tensor: ...
+@operation_named("kerata.clipped_sparse_crossentropy")
+def _sparse(target: TensorLike, output: TensorLike, from_logits: bool, axis: int, epsilon: float) -> Tensor: ...
+
+
+def binary_crossentropy(target: TensorLike, output: TensorLike, from_logits: bool = False) -> Tensor:
+    return _binary(target, output, from_logits, config.epsilon())
+
+
+def categorical_crossentropy(
+    target: TensorLike, output: TensorLike, from_logits: bool = False, axis: int = -1
+) -> Tensor:
+    return _categorical(target, output, from_logits, axis, config.epsilon())
+
+
+def sparse_categorical_crossentropy(
+    target: TensorLike, output: TensorLike, from_logits: bool = False, axis: int = -1
+) -> Tensor:
+    return _sparse(target, output, from_logits, axis, config.epsilon())
+
+
+@operation_named("dot_product_attention")
+def _attention(
+    query: TensorLike,
+    key: TensorLike,
+    value: TensorLike,
+    bias: TensorLike | None,
+    mask: TensorLike | None,
+    scale: float | None,
+    is_causal: bool,
+    attn_logits_soft_cap: float | None,
+) -> Tensor: ...
+
+
 def dot_product_attention(
     query: TensorLike,
     key: TensorLike,
     value: TensorLike,
     bias: TensorLike | None = None,
     mask: TensorLike | None = None,
-    scale: TensorLike | None = None,
+    scale: float | None = None,
     is_causal: bool = False,
-    flash_attention: TensorLike | None = None,
-    attn_logits_soft_cap: TensorLike | None = None,
-) -> Tensor: ...
-@operation
-def unfold(
-    input: TensorLike, kernel_size: TensorLike, dilation: int = 1, padding: int = 0, stride: int = 1
-) -> Tensor: ...
-@operation
-def fold(
-    x: TensorLike,
-    output_size: TensorLike,
-    kernel_size: TensorLike,
-    dilation: int = 1,
-    padding: int = 0,
-    stride: int = 1,
-) -> Tensor: ...
-@operation
-def depth_to_space(x: TensorLike, block_size: TensorLike, data_format: str = "channels_last") -> Tensor: ...
-@operation
-def space_to_depth(x: TensorLike, block_size: TensorLike, data_format: str = "channels_last") -> Tensor: ...
+    flash_attention: bool | None = None,
+    attn_logits_soft_cap: float | None = None,
+) -> Tensor:
+    """`flash_attention` changes nothing: attention is one fused op with or without it."""
+    return _attention(query, key, value, bias, mask, scale, is_causal, attn_logits_soft_cap)
