@@ -11,12 +11,15 @@ SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .NOTPARALLEL:
 .PHONY: all demo test test-full test-install test-avx2 test-neon test-sanitizers test-device test-random fuzz lint format
-.PHONY: docs bench package pins clean configure everything sanitized system-tools libtpu
+.PHONY: python wheel docs bench package pins clean configure everything sanitized system-tools libtpu
 
 locate = $(shell python3 tools/environment.py --locate $1)
 TOOLCHAIN := $(call locate,environment.yml)
 LINTERS := $(call locate,tools/lint.yml)
 TEST_TOOLS := $(call locate,tools/test.yml)
+FRAMEWORKS := $(call locate,tools/frameworks.yml)
+KERAS_HUB := $(call locate,tools/keras-hub.yml)
+WHEEL_TOOLS := $(call locate,tools/wheel.yml)
 CLOUD_TOOLS := $(call locate,tools/cloud.yml)
 NEON := $(call locate,tools/neon.yml)
 XLA_CPU := $(call locate,tools/xla-cpu.yml)
@@ -29,9 +32,11 @@ export CCACHE_DIR ?= $(CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
+# tools/build_backend.py gives pip the same.
 CMAKE_OPTIONS := -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="$(RELEASE_FLAGS)" \
   -DCMAKE_CXX_COMPILER=$(TOOLCHAIN)/bin/$(shell uname -m)-conda-linux-gnu-g++ -DCMAKE_PREFIX_PATH=$(TOOLCHAIN) \
-  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_UNITY_BUILD_RELOCATABLE=ON -DKERATA_WERROR=$(WERROR)
+  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_UNITY_BUILD_RELOCATABLE=ON -DKERATA_WERROR=$(WERROR) \
+  -DKERATA_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(TOOLCHAIN)/bin/python -Dnanobind_ROOT=$(WHEEL_TOOLS)/nanobind
 ifdef SANITIZER
 CMAKE_OPTIONS += -DKERATA_SANITIZE=$(SANITIZER)
 endif
@@ -47,6 +52,9 @@ WITHOUT_LIBTPU := libtpu could not be installed, so the checks that compile for 
 all: configure
 	$(NINJA) bin/kerata kerata_modules
 
+python: all
+	$(NINJA) kerata_python
+
 demo: all
 	$(BUILD)/bin/kerata train mlp --data mnist-5k --output $(BUILD)/mlp.keras
 
@@ -54,17 +62,20 @@ test test-full test-device sanitized: export KERATA_CACHE := $(abspath $(BUILD))
 test test-full test-device sanitized: export XDG_STATE_HOME := $(abspath $(BUILD))/test-cache/state
 test test-full test-install: export KERATA_TEST_PYTHON := $(TEST_TOOLS)/bin/python
 test-full: export KERATA_TEST_CLOUD_TOOLS := $(CLOUD_TOOLS)
+test-full: export KERATA_TEST_FRAMEWORKS := $(FRAMEWORKS)/bin/python
+test-full: export KERATA_TEST_KERAS_HUB := $(KERAS_HUB)
 
 test: everything $(TEST_TOOLS)/.complete
 	$(CTEST)
 
-test-full: everything package system-tools $(TEST_TOOLS)/.complete $(CLOUD_TOOLS)/.complete libtpu $(EMULATED_TESTS)
+test-full: $(addsuffix /.complete,$(TEST_TOOLS) $(CLOUD_TOOLS) $(FRAMEWORKS) $(KERAS_HUB))
+test-full: everything package wheel system-tools libtpu $(EMULATED_TESTS)
 	if [[ -e $(LIBTPU)/.complete ]]; then export KERATA_TEST_LIBTPU=$(LIBTPU)/libtpu/libtpu.so; fi; \
 	$(CTEST) -C Full --timeout 3600
 	@[[ -e $(LIBTPU)/.complete ]] || echo '$(WITHOUT_LIBTPU)'
 
-test-install: package $(TEST_TOOLS)/.complete
-	$(CTEST) -C Full -R '^install$$'
+test-install: package wheel $(TEST_TOOLS)/.complete
+	$(CTEST) -C Full -R '^(install|wheel)$$'
 
 test-random: configure $(TEST_TOOLS)/.complete
 	$(NINJA) keras_runner
@@ -116,12 +127,18 @@ format: $(LINTERS)/.complete
 docs: $(LINTERS)/.complete
 	$(LINTERS)/bin/python tools/api_reference.py
 
-bench: all
+bench: all wheel
 	$(NINJA) bin/bench_contender bin/bench_compile
+	rm -rf $(BUILD)/bench-python && python3 -m zipfile -e $(BUILD)/kerata-*.whl $(BUILD)/bench-python
 	python3 bench/run.py --build $(BUILD) $(if $(DATA),--data '$(DATA)') $(ARGS)
 
 package: all
 	python3 tools/package.py --build $(BUILD) --environment $(TOOLCHAIN)
+
+wheel: $(TOOLCHAIN)/.complete $(WHEEL_TOOLS)/.complete
+	@rm -f $(BUILD)/kerata-*.whl
+	PYTHONPATH=$(WHEEL_TOOLS) CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) python3 -m pip wheel . --verbose --wheel-dir $(BUILD) \
+	  --no-build-isolation --no-deps --no-index --config-settings cmake.define.KERATA_WERROR=$(WERROR)
 
 pins:
 	python3 tools/move_pins.py $(ONLY)
@@ -133,7 +150,7 @@ everything: configure
 	$(NINJA) -k 0
 	@rm -rf $(BUILD)/test-cache
 
-configure: $(TOOLCHAIN)/.complete $(XLA_CPU)/.complete
+configure: $(TOOLCHAIN)/.complete $(XLA_CPU)/.complete $(WHEEL_TOOLS)/.complete
 	@mkdir -p $(TOOLCHAIN)/share/kerata && ln -sfn $(XLA_CPU) $(TOOLCHAIN)/share/kerata/plugins
 	@cmp -s $(BUILD)/options <<< '$(CMAKE_OPTIONS)' || { \
 	  cmake --fresh -S . -B $(BUILD) $(CMAKE_OPTIONS) && echo '$(CMAKE_OPTIONS)' > $(BUILD)/options; }
@@ -147,6 +164,15 @@ $(LINTERS)/.complete:
 
 $(TEST_TOOLS)/.complete:
 	@python3 tools/environment.py tools/test.yml > /dev/null
+
+$(FRAMEWORKS)/.complete:
+	@python3 tools/environment.py tools/frameworks.yml > /dev/null
+
+$(KERAS_HUB)/.complete:
+	@python3 tools/environment.py tools/keras-hub.yml > /dev/null
+
+$(WHEEL_TOOLS)/.complete:
+	@python3 tools/environment.py tools/wheel.yml > /dev/null
 
 $(CLOUD_TOOLS)/.complete:
 	@python3 tools/environment.py tools/cloud.yml > /dev/null

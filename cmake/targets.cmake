@@ -76,13 +76,18 @@ endfunction()
 
 # kerata_script_test(NAME SCRIPT [SLOW]): runs a Python test with KERATA_TEST_PYTHON, which is read when the test runs,
 # and with the build folder in KERATA_TEST_BUILD. The test is skipped without that Python, or if it exits with 77.
+# FRAMEWORKS takes KERATA_TEST_FRAMEWORKS instead, the Python that has TensorFlow and PyTorch. Other words go to the script.
 function(kerata_script_test name script)
-  cmake_parse_arguments(test "SLOW" "" "" ${ARGN})
+  cmake_parse_arguments(test "SLOW;FRAMEWORKS" "" "" ${ARGN})
   if(test_SLOW)
     set(only_full CONFIGURATIONS Full)
   endif()
+  set(python $KERATA_TEST_PYTHON)
+  if(test_FRAMEWORKS)
+    set(python $KERATA_TEST_FRAMEWORKS)
+  endif()
   add_test(NAME ${name} ${only_full}
-           COMMAND sh -c [[test -n "$KERATA_TEST_PYTHON" || exit 77 && exec "$KERATA_TEST_PYTHON" "$@"]] --
+           COMMAND sh -c "test -n \"${python}\" || exit 77 && exec \"${python}\" \"$@\"" --
                    ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${test_UNPARSED_ARGUMENTS})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
                        "KERATA_TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")

@@ -20,7 +20,8 @@ from lint_cache import Remembered
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.prefix) / "bin"
-SOURCE_FOLDERS = ("include", "src", "tests", "examples", "bench", "tools")
+PACKAGES = ROOT / "python"
+SOURCE_FOLDERS = ("include", "src", "python", "tests", "examples", "bench", "tools")
 
 Command = Sequence[str | Path]
 
@@ -46,16 +47,19 @@ def cpp_format(selection: Selection) -> list[Command]:
 
 
 def ruff(selection: Selection) -> list[Command]:
-    files = selection.files(".py")
+    files = selection.files(".py", ".pyi")
     return on_files([BIN / "ruff", "check", "--quiet"], files) + on_files([BIN / "ruff", "format", "--diff"], files)
 
 
 def mypy(selection: Selection) -> list[Command]:
-    """Checks each folder by itself, as Python would import from it."""
-    files = [file for file in selection.files(".py") if not file.is_relative_to(ROOT / "tests")]
-    folders = sorted({file.parent for file in files})
-    caches = selection.build / "mypy"
-    return [[BIN / "mypy", "--cache-dir", caches / folder.name, *sorted(folder.glob("*.py"))] for folder in folders]
+    """Checks the packages as a whole, and each folder of scripts by itself, as Python would import from it."""
+    files = [file for file in selection.files(".py", ".pyi") if not file.is_relative_to(ROOT / "tests")]
+    folders = sorted({PACKAGES if file.is_relative_to(PACKAGES) else file.parent for file in files})
+    commands: list[Command] = []
+    for folder in folders:
+        sources = [folder] if folder == PACKAGES else sorted(folder.glob("*.py"))
+        commands.append([BIN / "mypy", "--cache-dir", selection.build / "mypy" / folder.relative_to(ROOT), *sources])
+    return commands
 
 
 def layering(_: Selection) -> list[Command]:
@@ -142,8 +146,8 @@ def run_check(name: str, selection: Selection) -> bool:
 
 def reformat(selection: Selection) -> bool:
     commands = on_files([BIN / "clang-format", "-i"], selection.files(".h", ".cpp"))
-    commands += on_files([BIN / "ruff", "check", "--select=I", "--fix"], selection.files(".py"))
-    commands += on_files([BIN / "ruff", "format"], selection.files(".py"))
+    commands += on_files([BIN / "ruff", "check", "--select=I", "--fix"], selection.files(".py", ".pyi"))
+    commands += on_files([BIN / "ruff", "format"], selection.files(".py", ".pyi"))
     return all(map(succeeds, commands))
 
 

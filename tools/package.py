@@ -40,14 +40,18 @@ def libraries_of(program: Path) -> dict[str, Path]:
     return {Path(name).name: Path(path).resolve() for name, path in re.findall(r"(\S+) => (.+) \(0x", listing)}
 
 
-def make_portable(target: Path) -> None:
-    output_of(f"{platform.machine()}-conda-linux-gnu-strip", "--strip-unneeded", target)
+def binutil(name: str) -> str:
+    return f"{platform.machine()}-conda-linux-gnu-{name}"
+
+
+def make_portable(target: Path, libraries: str = "$ORIGIN/../lib") -> None:
+    output_of(binutil("strip"), "--strip-unneeded", target)
     # SQLiteCpp asks for SQLite by its full path, which only this machine has.
     for needed in output_of("patchelf", "--print-needed", target).splitlines():
         if "/" in needed:
             soname = output_of("patchelf", "--print-soname", needed).strip()
             output_of("patchelf", "--replace-needed", needed, soname, target)
-    output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib", target)
+    output_of("patchelf", "--force-rpath", "--set-rpath", libraries, target)
 
 
 def copy_licences(libraries: set[Path], prefix: Path, folder: Path) -> None:
@@ -59,7 +63,7 @@ def copy_licences(libraries: set[Path], prefix: Path, folder: Path) -> None:
             continue
         unpacked = Path(package["extracted_package_dir"])
         if not unpacked.is_dir():
-            raise SystemExit(f"{unpacked} has left the package cache; delete {prefix} and run `make package` again")
+            raise SystemExit(f"{unpacked} has left the package cache; delete {prefix} and build again")
         # GCC's run-time libraries install their licence instead.
         installed = [prefix / file for file in package["files"] if file.startswith("share/licenses/")]
         for text in [*installed, *(unpacked / "info/licenses").rglob("*")]:

@@ -5,9 +5,10 @@ channels:
   - conda-forge
 dependencies:
   - python >=3.11,<3.12
+  - libstdcxx >=16  # The module in build/ needs the toolchain's. The one in the wheel does not.
   - pip
   - pip:
-      - keras >=3.15,<3.17
+      - keras >=3.16,<3.17
       - jax >=0.10,<0.11
       - numpy >=2,<3
       - h5py >=3.12,<4
@@ -16,3 +17,7 @@ dependencies:
       - protobuf >=5,<8
       - markdown-it-py >=3,<5
       - pillow >=11,<14
+      - pandas >=2,<4
+      - nanobind-backend >=1,<2
+      - pytest >=8,<10
+      - auditwheel >=6,<7

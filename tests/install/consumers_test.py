@@ -9,9 +9,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from build_folder import BUILD, CACHE, ROOT, cache_of
+from build_folder import BUILD, CACHE, ROOT, SYSTEM_PATH, cache_of, snapshot
 
-SYSTEM_PATH = "/usr/bin:/bin"
 CMAKE = CACHE["CMAKE_COMMAND"]
 TOOLCHAIN = {name: CACHE[name] for name in ("CMAKE_CXX_COMPILER", "CMAKE_MAKE_PROGRAM")}
 
@@ -100,12 +99,8 @@ class FetchContent(ConsumerTest):
         super().setUp()
         if not shutil.which("git"):
             self.skipTest("git is not installed")
-        # The working tree, so that what is not yet committed is tested too.
         origin = self.folder / "kerata.git"
-        git = ["git", "-C", ROOT, f"--git-dir={origin}", "--work-tree=.", "-c", "user.name=test", "-c", "user.email="]
-        self.execute("git", "init", "--bare", "--initial-branch=main", origin)
-        self.execute(*git, "add", "--all")
-        self.execute(*git, "commit", "--no-gpg-sign", "--message=Snapshot")
+        snapshot(origin)
 
         self.source = self.folder / "kerata"
         self.binary = self.source / "build"

@@ -113,7 +113,9 @@ Paths package_folders() {
   }
   prefixes.insert(prefixes.end(), {"/usr/local", "/usr"});
 
-  Paths folders{library_folder().parent_path() / kPluginFolder};
+  const fs::path own_prefix = library_folder().parent_path();
+  const bool is_from_wheel = path_exists(own_prefix / "__init__.py");
+  Paths folders{is_from_wheel ? own_prefix.parent_path() : own_prefix / kPluginFolder};
   for (const fs::path& home : path_list("HOME")) folders.push_back(home / ".local" / kPluginFolder);
   std::ranges::copy(path_list("PYTHONPATH"), std::back_inserter(folders));
   for (const fs::path& prefix : prefixes) {
