@@ -3,15 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from keras.src import tree
-from keras.src.backend.common import KerasTensor, StatelessScope, SymbolicScope
+from keras.src.backend.common import KerasTensor, KerasVariable, StatelessScope, SymbolicScope
 
 from keras_kerata import _native
-from keras_kerata.src.tensor import Tensor, held_as
+from keras_kerata.src.tensor import Tensor, convert_to_tensor, held_as
 
 # What stands for an unknown size, in the first two that the function takes. Those are far apart, so that a size still
 # differs after strides. The rest are for a function that needs sizes with many divisors, or small ones.
 _MADE_UP_SIZES = (83, 331, 3840, 7680, 48, 24, 2, 1)
+
+
+def _as_tensor(x: Any) -> Any:
+    return convert_to_tensor(x) if isinstance(x, KerasVariable | np.ndarray | np.number | int | float) else x
 
 
 def _sketch(fn: Callable[..., Any], arguments: Any, size: int) -> Any:
@@ -22,7 +27,7 @@ def _sketch(fn: Callable[..., Any], arguments: Any, size: int) -> Any:
 
     def call() -> Any:
         args, kwargs = tree.map_structure(stand_in, arguments)
-        return fn(*args, **kwargs)
+        return tree.map_structure(_as_tensor, fn(*args, **kwargs))
 
     with StatelessScope(), SymbolicScope():
         return _native.sketch(call)
