@@ -4,6 +4,7 @@
 
 #include "casters.h"
 #include "core/stopwatch.h"
+#include "kerata/device.h"
 #include "kerata/interrupt.h"
 
 namespace kerata::python {
@@ -43,8 +44,9 @@ void run_released(const std::function<void()>& work) {
   }
 }
 
-// Data loaders fork from a thread of their own, and the child must not find a step half done.
-void bind_running(nb::module_& /*module*/) {
+void bind_running(nb::module_& module) {
+  module.def("set_num_threads", set_num_threads);
+  // Data loaders fork from a thread of their own, and the child must not find a step half done.
   nb::module_::import_("os").attr("register_at_fork")(
       nb::arg("before") = nb::cpp_function([] { lock_variables().release(); }),
       nb::arg("after_in_parent") = nb::cpp_function([] { variables_mutex.unlock(); }),

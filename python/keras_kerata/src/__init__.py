@@ -1,10 +1,10 @@
 """What Keras takes from a backend."""
 
 from keras.src.backend.common import get_keras_mask, set_keras_mask  # KerasHub looks for these two here.
-from keras.src.backend.common.name_scope import name_scope
 
 from keras_kerata.src import distribution_lib, ops, random, rnn
 from keras_kerata.src.devices import device_scope
+from keras_kerata.src.name_scope import name_scope
 from keras_kerata.src.shapes import compute_output_spec
 from keras_kerata.src.variable import Variable
 

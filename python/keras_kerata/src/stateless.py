@@ -5,8 +5,9 @@ cannot see, so they become further results.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from keras.src import tree
 from keras.src.backend.common import AutocastScope, KerasVariable, StatelessScope, get_stateless_scope
 
 from keras_kerata.src.tensor import Tensor
@@ -29,6 +30,10 @@ def stored_value(variable: KerasVariable) -> Tensor:
     with AutocastScope(None):
         value: Tensor = variable.value
     return value
+
+
+def read_variables(structure: Any) -> Any:
+    return tree.map_structure(lambda x: x.value if isinstance(x, KerasVariable) else x, structure)
 
 
 class ScopedAssignments:
