@@ -148,7 +148,8 @@ void decode(const Values& /*values*/, const Config& config, DType& dtype) {
 }
 
 void decode(const Values& /*values*/, const Config& config, bool& truth) {
-  truth = !config.is_null() && config.as_bool();
+  const Config& given = without_array(config);
+  truth = given.is_integer() ? detail::integer_within(given, 0, 1) == 1 : !given.is_null() && given.as_bool();
 }
 
 void decode(const Values& /*values*/, const Config& config, std::string& text) { text = config.as_string(); }

@@ -12,8 +12,16 @@ namespace {
 // Each part is a tensor of its own, also an empty one.
 constexpr std::int64_t kMostParts = std::int64_t{1} << 20;
 
+// A C++ number takes the others' type only while it is one, so this comes before any reshaping.
+Tensors in_common_type(Tensors parts) {
+  const DType dtype = tensor::result_type(parts);
+  for (Tensor& part : parts) part = cast(part, dtype);
+  return parts;
+}
+
 // Joins the parts, after each has been given the new axes that `added` names for its rank.
-Tensor join_expanded(Tensors parts, int axis, const std::vector<Axes>& added) {
+Tensor join_expanded(const Tensors& given, int axis, const std::vector<Axes>& added) {
+  Tensors parts = in_common_type(given);
   for (Tensor& part : parts) {
     if (part.rank() < std::ssize(added)) part = expand_dims(part, added[part.rank()]);
   }
@@ -36,12 +44,13 @@ Tensor concatenate(const Tensors& xs, int axis) {
 
 Tensor append(const Tensor& x1, const Tensor& x2, std::optional<int> axis) {
   KERATA_OPERATION("numpy.Append", append, x1, x2, axis);
-  return axis ? concatenate({x1, x2}, *axis) : concatenate({ravel(x1), ravel(x2)}, 0);
+  const Tensors parts = in_common_type({x1, x2});
+  return axis ? concatenate(parts, *axis) : concatenate({ravel(parts[0]), ravel(parts[1])}, 0);
 }
 
 Tensor stack(const Tensors& x, int axis) {
   KERATA_OPERATION("numpy.Stack", stack, x, axis);
-  Tensors expanded = x;
+  Tensors expanded = in_common_type(x);
   for (Tensor& part : expanded) part = expand_dims(part, axis);
   return concatenate(expanded, axis);
 }

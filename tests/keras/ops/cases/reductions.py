@@ -16,6 +16,7 @@ CASES = [
     *[case(op, floats(2, 0), 1) for op in ["sum", "prod", "mean", "all", "logsumexp"]],
     *[case(op, floats(2, 300, low=0, dtype="bfloat16"), 1) for op in ["sum", "mean"]],
     case("sum", floats(2, 3), ()),
+    case("sum", floats(2, 3), 0, keepdims=1),
     case("sum", floats(2, 3), (1, -1)).refused("named twice"),
     case("prod", array([[2.0, 0, 3], [0, 0, 5]]), 1),
     case("prod", BYTES, 0, dtype="int8"),
