@@ -27,7 +27,7 @@ Value marked_as_batch(const Value& x) {
 // A replica's rows of `batch`, padded with NaN.
 Array share_with_nan(const Array& batch, int replica, int replicas) {
   const std::int64_t rows = batch.shape()[0], share = share_of(rows, replicas);
-  const Array padded = concatenate({batch, Array::full(batch.shape().with(0, share * replicas - rows), NAN)});
+  const Array padded = kerata::concatenate({batch, Array::full(batch.shape().with(0, share * replicas - rows), NAN)});
   return padded.slice(replica * share, (replica + 1) * share);
 }
 
