@@ -67,7 +67,11 @@ Task connect_task(std::string_view address) {
   if (known == by_task.end()) {
     by_task.push_back({full, module.connect(full).release()});
   } else if (known->client->is_lost()) {
-    known->client = module.connect(full).release();
+    try {
+      known->client = module.connect(full).release();
+    } catch (const InputError& error) {  // The address was right, so the caller is not to blame.
+      throw Error(fmt::format("lost the worker at {}, and all that it held: {}", full, error.what()));
+    }
   }
   return connections().task(number);
 }
