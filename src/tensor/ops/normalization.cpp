@@ -110,13 +110,20 @@ Moments moments(const Tensor& x, const AxisList& axes, bool keepdims, bool synch
     const Tensor own = mean(values, axes, keep);
     return synchronized ? all_reduce(own) / num_replicas() : own;
   };
-  const Tensor wide = cast(x, DType::Float32), center = average(wide, true);
-  const Tensor variance = average(tensor::squared_deviations(wide, center), keepdims);
   const DType dtype = tensor::float_dtype(x.dtype());
   const auto narrow = [&](const Tensor& moment) {
     constexpr double kLargestHalf = 65504;  // Keras keeps both narrow types within it.
     return dtype == DType::Float32 ? moment : cast(clip(moment, -kLargestHalf, kLargestHalf), dtype);
   };
+  const Tensor wide = cast(x, DType::Float32);
+  // Those of each feature over a batch have a kernel that takes one pass.
+  if (const Axes kept = other_axes(x.shape(), axes.resolve(x.shape()));
+      x.rank() > 1 && kept == Axes{x.rank() - 1} && x.shape().elements() > 0 && num_replicas() == 1) {
+    const auto [center, variance] = tensor::batch_moments(wide, ones(only_along(x.shape(), {}), DType::Bool), kept[0]);
+    const Shape shape = keepdims ? only_along(x.shape(), kept) : center.shape();
+    return {narrow(reshape(center, shape)), narrow(reshape(variance, shape))};
+  }
+  const Tensor center = average(wide, true), variance = average(tensor::squared_deviations(wide, center), keepdims);
   return {narrow(reshape(center, variance.shape())), narrow(variance)};
 }
 

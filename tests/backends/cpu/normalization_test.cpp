@@ -39,6 +39,25 @@ Tensors moments_of_last_axis(const Tensor& x, const Tensor& counted) {
   return {mean, variance};
 }
 
+TEST(CpuMoments, OfEachFeatureTakeOnePassAlsoWhenTheOpIsCalled) {
+  RandomInputs in(1);
+  for (const Shape& shape : {Shape{3, 50, 19}, Shape{19}, Shape{3, 50, 19}}) in.floats(shape);
+  const graph::Graph graph = graph_on(in, [](const Tensors& a) {
+    const auto loss = [&](const Tensors& at) {
+      const Tensor x = relu(at[0]);
+      const auto [mean, variance] = moments(x, {0, 1});
+      return sum(batch_normalization(x, mean, variance, -1, {}, at[1]) * a[2]);
+    };
+    const auto [value, gradients] = value_and_grad(loss, Tensors{a[0], a[1]});
+    return gradients;
+  });
+  const auto takes_moments = [](const backends::cpu::Group& group) {
+    return group.anchor && group.anchor->op == graph::Op::Composite;
+  };
+  EXPECT_EQ(std::ranges::count_if(groups_of(graph), takes_moments), 1);
+  expect_reference_results_of(in, graph);
+}
+
 TEST(CpuMoments, ComeFromTheKernelThatMakesTheirTerms) {
   for (int seed = 0; seed < 6; ++seed) {
     SCOPED_TRACE(seed);

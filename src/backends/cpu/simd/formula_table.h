@@ -127,7 +127,7 @@ inline constexpr std::array kOthers = trace_all(
     [](Floats a, Floats b, Floats yes, Floats no) { return where(a < b, yes, no); },
     [](Floats a, Floats b, Floats yes, Floats no) { return where(a <= b, yes, no); },
 
-    // Normalizations. The first is also a moving average, and the last two are gradients through a batch's statistics.
+    // Normalizations. The first is also a moving average, and the last four are gradients through a batch's statistics.
     [](Floats x, Floats m, Floats f, Floats o) { return normalized(x, m, f, o); },
     [](Floats x, Floats m, Floats f, Floats o) { return max(normalized(x, m, f, o), 0); },
     [](Floats x, Floats m, Floats f, Floats o, Floats skip) { return normalized(x, m, f, o) + skip; },
@@ -145,6 +145,10 @@ inline constexpr std::array kOthers = trace_all(
     [](Floats g, Floats f, Flags counted, Floats x, Floats m, Floats slope, Floats o) {
       return g * f + where(counted, normalized(x, m, slope, o), 0);
     },
+    [](Floats g, Floats f, Floats x, Floats m, Floats slope, Floats o) {
+      return where(0 < x, g * f + normalized(x, m, slope, o), 0);
+    },
+    [](Floats g, Floats f, Floats x, Floats m, Floats slope, Floats o) { return g * f + normalized(x, m, slope, o); },
 
     // Optimizers.
     [](Floats a, Floats b, Floats c, Floats d) { return a * b + c * d; },

@@ -12,6 +12,8 @@ def heads(steps, count=2, dtype="float32"):
 CASES = [
     case("moments", floats(2, 3, 4), [1]),
     case("moments", floats(2, 3, 4, low=100, high=104), [0, -1], keepdims=True),
+    case("moments", floats(5, 3, 4, low=100, high=104), [0, 1], keepdims=True),
+    case("moments", floats(6, 4), [0]),
     case("moments", ints(3, 4), [0, 1]),
     case("moments", array([[-3000, 3000], [1, 2]], dtype="float16"), [1]),
     case("normalize", floats(2, 5)),
