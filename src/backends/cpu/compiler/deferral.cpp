@@ -96,4 +96,8 @@ void Deferral::expect_runs(std::int64_t runs) {
   for (const std::shared_ptr<DeferredTable>& table : tables_) table->expect_runs(runs);
 }
 
+void Deferral::stop(const Frame& frame) {
+  for (const std::shared_ptr<DeferredTable>& table : tables_) table->stop(frame);
+}
+
 }  // namespace kerata::backends::cpu

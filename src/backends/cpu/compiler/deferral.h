@@ -18,6 +18,8 @@ class Deferral {
   // False if the group concerns no such table, and is left to its kernel.
   bool lower(Lowering& lowering, const Group& group);
   void expect_runs(std::int64_t runs);
+  // For a run that skips its updates: makes the tables whole, and defers nothing in the runs that are left.
+  void stop(const Frame& frame);
 
  private:
   std::vector<std::shared_ptr<DeferredTable>> tables_;

@@ -25,7 +25,10 @@ void send_to(Slot destination, const graph::Value& result, Lowering& lowering) {
 }  // namespace
 
 Program::Program(const graph::Graph& given, int state, const Settings& settings) {
-  const graph::Graph graph = rewrite_for_kernels(given, settings);
+  graph::Graph graph = given;
+  // A step that packs a fixed parameter, or that other ranks wait for, cannot be skipped.
+  if (settings.fixed.empty() && settings.collectives == nullptr) guard_ = Guard(graph, state);
+  graph = rewrite_for_kernels(std::move(graph), settings);
   const std::vector<Group> groups = group_into_kernels(graph.results);
   Lowering lowering(graph, state, settings, find_placements(groups, graph.results));
   if (settings.collectives != nullptr) {
@@ -36,11 +39,13 @@ Program::Program(const graph::Graph& given, int state, const Settings& settings)
       if (!deferral_.lower(lowering, group)) group.kernel->lower(lowering, group);
     }
   }
-  for (int i = 0; i < std::ssize(graph.results); ++i) {
+  for (int i = 0; i < std::ssize(given.results); ++i) {
     result_slots_.push_back(i < state ? i : lowering.add_slot({graph.results[i]->type.bytes(), true}));
     send_to(result_slots_[i], graph.results[i], lowering);
   }
+  guard_.lower(lowering, graph.results);
   steps_ = schedule(std::move(lowering.steps), lowering.slots);
+  unguarded_steps_ = guard_.divide(steps_, lowering.slots);
   plan_ = plan_memory(steps_, lowering.slots);
 
   for (const SlotInfo& slot : lowering.slots) {
@@ -60,8 +65,16 @@ void Program::bind_arena(std::byte* arena) {
 
 void Program::run(const Workers& workers, bool fixed_changed) {
   for (const auto& result : plan_.written_home) addresses_[result.slot] = addresses_[result.destination];
-  run_steps(steps_, {addresses_.data(), workers, fixed_changed});
+  const Frame frame{addresses_.data(), workers, fixed_changed};
+  run_steps(std::span(steps_).first(unguarded_steps_), frame);
+  const bool is_held = guard_.holds(frame);
+  if (is_held) {
+    deferral_.stop(frame);
+  } else {
+    run_steps(std::span(steps_).subspan(unguarded_steps_), frame);
+  }
   for (const auto& result : plan_.copied_home) {
+    if (is_held && guard_.covers(result.destination)) continue;
     std::memcpy(addresses_[result.destination], addresses_[result.slot], result.bytes);
   }
 }

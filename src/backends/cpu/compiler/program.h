@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "backends/cpu/compiler/deferral.h"
+#include "backends/cpu/compiler/guard.h"
 #include "backends/cpu/compiler/memory_plan.h"
 
 namespace kerata::backends::cpu {
@@ -29,7 +30,9 @@ class Program {
 
  private:
   Deferral deferral_;
+  Guard guard_;
   std::vector<Step> steps_;
+  std::size_t unguarded_steps_ = 0;  // They come first.
   MemoryPlan plan_;
   std::vector<Slot> result_slots_;
   std::vector<Array> constants_;

@@ -51,7 +51,7 @@ std::vector<KernelTime> KernelProfile::kernels() const {
   return {recording_->kernels.begin(), recording_->kernels.end()};
 }
 
-void backends::cpu::run_steps(const std::vector<Step>& steps, const Frame& frame) {
+void backends::cpu::run_steps(std::span<const Step> steps, const Frame& frame) {
   if (KernelProfile::Recording* recording = KernelProfile::Recording::newest) {
     for (const Step& step : steps) recording->run(step, frame);
   } else {

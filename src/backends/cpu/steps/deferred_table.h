@@ -30,6 +30,10 @@ class DeferredTable {
     runs_left_ = runs;
     missed_ = 0;
   }
+  void stop(const Frame& frame) {
+    if (missed_ > 0) settle(frame);
+    runs_left_ = 0;
+  }
 
  private:
   static constexpr std::int64_t kMostMissed = 16;
