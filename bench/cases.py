@@ -6,6 +6,8 @@ GEOMETRIC_MEAN_TARGET = 2.75
 THREADS_TARGET = 1.7  # Two against one, on a step that takes over LONG_STEP_MS.
 LONG_STEP_MS = 20
 ACCURACY_TARGET = 0.3  # The most points between bf16 and f32.
+PYTHON_TARGET, SHORT_STEP_PYTHON_TARGET = 0.9, 0.75  # The share of its speed in C++ that a model keeps in Keras.
+SHORT_STEP_MS = 2
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Case:
     warmup: int  # The steps after which the share of zeros, which Kerata skips, has settled.
     target: float | None = 1.5
     memory_target: float | None = 0.75  # The largest share of the leanest peer's peak.
-    variant: str = "f32"  # Or bf16; predict, for one row; lean, for a peer's least memory; or accuracy.
+    variant: str = "f32"  # Or another of VARIANTS, or lean, for a peer's least memory.
 
     @property
     def name(self) -> str:
@@ -49,8 +51,12 @@ CASES = {case.model: case for case in (*EVERYDAY, LONG_SEQUENCE, *REFERENCE)}
 # The models that train on MNIST, and their steps before an accuracy is measured: by default, and in a whole training.
 MNIST_STEPS = {"mlp": (295, 295), "big-mlp": (469, 2345), "convnet": (50, 1500), "wide-conv": (40, 295)}
 
+# For Keras on Kerata, where a step takes under 10 ms: about as many as `fit` in C++ puts in one call.
+STEPS_PER_EXECUTION = {"gru-forecast": 10, "recommender": 16, "tabular": 50}
+
 VARIANTS = {
     "f32": list(CASES.values()),
+    "python": [replace(case, variant="python", target=None, memory_target=None) for case in EVERYDAY],
     "predict": [replace(CASES["nonneg"], variant="predict", batch_size=1, target=10)],
     "bf16": [replace(case, variant="bf16", target=None, memory_target=None) for case in CASES.values()],
     "accuracy": [replace(CASES[model], variant="accuracy") for model in MNIST_STEPS],

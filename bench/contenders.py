@@ -7,10 +7,11 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -107,6 +108,12 @@ def peer_entrant(peer: str, case: Case, folder: Path, settings: Settings, prefix
     return Entrant(case, command, peer_environment(peer, prefix, settings))
 
 
+def keras_on_kerata_entrant(package: Path, case: Case, folder: Path, settings: Settings) -> Entrant:
+    """The program of the other Keras backends, with the Python and the Keras that JAX has."""
+    backend = {"KERAS_BACKEND": "kerata", "KERAS_ALLOW_UNOFFICIAL_BACKEND": "1", "PYTHONPATH": str(package)}
+    return replace(peer_entrant("jax", case, folder, settings), environment=os.environ | backend)
+
+
 class Contender:
     """A living process. It is stopped between its rounds, so that no thread of its own can spin in another's."""
 
@@ -165,6 +172,15 @@ def race(entrants: dict[str, Entrant], rounds: int, seconds: float) -> dict[str,
                 contender.run_round(seconds)
             order.reverse()  # So that a drift in the machine's speed favours nobody.
         return {contender.name: contender.result for contender in contenders}
+
+
+def time_to_answer(name: str, entrant: Entrant) -> Result:
+    """Starts a contender with the machine to itself, and ends it at its first answer."""
+    with ExitStack() as stack:
+        started = time.perf_counter()
+        contender = Contender(name, entrant, stack)
+        contender.await_answer()
+        return contender.result | {"answered_s": time.perf_counter() - started}
 
 
 def kerata_bench(program: Path, *arguments: str, environment: Mapping[str, str] | None = None) -> Result:

@@ -7,12 +7,25 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cases import ACCURACY_TARGET, EVERYDAY, GEOMETRIC_MEAN_TARGET, LONG_STEP_MS, THREADS_TARGET, VARIANTS, Case
+from cases import (
+    ACCURACY_TARGET,
+    EVERYDAY,
+    GEOMETRIC_MEAN_TARGET,
+    LONG_STEP_MS,
+    PYTHON_TARGET,
+    SHORT_STEP_MS,
+    SHORT_STEP_PYTHON_TARGET,
+    THREADS_TARGET,
+    VARIANTS,
+    Case,
+)
 from contenders import CORES, PEERS, Result
 
 INSTRUCTION_SETS = ("avx2", "avx512f", "avx512_bf16", "amx_bf16", "asimd", "sve")
 KERATA, ONE_THREAD, TWO_THREADS = "Kerata", "Kerata, one thread", "Kerata, two threads"
 MODEL_PREDICT, KERATA_F32 = "Kerata, Model::predict", "Kerata, f32"
+KERAS_ON_KERATA = "Keras on Kerata"
+KERAS_BACKENDS = {"kerata": KERAS_ON_KERATA} | {peer: name for peer, name in PEERS.items() if peer != "pytorch"}
 
 Results = dict[str, Result]  # Of one case, by contender. A peer in another variant is "PEER, VARIANT".
 Measured = list[tuple[Case, Results]]
@@ -108,6 +121,25 @@ def speed_rows(measured: Measured) -> Iterator[Row]:
                     yield [f"**geometric mean of the eleven{suffix}**", "", "", "", *mean.cells(target)]
 
 
+def python_rows(measured: Measured) -> Iterator[Row]:
+    for case, results in measured:
+        if case.variant == "python":
+            cpp, python = results[KERATA], results[KERAS_ON_KERATA]
+            share = Ratio.of(cpp, python)
+            target = SHORT_STEP_PYTHON_TARGET if statistics.median(cpp["rounds_ms"]) < SHORT_STEP_MS else PYTHON_TARGET
+            shares = [f"{share.median:.0%}", f"{share.low:.0%} to {share.high:.0%}", f"{target:.0%}"]
+            yield [f"`{case.model}`", step(cpp), step(python), *shares, verdict(share.median >= target)]
+
+
+def first_step_rows(measured: Measured) -> Iterator[Row]:
+    for case, results in measured:
+        if case.variant == "python":
+            times = [results.get(f"{name}, first step", {}).get("answered_s") for name in KERAS_BACKENDS.values()]
+            others = list(filter(None, times[1:]))
+            cells = [f"{seconds:.1f} s" if seconds else "" for seconds in times]
+            yield [f"`{case.model}`", *cells, verdict(times[0] < min(others)) if others else ""]
+
+
 def memory_rows(measured: Measured) -> Iterator[Row]:
     for case, results in measured:
         peers = peers_in(results)
@@ -144,13 +176,15 @@ def process_rows(measured: Measured) -> Iterator[Row]:
 
 
 def summary(case: Case, results: Results) -> str:
-    rows = [*speed_rows([(case, results)]), *accuracy_rows([(case, results)])]
-    return " | ".join(filter(None, rows[0]))
+    tables = (speed_rows, python_rows, accuracy_rows)
+    return " | ".join(filter(None, next(row for make_rows in tables for row in make_rows([(case, results)]))))
 
 
 # Each table's columns, how they are aligned, and its rows.
 TABLES = (
     ("step | Kerata | fastest peer | which is | ratio | spread | target | met", "lrrlrrrl", speed_rows),
+    (f"step | C++ | {KERAS_ON_KERATA} | share of the speed | spread | target | met", "lrrrrrl", python_rows),
+    (f"time to the first step | {' | '.join(KERAS_BACKENDS.values())} | soonest", "lrrrrl", first_step_rows),
     ("peak memory | Kerata | leanest peer | which is | share | target | met", "lrrlrrl", memory_rows),
     ("step | two threads | one thread | ratio | spread | target | met", "lrrrrrl", thread_rows),
     ("test accuracy | bf16 | f32 | points | target | met", "lrrrrl", accuracy_rows),

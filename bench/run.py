@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import report
+import through_python
 import tuning
 from cases import CASES, LONG_SEQUENCE, MNIST_STEPS, VARIANTS, Case
 from contenders import (
@@ -37,7 +38,7 @@ def count(text: str) -> int:
 
 def parse_arguments() -> argparse.Namespace:
     has_bf16 = "avx512_bf16" in report.instruction_sets() and not os.environ.get("KERATA_MAX_ISA")
-    rows = list(VARIANTS) if has_bf16 else ["f32", "predict"]
+    rows = list(VARIANTS) if has_bf16 else ["f32", "python", "predict"]
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--rows", nargs="+", choices=VARIANTS, default=rows, help="bf16 and accuracy need a CPU that has bf16")
@@ -53,9 +54,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--data", type=Path, help="a folder with MNIST's IDX files, or with mnist.npz")
     add("--build", type=Path, default=BENCH.parent / "build", help="where Kerata is built, and the results go")
     add("--generated", type=Path, help="where the models and their data are written (default: BUILD/bench-cases)")
+    add("--package", type=Path, help="a folder that holds keras_kerata (default: BUILD/bench-python)")
     arguments = parser.parse_args()
     arguments.build = arguments.build.resolve()
+    arguments.package = (arguments.package or arguments.build / "bench-python").resolve()
     arguments.generated = (arguments.generated or arguments.build / "bench-cases").resolve()
+    if "python" in arguments.rows and not (arguments.package / "keras_kerata").is_dir():
+        parser.error(f"expected keras_kerata in {arguments.package}; `make bench` unpacks the wheel there")
     if not has_bf16 and {"bf16", "accuracy"} & set(arguments.rows):
         parser.error("this CPU has no bf16 products, so those rows would be measured in f32")
     return arguments
@@ -107,6 +112,8 @@ def accuracy(case: Case, precision: str, arguments: argparse.Namespace) -> Resul
 def measure(case: Case, arguments: argparse.Namespace) -> report.Results:
     if case.variant == "accuracy":
         return {report.KERATA: accuracy(case, "bf16", arguments), report.KERATA_F32: accuracy(case, "f32", arguments)}
+    if case.variant == "python":
+        return through_python.measure(case, arguments)
     entrants = kerata_entrants(case, arguments)
     for name, (peer, rival, settings) in rivals(case, arguments).items():
         entrants[name] = peer_entrant(peer, rival, arguments.generated, settings)
@@ -117,8 +124,11 @@ def method(case: Case, arguments: argparse.Namespace) -> Result:
     """A saved case is measured again if this has changed."""
     if case.variant == "accuracy":
         return {"full_training": arguments.full_training, "seeds": arguments.seeds}
+    timing = {"rounds": arguments.rounds, "seconds": arguments.seconds, "warmup": case.warmup}
+    if case.variant == "python":
+        return timing | through_python.method(case, arguments)
     settings = {name: settings for name, (_, _, settings) in rivals(case, arguments).items()}
-    return {"rounds": arguments.rounds, "seconds": arguments.seconds, "warmup": case.warmup, "peers": settings}
+    return timing | {"peers": settings}
 
 
 def identity(build: Path) -> Result:
@@ -149,7 +159,7 @@ def main() -> int:
     for case in cases:
         started = time.monotonic()
         try:
-            if (arguments.record or arguments.tune) and case.variant != "accuracy":
+            if (arguments.record or arguments.tune) and case.variant not in ("accuracy", "python"):
                 for rival in rival_cases(case):
                     tuning.renew(rival, arguments.peers or PEERS, arguments.generated, arguments.tune)
             used = method(case, arguments)

@@ -5,10 +5,11 @@ import importlib
 import keras
 
 from keras_models import MODELS, make_model
-from task import PREDICTED_ROWS, Rounds, Task, predict_rows
+from task import PREDICTED_ROWS, WARMUP_LAPS, Rounds, Task, predict_rows
 
-BACKEND = importlib.import_module(keras.backend.backend())
-VERSION = f"Keras {keras.__version__} on {BACKEND.__name__} {BACKEND.__version__}"
+NAME = keras.backend.backend()
+BACKEND = importlib.import_module("keras_kerata._native" if NAME == "kerata" else NAME)
+VERSION = f"Keras {keras.__version__} on {NAME} {BACKEND.version if NAME == 'kerata' else BACKEND.__version__}"
 
 
 def train(task: Task) -> None:
@@ -19,7 +20,7 @@ def train(task: Task) -> None:
     jit_compile = task.settings.get("jit_compile", "auto")
     model = make_model(task.model, steps_per_execution=steps_per_lap, jit_compile=jit_compile)
 
-    rounds = Rounds(VERSION, model.count_params(), steps_per_lap)
+    rounds = Rounds(VERSION, model.count_params(), steps_per_lap, task.settings.get("warmup_laps", WARMUP_LAPS))
     timing = keras.callbacks.LambdaCallback(
         on_epoch_begin=lambda *_: rounds.begin_epoch(),
         on_train_batch_end=lambda _, logs: rounds.end_lap(float(logs["loss"])),  # Reading it waits for the step.
@@ -31,10 +32,10 @@ def predict(task: Task) -> None:
     """Calls the backend's compiled function, with the weights in it. `Model.predict` would take milliseconds."""
     model = make_model(task.model)
     rounds = Rounds(VERSION, model.count_params(), PREDICTED_ROWS)
-    if keras.backend.backend() == "jax":
+    if NAME == "jax":
         jitted = BACKEND.jit(lambda x: model(x, training=False))
         predict_rows(task, rounds, lambda row: jitted(row).block_until_ready(), BACKEND.device_put)
-    elif keras.backend.backend() == "tensorflow":
+    elif NAME == "tensorflow":
         jit_compile = task.settings.get("jit_compile", False)
         function = BACKEND.function(lambda x: model(x, training=False), jit_compile=jit_compile)
         row = BACKEND.TensorSpec((1, *MODELS[task.model].shape))
@@ -47,6 +48,6 @@ def predict(task: Task) -> None:
 if __name__ == "__main__":
     given = Task.from_command_line()
     keras.utils.set_random_seed(0)
-    if keras.backend.backend() == "torch":
+    if NAME == "torch":
         BACKEND.set_flush_denormal(True)  # As every other contender does.
     (predict if given.variant == "predict" else train)(given)

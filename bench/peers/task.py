@@ -53,9 +53,10 @@ class Rounds:
     A lap goes from the end of one step to the end of a later one, so that fetching a batch counts.
     """
 
-    def __init__(self, version: str, weights: int, steps_per_lap: int = 1) -> None:
+    def __init__(self, version: str, weights: int, steps_per_lap: int = 1, warmup_laps: int = WARMUP_LAPS) -> None:
         self.identity = {"version": version, "weights": weights}
         self.steps_per_lap = steps_per_lap
+        self.warmup_laps = warmup_laps
         self.laps = 0
         self.lap_seconds: list[float] = []
         self.lap_start = self.round_end = time.perf_counter()
@@ -74,7 +75,7 @@ class Rounds:
         if self.laps != self.skipped_lap:
             self.lap_seconds.append(now - self.lap_start)
         self.lap_start = now
-        if self.laps < WARMUP_LAPS or now < self.round_end or not self.lap_seconds:
+        if self.laps < self.warmup_laps or now < self.round_end or not self.lap_seconds:
             return
         self.answer(float(loss))
         seconds = float(sys.stdin.readline() or sys.exit())
