@@ -12,6 +12,7 @@ import keras
 import numpy as np
 import pytest
 from keras import ops
+
 from keras_kerata.src import ops as backend
 from keras_kerata.src.tensor import Tensor
 from keras_kerata.src.tracing import evaluate

@@ -15,6 +15,7 @@ def vectorize(
 ) -> Callable[..., Any]:
     """`pyfunc` gets the arguments that are excluded, None or passed by keyword as they are."""
 
+    @functools.wraps(pyfunc)
     def vectorized(*args: Any, **kwargs: Any) -> Any:
         places = [place for place, arg in enumerate(args) if arg is not None and place not in (excluded or ())]
         results: list[Nest] = []
@@ -25,7 +26,8 @@ def vectorize(
             results.append(Nest.of_values(pyfunc(*given, **kwargs)))
             return results[-1].tensors
 
-        tensors = _native.vectorize(flat, signature or "", [convert_to_tensor(args[place]) for place in places])
+        wholes = [convert_to_tensor(args[place]) for place in places]
+        tensors = evaluate(lambda: _native.vectorize(flat, signature or "", wholes))
         return results[-1].rebuild(tensors)
 
-    return functools.wraps(pyfunc)(lambda *args, **kwargs: evaluate(lambda: vectorized(*args, **kwargs)))
+    return vectorized
