@@ -109,9 +109,8 @@ def peer_entrant(peer: str, case: Case, folder: Path, settings: Settings, prefix
 
 
 def keras_on_kerata_entrant(package: Path, case: Case, folder: Path, settings: Settings) -> Entrant:
-    """The program of the other Keras backends, with the Python and the Keras that JAX has."""
     backend = {"KERAS_BACKEND": "kerata", "KERAS_ALLOW_UNOFFICIAL_BACKEND": "1", "PYTHONPATH": str(package)}
-    return replace(peer_entrant("jax", case, folder, settings), environment=os.environ | backend)
+    return replace(peer_entrant("kerata", case, folder, settings), environment=os.environ | backend)
 
 
 class Contender:

@@ -8,4 +8,3 @@ dependencies:
       - keras >=3.15,<4
       - jax >=0.10,<0.13
       - scipy >=1.14,<2  # Keras imports a part of JAX that needs it, which JAX leaves optional.
-      - nanobind-backend >=1,<2  # For Keras on Kerata, which runs here too.
