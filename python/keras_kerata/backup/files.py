@@ -1,4 +1,4 @@
-"""A folder of checkpoints. Each is a zip archive of `version`, `run.json`, and the bytes of the arrays that it names."""
+"""A folder of checkpoints. Each is a zip archive of `version`, `run.json` and the bytes of its arrays."""
 
 import fcntl
 import json

@@ -46,8 +46,10 @@ def thaw(frozen: Any, old: Any = None) -> Any:
     if not isinstance(frozen, list):
         return frozen
     kind, content = frozen
-    if kind in ("scalar", "array", "tensor"):
-        return {"scalar": lambda array: array[()], "array": np.array, "tensor": convert_to_tensor}[kind](content)
+    if kind == "tensor":
+        return convert_to_tensor(content)
+    if kind in ("scalar", "array"):
+        return content[()] if kind == "scalar" else np.array(content)
     if kind == "dict":
         result = old if isinstance(old, dict) else {}
         items = {(name := thaw(key)): thaw(item, result.get(name)) for key, item in content}

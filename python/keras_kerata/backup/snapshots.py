@@ -39,6 +39,7 @@ class Snapshots:
     def begin(self) -> None:
         """Comes after `on_train_begin`."""
         self._model = ModelState(self._run.model, self._first_batch.window())
+        self._compilation = self._run.model._compile_config
         self._callbacks = states_of(self._run.callbacks.callbacks)
 
     def are_weights_finite(self) -> bool:
@@ -48,6 +49,7 @@ class Snapshots:
         progress = self._run.progress
         return {
             "identity": self._identity,
+            "was_compiled_again": self._run.model._compile_config is not self._compilation,
             "first_randomness": self._first_randomness,
             "first_batch": self._first_checksum,
             "randomness": global_randomness(),
@@ -66,6 +68,8 @@ class Snapshots:
         """Why the run cannot go on from this state."""
         if (begun := state["epoch"] + (state["phase"] != "before")) > self._run.epochs:
             return f"it has reached epoch {begun}, and this one has {self._run.epochs}"
+        if state["was_compiled_again"]:
+            return "a callback had compiled its model again, which cannot be resumed, as a second `fit` can"
         saved_types = self._model.types(state["model"])
         return first_difference(state["identity"] + saved_types, self._identity + self._model.types())
 

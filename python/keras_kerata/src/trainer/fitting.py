@@ -1,4 +1,4 @@
-"""The loop over the epochs of `fit`, written so that a `Keeper` can save it between any two steps and take it up again."""
+"""The loop over the epochs of `fit`, which a `Keeper` can save between any two steps and take up again."""
 
 import contextlib
 import sys

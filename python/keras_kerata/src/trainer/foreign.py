@@ -49,6 +49,6 @@ def _foreign_habit(step: Callable[[Any], Any], error: Exception) -> str | None:
     for frame, _ in traceback.walk_tb(error.__traceback__):
         if "GradientTape" in frame.f_code.co_names:
             return "uses tf.GradientTape"
-        if frame.f_globals.get("__name__", "").startswith("jax.") and "grad" in frame.f_code.co_name:
+        if {"grad", "value_and_grad"} & set(frame.f_code.co_names) and "JAX" in str(error):
             return "uses jax.grad"
     return None

@@ -50,7 +50,7 @@ def index_count(table: Array) -> int | None:
 
 
 class Tables:
-    """The arrays of Keras's adapter. If they are `read_often` they stay on the device, where a step gathers its rows."""
+    """The arrays of Keras's adapter. Those that are `read_often` stay on the device, and a step gathers its rows."""
 
     def __init__(self, adapter: Any, placement: _native.Placement, read_often: bool) -> None:
         self._adapter = adapter
