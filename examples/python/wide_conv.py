@@ -2,6 +2,7 @@
 
 import digits
 import keras
+
 import keras_kerata
 
 options = digits.parser(__doc__).parse_args()

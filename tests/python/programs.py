@@ -133,8 +133,8 @@ def transformer_with_a_frozen_embedding():
 
 
 @program
-def stateful_gru_by_batches():
-    model = keras.Sequential([keras.Input(batch_shape=(2, 3, 2)), layers.GRU(3, stateful=True)])
+def gru_by_batches():
+    model = stack((3, 2), layers.GRU(3))
     model.compile("sgd", "mse", metrics=["mae"])
     found = trained(model, floats(6, 3, 2), floats(6, 3), predict=floats(2, 3, 2), batch_size=2, shuffle=False)
     batch = floats(2, 3, 2), floats(2, 3)

@@ -3,9 +3,10 @@
 import sys
 
 import keras
-import keras_kerata
 import numpy as np
 from keras import callbacks, layers
+
+import keras_kerata
 
 if len(sys.argv) > 1:
     keras.utils.set_random_seed(int(sys.argv[1]))

@@ -12,13 +12,14 @@ import zipfile
 from pathlib import Path
 
 import keras
-import keras_kerata
 import numpy as np
 import pytest
 from keras import callbacks, layers, ops
+from programs import floats
+
+import keras_kerata
 from keras_kerata import BackupAndRestore
 from keras_kerata.backup import files
-from programs import floats
 
 X, Y = floats(44, 4), floats(44, 1)
 RESUMABLE = [sys.executable, str(Path(__file__).with_name("resumable.py"))]
@@ -176,6 +177,15 @@ def test_a_signal_saves(number, hook, steps, tmp_path):
     np.testing.assert_equal(
         (resumed.history, resumed.model.get_weights()), (expected.history, expected.model.get_weights())
     )
+
+
+def test_a_run_goes_on_with_other_replicas(tmp_path):
+    expected = regressor().fit(X, Y, 8, 2, verbose=0).history
+    keras.utils.set_random_seed(0)
+    interrupt(tmp_path)
+    with keras.distribution.DataParallel(devices=keras.distribution.list_devices("xla-cpu")[:2]).scope():
+        resumed = regressor().fit(X, Y, 8, 2, verbose=0, callbacks=[BackupAndRestore(tmp_path)]).history
+    assert resumed["loss"] == pytest.approx(expected["loss"], 1e-4)
 
 
 def test_another_run_is_refused(tmp_path):

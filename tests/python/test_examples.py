@@ -1,5 +1,6 @@
 """The programs of examples/python, on a few made-up rows."""
 
+import json
 import os
 import re
 import subprocess
@@ -28,6 +29,16 @@ def test_a_classifier_learns_a_few_digits(name, tmp_path):
     output = run(name, "--data=digits.npz", "--epochs=5", folder=tmp_path)
     assert "Test accuracy: 1.0" in output
     assert name != "mlp" or "Replicas: 8" in output
+
+
+@pytest.fixture
+def worker(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERATA_CREDENTIALS", str(tmp_path / "client.pem"))
+    options = ["--json", "--device=cpu", "--listen=127.0.0.1:0", f"--credentials={tmp_path}"]
+    program = Path(os.environ["KERATA_TEST_BUILD"]) / "bin/kerata"
+    with subprocess.Popen([program, "serve", *options], stdout=subprocess.PIPE) as server:
+        yield json.loads(server.stdout.readline())["address"]
+        server.kill()
 
 
 def test_the_regression_trains_on_a_worker(tmp_path, worker):

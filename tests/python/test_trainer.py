@@ -2,13 +2,14 @@ import signal
 import threading
 
 import keras
-import keras_kerata
 import numpy as np
 import pytest
 from keras import layers, ops
 from keras.callbacks import LambdaCallback
-from keras_kerata.src.trainer import function
 from programs import floats, ids
+
+import keras_kerata
+from keras_kerata.src.trainer import function
 
 
 class Counting(keras.Sequential):
@@ -224,11 +225,15 @@ def test_a_layer_that_needs_values_runs_eagerly():
     assert len(set(model.layers[1].seen)) == 3 and (model.get_weights()[0] != before).any()
 
 
-def test_image_augmentation_is_compiled_all_the_same():
-    model = Counting([keras.Input((4, 4, 1)), layers.RandomRotation(0.1), layers.Flatten(), layers.Dense(1)])
+@pytest.mark.parametrize(
+    ("make", "traces"),
+    [(lambda: layers.RandomRotation(0.1), 1), (lambda: layers.AugMix(num_chains=1, chain_depth=1), 2)],
+)
+def test_image_augmentation_is_compiled_where_it_can_be(make, traces):
+    model = Counting([keras.Input((4, 4, 3)), make(), layers.Flatten(), layers.Dense(1)])
     model.compile("sgd", "mse")
-    model.fit(floats(24, 4, 4, 1), floats(24, 1), batch_size=8, verbose=0)
-    assert model.traces == 1
+    model.fit(floats(16, 4, 4, 3), floats(16, 1), batch_size=8, verbose=0)
+    assert model.traces == traces
 
 
 def test_ctrl_c_stops_fit_and_leaves_the_model_usable():
@@ -240,6 +245,17 @@ def test_ctrl_c_stops_fit_and_leaves_the_model_usable():
     steps = int(model.optimizer.iterations.numpy())
     assert np.isfinite(model.fit(*data, verbose=0).history["loss"][0])
     assert int(model.optimizer.iterations.numpy()) == steps + 2
+
+
+def test_a_stateful_layer_carries_its_state_from_batch_to_batch():
+    layer = layers.GRU(3, stateful=True)
+    model, x = keras.Sequential([keras.Input(batch_shape=(2, 4, 1)), layer]), floats(3, 2, 4, 1)
+    model.compile(keras.optimizers.SGD(0.0), "mse")
+    whole = layers.GRU(3)
+    whole.build((2, 12, 1))
+    whole.set_weights(layer.get_weights())
+    model.fit(x.reshape(6, 4, 1), floats(6, 3), batch_size=2, shuffle=False, verbose=0)
+    np.testing.assert_allclose(layer.states[0].numpy(), whole(np.concatenate(x, axis=1)), atol=1e-6)
 
 
 def test_no_data_is_an_error():

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from keras.src import tree
 from keras.src.backend.common import global_state
+from keras.src.layers import AugMix
 from keras.src.random.seed_generator import GLOBAL_SEED_GENERATOR
 
 from keras_kerata import _native
@@ -48,7 +49,9 @@ def can_be_traced(model: Any, layers: list[Any]) -> bool:
     # Keras's image augmentations refuse to be compiled on account of TensorFlow, and turn `jit_compile` off.
     refusing = [type(layer).__module__ for layer in layers if not layer.supports_jit]
     needlessly = all(module.startswith("keras.src.layers.preprocessing.image_preprocessing.") for module in refusing)
-    return not model.run_eagerly and (needlessly if refusing else bool(model.jit_compile))
+    # AugMix reads a tensor's value, unless it is JAX or TensorFlow that traces it.
+    is_eager = model.run_eagerly or any(isinstance(layer, AugMix) for layer in layers)
+    return not is_eager and (needlessly if refusing else bool(model.jit_compile))
 
 
 class StepFunction:

@@ -21,6 +21,7 @@ from keras_kerata.src.trainer.windows import (
 )
 
 MOST_ORDER_ENTRIES = 1 << 15
+MOST_SEARCHED_BYTES = 64 << 20  # The step checks the indices in a larger table.
 
 
 def is_plain(adapter: Any) -> bool:
@@ -38,12 +39,10 @@ def is_plain(adapter: Any) -> bool:
 
 def index_count(table: Array) -> int | None:
     """The least count that the table's values are below, if they are whole and none is negative."""
-    # Most tables of floats give themselves away in their first row. Wide ones are images, and too slow to look through.
-    if table.size == 0 or table.dtype.kind not in "iuf":
+    if table.dtype.kind not in "iuf" or not 0 < table.nbytes <= MOST_SEARCHED_BYTES:
         return None
-    if table.dtype.kind == "f" and (
-        table.ndim > 2 or any((part != np.floor(part)).any() for part in (table[:1], table))
-    ):
+    # Most tables of floats give themselves away in their first row.
+    if table.dtype.kind == "f" and any((part != np.floor(part)).any() for part in (table[:1], table)):
         return None
     most = table.max()
     return int(most) + 1 if table.min() >= 0 and most < 1 << 24 else None
