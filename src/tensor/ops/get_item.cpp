@@ -4,10 +4,13 @@
 #include "core/format.h"
 #include "graph/ops.h"
 #include "kerata/ops.h"
+#include "tensor/index_checks.h"
 #include "tensor/lowering.h"
 #include "tensor/operation.h"
 #include "tensor/ops/gathers.h"
 #include "tensor/ops/layout.h"
+#include "tensor/tensor_data.h"
+#include "tensor/trace.h"
 
 namespace kerata {
 namespace {
@@ -150,6 +153,62 @@ Tensor get_item(const Tensor& x, const std::vector<Subscript>& key) {
   for (const Subscript& item : key) std::visit(subscripting, item);
   return subscripting.result(runs == 1);
 }
+
+namespace from_python {
+namespace {
+
+// An item of a key from Python, where a slice may be `start : start + length` with a start that is computed.
+struct MovingItem {
+  std::int64_t length = 0;
+  Tensor start{};
+  Subscript fixed = Slice{};  // What is left to do.
+};
+
+// The `length` of `stop = start + length`, if that is a constant.
+std::optional<Array> constant_addend(const Tensor& stop, const Tensor& start) {
+  if (tensor::Trace::current() == nullptr) return {};
+  const graph::Value sum = tensor::node(stop), first = tensor::node(start);
+  if (sum->op != graph::Op::Add || !is_integer(sum->dtype()) || stop.rank() != 0) return {};
+  if (sum->operands[0] != first && sum->operands[1] != first) return {};
+  return tensor::constant_value(tensor::from_node(sum->operands[sum->operands[0] == first ? 1 : 0]));
+}
+
+Config encode(tensor::Values& values, const MovingItem& item) { return encode(values, item.fixed); }
+
+void decode(const tensor::Values& values, const Config& config, MovingItem& item) {
+  if (is_python_object(config, "__slice__")) {
+    const Config &fields = config.at("config"), &start = fields.at("start"), &stop = fields.at("stop");
+    if (tensor::is_tensor(start) && tensor::is_tensor(stop) && fields.at("step").is_null()) {
+      const auto first = tensor::decoded<Tensor>(values, start);
+      if (const std::optional<Array> length = constant_addend(tensor::decoded<Tensor>(values, stop), first)) {
+        item = {.length = static_cast<std::int64_t>(length->item()), .start = first};
+        return;
+      }
+    }
+  }
+  decode(values, config, item.fixed);
+}
+
+// The table of ops comes to this overload when a bound has no value. Keras's RandomCrop slices in this way.
+Tensor get_item(const Tensor& x, const std::vector<MovingItem>& key) {
+  KERATA_OPERATION("numpy.GetItem", get_item, x, key);
+  std::vector<Subscript> fixed(key.size());
+  std::ranges::transform(key, fixed.begin(), &MovingItem::fixed);
+  int left_over = x.rank(), axis = 0;
+  for (const Subscript& item : fixed) left_over -= axes_indexed_by(item);
+  Tensor windows = x;
+  for (const MovingItem& item : key) {
+    if (item.start.defined()) {
+      const tensor::IndexRule fits{.count = x.shape()[axis] - item.length + 1, .noun = "start"};
+      windows = dynamic_slice(windows, axis, tensor::checked_indices(item.start, fits), item.length);
+    }
+    axis += std::holds_alternative<Ellipsis>(item.fixed) ? left_over : axes_indexed_by(item.fixed);
+  }
+  return kerata::get_item(windows, fixed);
+}
+
+}  // namespace
+}  // namespace from_python
 
 Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop, std::int64_t step) {
   std::vector<Subscript> key(x.shape().resolve(axis), Slice{});
