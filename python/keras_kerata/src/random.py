@@ -1,6 +1,7 @@
 """The functions of `keras.random`. They have Keras's distributions, but other numbers."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from keras.src.backend.common import standardize_dtype
 from keras.src.random.seed_generator import SeedGenerator as SeedGenerator  # Keras's layers look for these two here.
@@ -11,7 +12,7 @@ from keras_kerata.src.arguments import converting
 from keras_kerata.src.operation import operation
 from keras_kerata.src.tensor import DTypeLike, Tensor, TensorLike
 
-Seed = int | SeedGenerator | Tensor | None
+Seed: TypeAlias = int | SeedGenerator | Tensor | None
 
 _seeded = converting("seed", lambda seed: seed if isinstance(seed, Tensor) else draw_seed(seed))
 _floats = converting("dtype", standardize_dtype)

@@ -34,9 +34,9 @@ def _recurrence(
 ) -> Sequence[Tensor]: ...
 
 
-def _fused(*operands: Any, return_sequences: bool, **options: Any) -> Outcome:
-    output, *states = _recurrence(*operands, return_sequences=return_sequences, **options)
-    return (output[:, -1], output, states) if return_sequences else (output, output[:, None], states)
+def _fused(*operands: Any, **options: Any) -> Outcome:
+    output, *states = _recurrence(*operands, **options)
+    return (output[:, -1], output, states) if options["return_sequences"] else (output, output[:, None], states)
 
 
 def _are_standard(activation: Activation, gate: Activation | None = None) -> bool:

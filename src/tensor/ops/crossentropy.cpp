@@ -53,7 +53,7 @@ Tensor is_class(const Tensor& scores, const Tensor& labels) {
 
 void expect_same_shape(const Tensor& target, const Tensor& output) {
   if (target.shape() == output.shape()) return;
-  reject("expected a target in the output's shape {}, found {}", output.shape(), target.shape());
+  reject("the target and the output must have the same shape, found {} and {}", target.shape(), output.shape());
 }
 
 }  // namespace
@@ -92,11 +92,12 @@ Tensor crossentropy_of_labels(const Tensor& labels, const Tensor& output, bool f
                    {class_scores(output, from_logits), labels, log_floor(from_logits)}, plain, gradient)[0];
 }
 
+// These take the `epsilon` that is a setting of Keras's.
+namespace clipping {
 namespace {
 
-// These three take the `epsilon` that is a setting of Keras's.
-Tensor clipped_binary_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, double epsilon) {
-  KERATA_OPERATION("kerata", clipped_binary_crossentropy, target, output, from_logits, epsilon);
+Tensor binary_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, double epsilon) {
+  KERATA_OPERATION("kerata", binary_crossentropy, target, output, from_logits, epsilon);
   expect_same_shape(target, output);
   const DType dtype = float_dtype(output.dtype());
   const Tensor share = widen(target, dtype);
@@ -113,9 +114,9 @@ Tensor clipped_binary_crossentropy(const Tensor& target, const Tensor& output, b
   return cast(composite({"binary_crossentropy"}, {logits, share}, plain)[0], dtype);
 }
 
-Tensor clipped_categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis,
-                                        double epsilon) {
-  KERATA_OPERATION("kerata", clipped_categorical_crossentropy, target, output, from_logits, axis, epsilon);
+Tensor categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis,
+                                double epsilon) {
+  KERATA_OPERATION("kerata", categorical_crossentropy, target, output, from_logits, axis, epsilon);
   expect_same_shape(target, output);
   const DType dtype = promote(target.dtype(), float_dtype(output.dtype()));
   const Tensor shares = cast(classes_last(target, axis), DType::Float32), given = classes_last(output, axis);
@@ -138,9 +139,9 @@ Tensor clipped_categorical_crossentropy(const Tensor& target, const Tensor& outp
   return cast(composite({"categorical_crossentropy"}, operands, plain, gradient)[0], dtype);
 }
 
-Tensor clipped_sparse_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis,
-                                   double epsilon) {
-  KERATA_OPERATION("kerata", clipped_sparse_crossentropy, target, output, from_logits, axis, epsilon);
+Tensor sparse_categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis,
+                                       double epsilon) {
+  KERATA_OPERATION("kerata", sparse_categorical_crossentropy, target, output, from_logits, axis, epsilon);
   const Tensor given = classes_last(output, axis);
   const Shape rows = given.shape().slice(0, -1);
   if (target.shape() != rows && target.shape() != output.shape().with(axis, 1)) {
@@ -152,22 +153,23 @@ Tensor clipped_sparse_crossentropy(const Tensor& target, const Tensor& output, b
 }
 
 }  // namespace
+}  // namespace clipping
 }  // namespace tensor
 
 Tensor binary_crossentropy(const Tensor& target, const Tensor& output, bool from_logits) {
   KERATA_OPERATION("nn.BinaryCrossentropy", binary_crossentropy, target, output, from_logits);
-  return tensor::clipped_binary_crossentropy(target, output, from_logits, kKerasEpsilon);
+  return tensor::clipping::binary_crossentropy(target, output, from_logits, kKerasEpsilon);
 }
 
 Tensor categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis) {
   KERATA_OPERATION("nn.CategoricalCrossentropy", categorical_crossentropy, target, output, from_logits, axis);
-  return tensor::clipped_categorical_crossentropy(target, output, from_logits, axis, kKerasEpsilon);
+  return tensor::clipping::categorical_crossentropy(target, output, from_logits, axis, kKerasEpsilon);
 }
 
 Tensor sparse_categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits, int axis) {
   KERATA_OPERATION("nn.SparseCategoricalCrossentropy", sparse_categorical_crossentropy, target, output, from_logits,
                    axis);
-  return tensor::clipped_sparse_crossentropy(target, output, from_logits, axis, kKerasEpsilon);
+  return tensor::clipping::sparse_categorical_crossentropy(target, output, from_logits, axis, kKerasEpsilon);
 }
 
 Tensor psnr(const Tensor& x1, const Tensor& x2, double max_val) {

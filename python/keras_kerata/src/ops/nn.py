@@ -188,11 +188,11 @@ def rms_normalization(
 ) -> Tensor: ...
 
 
-@operation_named("kerata.clipped_binary_crossentropy")
+@operation_named("kerata.binary_crossentropy")
 def _binary(target: TensorLike, output: TensorLike, from_logits: bool, epsilon: float) -> Tensor: ...
-@operation_named("kerata.clipped_categorical_crossentropy")
+@operation_named("kerata.categorical_crossentropy")
 def _categorical(target: TensorLike, output: TensorLike, from_logits: bool, axis: int, epsilon: float) -> Tensor: ...
-@operation_named("kerata.clipped_sparse_crossentropy")
+@operation_named("kerata.sparse_categorical_crossentropy")
 def _sparse(target: TensorLike, output: TensorLike, from_logits: bool, axis: int, epsilon: float) -> Tensor: ...
 
 

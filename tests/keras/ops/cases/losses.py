@@ -19,7 +19,7 @@ CASES = [
     case("binary_crossentropy", shares(2, 3), shares(2, 3)),
     case("binary_crossentropy", ints(5, high=2), array([-40, -1, 0, 2, 40], dtype="float32"), from_logits=True),
     case("binary_crossentropy", array([1, 0, 0]), array([0, 0, 0.5])),
-    case("binary_crossentropy", shares(2, 1), shares(2, 3)).refused("in the output's shape"),
+    case("binary_crossentropy", shares(2, 1), shares(2, 3)).refused("must have the same shape"),
     case("categorical_crossentropy", shares(2, 4), shares(2, 4)),
     case("categorical_crossentropy", shares(2, 4, 3), floats(2, 4, 3, low=-30, high=30), from_logits=True, axis=1),
     case("categorical_crossentropy", ints(2, 3, high=2), floats(2, 3, dtype="float16"), from_logits=True),
