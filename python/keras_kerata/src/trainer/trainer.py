@@ -16,6 +16,7 @@ from keras.src.utils.python_utils import pythonify_logs
 
 from keras_kerata import _native
 from keras_kerata.src.devices import current_placement
+from keras_kerata.src.generation import CompiledGeneration
 from keras_kerata.src.gradients import value_and_grad
 from keras_kerata.src.trainer.feed import Feed
 from keras_kerata.src.trainer.fitting import Run, keeper_among, run_epochs
@@ -32,7 +33,7 @@ def _short_traceback(method: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], traceback_utils.filter_traceback(method))
 
 
-class Trainer(BaseTrainer):  # type: ignore[misc]
+class Trainer(CompiledGeneration, BaseTrainer):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.train_function: StepFunction | None = None
