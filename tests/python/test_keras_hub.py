@@ -67,7 +67,7 @@ def classified(model):
 
 
 def resnet():
-    backbone = hub().models.ResNetBackbone([8], [7], [8, 16], [1, 1], [1, 2], "basic_block")
+    backbone = hub().models.ResNetBackbone([64], [3], [64, 16], [1, 1], [1, 2], "basic_block")
     return classified(hub().models.ResNetImageClassifier(backbone, 3))
 
 
