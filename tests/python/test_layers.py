@@ -1,10 +1,14 @@
 """Keras's layers on the backend's ops.nn, random and rnn."""
 
+import functools
+
 import keras
 import numpy as np
 import pytest
 from agreement import expect_agreement, on_jax, set_weights, three_steps
 from keras import layers, ops
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*does not support masking")
 
 # Padding at the end, at the start, in the middle, and throughout.
 MASK = np.array([[1, 1, 1, 0, 0], [0, 0, 1, 1, 1], [1, 0, 1, 0, 1], [0, 0, 0, 0, 0]], bool)
@@ -61,17 +65,11 @@ def attention():
     return trained(outputs_of)
 
 
-PROGRAMS = ["fused_loops", "other_loops", "attention"]
-
-
-@pytest.fixture(scope="module")
-def answers(tmp_path_factory):
-    return on_jax(__name__, PROGRAMS, tmp_path_factory.mktemp("jax"))
-
-
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_agrees_with_jax(name, answers):
-    expect_agreement(globals()[name](), answers[name])
+@pytest.mark.parametrize(
+    "program", [fused_loops, *(pytest.param(p, marks=pytest.mark.slow) for p in (other_loops, attention))]
+)
+def test_agrees_with_jax(program, tmp_path):
+    expect_agreement(program(), on_jax(__name__, [program.__name__], tmp_path)[program.__name__])
 
 
 @pytest.mark.parametrize("cell_class", [layers.SimpleRNNCell, layers.LSTMCell, layers.GRUCell])
@@ -165,6 +163,15 @@ def test_augmentation_trains_with_the_model():
     x, y = np.abs(floats(4, 8, 8, 3)), floats(4, 1)
     assert len(set(model.fit(x, y, epochs=3, shuffle=False, verbose=0).history["loss"])) == 3
     assert model.evaluate(x, y, verbose=0) == model.evaluate(x, y, verbose=0)
+
+
+def test_a_slice_of_a_known_length_may_have_a_traced_start():
+    x = ops.convert_to_tensor(floats(3, 5, 2))
+    window = functools.partial(ops.map, lambda start: x[None, ..., start : start + 2, 1])
+    np.testing.assert_array_equal(window(np.array([3, 0])), [x[None, ..., 3:5, 1], x[None, ..., 0:2, 1]])
+    for start in -2, 4:
+        with pytest.raises(ValueError, match="start"):
+            window(np.array([start]))
 
 
 def small_model(dtype=None):
