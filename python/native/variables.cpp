@@ -14,7 +14,10 @@ void bind_variables(nb::module_& module) {
   };
   const auto read = [](const Variable& variable) {
     const auto lock = lock_variables();
-    return tensor::eager_value(variable);
+    if (Tensor value = tensor::value_at_hand(variable); value.defined()) return value;
+    const nb::gil_scoped_release released;
+    tensor::bring_to_hand(variable);
+    return tensor::value_at_hand(variable);
   };
   const auto device = [](const Variable& variable) {
     const auto lock = lock_variables();

@@ -4,21 +4,28 @@
 #include "tensor/program.h"
 
 namespace kerata::tensor {
+namespace {
 
-Tensor eager_value(const Variable& variable) {
+// It stays on its devices too, so that the next step uploads nothing.
+Tensor host_value(const Tensor& x) {
+  return Tensor(std::make_shared<Tensor::Data>(Tensor::Data{
+      .type = x.data().type, .host = x.to_array(), .placement = x.data().placement, .buffers = computed_buffers(x)}));
+}
+
+}  // namespace
+
+Tensor value_at_hand(const Variable& variable) {
   Tensor value = variable.value();
   if (Trace::current() != nullptr) return value;
-  const Placement host, wanted = placement_for({});
-  Tensor& stored = variable.state().value;
-  if (wanted != host) return stored = place(value, wanted);
+  const Placement wanted = placement_for({});
+  if (is_on(value, wanted)) return value;
+  if (wanted != Placement()) return {};
+  return value.data().placement ? Tensor(value.data().host) : value;
+}
 
-  const Tensor::Data& data = value.data();
-  if (data.placement.value_or(host) == host) return value;
-  if (!data.host.defined()) {
-    stored = Tensor(std::make_shared<Tensor::Data>(Tensor::Data{
-        .type = data.type, .host = value.to_array(), .placement = data.placement, .buffers = computed_buffers(value)}));
-  }
-  return stored.data().host;
+void bring_to_hand(const Variable& variable) {
+  const Placement wanted = placement_for({});
+  variable.state().value = wanted == Placement() ? host_value(variable.value()) : place(variable.value(), wanted);
 }
 
 }  // namespace kerata::tensor

@@ -57,6 +57,13 @@ def test_a_last_batch_of_one_row(replicas):
         expect_agreement(trained(small_model, x, y, batch_size=32), expected)
 
 
+def test_arrays_that_stay_on_the_devices():
+    x, y = random_floats(1500, 3), random_floats(1500, 2)  # More batches than one call could send.
+    expected = trained(small_model, x, y, batch_size=5)
+    with on_replicas(2):
+        expect_agreement(trained(small_model, x, y, batch_size=5), expected)
+
+
 def test_a_stream_of_batches_several_to_a_call():
     def make():
         model = small_model()
