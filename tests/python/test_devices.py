@@ -106,6 +106,14 @@ def test_a_step_runs_in_the_scope_else_on_the_mesh_else_by_default():
             assert home_after_a_step() == "/CPU:0"
 
 
+def test_a_step_that_is_not_compiled_takes_the_first_device():
+    model = keras.Sequential([keras.Input((3,)), layers.Dense(2)])
+    model.compile(run_eagerly=True)
+    with distribution.DataParallel(devices=["xla_cpu:6", "xla_cpu:2"]).scope():
+        model.predict_on_batch(X)
+    assert home_of(model.weights[0]) == "/XLA_CPU:6"
+
+
 def test_eager_operations_stay_on_the_host_unless_a_device_is_asked_for():
     devices.use("xla-cpu", 1)
     model = make_model()

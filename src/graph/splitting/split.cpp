@@ -123,6 +123,9 @@ class Splitter {
     }
     if (way.splits_bodies) return make(node.op, std::move(operands), node.attributes, {}, bodies);
     const Layout& result = way.results[0];
+    if (node.op == Op::Result) {  // make() would work out the types of all results for each.
+      return std::make_shared<Node>(node.op, replicas_.own_type(node.type, result), operands, node.attributes);
+    }
     if (!result.is_split()) return over_rows(node, way, std::move(operands));
     if (node.op == Op::Iota) return replicas_.own_iota(node, result);
     const Type type = has_trait(node.op, kSeveralResults) ? Type{} : replicas_.own_type(node.type, result);
