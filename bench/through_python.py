@@ -21,6 +21,8 @@ from report import KERAS_BACKENDS, KERAS_ON_KERATA, KERATA, Results
 
 FIRST_STEP = {"malloc": "default", "warmup_laps": 1}
 SMALL_CASE = CASES["tabular"]
+# The two steps differ by less than a shared machine's speed does within a second, so the turns are more and shorter.
+TURNS_OF_ROUND = 3
 
 
 def backends(arguments: Namespace) -> list[str]:
@@ -55,7 +57,7 @@ def measure(case: Case, arguments: Namespace) -> Results:
         KERATA: kerata_entrant(arguments.build / "bin/bench_contender", case, folder, "f32"),
         KERAS_ON_KERATA: keras_on_kerata_entrant(package, case, folder, settings(case)),
     }
-    results = race(entrants, arguments.rounds, arguments.seconds)
+    results = race(entrants, arguments.rounds * TURNS_OF_ROUND, arguments.seconds / TURNS_OF_ROUND)
     for backend in backends(arguments):
         warm_the_page_cache(backend, folder, package)
         results[f"{KERAS_BACKENDS[backend]}, first step"] = first_step(backend, case, folder, package)
