@@ -5,6 +5,7 @@
 
 #include "kerata/function.h"
 #include "kerata/ops.h"
+#include "kerata/profile.h"
 #include "kerata/seed.h"
 #include "support/devices.h"
 #include "support/testing.h"
@@ -249,6 +250,16 @@ TEST(Random, EveryDeviceDrawsTheSame) {
     for (std::size_t i = 0; i < found.size(); ++i) EXPECT_EQ(found[i].to_array(), expected[i].to_array()) << name << i;
     EXPECT_LT(relative_error({rounded().to_array()}, {nearly}), 1e-5) << name;
   }
+}
+
+TEST(Random, ALargeDrawOutsideATraceStoresOnlyItsResult) {
+  const Shape shape{9'000'000};  // Too large for an operation to wait for the next.
+  const KernelProfile profile;
+  random::uniform(shape).to_array();
+  random::truncated_normal(shape).to_array();
+  double bytes = 0;
+  for (const KernelTime& kernel : profile.kernels()) bytes += kernel.bytes;
+  EXPECT_NEAR(bytes, 2 * 4 * 9e6, 1e4);
 }
 
 }  // namespace

@@ -54,11 +54,13 @@ void list_options(auto& option, NormalOptions& options) {
 Tensor uniform(const Shape& shape, const UniformOptions& options) {
   KERATA_OPERATION("random", uniform, shape, options);
   expect_float_draw(options.dtype);
-  const Tensor low = broadcast_to(tensor::widen(options.minval, options.dtype), shape);
-  const Tensor high = broadcast_to(tensor::widen(options.maxval, options.dtype), shape);
-  const Tensor drawn = tensor::widen(Draws(shape, options.seed).uniform() * (high - low) + low, options.dtype);
-  // What is rounded up to the excluded end goes to the other, to which only half as much is rounded as to the rest.
-  return cast(where(drawn >= high, low, drawn), options.dtype);
+  return from_draws(shape, options.seed, [&](Draws& draws) {
+    const Tensor low = broadcast_to(tensor::widen(options.minval, options.dtype), shape);
+    const Tensor high = broadcast_to(tensor::widen(options.maxval, options.dtype), shape);
+    const Tensor drawn = tensor::widen(draws.uniform() * (high - low) + low, options.dtype);
+    // What is rounded up to the excluded end goes to the other, to which only half as much is rounded as to the rest.
+    return cast(where(drawn >= high, low, drawn), options.dtype);
+  });
 }
 
 Tensor randint(const Shape& shape, const Tensor& minval, const Tensor& maxval, DType dtype, const Seed& seed) {
@@ -72,20 +74,23 @@ Tensor randint(const Shape& shape, const Tensor& minval, const Tensor& maxval, D
   const Tensor first = saturated(minval), end = saturated(maxval);
   const Tensor last = where(maxval > static_cast<std::int64_t>(limits.max), end, where(end > first, end - 1, first));
   const Tensor start = cast(first, DType::UInt32);
-  Draws draws(shape, seed);
-  return cast(start + draw_up_to(draws, broadcast_to(cast(last, DType::UInt32) - start, shape)), dtype);
+  return from_draws(shape, seed, [&](Draws& draws) {
+    return cast(start + draw_up_to(draws, broadcast_to(cast(last, DType::UInt32) - start, shape)), dtype);
+  });
 }
 
 Tensor normal(const Shape& shape, const NormalOptions& options) {
   KERATA_OPERATION("random", normal, shape, options);
-  return scaled_draw(Draws(shape, options.seed).normal(), options);
+  return from_draws(shape, options.seed, [&](Draws& draws) { return scaled_draw(draws.normal(), options); });
 }
 
 Tensor truncated_normal(const Shape& shape, const NormalOptions& options) {
   KERATA_OPERATION("random", truncated_normal, shape, options);
   using std::numbers::sqrt2;
-  const Tensor share = (2 * Draws(shape, options.seed).open_uniform() - 1) * std::erf(2 / sqrt2);
-  return scaled_draw(clip(sqrt2 * erfinv(share), -2, 2), options);
+  return from_draws(shape, options.seed, [&](Draws& draws) {
+    const Tensor share = (2 * draws.open_uniform() - 1) * std::erf(2 / sqrt2);
+    return scaled_draw(clip(sqrt2 * erfinv(share), -2, 2), options);
+  });
 }
 
 // Each class owns a run of whole numbers, whose ends every backend adds up exactly, and a binary search finds the run.
@@ -125,7 +130,9 @@ Tensor dropout(const Tensor& inputs, double rate, const std::optional<Shape>& no
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] == kAnySize) shape[axis] = inputs.shape()[axis];
   }
-  return where(broadcast_to(Draws(shape, seed).uniform() >= rate, inputs.shape()), inputs * (1 / (1 - rate)), 0);
+  return from_draws(shape, seed, [&](Draws& draws) {
+    return where(broadcast_to(draws.uniform() >= rate, inputs.shape()), inputs * (1 / (1 - rate)), 0);
+  });
 }
 
 }  // namespace kerata::random

@@ -5,6 +5,7 @@
 #include "kerata/ops.h"
 #include "kerata/seed.h"
 #include "tensor/bodies.h"
+#include "tensor/eager.h"
 #include "tensor/trace.h"
 
 namespace kerata::random {
@@ -93,6 +94,14 @@ Draws Draws::for_iteration() {
   inner.key_.draw = hash_combine(key_.draw++, 1);
   inner.key_.iterations.push_back(tensor::loop_iterations().back());
   return inner;
+}
+
+Tensor from_draws(const Shape& shape, Seed seed, const std::function<Tensor(Draws&)>& make) {
+  seed.source = std::visit(SeedWords(), seed.source);  // Before the trace, which would refuse a draw with no seed.
+  return tensor::evaluate([&] {
+    Draws draws(shape, seed);
+    return Tensors{make(draws)};
+  })[0];
 }
 
 void expect_float_draw(DType dtype) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "kerata/ops/random.h"
 #include "tensor/python_values.h"
 #include "tensor/random_bits.h"
@@ -25,6 +27,9 @@ class Draws {
   Tensor places_;
   tensor::RandomKey key_;
 };
+
+// What `make` gives from such draws. Also outside a trace it is one program, which stores no step of the hash.
+Tensor from_draws(const Shape& shape, Seed seed, const std::function<Tensor(Draws&)>& make);
 
 void expect_float_draw(DType dtype);
 
