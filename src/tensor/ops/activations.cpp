@@ -32,7 +32,10 @@ Tensor relu(const Tensor& x) {
 
 Tensor relu6(const Tensor& x) {
   KERATA_OPERATION("nn.Relu6", relu6, x);
-  return tensor::in_float32(x, [](const Tensor& v) { return where(v >= 6, 6, relu(v)); });
+  return tensor::in_float32(x, [](const Tensor& v) {
+    const Tensor y = relu(v);  // The gradient then reads `y` alone, in the form that the CPU has an instruction for.
+    return where(y >= 6, 6, y);
+  });
 }
 
 Tensor leaky_relu(const Tensor& x, double negative_slope) {
