@@ -11,7 +11,6 @@ void bind_tracing(nb::module_& module);
 void bind_control(nb::module_& module);
 void bind_running(nb::module_& module);
 void bind_devices(nb::module_& module);
-void bind_programs(nb::module_& module);
 void bind_steps(nb::module_& module);
 
 }  // namespace kerata::python
@@ -31,6 +30,5 @@ NB_MODULE(_native, module) {
   bind_control(module);
   bind_running(module);
   bind_devices(module);
-  bind_programs(module);
   bind_steps(module);
 }

@@ -137,6 +137,10 @@ void bind_steps(nb::module_& module) {
       .def("variables_besides", &Step::variables_besides);
   module.def("is_host", [](const Placement& placement) { return placement == Placement(); });
   module.def("memory_bytes", [](const Placement& placement) { return placement.memory_bytes(); });
+  module.def("held_value", [](const Variable& variable) {  // Where it is: nothing is fetched from a device.
+    const auto lock = lock_variables();
+    return variable.value();
+  });
   module.def("place", &tensor::place, nb::call_guard<nb::gil_scoped_release>());
 }
 

@@ -305,7 +305,7 @@ def test_a_program_killed_at_random_moments_ends_as_an_unbroken_one(seed, tmp_pa
     moments, kills = random.Random(0), 0
     while True:
         with start(killed) as process:
-            for _ in range(moments.randrange(12)):
+            for _ in range(moments.randrange(8, 24)):
                 await_checkpoint(process, killed)
             time.sleep(moments.uniform(0, 0.02))
             process.kill()

@@ -42,8 +42,8 @@ def small_model(loss="mse"):
 
 
 def test_eight_replicas_train_as_the_cpu_does():
-    x, y = [random_floats(23, 6, 6, 2), random_ids(9, 23, 5)], random_ids(3, 23)
-    options = {"sample_weight": np.abs(random_floats(23)), "batch_size": 20, "epochs": 2}  # The last batch has 3 rows.
+    x, y = [random_floats(22, 6, 6, 2), random_ids(9, 22, 5)], random_ids(3, 22)
+    options = {"sample_weight": np.abs(random_floats(22)), "batch_size": 11, "epochs": 2}  # Two replicas get no row.
     expected = trained(mixed_model, x, y, **options)
     with on_replicas(8):
         expect_agreement(trained(mixed_model, x, y, **options), expected)

@@ -139,7 +139,7 @@ class BackupAndRestore(Keeper):
     def _save(self, state: dict[str, Any]) -> None:
         progress = self._run.progress
         try:
-            if self._snapshots.are_weights_finite():
+            if self._snapshots.fetch(state):
                 self._folder.write(progress.total_steps, progress.epoch, state)
             else:
                 warnings.warn("A weight is NaN or infinite, so no checkpoint is written.", stacklevel=1)

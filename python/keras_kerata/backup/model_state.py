@@ -37,12 +37,16 @@ class ModelState:
     def _trainables(self) -> list[Any]:
         return [*self._model._flatten_layers(), *self._model.variables]
 
-    def are_weights_finite(self) -> bool:
-        return all(np.isfinite(weight.value.numpy()).all() for weight in self._model.trainable_weights)
+    def fetch(self, state: dict[str, Any]) -> bool:
+        """Brings a saved state to the host, and gives whether its weights are finite."""
+        state["values"] = [value.numpy() for value in state["values"]]
+        weights = {id(weight.handle) for weight in self._model.trainable_weights}
+        pairs = zip(self._handles(), state["values"], strict=True)
+        return all(np.isfinite(value).all() for handle, value in pairs if id(handle) in weights)
 
     def save(self) -> dict[str, Any]:
         return {
-            "values": [handle.value() for handle in self._handles()],
+            "values": [_native.held_value(handle) for handle in self._handles()],
             "trainable": [part.trainable for part in self._trainables()],
             "global_seeds": global_seeds().state.value if global_seeds() else None,
         }

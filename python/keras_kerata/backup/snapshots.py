@@ -42,8 +42,9 @@ class Snapshots:
         self._compilation = self._run.model._compile_config
         self._callbacks = states_of(self._run.callbacks.callbacks)
 
-    def are_weights_finite(self) -> bool:
-        return self._model.are_weights_finite()
+    def fetch(self, state: State) -> bool:
+        """Brings the state to the host, and gives whether its weights are finite."""
+        return self._model.fetch(state["model"])
 
     def take(self) -> State:
         progress = self._run.progress

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from keras.src import tree
 from keras.src.backend.common import global_state
 from keras.src.layers import AugMix
 from keras.src.random.seed_generator import GLOBAL_SEED_GENERATOR
@@ -15,11 +14,11 @@ from keras.src.random.seed_generator import GLOBAL_SEED_GENERATOR
 from keras_kerata import _native
 from keras_kerata.src.devices import current_placement
 from keras_kerata.src.nests import Nest
+from keras_kerata.src.stateless import read_variables
 from keras_kerata.src.tensor import Tensor
 from keras_kerata.src.trainer.foreign import call_step
 from keras_kerata.src.trainer.modes import TRAIN, Mode
 from keras_kerata.src.trainer.windows import Window
-from keras_kerata.src.variable import Variable
 
 SECONDS_A_CALL = 0.1
 # Each compiled step holds its working memory.
@@ -81,7 +80,8 @@ class StepFunction:
     def run(self, window: Window) -> Any:
         """Starts the window's steps, and gives the outputs of the last."""
         if not self.is_compiled:
-            return self._call_step(window.batch())
+            with _native.DeviceScope(self._placement):  # On its first device.
+                return self._call_step(window.batch())
         with self._lock:
             traced = self._traced_for(window)
             began = time.perf_counter()
@@ -104,9 +104,7 @@ class StepFunction:
         outputs: list[Nest] = []
 
         def body(tensors: list[Tensor]) -> list[Tensor]:
-            results = self._call_step(window.outline.fill(tensors))
-            results = tree.map_structure(lambda x: x.value if isinstance(x, Variable) else x, results)
-            outputs.append(Nest(results, masks=False))
+            outputs.append(Nest(read_variables(self._call_step(window.outline.fill(tensors))), masks=False))
             return outputs[-1].tensors
 
         weights = len(self._weights)
@@ -118,13 +116,8 @@ class StepFunction:
         return Traced(step, outputs[-1], seeds if seeds and step.uses(seeds.state.handle) else None, self._named())
 
     def _call_step(self, data: Any) -> Any:
-        model = self._model
-        # Within the step, whatever its building assigns would be assigned at every step.
-        if self._mode is TRAIN and model.optimizer and not model.optimizer.built and model._is_built():
-            with _native.PausedTrace():
-                model.optimizer.build(model.trainable_variables)
         try:
-            return call_step(getattr(model, f"{self._mode.name}_step"), self._mode, data)
+            return call_step(getattr(self._model, f"{self._mode.name}_step"), self._mode, data)
         finally:
             for layer in self._layers:
                 if layer._loss_ids or layer._losses:  # These are traced tensors.

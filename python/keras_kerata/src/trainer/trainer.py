@@ -216,13 +216,16 @@ class Trainer(CompiledGeneration, BaseTrainer):  # type: ignore[misc]
         options |= {"y": y, "sample_weight": sample_weight, "batch_size": batch_size, "steps_per_epoch": steps}
         return Feed(x, steps_per_execution=self.steps_per_execution, **options)
 
-    def _is_built(self) -> bool:
-        return all(layer.built for layer in self._flatten_layers())
-
-    def _build_for(self, window: Window) -> None:
-        """Makes the weights. The loss and the metrics build as the step is traced, which spares a trace."""
-        if not self._is_built():
+    def _build_for(self, mode: Mode, first_batch: Callable[[], Window]) -> None:
+        """Makes the weights and the optimizer's. The loss and the metrics build as the step is traced."""
+        model, metrics, loss, optimizer = self._get_unbuilt_components()
+        # Reading a batch can move a stream's shuffling on, so it is read whenever Keras on JAX reads one.
+        window = first_batch() if model or metrics or loss else None
+        # A layer that is never called stays unbuilt, so this is tried only before the first step.
+        if window and model and getattr(self, f"{mode.name}_function") is None:
             self._build_all_for(window)
+        elif optimizer and mode is TRAIN:
+            self.optimizer.build(self.trainable_variables)
 
     def _build_all_for(self, window: Window) -> None:
         if type(self).call.__module__ != "keras.src.models.model":  # A model with steps of its own may lack a `call`.
@@ -231,11 +234,10 @@ class Trainer(CompiledGeneration, BaseTrainer):  # type: ignore[misc]
 
     def _begin(self, mode: Mode, feed: Feed, callbacks: Any, verbose: int | str, epochs: int = 1) -> Any:
         """Readies the model and the feed, and gives the callbacks, which have been told."""
-        # Reading a batch can move a stream's shuffling on, so it is read whenever Keras on JAX reads one.
-        if mode is PREDICT and not self._is_built():
-            feed.first_batch()
-        elif mode is not PREDICT and any(self._get_unbuilt_components()):
-            self._build_for(feed.first_batch().window())
+        if mode is not PREDICT:
+            self._build_for(mode, lambda: feed.first_batch().window())
+        elif not all(layer.built for layer in self._flatten_layers()):
+            feed.first_batch()  # As above. The layers build as the step is traced.
         feed.rewind()
         if not isinstance(callbacks, keras_callbacks.CallbackList):
             options = {"add_history": mode is TRAIN, "add_progbar": verbose != 0, "verbose": verbose}
@@ -247,7 +249,7 @@ class Trainer(CompiledGeneration, BaseTrainer):  # type: ignore[misc]
     def _logs_of_batch(self, mode: Mode, data: Any, return_dict: bool) -> Any:
         self._assert_compile_called(f"{mode.name}_on_batch")
         if getattr(self, f"{mode.name}_function") is None:
-            self._build_for(Window.of(data))
+            self._build_for(mode, lambda: Window.of(data))
         self.reset_metrics()
         logs = pythonify_logs(getattr(self, f"make_{mode.name}_function")()(data))
         return logs if return_dict else self._flatten_metrics_in_order(logs)
