@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(kerata_test_support STATIC ${sources})
 kerata_defaults(kerata_test_support)
 if(NOT KERATA_SANITIZE)

@@ -1,15 +1,19 @@
 """Draws a whole model: the steps, nested models among them, its outputs with their losses, and the data."""
 
+import importlib
 import math
+from pathlib import Path
 
 import keras
 import numpy as np
 from harness import Case
 from keras import layers, losses
 
-from generator import layer_steps, operation_steps  # noqa: F401 (Importing them registers their steps.)
 from generator.graph import ROWS, Graph, Value, concrete
 from generator.steps import step, walk
+
+for family in sorted(Path(__file__).parent.glob("*_steps.py")):
+    importlib.import_module(f"generator.{family.stem}")  # That registers its steps.
 
 
 @step(3, any_length=True)

@@ -1,0 +1,31 @@
+#include "kerata/layers.h"
+#include "support/layer_cases/families.h"
+
+namespace kerata::test {
+
+std::vector<LayerCase> normalizing_layer_cases() {
+  return {
+      {"BatchNormalization", MAKE_LAYER(BatchNormalization()), {kImage}, {{7, 6, 4}}},
+      {"BatchNormalizationMasked",
+       MAKE_LAYER(BatchNormalization({.momentum = 0.5})),
+       {kSequence, kStepMask},
+       {{5, 4}},
+       kMasked},
+      {"BatchNormalizationPlain",
+       MAKE_LAYER(BatchNormalization({.axis = 1, .center = false, .scale = false})),
+       {kSequence},
+       {{5, 4}}},
+      {"BatchNormalizationFrozen", MAKE_LAYER(BatchNormalization({.trainable = false})), {kVector}, {{4}}},
+      {"LayerNormalization", MAKE_LAYER(LayerNormalization()), {kSequence}, {{5, 4}}},
+      {"LayerNormalizationOverTwoAxes", MAKE_LAYER(LayerNormalization({.axis = {3, 1}})), {kImage}, {{7, 6, 4}}},
+      {"Normalization", MAKE_LAYER(Normalization()), {kSequence}, {{5, 4}}},
+      {"NormalizationGiven",
+       MAKE_LAYER(Normalization({.mean = {1, 2, 3}, .variance = {4, 5, 6}, .invert = true})),
+       {kState},
+       {{3}}},
+      {"Rescaling", MAKE_LAYER(Rescaling(0.5, {.offset = -1})), {kVector}, {{4}}},
+      {"RescalingByChannel", MAKE_LAYER(Rescaling({1, 2, 3})), {kState}, {{3}}},
+  };
+}
+
+}  // namespace kerata::test
