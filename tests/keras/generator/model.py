@@ -10,6 +10,7 @@ from harness import Case
 from keras import layers, losses
 
 from generator.graph import ROWS, Graph, Value, concrete
+from generator.layer_steps import maybe_mask
 from generator.steps import step, walk
 
 for family in sorted(Path(__file__).parent.glob("*_steps.py")):
@@ -20,7 +21,7 @@ for family in sorted(Path(__file__).parent.glob("*_steps.py")):
 def nested(g, v):
     inner = Graph(None, outer=g)
     x = keras.Input(v.shape)
-    given_mask = layer_steps.maybe_mask(g, v)
+    given_mask = maybe_mask(g, v)
     if g.chance(0.3):
         parts = [inner.dense(g.width(), "tanh"), inner.layer(layers.BatchNormalization, epsilon=0.1), inner.dense(2)]
         model, masked = keras.Sequential([x, *parts[: g.pick(1, 2, 3)]]), v.masked or bool(given_mask)
