@@ -30,5 +30,6 @@
 #include "kerata/layers/reshape.h"
 #include "kerata/layers/separable_conv.h"
 #include "kerata/layers/simple_rnn.h"
+#include "kerata/layers/size3d.h"
 #include "kerata/layers/up_sampling.h"
 #include "kerata/layers/zero_padding.h"
