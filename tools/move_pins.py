@@ -18,7 +18,8 @@ from pins import ROOT, Pins, Specification, environment_files, numbers
 
 def solve_conda(packages: list[str], scratch: Path) -> list[dict[str, Any]]:
     plan = json.loads(output_of(*create_command(scratch / "unused", scratch), "--dry-run", "--json", *packages))
-    return list(plan["actions"]["LINK"])
+    # Each build of this marker installs on one kind of CPU alone, so the machine that installs must choose its own.
+    return [record for record in plan["actions"]["LINK"] if not record["name"].endswith("-microarch-level")]
 
 
 def oldest_glibc(records: list[dict[str, Any]]) -> str:
