@@ -1,5 +1,6 @@
-import keras_kerata
 import pytest
+
+import keras_kerata
 
 keras_kerata.use()
 

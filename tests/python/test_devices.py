@@ -12,8 +12,9 @@ import keras
 import numpy as np
 import pytest
 from keras import distribution, layers, ops
-from keras_kerata.src import devices
 from placements import expect_agreement, on_replicas, random_floats, trained
+
+from keras_kerata.src import devices
 
 X, Y = random_floats(20, 3), random_floats(20, 2)
 

@@ -6,8 +6,9 @@ import keras
 import numpy as np
 import pytest
 from keras import layers, ops
-from keras_kerata import _native, value_and_grad
 from placements import expect_agreement, on_replicas, random_floats, random_ids, trained
+
+from keras_kerata import _native, value_and_grad
 
 ROWS = 23  # No other size here is a multiple of it.
 

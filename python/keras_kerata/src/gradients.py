@@ -67,7 +67,8 @@ def grad(f: Callable[..., TensorLike], argnums: int | Sequence[int] = 0) -> Call
 
 def jvp(fun: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any], has_aux: bool = False) -> Any:
     def differentiate() -> Any:
-        inputs, found = Nest.of_values(tuple(primals)), []
+        inputs = Nest.of_values(tuple(primals))
+        found: list[Any] = []
 
         def flat(tensors: list[Tensor]) -> list[Tensor]:
             result = fun(*inputs.rebuild(tensors))

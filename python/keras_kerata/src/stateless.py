@@ -15,7 +15,7 @@ from keras_kerata.src.tensor import Tensor
 T = TypeVar("T")
 
 
-class _BodyScope(StatelessScope):
+class _BodyScope(StatelessScope):  # type: ignore[misc]
     def __init__(self, outer: StatelessScope, assigned: dict[int, KerasVariable]) -> None:
         super().__init__(collect_losses=outer.collect_losses)
         self.state_mapping, self.losses, self.assigned = dict(outer.state_mapping), outer.losses, assigned

@@ -8,7 +8,7 @@ from keras_kerata import _native
 from keras_kerata.src.tensor import DTypeLike, Tensor, TensorLike, convert_to_tensor
 
 
-class Variable(KerasVariable):
+class Variable(KerasVariable):  # type: ignore[misc]
     """A compiled step takes the variables that it reads as hidden state, and updates them in place."""
 
     handle: _native.Variable
