@@ -109,6 +109,8 @@ def tidy(selection: Selection) -> list[Remembered]:
             compilation = shlex.split(entry["command"])
             options = [*search_path_options(compilation[0]), "-w"]  # Warnings are the build's job.
             tool = [str(BIN / "clang-tidy"), "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
+            if any(option.startswith("-DNB_BACKEND_PYPI=") for option in compilation):
+                tool.append("--checks=-bugprone-macro-parentheses")  # It takes nanobind's "a-b" for a difference.
             tool += ["-p", str(selection.build), *(f"--extra-arg={option}" for option in options), str(unit)]
             commands.append(Remembered(tool, compilation, Path(entry["directory"])))
     return commands

@@ -12,14 +12,15 @@ void bind_control(nb::module_& module);
 void bind_running(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_steps(nb::module_& module);
+void bind_exit(nb::module_& module);
 
 }  // namespace kerata::python
 
 NB_MODULE(_native, module) {
   using namespace kerata::python;
   // The later one is tried first.
-  nb::exception<kerata::Error>(module, "Error", PyExc_RuntimeError);
-  nb::exception<kerata::InputError>(module, "InputError", PyExc_ValueError);
+  const nb::exception<kerata::Error> error(module, "Error", PyExc_RuntimeError);
+  const nb::exception<kerata::InputError> input_error(module, "InputError", PyExc_ValueError);
   module.attr("version") = std::string(kerata::version());
   nb::set_leak_warnings(false);  // Keras keeps models, and so tensors, until the process ends.
 
@@ -31,4 +32,5 @@ NB_MODULE(_native, module) {
   bind_running(module);
   bind_devices(module);
   bind_steps(module);
+  bind_exit(module);
 }

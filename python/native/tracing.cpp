@@ -57,6 +57,7 @@ void bind_tracing(nb::module_& module) {
   module.def("watch", watch<Tensor>);
   module.def("watch", watch<Variable>);
   module.def("gradients", gradients);
+  module.def("expect_dependence", tensor::expect_dependence);
 }
 
 }  // namespace kerata::python

@@ -33,20 +33,6 @@ Tensors watch_all(const Variables& variables) {
   return {variables.begin(), variables.end()};  // Read afterwards, in case a variable is listed twice.
 }
 
-// Gradients that are all zero for this reason would train nothing, in silence.
-void expect_dependence(const graph::Value& y, const graph::Values& variables) {
-  if (variables.empty()) {
-    reject(
-        "value_and_grad was given no variables. A model with no Input makes its weights when it is first called: "
-        "start it with an Input, or list its weights inside the function() that calls it");
-  }
-  const graph::Values read = graph::topological_order({y});
-  if (std::ranges::find_first_of(read, variables) != read.end()) return;
-  reject(
-      "value_and_grad: the function reads none of the variables, so all their gradients would be 0. A value that was "
-      "computed earlier is a constant: compute it inside the function");
-}
-
 }  // namespace
 
 Tensor tensor::watch(const Tensor& x) { return from_node(graph::alias(node(x))).with_mask(x.mask()); }
@@ -55,6 +41,19 @@ Tensor tensor::watch(const Variable& variable) {
   graph::Value& value = Trace::current()->current_value(variable);
   value = graph::alias(value);
   return from_node(value);
+}
+
+void tensor::expect_dependence(const Tensor& y, const Tensors& watched) {
+  if (watched.empty()) {
+    reject(
+        "value_and_grad was given no variables. A model with no Input makes its weights when it is first called: "
+        "start it with an Input, or list its weights inside the function() that calls it");
+  }
+  const graph::Values read = graph::topological_order({node(y)}), variables = nodes_of(watched);
+  if (std::ranges::find_first_of(read, variables) != read.end()) return;
+  reject(
+      "value_and_grad: the function reads none of the variables, so all their gradients would be 0. A value that was "
+      "computed earlier is a constant: compute it inside the function");
 }
 
 Tensors tensor::gradients_of(const Tensor& y, const Tensors& watched) {
@@ -81,7 +80,7 @@ ValueAndGrad value_and_grad(const std::function<Tensor()>& f, const Variables& v
   const auto checked = [&](const Tensors& watched) {
     Tensor y = f();
     const bool is_traced_again = is_in_function && tensor::layers_built() != built;
-    if (!is_traced_again) expect_dependence(tensor::node(y), tensor::nodes_of(watched));
+    if (!is_traced_again) tensor::expect_dependence(y, watched);
     return y;
   };
   return differentiate([&] { return watch_all(variables); }, checked);

@@ -11,6 +11,8 @@ ValueAndGrad value_and_grad_unchecked(const std::function<Tensor()>& f, const Va
 Tensor watch(const Tensor& x);
 // The same for a variable, which then holds that tensor.
 Tensor watch(const Variable& variable);
+// Throws unless `y` depends on one of these. Gradients that are all zero would train nothing, in silence.
+void expect_dependence(const Tensor& y, const Tensors& watched);
 // The gradient of the scalar `y` with respect to each of these.
 Tensors gradients_of(const Tensor& y, const Tensors& watched);
 

@@ -188,11 +188,28 @@ def test_a_run_goes_on_with_other_replicas(tmp_path):
     assert resumed["loss"] == pytest.approx(expected["loss"], 1e-4)
 
 
+def test_the_same_model_goes_on_after_its_rate_has_changed(tmp_path):
+    model, slower = regressor(), callbacks.LearningRateScheduler(lambda epoch, rate: rate / 2)
+    with pytest.raises(SystemExit):
+        stop = Send(signal.SIGTERM, "on_train_batch_end")
+        model.fit(X, Y, 8, 2, verbose=0, callbacks=[slower, stop, BackupAndRestore(tmp_path)])
+    history = model.fit(X, Y, 8, 2, verbose=0, callbacks=[slower, BackupAndRestore(tmp_path)]).history
+    assert history["learning_rate"] == pytest.approx([0.05, 0.025])
+
+
 def test_another_run_is_refused(tmp_path):
+    def changed(change):
+        change(model := regressor())
+        return model
+
     interrupt(tmp_path)
     for model, arguments, difference in [
         (regressor(units=7), (X, Y, 8, 2), "units=6.* where this one has .*units=7"),
         (regressor(activation="relu"), (X, Y, 8, 2), "activation='relu'"),
+        (changed(lambda m: m.compile(keras.optimizers.Adam(0.2), "mse")), (X, Y, 8, 2), "rates of 0.1 .* of 0.2"),
+        (changed(lambda m: m.compile(m.optimizer, "mse", loss_weights=[2.0])), (X, Y, 8, 2), "loss_weights"),
+        (changed(lambda m: setattr(m.layers[0], "bias_regularizer", keras.regularizers.L2())), (X, Y, 8, 2), "'l2'"),
+        (changed(lambda m: setattr(m.layers[2], "noise_shape", (1, 6))), (X, Y, 8, 2), r"noise_shape=\[1, 6]"),
         (regressor(), (X, Y + 1, 8, 2), "training data with the checksum"),
         (regressor(), (X, Y, 4, 2), "training data of 6 batches.* of 11 batches"),
         (regressor(), (X, Y, 8, 0), "reached epoch 1"),
@@ -271,9 +288,12 @@ import keras, keras_kerata, numpy as np, sys
 model = keras.Sequential([keras.layers.Dense(1)])
 model.compile("sgd", "mse")
 model.fit(np.ones((4, 2)), np.ones(4), callbacks=[keras_kerata.BackupAndRestore()])
-assert sys.argv[1] == "well"
+assert sys.argv[1] != "badly"
+raise SystemExit(0 if sys.argv[1] == "well" else 75)
 """
     assert subprocess.run([sys.executable, "-c", program, "badly"], cwd=tmp_path).returncode == 1
+    assert len(list(tmp_path.glob("run/fit-1/*.ckpt"))) == 1
+    assert subprocess.run([sys.executable, "-c", program, "early"], cwd=tmp_path).returncode == 75
     assert len(list(tmp_path.glob("run/fit-1/*.ckpt"))) == 1
     subprocess.run([sys.executable, "-c", program, "well"], cwd=tmp_path, check=True)
     assert os.listdir(tmp_path) == []

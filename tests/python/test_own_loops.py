@@ -68,3 +68,38 @@ def test_the_launcher_runs_a_program_that_asks_for_another_backend(tmp_path):
 def test_the_launcher_names_a_missing_program():
     done = run("nowhere.py")
     assert (done.returncode, "there is no file 'nowhere.py'" in done.stderr) == (2, True)
+
+
+def test_a_function_takes_any_array_by_its_values():
+    class Foreign:
+        values = np.ones(3, "float32")
+
+        def __array__(self, dtype=None, copy=None):
+            return self.values
+
+    total, given = keras_kerata.function(ops.sum), Foreign()
+    assert total(given) == 3
+    given.values = np.full(3, 2, "float32")
+    assert total(given) == 6
+
+
+def test_a_function_notices_frozen_layers_and_keeps_a_program_for_each_state():
+    layer, traces = layers.Dense(1), []
+    layer.build((None, 3))
+
+    @keras_kerata.function
+    def count():
+        traces.append(1)
+        return ops.array(len(layer.trainable_weights))
+
+    for trainable in True, False, True, False:
+        layer.trainable = trainable
+        assert count() == 2 * trainable
+    assert len(traces) == 2
+
+
+def test_a_forward_pass_outside_the_differentiated_function_is_an_error():
+    layer = layers.Dense(1)
+    y = layer(X[0])
+    with pytest.raises(ValueError, match="reads none of the variables"):
+        keras_kerata.value_and_grad(lambda: ops.sum(y), layer.trainable_weights)

@@ -157,3 +157,9 @@ def test_a_thread_may_read_a_variable_that_another_updates():
         seen = counts.numpy()
         assert seen.min() == seen.max()
     assert counts.numpy()[0] == 500
+
+
+def test_numpy_reductions_take_dtype_and_ddof():
+    values = np.arange(12, dtype="int32").reshape(3, 4) ** 2
+    for reduce, options in (np.std, {"ddof": 1}), (np.var, {"ddof": 2, "axis": 1}), (np.sum, {"dtype": "float32"}):
+        np.testing.assert_allclose(reduce(ops.array(values), **options), reduce(values, **options), 1e-6)

@@ -263,3 +263,9 @@ def test_no_data_is_an_error():
         regressor().fit(floats(0, 4), floats(0, 1), verbose=0)
     with pytest.raises(ValueError, match="empty"):
         regressor().predict(floats(0, 4), verbose=0)
+
+
+def test_a_negative_batch_size_is_an_error():
+    model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+    with pytest.raises(ValueError, match="`batch_size` must be at least 1, not -1"):
+        model.predict(np.ones((4, 2)), batch_size=-1)

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 import warnings
+import weakref
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,15 +14,17 @@ from typing import Any, Literal
 
 from keras.src.utils import io_utils
 
-from keras_kerata._native import InputError
+from keras_kerata._native import InputError, remove_after_success
 from keras_kerata.backup.files import Folder
+from keras_kerata.backup.identity import starting_rates
 from keras_kerata.backup.signals import Signals
 from keras_kerata.backup.snapshots import Snapshots
 from keras_kerata.src.trainer.fitting import Keeper, Run
 
 # A program that is started again makes all its calls of `fit` again, so each has a folder, which outlives it.
 _finished_fits: Counter[Path] = Counter()
-_unfinished: set[Path] = set()
+# With the model, and the rates that it began with: callbacks change those, and the same model may be told to go on.
+_unfinished: dict[Path, tuple[weakref.ref[Any], list[float]]] = {}
 _removed_at_exit: list[Path] = []
 
 
@@ -31,7 +34,7 @@ def _remove_finished() -> None:
         return
     for path in filter(Path.is_dir, _removed_at_exit):
         with contextlib.suppress(InputError), contextlib.closing(Folder(path)) as folder:  # Unless a run is using it.
-            folder.remove()
+            remove_after_success([os.fsencode(own) for own in folder.own_paths()])
 
 
 class BackupAndRestore(Keeper):
@@ -42,7 +45,7 @@ class BackupAndRestore(Keeper):
         save_freq: Also saves at every multiple of this many steps, or with "epoch" after each epoch.
         save_seconds: Saves when this long has passed since the last save.
         delete_checkpoint: Whether the checkpoints are removed when the program ends, if it has finished every `fit`
-            and raised no error. By default they are, except under `kerata job`.
+            and exits with 0. By default they are, except under `kerata job`.
         handle_signals: Whether SIGTERM and SIGHUP make `fit` save and exit with 75, and Ctrl-C makes it save first.
     """
 
@@ -76,9 +79,10 @@ class BackupAndRestore(Keeper):
         self._before_validation: dict[str, Any] | None = None
         signals = self._signals if self.handle_signals else contextlib.nullcontext()
         with contextlib.closing(Folder(path)) as self._folder, signals:
-            _unfinished.add(path)
+            if path not in _unfinished or _unfinished[path][0]() is not run.model:
+                _unfinished[path] = weakref.ref(run.model), starting_rates(run.model)
             self._latest = self._folder.latest()
-            self._snapshots = Snapshots(run, self._latest[1] if self._latest else None)
+            self._snapshots = Snapshots(run, self._latest[1] if self._latest else None, _unfinished[path][1])
             try:
                 yield
             finally:
@@ -86,7 +90,7 @@ class BackupAndRestore(Keeper):
                 self._latest = self._before_validation = None
         if self._signals.received:  # It came after the last save.
             self._signals.leave()
-        _unfinished.remove(path)
+        del _unfinished[path]
         _finished_fits[root] += 1
         if self.delete_checkpoint:
             _removed_at_exit.append(path)

@@ -115,10 +115,12 @@ class Folder:
             old.unlink()
         return path
 
-    def remove(self) -> None:
-        """Whatever else the user has put there stays."""
-        for path in [*self.checkpoints(), *self.path.glob(".damaged-step-*"), self.path / ".lock"]:
-            path.unlink()
-        for folder in (self.path, self.path.parent):
-            if not any(folder.iterdir()):
-                folder.rmdir()
+    def own_paths(self) -> list[Path]:
+        """Its files, and then the folders, which go only if the user has put nothing else there."""
+        return [
+            *self.checkpoints(),
+            *self.path.glob(".damaged-step-*"),
+            self.path / ".lock",
+            self.path,
+            self.path.parent,
+        ]

@@ -25,7 +25,7 @@ def _frozen_logs(logs: dict[str, Any]) -> Any:
 
 
 class Snapshots:
-    def __init__(self, run: Run, saved: State | None) -> None:
+    def __init__(self, run: Run, saved: State | None, rates: list[float]) -> None:
         """Comes before the data is first read, which then draws the random numbers that it drew in the saved run."""
         if saved:
             set_global_randomness(saved["first_randomness"])
@@ -34,7 +34,7 @@ class Snapshots:
         self._positions = [Position(feed) for feed in (run.feed, run.validation) if feed]
         self._first_batch = run.feed.first_batch()
         self._first_checksum = checksum(self._first_batch.arrays)
-        self._identity = identity_of(run, self._first_batch)
+        self._identity = identity_of(run, self._first_batch, rates)
 
     def begin(self) -> None:
         """Comes after `on_train_begin`."""

@@ -40,11 +40,19 @@ def value_and_grad(
 
     With `has_aux`, `f` gives the scalar and anything else as a pair, and that pair takes the scalar's place.
     """
+    return differentiated(f, variables, has_aux, must_depend=True)
 
+
+def differentiated(
+    f: Callable[[], Any], variables: Sequence[KerasVariable], has_aux: bool, must_depend: bool
+) -> tuple[Any, list[Tensor]]:
     def differentiate() -> tuple[Any, list[Tensor]]:
         watched = _watch_each_once(variables)
         result = f()
-        return result, _native.gradients(convert_to_tensor(result[0] if has_aux else result), watched)
+        y = convert_to_tensor(result[0] if has_aux else result)
+        if must_depend:
+            _native.expect_dependence(y, watched)
+        return result, _native.gradients(y, watched)
 
     return evaluate(differentiate)
 

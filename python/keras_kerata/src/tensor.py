@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
@@ -42,7 +43,13 @@ def _method(name: str) -> Callable[..., Tensor]:
     # `np.sum(x)` calls `x.sum(axis=None, dtype=None, out=None)`.
     def method(self: Tensor, *args: Any, **kwargs: Any) -> Any:
         given = {key: value for key, value in kwargs.items() if value is not None}
-        return getattr(src.ops.numpy, name)(self, *args, **given)
+        x = self.astype(given.pop("dtype")) if "dtype" in given else self
+        ddof = given.pop("ddof", 0)
+        result = getattr(src.ops.numpy, name)(x, *args, **given)
+        if not ddof:
+            return result
+        count = x.size // max(result.size, 1)
+        return result * (count / (count - ddof) if count > ddof else math.nan) ** (0.5 if name == "std" else 1)
 
     return method
 

@@ -7,12 +7,31 @@ from keras.src.backend.common import KerasVariable
 from keras_kerata import _native
 from keras_kerata.src.tensor import DTypeLike, Tensor, TensorLike, convert_to_tensor
 
+# Stands for the variables whose `trainable` is not what they were made with.
+_flipped: set[object] = set()
+
+
+def flipped_variables() -> frozenset[object]:
+    """Changes whenever a variable is frozen or thawed, and changes back when that is undone."""
+    return frozenset(_flipped)
+
 
 class Variable(KerasVariable):  # type: ignore[misc]
     """A compiled step takes the variables that it reads as hidden state, and updates them in place."""
 
     handle: _native.Variable
+    _trainable: bool
     _has_value = False
+
+    @property
+    def trainable(self) -> bool:
+        return self._trainable
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        if bool(value) != self._trainable:
+            _flipped.symmetric_difference_update({self.__dict__.setdefault("_token", object())})
+        self._trainable = bool(value)
 
     @property
     def _value(self) -> Tensor | None:

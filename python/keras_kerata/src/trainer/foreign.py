@@ -14,9 +14,10 @@ PORTABLE_STEP = """Write it with keras.ops, in this form:
 
         def compute():
             y_pred = self(x, training=True)
-            return self.compute_loss(x, y, y_pred), y_pred
+            loss = self.compute_loss(x, y, y_pred)
+            return self.optimizer.scale_loss(loss), (loss, y_pred)
 
-        (loss, y_pred), gradients = keras_kerata.value_and_grad(compute, self.trainable_variables, has_aux=True)
+        (_, (loss, y_pred)), gradients = keras_kerata.value_and_grad(compute, self.trainable_variables, has_aux=True)
         self.optimizer.apply(gradients, self.trainable_variables)
         self.metrics[0].update_state(loss)
         return self.compute_metrics(x, y, y_pred)

@@ -17,7 +17,7 @@ from keras.src.utils.python_utils import pythonify_logs
 from keras_kerata import _native
 from keras_kerata.src.devices import current_placement
 from keras_kerata.src.generation import CompiledGeneration
-from keras_kerata.src.gradients import value_and_grad
+from keras_kerata.src.gradients import differentiated
 from keras_kerata.src.trainer.feed import Feed
 from keras_kerata.src.trainer.fitting import Run, keeper_among, run_epochs
 from keras_kerata.src.trainer.function import StepFunction
@@ -49,7 +49,7 @@ class Trainer(CompiledGeneration, BaseTrainer):  # type: ignore[misc]
             return self.optimizer.scale_loss(loss) if self.optimizer else loss, (loss, y_pred)
 
         if variables := self.trainable_variables:
-            (_, (loss, y_pred)), gradients = value_and_grad(scaled_loss, variables, has_aux=True)
+            (_, (loss, y_pred)), gradients = differentiated(scaled_loss, variables, has_aux=True, must_depend=False)
             self.optimizer.apply(gradients, variables)
         else:
             _, (loss, y_pred) = scaled_loss()
@@ -213,6 +213,8 @@ class Trainer(CompiledGeneration, BaseTrainer):  # type: ignore[misc]
     def _feed(
         self, x: Any, y: Any, sample_weight: Any, batch_size: int | None, steps: int | None, **options: Any
     ) -> Feed:
+        if batch_size is not None and batch_size < 0:
+            raise ValueError(f"`batch_size` must be at least 1, not {batch_size}")
         options |= {"y": y, "sample_weight": sample_weight, "batch_size": batch_size, "steps_per_epoch": steps}
         return Feed(x, steps_per_execution=self.steps_per_execution, **options)
 
