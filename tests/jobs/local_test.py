@@ -197,7 +197,7 @@ class Preemption(JobCase):
         script = """i=0; while :; do i=$((i + 1)); echo $i > .kerata-0.partial; mv .kerata-0.partial $i.ckpt
                     rm -f $((i - 2)).ckpt; sleep 0.01; done"""
         runner = self.start(*self.script(script))
-        self.wait_for_mirror("???.ckpt")
+        self.wait_for_mirror("???*.ckpt")
         runner.kill()
         runner.wait()
         kept = list(self.registry.glob("*/mirror/*"))
