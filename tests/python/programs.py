@@ -160,6 +160,7 @@ def pandas_frames():
 def tf_data_of_unknown_length():
     import tensorflow as tf
 
+    tf.random.set_seed(0)  # The order depends on this too, which other tests set.
     rows = tf.data.Dataset.from_tensor_slices((floats(40, 4), floats(40, 1))).filter(lambda x, _: x[0] > -1)
     return regression(rows.shuffle(40, seed=1).batch(8), validation_data=rows.batch(8), predict=rows.batch(8))
 
