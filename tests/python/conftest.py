@@ -1,8 +1,11 @@
+import signal
+
 import pytest
 
 import keras_kerata
 
 keras_kerata.use()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has its background jobs ignore it.
 
 
 def pytest_configure(config):
