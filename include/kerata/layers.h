@@ -2,11 +2,14 @@
 
 // Every built-in layer.
 #include "kerata/layers/activations.h"
+#include "kerata/layers/adaptive_pooling.h"
 #include "kerata/layers/batch_normalization.h"
 #include "kerata/layers/bidirectional.h"
 #include "kerata/layers/concatenate.h"
 #include "kerata/layers/conv.h"
 #include "kerata/layers/conv_transpose.h"
+#include "kerata/layers/cropping.h"
+#include "kerata/layers/data_format_options.h"
 #include "kerata/layers/dense.h"
 #include "kerata/layers/depthwise_conv.h"
 #include "kerata/layers/dropout.h"
@@ -18,6 +21,7 @@
 #include "kerata/layers/identity.h"
 #include "kerata/layers/layer_normalization.h"
 #include "kerata/layers/lstm.h"
+#include "kerata/layers/margins.h"
 #include "kerata/layers/masking.h"
 #include "kerata/layers/merge.h"
 #include "kerata/layers/multi_head_attention.h"

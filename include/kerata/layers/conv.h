@@ -1,14 +1,16 @@
 #pragma once
 
 #include "kerata/layer.h"
+#include "kerata/layers/size3d.h"
 
 namespace kerata {
 
-/// `Size` is a number for `Conv1D` and a `Size2D` for `Conv2D`.
+/// `Size` is a number for `Conv1D`, a `Size2D` for `Conv2D` and a `Size3D` for `Conv3D`.
 template <class Size>
 struct ConvLayerOptions {
   Size strides = 1;
   std::string padding = "valid";  ///< "valid", "same" or, for `Conv1D`, "causal".
+  std::string data_format = "channels_last";  ///< Or "channels_first".
   Size dilation_rate = 1;
   std::int64_t groups = 1;  ///< Splits the channels and the filters into this many separate convolutions.
   ActivationFunction activation{};
@@ -26,6 +28,7 @@ struct ConvLayerOptions {
 };
 using Conv1DOptions = ConvLayerOptions<std::int64_t>;
 using Conv2DOptions = ConvLayerOptions<Size2D>;
+using Conv3DOptions = ConvLayerOptions<Size3D>;
 
 /// A convolution over (batch, steps, channels).
 class Conv1D : public Layer {
@@ -37,6 +40,12 @@ class Conv1D : public Layer {
 class Conv2D : public Layer {
  public:
   Conv2D(std::int64_t filters, Size2D kernel_size, const Conv2DOptions& options = {});
+};
+
+/// A convolution over (batch, depth, height, width, channels).
+class Conv3D : public Layer {
+ public:
+  Conv3D(std::int64_t filters, Size3D kernel_size, const Conv3DOptions& options = {});
 };
 
 }  // namespace kerata

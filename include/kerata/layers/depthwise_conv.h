@@ -4,11 +4,14 @@
 
 namespace kerata {
 
-struct DepthwiseConv2DOptions {
-  Size2D strides = 1;
+/// `Size` is a number in one dimension and a `Size2D` in two.
+template <class Size>
+struct DepthwiseConvOptions {
+  Size strides = 1;
   std::string padding = "valid";      ///< "valid" or "same".
   std::int64_t depth_multiplier = 1;  ///< The number of filters for each input channel.
-  Size2D dilation_rate = 1;
+  std::string data_format = "channels_last";  ///< Or "channels_first".
+  Size dilation_rate = 1;
   ActivationFunction activation{};
   bool use_bias = true;
   Initializer depthwise_initializer = "glorot_uniform";
@@ -21,6 +24,14 @@ struct DepthwiseConv2DOptions {
   Shape input_shape{};
   std::string name{};
   bool trainable = true;
+};
+using DepthwiseConv1DOptions = DepthwiseConvOptions<std::int64_t>;
+using DepthwiseConv2DOptions = DepthwiseConvOptions<Size2D>;
+
+/// Convolves each channel of (batch, steps, channels) on its own.
+class DepthwiseConv1D : public Layer {
+ public:
+  explicit DepthwiseConv1D(std::int64_t kernel_size, const DepthwiseConv1DOptions& options = {});
 };
 
 /// Convolves each channel of (batch, height, width, channels) on its own.

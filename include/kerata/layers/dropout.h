@@ -18,7 +18,27 @@ class Dropout : public Layer {
   explicit Dropout(double rate, const DropoutOptions& options = {});
 };
 
+/// The dropout for "selu" activations: in training, it sets each element to their lowest value with probability `rate`,
+/// below 1, and then scales and shifts all, so that a mean of 0 and a variance of 1 stay as they are.
+class AlphaDropout : public Layer {
+ public:
+  explicit AlphaDropout(double rate, const DropoutOptions& options = {});
+};
+
+struct GaussianDropoutOptions {
+  std::optional<std::int64_t> seed{};
+  Shape input_shape{};
+  std::string name{};
+};
+
+/// In training, multiplies by normal noise with mean 1 and variance `rate / (1 - rate)`. `rate` is below 1.
+class GaussianDropout : public Layer {
+ public:
+  explicit GaussianDropout(double rate, const GaussianDropoutOptions& options = {});
+};
+
 struct SpatialDropoutOptions {
+  std::string data_format = "channels_last";  ///< Or, in two and three dimensions, "channels_first".
   std::optional<std::int64_t> seed{};
   Shape input_shape{};
   std::string name{};
@@ -34,6 +54,12 @@ class SpatialDropout1D : public Layer {
 class SpatialDropout2D : public Layer {
  public:
   explicit SpatialDropout2D(double rate, const SpatialDropoutOptions& options = {});
+};
+
+/// `Dropout` of whole channels of (batch, depth, height, width, channels).
+class SpatialDropout3D : public Layer {
+ public:
+  explicit SpatialDropout3D(double rate, const SpatialDropoutOptions& options = {});
 };
 
 }  // namespace kerata

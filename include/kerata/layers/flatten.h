@@ -1,14 +1,17 @@
 #pragma once
 
-#include "kerata/layer.h"
+#include "kerata/layers/data_format_options.h"
 
 namespace kerata {
 
-/// Makes each sample a vector.
+/// Makes each sample a vector. With "channels_first" it moves the channels last before, so that the same weights suit
+/// the next layer in both layouts.
 class Flatten : public Layer {
  public:
-  Flatten() : Flatten(LayerOptions{}) {}
-  explicit Flatten(const LayerOptions& options);
+  Flatten() : Flatten(DataFormatOptions{}) {}
+  explicit Flatten(const DataFormatOptions& options);
+  template <std::same_as<LayerOptions> Options>  // A template, so that options in braces mean the other constructor.
+  explicit Flatten(const Options& options) : Flatten(DataFormatOptions::channels_last(options)) {}
 };
 
 }  // namespace kerata

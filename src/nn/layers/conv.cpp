@@ -6,10 +6,10 @@
 namespace kerata {
 namespace {
 
-template <int Rank, class Options>
+template <int Rank>
 class ConvLayer : public ConvolutionLayer {
  public:
-  explicit ConvLayer(std::int64_t filters = 0, const SpatialSizes& kernel_size = 0, const Options& options = {})
+  explicit ConvLayer(std::int64_t filters = 0, SizeOfRank<Rank> kernel_size = 0, const ConvLayerOptions<SizeOfRank<Rank>>& options = {})
       : ConvolutionLayer(Rank, kernel_size, options),
         filters_(filters),
         groups_(options.groups),
@@ -40,23 +40,26 @@ class ConvLayer : public ConvolutionLayer {
 
   Tensor convolve(const Tensor& x, const ConvOptions& options) const override { return conv(x, kernel_, options); }
 
+  bool allows_causal_padding() const override { return Rank == 1; }
+
   std::int64_t filters_, groups_;
   WeightOptions kernel_options_;
   Weight kernel_;
 };
 
-using Conv1DLayer = ConvLayer<1, Conv1DOptions>;
-using Conv2DLayer = ConvLayer<2, Conv2DOptions>;
-
-const Registration<Conv1DLayer> conv1d_registration{"Conv1D", "Convolution1D"};
-const Registration<Conv2DLayer> conv2d_registration{"Conv2D", "Convolution2D"};
+const Registration<ConvLayer<1>> conv1d_registration{"Conv1D", "Convolution1D"};
+const Registration<ConvLayer<2>> conv2d_registration{"Conv2D", "Convolution2D"};
+const Registration<ConvLayer<3>> conv3d_registration{"Conv3D", "Convolution3D"};
 
 }  // namespace
 
 Conv1D::Conv1D(std::int64_t filters, std::int64_t kernel_size, const Conv1DOptions& options)
-    : Layer(std::make_shared<Conv1DLayer>(filters, kernel_size, options), options) {}
+    : Layer(std::make_shared<ConvLayer<1>>(filters, kernel_size, options), options) {}
 
 Conv2D::Conv2D(std::int64_t filters, Size2D kernel_size, const Conv2DOptions& options)
-    : Layer(std::make_shared<Conv2DLayer>(filters, kernel_size, options), options) {}
+    : Layer(std::make_shared<ConvLayer<2>>(filters, kernel_size, options), options) {}
+
+Conv3D::Conv3D(std::int64_t filters, Size3D kernel_size, const Conv3DOptions& options)
+    : Layer(std::make_shared<ConvLayer<3>>(filters, kernel_size, options), options) {}
 
 }  // namespace kerata

@@ -10,7 +10,7 @@ void ConvolutionLayer::describe_options(Fields& fields) {
   window_.describe(fields, "kernel_size", window_.size);
   window_.describe(fields, "strides", window_.strides);
   fields("padding", window_.padding);
-  describe_data_format(fields);
+  window_.layout.describe(fields);
   window_.describe(fields, "dilation_rate", window_.dilation_rate);
   fields("activation", activation_);
   fields("use_bias", use_bias_);
@@ -19,7 +19,7 @@ void ConvolutionLayer::describe_options(Fields& fields) {
 
 void ConvolutionLayer::check() const {
   window_.check_sizes("kernel_size");
-  if (window_.rank == 1) return expect_one_of("padding", window_.padding, {"valid", "same", "causal"});
+  if (allows_causal_padding()) return expect_one_of("padding", window_.padding, {"valid", "same", "causal"});
   expect_one_of("padding", window_.padding, {"valid", "same"});
 }
 
@@ -35,19 +35,21 @@ void ConvolutionLayer::ignore_plain_kernel(Fields& fields) {
 }
 
 void ConvolutionLayer::build(const Shape& input) {
-  expect_rank(input, window_.rank + 2);
-  channels_ = known_last_axis(input);
+  window_.layout.expect_spatial_rank(input, window_.rank);
+  channels_ = window_.layout.known_channels(input);
   const std::int64_t filters = build_kernels(channels_);
   if (use_bias_) bias_ = add_weight("bias", {filters}, bias_options_);
 }
 
 Tensor ConvolutionLayer::call(const Tensor& x, Call& /*call*/) const {
-  expect_rank(x.shape(), window_.rank + 2);
-  expect_last_axis(x.shape(), channels_);
+  const ChannelLayout& layout = window_.layout;
+  layout.expect_spatial_rank(x.shape(), window_.rank);
+  layout.expect_channels(x.shape(), channels_);
   expect_fits(x.shape());
-  const Tensor padded = window_.padding == "causal" ? pad(x, {{0, 0}, {window_.span()[0] - 1, 0}, {0, 0}}) : x;
-  const Tensor y = convolve(padded, {window_.strides, window_.padding_mode(), window_.dilation_rate});
-  return activation_(use_bias_ ? y + bias_ : y);
+  Tensor batch = layout.to_last(x);
+  if (window_.padding == "causal") batch = pad(batch, {{0, 0}, {window_.span()[0] - 1, 0}, {0, 0}});
+  const Tensor y = convolve(batch, {window_.strides, window_.padding_mode(), window_.dilation_rate});
+  return activation_(layout.from_last(use_bias_ ? y + bias_ : y));  // As in Keras, a softmax is over the last axis.
 }
 
 }  // namespace kerata

@@ -15,21 +15,23 @@ class ConvolutionLayer : public UnaryLayer {
  protected:
   template <class Options>
   ConvolutionLayer(int rank, const SpatialSizes& kernel_size, const Options& options)
-      : window_{rank, kernel_size, options.strides, options.padding, options.dilation_rate},
+      : window_{rank, kernel_size, options.strides, options.padding, options.dilation_rate,
+ ChannelLayout(options.data_format)},
         activation_(options.activation),
         use_bias_(options.use_bias),
         bias_options_{options.bias_initializer, options.bias_regularizer, options.bias_constraint} {}
 
   // Makes the kernels, and gives the number of output channels.
   virtual std::int64_t build_kernels(std::int64_t channels) = 0;
-  // `x` has its causal padding, if any, and `options` say how the window slides.
+  // `x` has its channels last and its causal padding, if any, and `options` say how the window slides.
   virtual Tensor convolve(const Tensor& x, const ConvOptions& options) const = 0;
   virtual void expect_fits(const Shape& input) const { window_.expect_fits(input); }
+  virtual bool allows_causal_padding() const { return false; }
 
   const SlidingWindow& window() const { return window_; }
   // Strides together with dilation, which Keras allows only in depthwise and separable convolutions.
   void refuse_strided_dilation() const;
-  // Keras 2 writes Conv2D's options for the depthwise and separable convolutions too, which never use them.
+  // Keras 2 writes a plain convolution's options for the depthwise and separable convolutions too, which never use them.
   static void ignore_plain_kernel(Fields& fields);
 
  private:

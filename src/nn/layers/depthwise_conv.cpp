@@ -6,10 +6,11 @@
 namespace kerata {
 namespace {
 
-class DepthwiseConv2DLayer : public ConvolutionLayer {
+template <int Rank>
+class DepthwiseConvLayer : public ConvolutionLayer {
  public:
-  explicit DepthwiseConv2DLayer(Size2D kernel_size = 0, const DepthwiseConv2DOptions& options = {})
-      : ConvolutionLayer(2, kernel_size, options),
+  explicit DepthwiseConvLayer(SizeOfRank<Rank> kernel_size = 0, const DepthwiseConvOptions<SizeOfRank<Rank>>& options = {})
+      : ConvolutionLayer(Rank, kernel_size, options),
         depth_multiplier_(options.depth_multiplier),
         kernel_options_{options.depthwise_initializer, options.depthwise_regularizer, options.depthwise_constraint} {}
 
@@ -40,11 +41,15 @@ class DepthwiseConv2DLayer : public ConvolutionLayer {
   Weight kernel_;
 };
 
-const Registration<DepthwiseConv2DLayer> depthwise_conv2d_registration{"DepthwiseConv2D"};
+const Registration<DepthwiseConvLayer<1>> depthwise_conv1d_registration{"DepthwiseConv1D"};
+const Registration<DepthwiseConvLayer<2>> depthwise_conv2d_registration{"DepthwiseConv2D"};
 
 }  // namespace
 
+DepthwiseConv1D::DepthwiseConv1D(std::int64_t kernel_size, const DepthwiseConv1DOptions& options)
+    : Layer(std::make_shared<DepthwiseConvLayer<1>>(kernel_size, options), options) {}
+
 DepthwiseConv2D::DepthwiseConv2D(Size2D kernel_size, const DepthwiseConv2DOptions& options)
-    : Layer(std::make_shared<DepthwiseConv2DLayer>(kernel_size, options), options) {}
+    : Layer(std::make_shared<DepthwiseConvLayer<2>>(kernel_size, options), options) {}
 
 }  // namespace kerata

@@ -6,11 +6,12 @@
 namespace kerata {
 namespace {
 
-class SeparableConv2DLayer : public ConvolutionLayer {
+template <int Rank>
+class SeparableConvLayer : public ConvolutionLayer {
  public:
-  explicit SeparableConv2DLayer(std::int64_t filters = 0, Size2D kernel_size = 0,
-                                const SeparableConv2DOptions& options = {})
-      : ConvolutionLayer(2, kernel_size, options),
+  explicit SeparableConvLayer(std::int64_t filters = 0, SizeOfRank<Rank> kernel_size = 0,
+                                const SeparableConvOptions<SizeOfRank<Rank>>& options = {})
+      : ConvolutionLayer(Rank, kernel_size, options),
         filters_(filters),
         depth_multiplier_(options.depth_multiplier),
         depthwise_options_{options.depthwise_initializer, options.depthwise_regularizer, options.depthwise_constraint},
@@ -36,7 +37,8 @@ class SeparableConv2DLayer : public ConvolutionLayer {
   std::int64_t build_kernels(std::int64_t channels) override {
     depthwise_ =
         add_weight("depthwise_kernel", window().shape() + Shape{channels, depth_multiplier_}, depthwise_options_);
-    pointwise_ = add_weight("pointwise_kernel", {1, 1, channels * depth_multiplier_, filters_}, pointwise_options_);
+    const Shape point(std::vector<std::int64_t>(Rank, 1));
+    pointwise_ = add_weight("pointwise_kernel", point + Shape{channels * depth_multiplier_, filters_}, pointwise_options_);
     return filters_;
   }
 
@@ -49,11 +51,15 @@ class SeparableConv2DLayer : public ConvolutionLayer {
   Weight depthwise_, pointwise_;
 };
 
-const Registration<SeparableConv2DLayer> separable_conv2d_registration{"SeparableConv2D", "SeparableConvolution2D"};
+const Registration<SeparableConvLayer<1>> separable_conv1d_registration{"SeparableConv1D", "SeparableConvolution1D"};
+const Registration<SeparableConvLayer<2>> separable_conv2d_registration{"SeparableConv2D", "SeparableConvolution2D"};
 
 }  // namespace
 
+SeparableConv1D::SeparableConv1D(std::int64_t filters, std::int64_t kernel_size, const SeparableConv1DOptions& options)
+    : Layer(std::make_shared<SeparableConvLayer<1>>(filters, kernel_size, options), options) {}
+
 SeparableConv2D::SeparableConv2D(std::int64_t filters, Size2D kernel_size, const SeparableConv2DOptions& options)
-    : Layer(std::make_shared<SeparableConv2DLayer>(filters, kernel_size, options), options) {}
+    : Layer(std::make_shared<SeparableConvLayer<2>>(filters, kernel_size, options), options) {}
 
 }  // namespace kerata

@@ -1,44 +1,66 @@
 #include "kerata/layers/up_sampling.h"
 
-#include "nn/layers/checks.h"
-#include "nn/layers/shared_fields.h"
+#include "nn/layers/window.h"
 #include "tensor/ops/images.h"
 
 namespace kerata {
 namespace {
 
-class UpSampling2DLayer : public UnaryLayer {
+template <int Rank>
+class UpSamplingLayer : public UnaryLayer {
  public:
-  explicit UpSampling2DLayer(Size2D size = 2, const UpSampling2DOptions& options = {})
-      : size_(size), interpolation_(options.interpolation) {}
+  explicit UpSamplingLayer(SpatialSizes size = 2, const std::string& data_format = "channels_last",
+                           std::string interpolation = "nearest")
+      : size_(std::move(size)), layout_(data_format), interpolation_(std::move(interpolation)) {}
 
   void describe_options(Fields& fields) override {
-    fields("size", size_);
-    describe_data_format(fields);
-    fields("interpolation", interpolation_);
+    if (Rank == 1) return fields("size", size_.given.front());  // Keras takes no list here, and no other option.
+    describe_sizes(fields, "size", size_, Rank);
+    layout_.describe(fields);
+    if (Rank == 2) fields("interpolation", interpolation_);
   }
 
   void check() const override {
-    expect_size("size", size_);
-    expect_one_of("interpolation", interpolation_, {"nearest", "bilinear"});
+    size_.resolve(Rank, "size");
+    layout_.check();
+    expect_one_of("interpolation", interpolation_, {"nearest", "bilinear", "bicubic", "lanczos3", "lanczos5"});
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
-    expect_rank(x.shape(), 4);
-    const Size2D size(x.shape()[1] * size_.height, x.shape()[2] * size_.width);
-    return image::resize(x, size, {.interpolation = image::named<image::Interpolation>(interpolation_)});
+    layout_.expect_spatial_rank(x.shape(), Rank);
+    const std::vector<std::int64_t> factors = size_.resolve(Rank, "size");
+    if (interpolation_ != "nearest") return interpolated(x, factors);
+    Tensor y = x;
+    // The innermost axis first, so that the others copy long runs.
+    for (int i = Rank - 1; i >= 0; --i) y = repeat(y, factors[i], layout_.spatial_axis(i));
+    return y;
   }
 
  private:
-  Size2D size_;
+  Tensor interpolated(const Tensor& images, const std::vector<std::int64_t>& factors) const {
+    const auto enlarged = [&](int i) { return images.shape()[layout_.spatial_axis(i)] * factors[i]; };
+    return image::resize(images, {enlarged(0), enlarged(1)},
+        {.interpolation = image::named<image::Interpolation>(interpolation_), .data_format = layout_.format()});
+  }
+
+  SpatialSizes size_;
+  ChannelLayout layout_;
   std::string interpolation_;
 };
 
-const Registration<UpSampling2DLayer> up_sampling2d_registration{"UpSampling2D"};
+const Registration<UpSamplingLayer<1>> up_sampling1d_registration{"UpSampling1D"};
+const Registration<UpSamplingLayer<2>> up_sampling2d_registration{"UpSampling2D"};
+const Registration<UpSamplingLayer<3>> up_sampling3d_registration{"UpSampling3D"};
 
 }  // namespace
 
+UpSampling1D::UpSampling1D(std::int64_t size, const LayerOptions& options)
+    : Layer(std::make_shared<UpSamplingLayer<1>>(size), options) {}
+
 UpSampling2D::UpSampling2D(Size2D size, const UpSampling2DOptions& options)
-    : Layer(std::make_shared<UpSampling2DLayer>(size, options), options) {}
+    : Layer(std::make_shared<UpSamplingLayer<2>>(size, options.data_format, options.interpolation), options) {}
+
+UpSampling3D::UpSampling3D(Size3D size, const DataFormatOptions& options)
+    : Layer(std::make_shared<UpSamplingLayer<3>>(size, options.data_format), options) {}
 
 }  // namespace kerata

@@ -4,8 +4,9 @@
 
 namespace kerata {
 
-void SlidingWindow::describe(Fields& fields, std::string_view key, SpatialSizes& value) const {
-  std::optional sizes = value.given.size() == 1 ? std::vector(rank, value.given[0]) : value.given;
+void describe_sizes(Fields& fields, std::string_view key, SpatialSizes& value, int rank) {
+  std::optional<std::vector<std::int64_t>> sizes;
+  if (!value.given.empty()) sizes = value.given.size() == 1 ? std::vector(rank, value.given[0]) : value.given;
   fields(key, sizes);
   if (!sizes) return;
   if (sizes->size() != 1 && std::ssize(*sizes) != rank) {
@@ -18,6 +19,7 @@ void SlidingWindow::check_sizes(std::string_view size_key) const {
   size.resolve(rank, size_key);
   strides.resolve(rank, "strides");
   dilation_rate.resolve(rank, "dilation_rate");
+  layout.check();
 }
 
 Shape SlidingWindow::span() const {
@@ -28,10 +30,11 @@ Shape SlidingWindow::span() const {
 }
 
 void SlidingWindow::expect_fits(const Shape& input) const {
-  expect_rank(input, rank + 2);
+  layout.expect_spatial_rank(input, rank);
   const Shape least = span();
   for (int i = 0; padding == "valid" && i < rank; ++i) {
-    if (input[i + 1] == kAnySize || input[i + 1] >= least[i]) continue;
+    const std::int64_t length = input[layout.spatial_axis(i)];
+    if (length == kAnySize || length >= least[i]) continue;
     std::vector<std::string> sizes(rank);
     for (int axis = 0; axis < rank; ++axis) sizes[axis] = std::to_string(least[axis]);
     reject("expected an input of at least {}{}, found {}; use a smaller window or padding \"same\"", join(sizes, "x"),

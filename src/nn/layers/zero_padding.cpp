@@ -1,55 +1,52 @@
 #include "kerata/layers/zero_padding.h"
 
-#include "nn/layers/checks.h"
-#include "nn/layers/shared_fields.h"
+#include "nn/layers/data_format.h"
+#include "nn/layers/margins.h"
 
 namespace kerata {
 namespace {
 
-class ZeroPadding2DLayer : public UnaryLayer {
+template <int Rank>
+class ZeroPaddingLayer : public UnaryLayer {
  public:
-  explicit ZeroPadding2DLayer(const Margins& margins = 1)
-      : padding_{{margins.rows[0], margins.rows[1]}, {margins.columns[0], margins.columns[1]}} {}
+  explicit ZeroPaddingLayer(const MarginsOfRank<Rank>& padding = 1, const DataFormatOptions& options = {})
+      : padding_(padding), layout_(options.data_format) {}
 
   void describe_options(Fields& fields) override {
-    fields("padding", padding_);
-    // One number stands for a pair of equals.
-    if (padding_.size() == 1) padding_.push_back(padding_[0]);
-    for (auto& ends : padding_) {
-      if (ends.size() == 1) ends.push_back(ends[0]);
-    }
-    describe_data_format(fields);
+    padding_.describe(fields, "padding");
+    layout_.describe(fields);
   }
 
   void check() const override {
-    const auto expect_pair = [&](const auto& list) {
-      if (list.size() != 2) {
-        reject("padding must be a number, a pair or two pairs, found {}", to_config(padding_).dump());
-      }
-    };
-    expect_pair(padding_);
-    for (const auto& ends : padding_) {
-      expect_pair(ends);
-      for (const std::int64_t size : ends) {
-        if (size != 0) expect_size("padding that is not 0", size);
-      }
-    }
+    padding_.check("padding");
+    layout_.check();
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
-    expect_rank(x.shape(), 4);
-    return pad(x, {{0, 0}, {padding_[0][0], padding_[0][1]}, {padding_[1][0], padding_[1][1]}, {0, 0}});
+    layout_.expect_spatial_rank(x.shape(), Rank);
+    std::vector<PadWidth::Pair> widths(Rank + 2);
+    for (int i = 0; i < Rank; ++i) widths[layout_.spatial_axis(i)] = {padding_.before(i), padding_.after(i)};
+    return pad(x, widths);
   }
 
  private:
-  std::vector<std::vector<std::int64_t>> padding_;
+  AxisMargins padding_;
+  ChannelLayout layout_;
 };
 
-const Registration<ZeroPadding2DLayer> zero_padding2d_registration{"ZeroPadding2D"};
+const Registration<ZeroPaddingLayer<1>> zero_padding1d_registration{"ZeroPadding1D"};
+const Registration<ZeroPaddingLayer<2>> zero_padding2d_registration{"ZeroPadding2D"};
+const Registration<ZeroPaddingLayer<3>> zero_padding3d_registration{"ZeroPadding3D"};
 
 }  // namespace
 
-ZeroPadding2D::ZeroPadding2D(const Margins& padding, const LayerOptions& options)
-    : Layer(std::make_shared<ZeroPadding2DLayer>(padding), options) {}
+ZeroPadding1D::ZeroPadding1D(const Margins1D& padding, const DataFormatOptions& options)
+    : Layer(std::make_shared<ZeroPaddingLayer<1>>(padding, options), options) {}
+
+ZeroPadding2D::ZeroPadding2D(const Margins& padding, const DataFormatOptions& options)
+    : Layer(std::make_shared<ZeroPaddingLayer<2>>(padding, options), options) {}
+
+ZeroPadding3D::ZeroPadding3D(const Margins3D& padding, const DataFormatOptions& options)
+    : Layer(std::make_shared<ZeroPaddingLayer<3>>(padding, options), options) {}
 
 }  // namespace kerata
