@@ -11,6 +11,7 @@
 
 namespace kerata {
 
+class KeyValueCache;
 class Layer;
 
 /// The keyword arguments of one call of a layer.
@@ -43,6 +44,7 @@ struct ForwardPass {
   Variable step{};  ///< Uint32: how many passes have drawn random numbers.
   std::uint32_t draws = 0;
   Tensors penalties{};  ///< Scalars, each summed over this replica's valid rows.
+  KeyValueCache* cache = nullptr;  ///< Set by `KeyValueCache`, for the passes that it runs.
 };
 
 struct RandomOptions {
@@ -74,6 +76,18 @@ class Call {
   Tensor normal(const Shape& shape, const RandomOptions& options = {});
   /// A fresh seed for a function of `kerata::random`, which depends on the same, and so resumes from a checkpoint.
   Tensor seed();
+
+  /// Adds the sum of `loss` to the model's loss, as Keras's `add_loss` does. Write it as if the batch were whole: if it
+  /// looks across rows, as `mean(x)` does, it is computed on the real rows of all replicas.
+  void add_loss(const Tensor& loss);
+  /// `add_loss(mean(values))`, for values whose first axis runs over the rows. It is faster, since the replicas share
+  /// the work and a short batch needs no compilation.
+  void add_mean_loss(const Tensor& values);
+
+  /// The cache that runs this pass, or null.
+  KeyValueCache* cache() const { return pass_.cache; }
+  /// Int32, (steps): the places in the sequence of this call's steps. They start at 0, or after those in the cache.
+  Tensor positions(std::int64_t steps) const;
 
   /// Calls a layer that this one contains, as a part of the same pass.
   Tensors invoke(const Layer& layer, const Tensors& inputs, const Arguments& arguments = {});

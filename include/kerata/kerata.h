@@ -14,6 +14,7 @@
 #include "kerata/input_scale.h"
 #include "kerata/interrupt.h"
 #include "kerata/io.h"
+#include "kerata/key_value_cache.h"
 #include "kerata/layers.h"
 #include "kerata/log.h"
 #include "kerata/losses.h"

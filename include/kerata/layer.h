@@ -11,6 +11,7 @@
 
 namespace kerata {
 
+class Lora;
 struct Connection;
 
 /// An output of a layer in a functional model: Keras's `KerasTensor`. It has a type and a shape, which may hold
@@ -42,6 +43,13 @@ struct LayerOptions {
   bool trainable = true;  ///< If false, training leaves its weights alone.
 };
 
+/// For `Layer::enable_lora`.
+struct LoraOptions {
+  std::optional<double> lora_alpha{};  ///< The product is scaled by this over the rank. By default the rank.
+  Initializer a_initializer = "he_uniform";
+  Initializer b_initializer = "zeros";
+};
+
 /// What a layer does. To write one, derive from this or from `UnaryLayer`, and pass it to `make_layer`.
 class LayerImpl : public Component {
  public:
@@ -66,6 +74,10 @@ class LayerImpl : public Component {
   /// The layers that this one contains, each with the attribute under which Keras saves it. By default they are those
   /// with weights that its `build` or its first call has used.
   virtual std::vector<std::pair<std::string, Layer>> sublayers() const;
+  /// The variables that it carries from one batch to the next. Checkpoints hold them; a model's file does not.
+  virtual Variables own_state() const { return {}; }
+  /// For the library's own use: the layer's low-rank adapter, if it can have one.
+  virtual Lora* lora() { return nullptr; }
 
   /// Lists this layer's own options.
   virtual void describe_options(Fields& /*fields*/) {}
@@ -75,7 +87,7 @@ class LayerImpl : public Component {
   const std::string& name() const;
   bool trainable() const { return common_.trainable; }
   /// The weights that `add_weight` made, in Keras's order: the trainable ones first.
-  Weights own_weights() const;
+  Weights own_weights() const { return weights_; }
 
  protected:
   /// Makes a float32 weight; call it in `build`.
@@ -84,6 +96,7 @@ class LayerImpl : public Component {
 
  private:
   friend class Layer;
+  friend class Lora;
 
   mutable LayerOptions common_;  // The default name is made when it is first read.
   Regularizer activity_regularizer_;
@@ -163,6 +176,15 @@ class Layer : public Handle<LayerImpl> {
   /// The sum of the trainable weights' regularizers.
   Tensor regularization_loss() const;
 
+  /// Freezes the kernel of a built Dense, EinsumDense, Embedding or convolution, and adds to it a trainable product of
+  /// two matrices of this rank. Called again, it folds that product into the kernel, and starts the matrices afresh.
+  void enable_lora(std::int64_t rank, const LoraOptions& options = {}) const;
+
+  /// What it and the layers that it contains carry from one batch to the next, as `stateful` ones do.
+  Variables states() const;
+  /// Sets `states()` to zero.
+  void reset_state() const;
+
   /// The uint32 variables "seed" and "step", on which the random numbers of a pass that starts here depend.
   const Variables& random_state() const;
 
@@ -187,11 +209,13 @@ struct Connection {
   Arguments arguments;
   Shapes output_shapes;
   std::vector<DType> output_dtypes;
+  std::int64_t batch_size = kAnySize;  ///< That of the first `Input` before it that has one.
 };
 
 struct InputOptions {
   DType dtype = DType::Float32;
   std::string name{};
+  std::int64_t batch_size = kAnySize;  ///< How many rows a `stateful` layer keeps a state for. No other reads it.
 };
 
 /// An input of a model. `shape` is that of one sample, and may hold `kAnySize`.

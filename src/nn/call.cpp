@@ -1,6 +1,8 @@
 #include "kerata/call.h"
 
+#include "core/format.h"
 #include "core/random.h"
+#include "kerata/key_value_cache.h"
 #include "kerata/layer.h"
 #include "kerata/ops.h"
 #include "tensor/bodies.h"
@@ -33,6 +35,28 @@ Tensor Call::normal(const Shape& shape, const RandomOptions& options) {
 }
 
 Tensor Call::seed() { return next_random_bits(pass_, {2}, {.per_row = false}); }
+
+void Call::add_loss(const Tensor& loss) {
+  if (!loss.defined()) reject("add_loss: expected a tensor, found an undefined one");
+  if (!tensor::loop_iterations().empty()) {
+    reject("add_loss cannot be called inside a loop, such as a recurrent layer's; give the values out of it first");
+  }
+  pass_.penalties.push_back(sum(cast(loss, DType::Float32)));
+}
+
+void Call::add_mean_loss(const Tensor& values) {
+  const std::int64_t rows = valid().shape()[0];
+  if (!values.defined() || values.rank() == 0 || values.shape()[0] != rows) {
+    reject("add_mean_loss: expected values with a row for each of the batch's {}, found {}", rows,
+           values.defined() ? fmt::format("the shape {}", values.shape()) : "an undefined tensor");
+  }
+  const Tensor each_row = mean(reshape(cast(values, DType::Float32), {rows, -1}), 1);
+  add_loss(sum(where(valid(), each_row, 0)) / all_reduce(sum(valid())));
+}
+
+Tensor Call::positions(std::int64_t steps) const {
+  return cache() != nullptr ? cache()->position() + arange(steps) : arange(steps);
+}
 
 Tensors Call::invoke(const Layer& layer, const Tensors& inputs, const Arguments& arguments) {
   return layer.forward(inputs, arguments, pass_, arguments.training.value_or(training_));

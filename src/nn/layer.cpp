@@ -8,6 +8,7 @@
 #include "kerata/ops.h"
 #include "kerata/seed.h"
 #include "nn/call_frame.h"
+#include "nn/fixed_batch.h"
 #include "nn/layer_context.h"
 #include "nn/layers/operation.h"
 #include "tensor/trace.h"
@@ -76,6 +77,7 @@ void Layer::build(const Shapes& inputs, const Arguments& arguments) const {
   if (built_for()) return;
   const PausedTrace untraced;  // What `build` assigns is to happen once, and not at every step.
   const nn::CallFrame frame(nullptr);
+  const nn::FixedBatch batch(inputs);
   nn::in_layer(*this, [&] {
     Shapes shapes = inputs;
     Arguments unmasked = arguments;
@@ -163,11 +165,12 @@ Tensors Layer::compute(const Tensors& inputs, const Arguments& arguments, Forwar
     pass.seed = random_state()[0];
     pass.step = random_state()[1];
   }
+  const nn::FixedBatch batch(shapes_of(inputs));
   build(shapes_of(inputs), arguments);  // For the real shapes, before any are made up.
 
   const std::uint32_t earlier_draws = pass.draws;
   const auto run = [&](const Tensors& rows, const Tensor& valid) {
-    ForwardPass own{.valid = valid, .seed = pass.seed, .step = pass.step, .draws = earlier_draws};
+    ForwardPass own{.valid = valid, .seed = pass.seed, .step = pass.step, .draws = earlier_draws, .cache = pass.cache};
     if (!valid.defined()) own.valid = ones({rows.front().shape()[0]}, DType::Bool);
     Tensors outputs = forward(rows, arguments, own, arguments.training.value_or(false));
     pass.draws = own.draws;

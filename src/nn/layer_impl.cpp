@@ -48,19 +48,16 @@ const std::string& LayerImpl::name() const {
   return common_.name;
 }
 
-Weights LayerImpl::own_weights() const {
-  Weights weights = weights_;
-  std::ranges::stable_partition(weights, &Weight::trainable);
-  return weights;
-}
-
 Weight LayerImpl::add_weight(const std::string& weight_name, const Shape& shape, const WeightOptions& options) {
   if (!options.initializer) reject("the weight {} has no initializer", weight_name);
   const auto initialize = [initializer = options.initializer, shape, seed = next_seed()] {
     return initializer.impl().call(shape, seed);
   };
-  return weights_.emplace_back(Variable(shape, DType::Float32, initialize, name() + "/" + weight_name),
-                               options.regularizer, options.constraint, options.trainable);
+  // After the last trainable one, since a weight that is frozen later keeps its place.
+  auto place = weights_.end();
+  while (options.trainable && place != weights_.begin() && !std::prev(place)->trainable()) --place;
+  return *weights_.emplace(place, Variable(shape, DType::Float32, initialize, name() + "/" + weight_name),
+                           options.regularizer, options.constraint, options.trainable);
 }
 
 void UnaryLayer::build(const Shapes& inputs, const Arguments& /*arguments*/) {

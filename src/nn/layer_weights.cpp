@@ -33,7 +33,24 @@ Weights collect_weights(const Layer& layer, std::optional<bool> trained) {
   return weights;
 }
 
+void collect_states(const Layer& layer, std::unordered_set<const LayerImpl*>& seen, Variables& states) {
+  if (!seen.insert(&layer.impl()).second) return;
+  for (const Variable& state : layer.impl().own_state()) states.push_back(state);
+  for (const auto& [attribute, sublayer] : layer.impl().sublayers()) collect_states(sublayer, seen, states);
+}
+
 }  // namespace
+
+Variables Layer::states() const {
+  std::unordered_set<const LayerImpl*> seen;
+  Variables found;
+  collect_states(*this, seen, found);
+  return found;
+}
+
+void Layer::reset_state() const {
+  for (const Variable& state : states()) state.assign(zeros(state.shape(), state.dtype()));
+}
 
 Weights Layer::weights() const { return collect_weights(*this, std::nullopt); }
 

@@ -2,6 +2,7 @@
 
 #include "core/format.h"
 #include "kerata/layer.h"
+#include "nn/fixed_batch.h"
 #include "nn/input_layer.h"
 #include "nn/layers/operation.h"
 #include "nn/shape_probe.h"
@@ -51,10 +52,14 @@ std::shared_ptr<Connection> connect_input(const Shape& shape, const InputOptions
   if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 1 && size != kAnySize; })) {
     reject("Input: each size must be at least 1, or kAnySize, but the shape is {}", shape);
   }
+  if (options.batch_size < 1 && options.batch_size != kAnySize) {
+    reject("Input: batch_size must be at least 1, or kAnySize, found {}", options.batch_size);
+  }
   return std::make_shared<Connection>(Connection{
       .layer = Layer(std::make_shared<nn::InputLayer>(), LayerOptions{.input_shape = shape, .name = options.name}),
       .output_shapes = {Shape{kAnySize} + shape},
-      .output_dtypes = {options.dtype}});
+      .output_dtypes = {options.dtype},
+      .batch_size = options.batch_size});
 }
 
 }  // namespace
@@ -72,10 +77,14 @@ int Symbol::index() const { return origin_of(*this).index; }
 Input::Input(const Shape& shape, const InputOptions& options) : Symbol(connect_input(shape, options), 0) {}
 
 Symbols Layer::connect(const Symbols& inputs, const Arguments& arguments) const {
-  Shapes shapes;
-  for (const Symbol& input : inputs) shapes.push_back(input.shape());
-  build(shapes, arguments);
   const auto connection = std::make_shared<Connection>(Connection{*this, inputs, arguments});
+  Shapes shapes;
+  for (const Symbol& input : inputs) {
+    shapes.push_back(input.shape());
+    if (connection->batch_size == kAnySize) connection->batch_size = input.source().batch_size;
+  }
+  const nn::FixedBatch batch(*connection);
+  build(shapes, arguments);
   nn::infer_outputs(*connection);
   Symbols outputs;
   for (int i = 0; i < std::ssize(connection->output_shapes); ++i) outputs.emplace_back(connection, i);
