@@ -22,6 +22,7 @@ struct LayerCase {
   std::vector<CaseInput> inputs;
   Shapes outputs;  // Of one sample.
   Arguments arguments{};
+  bool stops_gradients = false;  // In training, so that they differ from finite differences on purpose.
 };
 
 inline void PrintTo(const LayerCase& layer_case, std::ostream* out) { *out << layer_case.name; }

@@ -32,6 +32,30 @@ class LeakyReLU : public Layer {
   explicit LeakyReLU(double negative_slope, const LayerOptions& options = {});
 };
 
+/// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
+class ELU : public Layer {
+ public:
+  ELU() : ELU(1.0) {}
+  explicit ELU(double alpha, const LayerOptions& options = {});
+};
+
+struct PReLUOptions {
+  Initializer alpha_initializer = "zeros";
+  Regularizer alpha_regularizer{};
+  Constraint alpha_constraint{};
+  Axes shared_axes{};  ///< Along these, counted from 1, all elements have the same slope: `{1, 2}` for one a channel.
+  Shape input_shape{};
+  std::string name{};
+  bool trainable = true;
+};
+
+/// `x` where it is positive, and `alpha * x` elsewhere, with a learned `alpha` for each element of a sample.
+class PReLU : public Layer {
+ public:
+  PReLU() : PReLU(PReLUOptions{}) {}
+  explicit PReLU(const PReLUOptions& options);
+};
+
 struct SoftmaxOptions {
   Axes axis{-1};
   Shape input_shape{};

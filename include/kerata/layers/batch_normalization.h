@@ -4,6 +4,13 @@
 
 namespace kerata {
 
+/// Bounds on the corrections of batch renormalization: on its factor `r`, and on the size of its shift `d`.
+struct RenormClipping {
+  std::optional<double> rmin{};
+  std::optional<double> rmax{};
+  std::optional<double> dmax{};
+};
+
 struct BatchNormalizationOptions {
   int axis = -1;  ///< The features' axis. Statistics are taken over all the others.
   double momentum = 0.99;
@@ -18,6 +25,10 @@ struct BatchNormalizationOptions {
   Regularizer gamma_regularizer{};
   Constraint beta_constraint{};
   Constraint gamma_constraint{};
+  /// Batch renormalization: training corrects the batch's statistics towards moving averages of them.
+  bool renorm = false;
+  RenormClipping renorm_clipping{};
+  double renorm_momentum = 0.99;  ///< Of those averages.
   Shape input_shape{};
   std::string name{};
   bool trainable = true;

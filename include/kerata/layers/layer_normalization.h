@@ -15,6 +15,8 @@ struct LayerNormalizationOptions {
   Regularizer gamma_regularizer{};
   Constraint beta_constraint{};
   Constraint gamma_constraint{};
+  /// Keras's deprecated `gamma * x / sqrt(variance + epsilon)`, which is not what `RMSNormalization` computes.
+  bool rms_scaling = false;
   Shape input_shape{};
   std::string name{};
   bool trainable = true;

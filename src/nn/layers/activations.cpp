@@ -1,5 +1,7 @@
 #include "kerata/layers/activations.h"
 
+#include <cmath>
+
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
 #include "nn/layers/numbers.h"
@@ -67,15 +69,73 @@ class LeakyReLULayer : public UnaryLayer {
   double slope_;
 };
 
+class ELULayer : public UnaryLayer {
+ public:
+  explicit ELULayer(double alpha = 1) : alpha_(alpha) {}
+
+  void describe_options(Fields& fields) override { describe_numbers(fields, "alpha", alpha_); }
+
+  void check() const override {
+    if (!std::isfinite(alpha_)) reject("alpha must be finite, found {}", alpha_);
+  }
+
+  Tensor call(const Tensor& x, Call& /*call*/) const override { return elu(x, alpha_); }
+  bool keeps_mask() const override { return true; }
+
+ private:
+  double alpha_;
+};
+
+class PReLULayer : public UnaryLayer {
+ public:
+  explicit PReLULayer(PReLUOptions options = {}) : options_(std::move(options)) {}
+
+  void describe_options(Fields& fields) override {
+    fields("alpha_initializer", options_.alpha_initializer);
+    fields("alpha_regularizer", options_.alpha_regularizer);
+    fields("alpha_constraint", options_.alpha_constraint);
+    std::optional<Axes> shared = options_.shared_axes.empty() ? std::nullopt : std::optional(options_.shared_axes);
+    fields("shared_axes", shared);
+    options_.shared_axes = shared.value_or(Axes());
+  }
+
+  void build(const Shape& input) override {
+    const Shape shape = shape_of_alpha(input);
+    if (!shape.is_known()) reject("expected a known size on each axis that is not in shared_axes, found {}", input);
+    alpha_ = add_weight("alpha", shape,
+                        {options_.alpha_initializer, options_.alpha_regularizer, options_.alpha_constraint});
+  }
+
+  Tensor call(const Tensor& x, Call& /*call*/) const override {
+    if (shape_of_alpha(x.shape()) != alpha_.shape()) {
+      reject("expected an input that suits an alpha of shape {}, found {}", alpha_.shape(), x.shape());
+    }
+    return relu(x) - alpha_ * relu(-x);
+  }
+
+  bool keeps_mask() const override { return true; }
+
+ private:
+  Shape shape_of_alpha(Shape input) const {
+    expect_rank_at_least(input, 2);
+    for (const int axis : options_.shared_axes) {
+      if (axis < 1 || axis >= input.rank()) reject("shared_axes must be from 1 to {}, found {}", input.rank() - 1, axis);
+      input[axis] = 1;
+    }
+    return input.slice(1);
+  }
+
+  PReLUOptions options_;
+  Weight alpha_;
+};
+
 class SoftmaxLayer : public LayerImpl {
  public:
   explicit SoftmaxLayer(Axes axes = {-1}) : axes_(std::move(axes)) {}
 
   void describe_options(Fields& fields) override { fields("axis", axes_); }
 
-  void check() const override {
-    if (axes_.empty()) reject("axis must name at least one axis, found none");
-  }
+  void check() const override { expect_some_axis(axes_); }
 
   Tensors call(const Tensors& inputs, Call& call) const override {
     const Tensors scores = call.arguments().select(inputs, ""), masks = call.arguments().select(inputs, "mask");
@@ -98,6 +158,8 @@ class SoftmaxLayer : public LayerImpl {
 const Registration<ActivationLayer> activation_layer_registration{"Activation"};
 const Registration<ReLULayer> relu_layer_registration{"ReLU"};
 const Registration<LeakyReLULayer> leaky_relu_layer_registration{"LeakyReLU"};
+const Registration<ELULayer> elu_layer_registration{"ELU"};
+const Registration<PReLULayer> prelu_layer_registration{"PReLU"};
 const Registration<SoftmaxLayer> softmax_layer_registration{"Softmax"};
 
 }  // namespace
@@ -109,6 +171,10 @@ ReLU::ReLU(const ReLUOptions& options) : Layer(std::make_shared<ReLULayer>(optio
 
 LeakyReLU::LeakyReLU(double negative_slope, const LayerOptions& options)
     : Layer(std::make_shared<LeakyReLULayer>(negative_slope), options) {}
+
+ELU::ELU(double alpha, const LayerOptions& options) : Layer(std::make_shared<ELULayer>(alpha), options) {}
+
+PReLU::PReLU(const PReLUOptions& options) : Layer(std::make_shared<PReLULayer>(options), options) {}
 
 Softmax::Softmax(const SoftmaxOptions& options) : Layer(std::make_shared<SoftmaxLayer>(options.axis), options) {}
 

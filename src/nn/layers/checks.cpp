@@ -16,6 +16,10 @@ void expect_size(std::string_view option, Size2D value) {
   expect_size(option, value.width);
 }
 
+void expect_some_axis(const Axes& axis) {
+  if (axis.empty()) reject("axis must name at least one axis, found none");
+}
+
 void expect_rank(const Shape& input, int rank) {
   if (input.rank() == rank) return;
   const bool may_lack_channels = input.rank() >= 2 && input.rank() + 1 == rank;

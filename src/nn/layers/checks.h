@@ -13,6 +13,7 @@ namespace kerata {
 // At least 1, and not absurdly large.
 void expect_size(std::string_view option, std::int64_t value);
 void expect_size(std::string_view option, Size2D value);
+void expect_some_axis(const Axes& axis);
 
 void expect_rank(const Shape& input, int rank);
 void expect_rank_at_least(const Shape& input, int rank);

@@ -136,6 +136,7 @@ TEST_P(EveryLayer, HasItsOutputShapes) {
 TEST_P(EveryLayer, HasGradientsThatMatchFiniteDifferences) {
   const LayerSubject subject(GetParam());
   for (const bool training : {false, true}) {
+    if (training && GetParam().stops_gradients) continue;
     const auto forward = [&](const Tensors& x) {
       // Or the report of bad indices would be among the parameters that are nudged.
       if (const auto count = subject.layer.impl().index_range()) tensor::trust_indices(x[0], *count);

@@ -25,9 +25,16 @@ TEST(LayerOptions, AreRefusedByNameWhenWrongOrUnsupported) {
       {"MaxPooling2D", R"({"strides": [1, 0]})", "strides"},
       {"Flatten", R"({"data_format": "channels_first"})", "channels_first"},
       {"Dropout", R"({"rate": 1.5})", "rate must be from 0 to 1, found 1.5"},
-      {"BatchNormalization", R"({"renorm": true})", "renorm"},
+      {"BatchNormalization", R"({"virtual_batch_size": 2})", "virtual_batch_size"},
+      {"BatchNormalization", R"({"renorm": true, "renorm_clipping": {"rmin": 2, "rmax": 1}})", "at least rmin"},
+      {"BatchNormalization", R"({"renorm": true, "renorm_clipping": {"dmin": 2}})", "dmin"},
       {"BatchNormalization", R"({"axis": [1, 2]})", "expected one axis"},
-      {"LayerNormalization", R"({"rms_scaling": true})", "rms_scaling"},
+      {"LayerNormalization", R"({"axis": []})", "at least one axis"},
+      {"GroupNormalization", R"({"groups": 0})", "groups"},
+      {"SpectralNormalization", "{}", "layer"},
+      {"Dot", R"({"axes": [1, 2, 3]})", "one axis or two"},
+      {"ActivityRegularization", R"({"l1": -1})", "l1"},
+      {"StochasticDepth", R"({"drop_path_rate": 1})", "drop_path_rate"},
       {"Normalization", R"({"mean": 1})", "both mean and variance"},
       {"Rescaling", R"({"scale": [[1, 2], [3]]})", "lists of one length"},
       {"LSTM", R"({"units": 2, "stateful": true})", "stateful"},
@@ -86,6 +93,12 @@ TEST(LayerInputs, AreRefusedWithWhatWasExpectedAndFound) {
       {BatchNormalization({.axis = 0}), {{3}}, "the batch's"},
       {LayerNormalization({.axis = {1, -1}}), {{3}}, "twice"},
       {Dropout(0.5, {.noise_shape = {kAnySize, 2}}), {{3}}, "noise_shape"},
+      {GroupNormalization({.groups = 2}), {{3}}, "multiple of groups"},
+      {SpectralNormalization(ReLU()), {{3}}, "no kernel"},
+      {PReLU(), {{kAnySize, 3}}, "shared_axes"},
+      {PReLU({.shared_axes = {2}}), {{3}}, "from 1 to 1"},
+      {Dot(1), {{3}, {4}}, "equal sizes"},
+      {Dot(0), {{3}, {3}}, "the batch's"},
       {Reshape({4, -1}), {{2, 3}}, "6 elements"},
       {Add(), {{3}, {4}}, "equal or 1"},
       {Subtract(), {{3}, {3}, {3}}, "expected 2 inputs, found 3"},
@@ -105,7 +118,7 @@ TEST(LayerInputs, AreRefusedWithWhatWasExpectedAndFound) {
 
 TEST(LayerInputs, MustSuitTheWeightsMadeForTheFirst) {
   for (const Layer& layer :
-       std::vector<Layer>{Dense(2), Conv1D(2, 1), BatchNormalization(), LayerNormalization(), GRU(2)}) {
+       std::vector<Layer>{Dense(2), Conv1D(2, 1), BatchNormalization(), LayerNormalization(), GRU(2), PReLU(), GroupNormalization({.groups = 1}), RMSNormalization()}) {
     layer(Input({5, 3}));
     EXPECT_TRUE(rejects([&] { layer(Input({5, 4})); }, {layer.name(), "3", "4"}));
   }

@@ -13,6 +13,13 @@ Layer sample_operation(const std::string& class_name, const std::string& options
   return make_operation({"keras.src.ops.numpy", class_name, Config::parse(options), Config::parse(args).as_list()}, "");
 }
 
+// The layers inside keras.applications are known only to files.
+Layer application_layer(const std::string& class_name, const std::string& options) {
+  Layer layer;
+  from_config(Config::Object{{"class_name", class_name}, {"config", Config::parse(options)}}, layer);
+  return layer;
+}
+
 }  // namespace
 
 std::vector<LayerCase> core_layer_cases() {
@@ -29,6 +36,10 @@ std::vector<LayerCase> core_layer_cases() {
        {kSequence},
        {{5, 4}}},
       {"LeakyReLU", MAKE_LAYER(LeakyReLU(0.2)), {kSequence}, {{5, 4}}},
+      {"ELU", MAKE_LAYER(ELU(0.7)), {kSequence}, {{5, 4}}},
+      {"PReLU", MAKE_LAYER(PReLU({.alpha_initializer = "ones"})), {kVector}, {{4}}},
+      {"PReLUShared", MAKE_LAYER(PReLU({.shared_axes = {1}})), {kSequence}, {{5, 4}}},
+      {"ActivityRegularization", MAKE_LAYER(ActivityRegularization({.l1 = 0.1, .l2 = 0.2})), {kVector}, {{4}}},
       {"Softmax", MAKE_LAYER(Softmax()), {kSequence}, {{5, 4}}},
       {"SoftmaxMaskedOverTwoAxes", MAKE_LAYER(Softmax({.axis = {1, 2}})), {kSequence, kStepMask}, {{5, 4}}, kMasked},
       {"Flatten", MAKE_LAYER(Flatten()), {kImage}, {{168}}},
@@ -48,6 +59,20 @@ std::vector<LayerCase> core_layer_cases() {
       {"Minimum", MAKE_LAYER(Minimum()), {kVector, kVector}, {{4}}},
       {"Concatenate", MAKE_LAYER(Concatenate()), {kVector, kState}, {{7}}},
       {"ConcatenateSteps", MAKE_LAYER(Concatenate({.axis = 1})), {kSequence, {{2, 4}}, kStepMask}, {{7, 4}}, kMasked},
+      {"Dot", MAKE_LAYER(Dot(-1, {.normalize = true})), {kVector, kVector}, {{1}}},
+      {"DotOfTwoAxes", MAKE_LAYER(Dot({2, 3})), {kSequence, kImage}, {{5, 7, 6}}},
+      {"LayerScale",
+       MAKE_LAYER(application_layer("LayerScale", R"({"init_values": 0.5, "projection_dim": 4})")),
+       {kSequence},
+       {{5, 4}}},
+      {"StochasticDepth",
+       MAKE_LAYER(application_layer("StochasticDepth", R"({"drop_path_rate": 0.3})")),
+       {kSequence},
+       {{5, 4}}},
+      {"CustomScaleLayer",
+       MAKE_LAYER(application_layer("CustomScaleLayer", R"({"scale": 0.2})")),
+       {kVector, kVector},
+       {{4}}},
       {"OperationWithNumber", MAKE_LAYER(sample_operation("Subtract", "{}", R"([2, "x"])")), {kVector}, {{4}}},
       {"OperationOnList",
        MAKE_LAYER(sample_operation("Stack", R"({"axis": 1})", R"([["x", "x"]])")),
