@@ -87,6 +87,12 @@ class Fields {
       refuse(std::string(key) + ": " + error.what());
     }
   }
+  /// An option that is written only where it differs from `usual`. So a class can gain one, and its earlier
+  /// checkpoints still match.
+  template <class T>
+  void unless(std::string_view key, T& value, const std::type_identity_t<T>& usual) {
+    if (reading_ || value != usual) (*this)(key, value);
+  }
   /// An option that Kerata has only with this value, or null. It is not written.
   void fixed(std::string_view key, const Config& value);
   /// An option that cannot change a result. It is not written.

@@ -23,8 +23,10 @@ struct AlignedTargets {
 };
 
 /// Gives targets and predictions matching shapes, by adding or removing a last axis of size 1.
-/// Throws if that is not enough: they are never broadcast.
-AlignedTargets align_targets(Targets targets, const Tensor& y_true, const Tensor& y_pred);
+/// Throws if that is not enough: they are never broadcast. The class number `ignored_class` becomes 0, and the
+/// targets get a mask that is false there.
+AlignedTargets align_targets(Targets targets, const Tensor& y_true, const Tensor& y_pred,
+                             std::optional<std::int64_t> ignored_class = {});
 
 /// A loss or a metric as a plain function. It gives one value a sample.
 using ScoreFunction = std::function<Tensor(const Tensor& y_true, const Tensor& y_pred)>;
@@ -35,11 +37,13 @@ class LossImpl : public Component {
   using Family = LossImpl;
   static constexpr std::string_view kNoun = "loss", kModule = "keras.losses";
 
-  /// One value a sample, or a time step, from aligned targets and predictions.
+  /// One value a sample, or a time step, from aligned targets and predictions. If they have a mask, it counts.
   virtual Tensor call(const Tensor& y_true, const Tensor& y_pred) const = 0;
   /// Decides how the targets are aligned, and how `fit` checks them.
   virtual Targets targets() const { return Targets::Any; }
   virtual bool from_logits() const { return false; }
+  /// A class number that marks targets as not to be counted.
+  virtual std::optional<std::int64_t> ignored_class() const { return {}; }
 
   /// Keras's: "sum_over_batch_size", "mean", "mean_with_sample_weight" or "sum".
   std::string reduction = "sum_over_batch_size";

@@ -18,7 +18,11 @@ class MetricImpl : public Component {
   virtual Tensors sums(const Tensor& y_true, const Tensor& y_pred, const Tensor& weight) const = 0;
   /// The metric's value, from the totals of `sums` over the batches and replicas.
   virtual double result(const Arrays& sums) const = 0;
+  /// For a metric with a value for each threshold or class. The logs have several as "name[0]", "name[1]" and so on.
+  virtual std::vector<double> results(const Arrays& sums) const { return {result(sums)}; }
   virtual Targets targets() const { return Targets::Any; }
+  /// A class number that marks targets as not to be counted.
+  virtual std::optional<std::int64_t> ignored_class() const { return {}; }
   /// For callbacks that watch it. Empty if that is not known.
   virtual std::optional<bool> higher_is_better() const { return {}; }
 

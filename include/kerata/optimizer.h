@@ -43,10 +43,12 @@ class OptimizerImpl : public Component {
   void check() const final;
 
  protected:
-  /// State that is kept for each weight, in its shape.
+  /// State that is kept for each weight.
   struct Slot {
     std::string name;
     double initial_value = 0;
+    std::optional<Shape> shape{};   ///< By default the weight's.
+    bool starts_as_weight = false;  ///< In place of `initial_value`.
   };
   /// Keras lists the first group's slots for every weight, then the second group's, and so on.
   using SlotGroups = std::vector<std::vector<Slot>>;
@@ -59,6 +61,12 @@ class OptimizerImpl : public Component {
         clipnorm_(options.clipnorm),
         clipvalue_(options.clipvalue),
         global_clipnorm_(options.global_clipnorm) {
+    if constexpr (requires { options.use_ema; }) {
+      use_ema_ = options.use_ema;
+      ema_momentum_ = options.ema_momentum;
+      ema_overwrite_frequency_ = options.ema_overwrite_frequency;
+      accumulation_steps_ = options.gradient_accumulation_steps;
+    }
     start_at(options.learning_rate);
   }
 
@@ -68,6 +76,10 @@ class OptimizerImpl : public Component {
   virtual void check_options() const {}
   /// The state that the formula needs for each weight.
   virtual SlotGroups slots() const { return {}; }
+  /// The same, where it depends on the weight. Every weight must have the same number of groups.
+  virtual SlotGroups slots_for(const Weight& /*weight*/) const { return slots(); }
+  /// The share of a weight that decays, for a learning rate of 1.
+  virtual double weight_decay_for(const Weight& /*weight*/) const { return weight_decay_.value_or(0); }
   /// State that belongs to no weight. Keras lists it last.
   virtual Variables own_variables() const { return {}; }
   /// Runs once a step, to work out the scalars that all weights share. `step` is float32, and counts from 1.
@@ -80,14 +92,25 @@ class OptimizerImpl : public Component {
   void describe_learning_rate(Fields& fields);
   Tensor learning_rate() const;
   Tensors clipped(Tensors gradients) const;
-  const Variables& slots_of(const Weight& weight);
+  struct WeightState {
+    Variable average, accumulator;  ///< Each is undefined unless its option is set.
+    Variables slots;
+  };
+  const WeightState& state_of(const Weight& weight);
+  Tensor updates_done() const;
+  Tensors updated(const Weights& weights, Tensors gradients);
+  Tensors updated_when_due(const Weights& weights, Tensors gradients);
+  Tensor averaged(const Weight& weight, const Tensor& value);
 
   std::optional<double> weight_decay_, clipnorm_, clipvalue_, global_clipnorm_;
+  bool use_ema_ = false;
+  double ema_momentum_ = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency_, accumulation_steps_;
   LearningRate initial_rate_ = 0.0;
   Variable iterations_;
   Variable rate_;  ///< Undefined under a schedule.
   Weights weights_;
-  std::map<const Variable::State*, Variables> slots_;
+  std::map<const Variable::State*, WeightState> states_;
 };
 
 /// An optimizer: one of the classes in optimizers.h, or a Keras name. Copies share their state.
@@ -101,7 +124,11 @@ class Optimizer : public Handle<OptimizerImpl> {
   /// updates the weights, and applies their constraints.
   void apply(const Tensors& gradients, const Weights& weights) const;
 
-  /// The int32 count of updates.
+  /// With `use_ema`, sets the weights to their moving averages. `fit` ends with this.
+  void finalize_variable_values(const Weights& weights) const;
+  bool uses_ema() const;
+
+  /// The int32 count of calls of `apply`, also of those that only accumulate gradients.
   const Variable& iterations() const;
   /// That of the next update, also under a schedule.
   double learning_rate() const;

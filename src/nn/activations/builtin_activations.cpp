@@ -28,6 +28,12 @@ ActivationTable builtin_activations() {
       {"tanh", tanh},
       {"hard_tanh", hard_tanh},
       {"tanh_shrink", tanh_shrink},
+      {"soft_shrink", [](const Tensor& x) { return soft_shrink(x); }},
+      {"hard_shrink", [](const Tensor& x) { return hard_shrink(x); }},
+      {"sparse_plus", sparse_plus},
+      {"sparse_sigmoid", sparse_sigmoid},
+      {"sparsemax", [](const Tensor& x) { return sparsemax(x); }},
+      {"glu", [](const Tensor& x) { return glu(x); }},
       {"softmax", [](const Tensor& x) { return softmax(x); }},
       {"log_softmax", [](const Tensor& x) { return log_softmax(x); }},
   };

@@ -8,16 +8,20 @@ namespace {
 class CrossentropyLoss : public KerasLoss {
  public:
   explicit CrossentropyLoss(const CrossentropyOptions& options = {})
-      : KerasLoss(options.reduction), from_logits_(options.from_logits), smoothing_(options.label_smoothing) {}
+      : KerasLoss(options.reduction), from_logits_(options.from_logits), smoothing_(options.label_smoothing), ignored_(options.ignore_class) {}
 
   void describe_options(Fields& fields) override {
     fields("from_logits", from_logits_);
     // The sparse form has this key only in the latest versions of Keras 3.
     if (fields.reading() || smoothing_ != 0) fields("label_smoothing", smoothing_);
     fields.fixed("axis", -1);
-    fields.fixed("ignore_class", {});
+    fields.unless("ignore_class", ignored_, {});
   }
-  void check_options() const override { expect_fraction("label_smoothing", smoothing_); }
+  void check_options() const override {
+    expect_fraction("label_smoothing", smoothing_);
+    if (ignored_ && targets() != Targets::ClassNumbers) reject("ignore_class is for the sparse form");
+  }
+  std::optional<std::int64_t> ignored_class() const override { return ignored_; }
   bool from_logits() const override { return from_logits_; }
 
  protected:
@@ -33,6 +37,7 @@ class CrossentropyLoss : public KerasLoss {
  private:
   bool from_logits_;
   double smoothing_;
+  std::optional<std::int64_t> ignored_;
 };
 
 struct BinaryCrossentropyLoss : CrossentropyLoss {

@@ -23,12 +23,12 @@ void expect_known_reduction(const std::string& reduction) {
 
 Tensor reduced_loss(const LossImpl& loss, const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight,
                     const Tensor& valid) {
-  const AlignedTargets aligned = align_targets(loss.targets(), y_true, y_pred);
+  const AlignedTargets aligned = align_targets(loss.targets(), y_true, y_pred, loss.ignored_class());
   const Tensor values = loss.call(aligned.y_true, aligned.y_pred);
   expect_value_per_row(values, y_pred);
 
   Tensor counts;  // Undefined where every value does.
-  for (const Tensor& flags : {valid, y_pred.mask()}) {
+  for (const Tensor& flags : {valid, y_pred.mask(), loss.ignored_class() ? aligned.y_true.mask() : Tensor(), values.mask()}) {
     if (!flags.defined()) continue;
     const Tensor spread = over_leading_axes(flags, values, "a mask");
     counts = counts.defined() ? counts & spread : spread;

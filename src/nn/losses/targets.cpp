@@ -21,7 +21,7 @@ bool fits_class_numbers(const Shape& labels, const Shape& scores) {
   return labels == rows || labels == rows + Shape{1};
 }
 
-AlignedTargets align_class_numbers(const Tensor& y_true, const Tensor& y_pred) {
+AlignedTargets align_class_numbers(const Tensor& y_true, const Tensor& y_pred, std::optional<std::int64_t> ignored) {
   const Shape& scores = y_pred.shape();
   if (scores.rank() < 2) reject("expected predictions with an axis of classes, found the shape {}", scores);
   const Shape rows = scores.slice(0, scores.rank() - 1);
@@ -29,8 +29,11 @@ AlignedTargets align_class_numbers(const Tensor& y_true, const Tensor& y_pred) {
     reject("expected class numbers of shape {} for predictions of shape {}, found targets of shape {}{}", rows, scores,
            y_true.shape(), y_true.shape() == scores ? "; for one-hot targets, use the form without 'sparse'" : "");
   }
-  return {tensor::checked_indices(reshape(y_true, rows), {.count = scores[-1], .noun = "label", .whole = true}),
-          y_pred};
+  const tensor::IndexRule rule{.count = scores[-1], .noun = "label", .whole = true};
+  const Tensor labels = reshape(y_true, rows);
+  if (!ignored) return {tensor::checked_indices(labels, rule), y_pred};
+  const Tensor counts = cast(labels, DType::Float32) != static_cast<double>(*ignored);
+  return {tensor::checked_indices(where(counts, labels, 0), rule).with_mask(counts), y_pred};
 }
 
 // The shape that both take, if they differ by no more than a last axis of size 1.
@@ -45,13 +48,13 @@ std::optional<Shape> paired_shape(const Shape& a, const Shape& b, bool masked) {
 
 }  // namespace
 
-AlignedTargets align_targets(Targets targets, const Tensor& y_true, const Tensor& y_pred) {
+AlignedTargets align_targets(Targets targets, const Tensor& y_true, const Tensor& y_pred, std::optional<std::int64_t> ignored_class) {
   if (is_float(y_pred.dtype()) && y_pred.dtype() != DType::Float32) {
     const Tensor logits = y_pred.logits().defined() ? cast(y_pred.logits(), DType::Float32) : Tensor();
     return align_targets(targets, y_true,
-                         cast(y_pred, DType::Float32).with_mask(y_pred.mask()).with_logits(logits, y_pred.link()));
+                         cast(y_pred, DType::Float32).with_mask(y_pred.mask()).with_logits(logits, y_pred.link()), ignored_class);
   }
-  if (targets == Targets::ClassNumbers) return align_class_numbers(y_true, y_pred);
+  if (targets == Targets::ClassNumbers) return align_class_numbers(y_true, y_pred, ignored_class);
   const Tensor numbers = cast(y_true, DType::Float32);
   if (const std::optional<Shape> shape = paired_shape(y_true.shape(), y_pred.shape(), y_pred.mask().defined())) {
     return {reshape(numbers, *shape), reshape_predictions(y_pred, *shape)};

@@ -13,13 +13,6 @@
 namespace kerata::metrics {
 namespace {
 
-constexpr std::int64_t kMostThresholds = 1'000'000;
-
-// The sum of the weights in each of `count` bins. Adding into bins is the transpose of looking bins up.
-Tensor histogram(const Tensor& bins, const Tensor& weights, std::int64_t count) {
-  return grad([&](const Tensor& table) { return sum(tensor::take_clamped(table, bins) * weights); })(zeros({count}));
-}
-
 // The weight of the predictions above one threshold.
 struct AboveThreshold {
   double true_positives = 0;
@@ -46,7 +39,7 @@ class AucMetric : public KerasMetric {
     if (bin_count() < 1 || bin_count() >= kMostThresholds) {
       reject("num_thresholds must be from 2 to {}, found {}", kMostThresholds, bin_count() + 1);
     }
-    expect_one_of("curve", options_.curve, {"ROC", "PR"});
+    expect_one_of("curve", options_.curve, {"ROC", "PR", "PRGAIN"});
     expect_one_of("summation_method", options_.summation_method, {"interpolation", "minoring", "majoring"});
     for (const double value : options_.thresholds.value_or(std::vector<double>())) expect_fraction("thresholds", value);
     for (const double value : options_.label_weights.value_or(std::vector<double>())) {
@@ -125,11 +118,14 @@ class AucMetric : public KerasMetric {
 
   double area_between(const AboveThreshold& low, const AboveThreshold& high, const AboveThreshold& total) const {
     const bool roc = options_.curve == "ROC", interpolates = options_.summation_method == "interpolation";
-    if (!roc && interpolates) return interpolated_pr_area(low, high, total);
+    if (options_.curve == "PR" && interpolates) return interpolated_pr_area(low, high, total);
     const auto point = [&](const AboveThreshold& at) -> std::pair<double, double> {
       const double recall = ratio_or_zero(at.true_positives, total.true_positives);
       if (roc) return {ratio_or_zero(at.false_positives, total.false_positives), recall};
-      return {recall, ratio_or_zero(at.true_positives, at.all())};
+      if (options_.curve == "PR") return {recall, ratio_or_zero(at.true_positives, at.all())};
+      if (at.true_positives == 0) return {0, 1};
+      const double scale = ratio_or_zero(total.true_positives, total.false_positives) / at.true_positives;
+      return {std::max(1 - scale * (total.true_positives - at.true_positives), 0.0), 1 - scale * at.false_positives};
     };
     const auto [right, a] = point(low);
     const auto [left, b] = point(high);

@@ -6,6 +6,8 @@
 
 namespace kerata::metrics {
 
+inline constexpr std::int64_t kMostThresholds = 1'000'000;
+
 // A metric that Keras has a class for, with the config keys that those share.
 class KerasMetric : public MetricImpl {
  public:
@@ -36,6 +38,21 @@ class MeanMetric : public KerasMetric {
   // One or more for each row, of any type.
   virtual Tensor values(const Tensor& y_true, const Tensor& y_pred) const = 0;
 };
+
+// A metric that may have several values. As one number it is their mean.
+class ListMetric : public KerasMetric {
+ public:
+  using KerasMetric::KerasMetric;
+
+  std::vector<double> results(const Arrays& sums) const override = 0;
+  double result(const Arrays& sums) const final;
+};
+
+// The sum of the weights in each of `count` bins.
+Tensor histogram(const Tensor& bins, const Tensor& weights, std::int64_t count);
+
+// `x`, or that class alone of its last axis.
+Tensor only_class(const Tensor& x, std::optional<std::int64_t> class_id);
 
 // A metric over no rows is 0, as in Keras.
 inline double ratio_or_zero(double part, double whole) { return whole == 0 ? 0 : part / whole; }

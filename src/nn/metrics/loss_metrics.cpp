@@ -17,6 +17,7 @@ class LossMetric : public MeanMetric {
 
   void check() const override { loss().check_options(); }
   Targets targets() const override { return loss().targets(); }
+  std::optional<std::int64_t> ignored_class() const override { return loss().ignored_class(); }
   std::optional<bool> higher_is_better() const override { return false; }
 
  private:
@@ -63,9 +64,39 @@ struct CategoricalCrossentropyMetric : LossMetric {
 struct SparseCrossentropyMetric : LossMetric {
   explicit SparseCrossentropyMetric(const SparseCrossentropyMetricOptions& options = {})
       : LossMetric(options.name, "sparse_categorical_crossentropy",
-                   kerata::SparseCategoricalCrossentropy({.from_logits = options.from_logits})) {}
+                   kerata::SparseCategoricalCrossentropy({.from_logits = options.from_logits, .ignore_class = options.ignore_class})) {}
 };
 
+struct HingeMetric : LossMetric {
+ explicit HingeMetric(const MetricOptions& options = {}) : LossMetric(options, "hinge") {}
+};
+
+struct SquaredHingeMetric : LossMetric {
+ explicit SquaredHingeMetric(const MetricOptions& options = {}) : LossMetric(options, "squared_hinge") {}
+};
+
+struct CategoricalHingeMetric : LossMetric {
+ explicit CategoricalHingeMetric(const MetricOptions& options = {}) : LossMetric(options, "categorical_hinge") {}
+};
+
+struct KLDivergenceMetric : LossMetric {
+ explicit KLDivergenceMetric(const MetricOptions& options = {}) : LossMetric(options, "kl_divergence") {}
+};
+
+struct PoissonMetric : LossMetric {
+ explicit PoissonMetric(const MetricOptions& options = {}) : LossMetric(options, "poisson") {}
+};
+
+struct LogCoshMetric : LossMetric {
+ explicit LogCoshMetric(const MetricOptions& options = {}) : LossMetric(options.name, "logcosh", "log_cosh") {}
+};
+
+const Registration<HingeMetric> hinge_metric_registration{"Hinge"};
+const Registration<SquaredHingeMetric> squared_hinge_metric_registration{"SquaredHinge"};
+const Registration<CategoricalHingeMetric> categorical_hinge_metric_registration{"CategoricalHinge"};
+const Registration<KLDivergenceMetric> kl_divergence_metric_registration{"KLDivergence"};
+const Registration<PoissonMetric> poisson_metric_registration{"Poisson"};
+const Registration<LogCoshMetric> log_cosh_metric_registration{"LogCoshError", "log_cosh"};
 const Registration<MseMetric> mse_registration{"MeanSquaredError", "mse"};
 const Registration<RmseMetric> rmse_registration{"RootMeanSquaredError", "rmse"};
 const Registration<MaeMetric> mae_registration{"MeanAbsoluteError", "mae"};
@@ -91,5 +122,12 @@ CategoricalCrossentropy::CategoricalCrossentropy(const CrossentropyMetricOptions
     : Metric(std::make_shared<CategoricalCrossentropyMetric>(options)) {}
 SparseCategoricalCrossentropy::SparseCategoricalCrossentropy(const SparseCrossentropyMetricOptions& options)
     : Metric(std::make_shared<SparseCrossentropyMetric>(options)) {}
+
+Hinge::Hinge(const MetricOptions& options) : Metric(std::make_shared<HingeMetric>(options)) {}
+SquaredHinge::SquaredHinge(const MetricOptions& options) : Metric(std::make_shared<SquaredHingeMetric>(options)) {}
+CategoricalHinge::CategoricalHinge(const MetricOptions& options) : Metric(std::make_shared<CategoricalHingeMetric>(options)) {}
+KLDivergence::KLDivergence(const MetricOptions& options) : Metric(std::make_shared<KLDivergenceMetric>(options)) {}
+Poisson::Poisson(const MetricOptions& options) : Metric(std::make_shared<PoissonMetric>(options)) {}
+LogCoshError::LogCoshError(const MetricOptions& options) : Metric(std::make_shared<LogCoshMetric>(options)) {}
 
 }  // namespace kerata::metrics

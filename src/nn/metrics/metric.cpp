@@ -8,19 +8,39 @@
 #include "nn/losses/keras_loss.h"
 #include "nn/metrics/keras_metric.h"
 #include "nn/python_values.h"
+#include <numeric>
+#include "kerata/function.h"
+#include "tensor/ops/gathers.h"
 
 namespace kerata {
 namespace metrics {
 
 Tensors MeanMetric::sums(const Tensor& y_true, const Tensor& y_pred, const Tensor& weight) const {
-  const Tensor scores = cast(values(y_true, y_pred), DType::Float32);
+  Tensor scores = cast(values(y_true, y_pred), DType::Float32);
   expect_value_per_row(scores, y_pred);
+  // As in Keras, a label that only the loss ignores is counted, and scores nothing.
+  if (targets() == Targets::ClassNumbers && y_true.mask().defined()) scores = where(y_true.mask(), scores, 0);
   const Tensor spread = over_leading_axes(weight, scores, "sample_weight or a mask");
   const auto sum_of_row_means = [](const Tensor& x) {
     const std::int64_t per_row = x.shape().slice(1).elements();
     return per_row == 1 ? sum(x) : sum(x) / per_row;
   };
   return {sum_of_row_means(where(spread != 0, scores * spread, 0)), sum_of_row_means(spread)};
+}
+
+double ListMetric::result(const Arrays& sums) const {
+  const std::vector<double> values = results(sums);
+  return ratio_or_zero(std::accumulate(values.begin(), values.end(), 0.0), values.size());
+}
+
+// Adding into bins is the transpose of looking bins up.
+Tensor histogram(const Tensor& bins, const Tensor& weights, std::int64_t count) {
+  return grad([&](const Tensor& table) { return sum(tensor::take_clamped(table, bins) * weights); })(zeros({count}));
+}
+
+Tensor only_class(const Tensor& x, std::optional<std::int64_t> class_id) {
+  if (class_id >= x.shape()[-1]) reject("class_id is {}, but there are {} classes", *class_id, x.shape()[-1]);
+  return class_id ? slice(x, -1, *class_id, *class_id + 1) : x;
 }
 
 double MeanMetric::result(const Arrays& sums) const { return ratio_or_zero(sums[0].item(), sums[1].item()); }

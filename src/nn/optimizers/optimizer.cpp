@@ -5,6 +5,7 @@
 #include "kerata/schedules.h"
 #include "nn/norm_scale.h"
 #include "nn/ranges.h"
+#include "kerata/function.h"
 
 namespace kerata {
 namespace {
@@ -64,11 +65,13 @@ void OptimizerImpl::describe(Fields& fields) {
   fields("clipnorm", clipnorm_);
   fields("global_clipnorm", global_clipnorm_);
   fields("clipvalue", clipvalue_);
-  fields.fixed("use_ema", false);
-  fields.fixed("gradient_accumulation_steps", {});
+  fields.unless("use_ema", use_ema_, false);
+  if (fields.reading() || use_ema_) fields("ema_momentum", ema_momentum_);
+  fields.unless("ema_overwrite_frequency", ema_overwrite_frequency_, {});
+  fields.unless("gradient_accumulation_steps", accumulation_steps_, {});
   // The loss is scaled only to keep float16 gradients in range, and is scaled back.
   for (const char* key :
-       {"name", "ema_momentum", "ema_overwrite_frequency", "loss_scale_factor", "jit_compile", "is_legacy_optimizer"}) {
+       {"name", "loss_scale_factor", "jit_compile", "is_legacy_optimizer"}) {
     fields.ignored(key);
   }
 }
@@ -82,6 +85,11 @@ void OptimizerImpl::check() const {
   if (clipnorm_.has_value() + clipvalue_.has_value() + global_clipnorm_.has_value() > 1) {
     reject("only one of clipnorm, clipvalue and global_clipnorm may be set");
   }
+  if (use_ema_) {
+    expect_fraction("ema_momentum", ema_momentum_);
+    expect_at_least("ema_overwrite_frequency", ema_overwrite_frequency_.value_or(1), 1);
+  }
+  expect_at_least("gradient_accumulation_steps", accumulation_steps_.value_or(2), 2);
   check_options();
 }
 
@@ -101,21 +109,74 @@ Tensors OptimizerImpl::clipped(Tensors gradients) const {
   return gradients;
 }
 
-const Variables& OptimizerImpl::slots_of(const Weight& weight) {
-  const auto [entry, is_new] = slots_.try_emplace(&weight.state());
-  if (is_new) {
-    weights_.push_back(weight);
-    for (const std::vector<Slot>& group : slots()) {
-      for (const Slot& slot : group) {
-        entry->second.push_back(filled_variable(weight.name() + "/" + slot.name, weight.shape(), slot.initial_value));
-      }
+const OptimizerImpl::WeightState& OptimizerImpl::state_of(const Weight& weight) {
+  const auto [entry, is_new] = states_.try_emplace(&weight.state());
+  WeightState& state = entry->second;
+  if (!is_new) return state;
+  weights_.push_back(weight);
+  const auto make = [&](const Slot& slot) {
+    std::string name = weight.name() + "/" + slot.name;
+    if (!slot.starts_as_weight) {
+      return filled_variable(std::move(name), slot.shape.value_or(weight.shape()), slot.initial_value);
     }
+    const PausedTrace untraced;
+    return Variable(weight.to_array(), std::move(name));
+  };
+  if (use_ema_) state.average = make({.name = "average", .starts_as_weight = true});
+  if (accumulation_steps_) state.accumulator = make({.name = "gradient_accumulator"});
+  for (const std::vector<Slot>& group : slots_for(weight)) {
+    for (const Slot& slot : group) state.slots.push_back(make(slot));
   }
-  return entry->second;
+  return state;
+}
+
+Tensor OptimizerImpl::updates_done() const {
+  return accumulation_steps_ ? floor_divide(iterations_, *accumulation_steps_) : iterations_.value();
+}
+
+Tensors OptimizerImpl::updated(const Weights& weights, Tensors gradients) {
+  gradients = clipped(std::move(gradients));
+  const Tensor rate = learning_rate();
+  const Update update = begin_step(rate, cast(updates_done() + 1, DType::Float32));
+  Tensors values;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    Tensor value = weights[i].value();
+    if (const double decay = weight_decay_for(weights[i]); decay > 0) value = value - value * (rate * decay);
+    values.push_back(update(value, gradients[i], state_of(weights[i]).slots));
+  }
+  return values;
+}
+
+// Every step computes an update from the mean gradient so far, and all but the last of a group take it back.
+Tensors OptimizerImpl::updated_when_due(const Weights& weights, Tensors gradients) {
+  const std::int64_t steps = accumulation_steps_.value();
+  const Tensor is_due = mod(iterations_ + 1, steps) == 0;
+  Variables kept = own_variables();
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const WeightState& state = state_of(weights[i]);
+    const Tensor total = gradients[i] + state.accumulator;
+    state.accumulator.assign(where(is_due, 0, total));
+    gradients[i] = total / steps;
+    kept.insert(kept.end(), state.slots.begin(), state.slots.end());
+  }
+  const Tensors before(kept.begin(), kept.end());
+  Tensors values = updated(weights, std::move(gradients));
+  for (std::size_t i = 0; i < kept.size(); ++i) kept[i].assign(where(is_due, kept[i], before[i]));
+  for (std::size_t i = 0; i < weights.size(); ++i) values[i] = where(is_due, values[i], weights[i]);
+  return values;
+}
+
+// Moves the weight's average on, and gives `value` back unless it is time to overwrite that.
+Tensor OptimizerImpl::averaged(const Weight& weight, const Tensor& value) {
+  const Variable& average = state_of(weight).average;
+  const Tensor momentum = where(updates_done() == 0, 0.0, ema_momentum_);
+  average.assign(momentum * average + (1 - momentum) * value);
+  if (!ema_overwrite_frequency_) return value;
+  return where(mod(updates_done() + 1, *ema_overwrite_frequency_) == 0, average, value);
 }
 
 void Optimizer::build(const Weights& weights) const {
-  for (const Weight& weight : weights) impl().slots_of(weight);
+  for (const Weight& weight : weights) impl().state_of(weight);
 }
 
 void Optimizer::apply(const Tensors& gradients, const Weights& weights) const {
@@ -132,19 +193,22 @@ void Optimizer::apply(const Tensors& gradients, const Weights& weights) const {
   }
 
   OptimizerImpl& self = impl();
-  summed = self.clipped(std::move(summed));
-  const Tensor rate = self.learning_rate(), step = self.iterations_.value() + 1;
-  const Tensor decay = self.weight_decay_ > 0 ? rate * *self.weight_decay_ : Tensor();
-  const OptimizerImpl::Update update = self.begin_step(rate, cast(step, DType::Float32));
+  const Tensors values = self.accumulation_steps_ ? self.updated_when_due(weights, std::move(summed))
+                                                  : self.updated(weights, std::move(summed));
   for (std::size_t i = 0; i < weights.size(); ++i) {
     const Weight& weight = weights[i];
-    Tensor value = weight.value();
-    if (decay.defined()) value = value - value * decay;
-    value = update(value, summed[i], self.slots_of(weight));
+    const Tensor value = self.use_ema_ ? self.averaged(weight, values[i]) : values[i];
     weight.assign(weight.constraint() ? weight.constraint().impl().call(value) : value);
   }
-  self.iterations_.assign(step);
+  self.iterations_.assign(self.iterations_ + 1);
 }
+
+void Optimizer::finalize_variable_values(const Weights& weights) const {
+  if (!uses_ema() || iterations().to_array().item() == 0) return;
+  for (const Weight& weight : weights) weight.assign(impl().state_of(weight).average);
+}
+
+bool Optimizer::uses_ema() const { return impl().use_ema_; }
 
 const Variable& Optimizer::iterations() const { return impl().iterations_; }
 
@@ -162,14 +226,19 @@ Variables Optimizer::variables(const Weights& weights) const {
   OptimizerImpl& self = impl();
   Variables all{self.iterations_};
   if (self.rate_.defined()) all.push_back(self.rate_);
-  std::size_t first = 0;
-  for (const auto& group : self.slots()) {
-    for (const Weight& weight : weights) {
-      const auto slots = self.slots_of(weight).begin() + first;
-      all.insert(all.end(), slots, slots + group.size());
+  std::vector<Variables> groups(2);
+  for (const Weight& weight : weights) {
+    const OptimizerImpl::WeightState& state = self.state_of(weight);
+    if (state.average.defined()) groups[0].push_back(state.average);
+    if (state.accumulator.defined()) groups[1].push_back(state.accumulator);
+    const OptimizerImpl::SlotGroups own = self.slots_for(weight);
+    groups.resize(2 + own.size());
+    auto slot = state.slots.begin();
+    for (std::size_t group = 0; group < own.size(); ++group) {
+      for (std::size_t i = 0; i < own[group].size(); ++i) groups[2 + group].push_back(*slot++);
     }
-    first += group.size();
   }
+  for (const Variables& group : groups) all.insert(all.end(), group.begin(), group.end());
   for (const Variable& variable : self.own_variables()) all.push_back(variable);
   return all;
 }

@@ -1,8 +1,9 @@
 """Every loss, with weights and masks. Batches of five leave a short last one."""
 
+import keras
 import numpy as np
-from harness import Case, add, case, labels, numbers, one_hot, stack
-from keras import layers, losses
+from harness import Case, add, case, compiled, labels, numbers, one_hot, stack
+from keras import layers, losses, metrics
 
 CLASSES = 3
 
@@ -103,7 +104,61 @@ def masked_metrics():
     return padded
 
 
+def ignoring(ignored, loss):
+    scores = ["accuracy", metrics.SparseCategoricalCrossentropy(ignore_class=ignored)]
+    model = stack((6, 4), layers.Dense(CLASSES, "softmax"), loss=loss(ignore_class=ignored), metrics=scores)
+    return Case(model, y=np.where(labels(3, 6) == 0, ignored, labels(CLASSES, 6)).astype("int32"), batch_size=5)
+
+
+for ignored in 255, 0:
+    add(f"ignore_class_{ignored}", lambda ignored=ignored: ignoring(ignored, losses.SparseCategoricalCrossentropy))
+add("focal_ignore_class", lambda: ignoring(-1, losses.SparseCategoricalFocalCrossentropy))
+
+
+def several(*outputs):
+    """A model with an output for each (loss, activation, targets). Each loss is logged, and so compared, by itself."""
+    x = keras.Input((4,))
+    model = keras.Model(x, [layers.Dense(CLASSES, activation)(x) for _, activation, _ in outputs])
+    return Case(compiled(model, loss=[loss for loss, _, _ in outputs]), y=[y for _, _, y in outputs], batch_size=5)
+
+
 @case
-def ignore_class_is_refused():
-    model = stack((4,), layers.Dense(CLASSES), loss=losses.SparseCategoricalCrossentropy(ignore_class=0))
-    return Case(model, y=labels(CLASSES), refused=("ignore_class",))
+def margins():
+    return several(
+        ("hinge", None, labels(2, CLASSES)),
+        (losses.SquaredHinge(), None, labels(3, CLASSES) - 1),
+        (losses.CategoricalHinge(), None, one_hot(CLASSES)),
+        (losses.CosineSimilarity(), None, numbers(CLASSES)),
+    )
+
+
+@case
+def focal():
+    return several(
+        ("binary_focal_crossentropy", "sigmoid", labels(2, CLASSES)),
+        (losses.BinaryFocalCrossentropy(True, 0.3, 1.5, True, 0.1), None, labels(2, CLASSES)),
+        (losses.CategoricalFocalCrossentropy([0.2, 0.5, 0.9], 1.5, label_smoothing=0.1), "softmax", one_hot(CLASSES)),
+        (losses.SparseCategoricalFocalCrossentropy(0.6, from_logits=True), None, labels(CLASSES)),
+        (losses.CategoricalGeneralizedCrossEntropy(0.7), "softmax", labels(CLASSES)),
+    )
+
+
+@case
+def overlaps():
+    return several(
+        (losses.Dice(), "sigmoid", labels(2, CLASSES)),
+        (losses.Dice(axis=1), "sigmoid", labels(2, CLASSES)),
+        (losses.Tversky(0.3, 0.8), "sigmoid", labels(2, CLASSES)),
+    )
+
+
+@case
+def circle():
+    model = stack((4,), layers.Dense(3), layers.UnitNormalization(), loss=losses.Circle(gamma=4.0, margin=0.3))
+    return Case(model, y=labels(3), batch_size=7)
+
+
+@case
+def ctc():
+    y = (labels(3, 3) + 1) * (np.arange(3) <= labels(3, 1))
+    return Case(stack((7, 2), layers.Dense(4), loss="ctc"), y=y.astype("int32"), batch_size=5)

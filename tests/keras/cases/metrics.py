@@ -86,3 +86,61 @@ def areas(options, activation):
 
 for name, options in AREAS.items():
     add(name, lambda name=name, options=options: areas(options, None if "logits" in name else "sigmoid"))
+
+
+@case
+def similarities():
+    def make():
+        variance = metrics.R2Score("variance_weighted_average", name="by_variance")
+        correlations = metrics.CosineSimilarity(), metrics.PearsonCorrelation(), metrics.ConcordanceCorrelation()
+        errors = metrics.LogCoshError(), metrics.Poisson()
+        return [metrics.R2Score(), variance, metrics.R2Score(None, name="each"), *correlations, *errors]
+
+    return measured(make, "mse", "softplus", numbers(4, rows=ROWS, low=0.5, high=3))
+
+
+@case
+def margins_and_f_scores():
+    def make():
+        scores = [metrics.F1Score(average, name=f"f1_{average}") for average in (None, "micro", "macro")]
+        hinges = metrics.Hinge(), metrics.SquaredHinge(), metrics.CategoricalHinge()
+        return [*scores, metrics.FBetaScore("weighted", 2.0, 0.2), *hinges, metrics.KLDivergence()]
+
+    return measured(make, "categorical_crossentropy", "softmax", one_hot(4, rows=ROWS))
+
+
+@case
+def counts_and_operating_points():
+    def make():
+        return [
+            metrics.TruePositives([0.3, 0.6]),
+            metrics.TrueNegatives(),
+            metrics.FalsePositives(0.4),
+            metrics.FalseNegatives(),
+            metrics.Precision([0.3, 0.5, 0.6]),
+            metrics.Recall([0.4, 0.6], top_k=2),
+            metrics.PrecisionAtRecall(0.6),
+            metrics.RecallAtPrecision(0.5, 20, class_id=1),
+            metrics.SensitivityAtSpecificity(0.3, 1),
+            metrics.SpecificityAtSensitivity(0.7, 30),
+            metrics.AUC(20, "PRGAIN"),
+        ]
+
+    return measured(make, "mse", "sigmoid", labels(2, 3, rows=ROWS))
+
+
+def segmented(y, activation, loss, *scores):
+    model = stack((5, 4), layers.Dense(3, activation), loss=loss, metrics=list(scores))
+    return Case(model, numbers(5, 4, rows=ROWS), y, batch_size=16)
+
+
+@case
+def iou_of_class_numbers():
+    scores = metrics.MeanIoU(3, sparse_y_pred=False), metrics.IoU(3, [0, 2], ignore_class=1, sparse_y_pred=False)
+    return segmented(labels(3, 5, rows=ROWS), "softmax", "sparse_categorical_crossentropy", *scores)
+
+
+@case
+def iou_of_one_hot_rows():
+    scores = metrics.OneHotMeanIoU(3), metrics.OneHotIoU(3, [1], ignore_class=2), metrics.BinaryIoU([1], 0.4)
+    return segmented(one_hot(3, 5, rows=ROWS), "softmax", "categorical_crossentropy", *scores)

@@ -1,6 +1,6 @@
 """Every optimizer, option and schedule. With `relay`, the optimizer's state also goes from Keras to Kerata and back."""
 
-from harness import Case, add, case, numbers, stack
+from harness import Case, add, numbers, stack
 from keras import layers, optimizers
 from keras.optimizers import schedules
 
@@ -25,6 +25,17 @@ STATEFUL = {
     "rmsprop_centered_momentum": lambda: optimizers.RMSprop(0.01, rho=0.7, momentum=0.5, epsilon=0.01, centered=True),
     "adagrad": lambda: optimizers.Adagrad(0.05, initial_accumulator_value=0.5, epsilon=0.1),
     "adadelta": lambda: optimizers.Adadelta(0.8, rho=0.7, epsilon=1e-3),
+    "adafactor": lambda: optimizers.Adafactor(0.5, beta_2_decay=-0.6, epsilon_2=0.3, clip_threshold=0.9),
+    "ftrl": lambda: optimizers.Ftrl(0.1, -0.4, 0.3, 0.02, 0.1, 0.05, beta=0.2),
+    "lamb": lambda: optimizers.Lamb(**ADAM, weight_decay=0.3),
+    "lion": lambda: optimizers.Lion(0.01, 0.7, 0.8),
+    "muon": lambda: optimizers.Muon(0.05, 0.7, 0.6, 0.3, weight_decay=0.1, exclude_layers=["dense_1"], momentum=0.8),
+    "schedule_free": lambda: optimizers.ScheduleFreeAdamW(**ADAM, warmup_steps=3, weight_decay=0.2),
+    "moving_average": lambda: optimizers.Adam(**ADAM, use_ema=True, ema_momentum=0.6, ema_overwrite_frequency=4),
+    "accumulation": lambda: optimizers.Nadam(**ADAM, gradient_accumulation_steps=4, clipnorm=1.0, weight_decay=0.3),
+    "accumulated_average": lambda: optimizers.AdamW(
+        schedules.ExponentialDecay(0.05, 4, 0.5), use_ema=True, ema_momentum=0.7, gradient_accumulation_steps=2
+    ),
     "adam_on_a_schedule": lambda: optimizers.Adam(schedules.ExponentialDecay(0.05, 4, 0.5), weight_decay=0.5),
 }
 for name, make in STATEFUL.items():
@@ -52,10 +63,3 @@ SCHEDULES = {
 }
 for name, make in SCHEDULES.items():
     add(f"schedule_{name}", lambda make=make: trained_by(optimizers.SGD(make())))
-
-
-@case
-def moving_averages_and_accumulation_are_refused():
-    optimizer = optimizers.SGD(use_ema=True, gradient_accumulation_steps=2)
-    model = stack((4,), layers.Dense(2), optimizer=optimizer)
-    return Case(model, refused=("use_ema", "gradient_accumulation_steps"))
