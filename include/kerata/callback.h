@@ -54,6 +54,9 @@ class Callback {
   /// What a callback adds to `logs` is seen by later ones, and by the history.
   virtual void on_epoch_end(Progress& /*progress*/, Logs& /*logs*/) {}
   virtual void on_train_end(Progress& /*progress*/) {}
+  /// Around each epoch's validation. A run that was stopped within one begins it again.
+  virtual void on_test_begin(Progress& /*progress*/) {}
+  virtual void on_test_end(Progress& /*progress*/) {}
 
   /// Runs whenever `total_steps` is a multiple of `batch_interval()`. Many steps go to the device in one call, and an
   /// interval of 1 prevents that, so the default turns itself off.

@@ -213,4 +213,53 @@ class TensorBoard : public Callback {
   std::filesystem::path log_dir_, train_events_, validation_events_;
 };
 
+struct SwapEMAWeightsOptions {
+  /// Also while the callbacks after this one end an epoch, so that a `ModelCheckpoint` saves the averages.
+  bool swap_on_epoch = false;
+};
+
+/// Validates with the moving averages of an optimizer that has `use_ema`, and trains on with the weights themselves.
+class SwapEMAWeights : public Callback {
+ public:
+  explicit SwapEMAWeights(const SwapEMAWeightsOptions& options = {}) : options_(options) {}
+
+  void on_train_begin(Progress& progress) override;
+  void on_epoch_begin(Progress& progress) override { swap_out(progress); }
+  void on_test_begin(Progress& progress) override { swap_in(progress); }
+  void on_test_end(Progress& progress) override { swap_out(progress); }
+  void on_epoch_end(Progress& progress, Logs& logs) override;
+  CallbackState save_state() const override { return {.arrays = set_aside_}; }
+  void restore_state(const CallbackState& state) override { set_aside_ = state.arrays; }
+
+ private:
+  void swap_in(const Progress& progress);
+  void swap_out(const Progress& progress);
+
+  SwapEMAWeightsOptions options_;
+  Arrays set_aside_;  // The weights, while the averages have their place.
+};
+
+struct LambdaCallbackOptions {
+  std::function<void(Progress&)> on_train_begin{};
+  std::function<void(Progress&)> on_epoch_begin{};
+  std::function<void(Progress&)> on_train_batch_end{};
+  std::function<void(Progress&, Logs&)> on_epoch_end{};
+  std::function<void(Progress&)> on_train_end{};
+};
+
+/// A callback made of lambdas.
+class LambdaCallback : public Callback {
+ public:
+  explicit LambdaCallback(LambdaCallbackOptions hooks);
+
+  void on_train_begin(Progress& progress) override;
+  void on_epoch_begin(Progress& progress) override;
+  void on_train_batch_end(Progress& progress) override;
+  void on_epoch_end(Progress& progress, Logs& logs) override;
+  void on_train_end(Progress& progress) override;
+
+ private:
+  LambdaCallbackOptions hooks_;
+};
+
 }  // namespace kerata

@@ -34,3 +34,4 @@
 #include "kerata/tfrecord.h"
 #include "kerata/version.h"
 #include "kerata/worker.h"
+#include "kerata/step.h"

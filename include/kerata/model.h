@@ -13,6 +13,7 @@
 #include "kerata/metric.h"
 #include "kerata/optimizer.h"
 #include "kerata/strategy.h"
+#include "kerata/step.h"
 
 namespace kerata {
 
@@ -31,6 +32,10 @@ struct CompileOptions {
   std::vector<double> loss_weights{};      ///< One an output.
   std::vector<Metric> metrics{};           ///< Each is for every output, unless made with `for_output`.
   std::vector<Metric> weighted_metrics{};  ///< Metrics that count `sample_weight` and `class_weight`.
+  /// Take the place of the usual steps of `fit`, and of validation and `evaluate`. The data then need not fit the
+  /// model's inputs. Each is traced again in each call of those, and is not saved with the model.
+  StepFunction train_step{};
+  StepFunction test_step{};
 };
 
 /// Arrays, as `{x, y}` or `{x, y, sample_weight}`, or a batched `Dataset`.
@@ -130,8 +135,8 @@ class Model : public Layer {
   /// The one that `compile` was given. Throws before that.
   Optimizer optimizer() const;
 
-  /// Trains the compiled model on the rows of `x` and `y`, each one array or a list, and gives each epoch's logs. A
-  /// further call goes on from the weights and the optimizer's state. Throws an `InputError` for data that does not fit
+  /// Trains the compiled model on the rows of `x` and `y`, each one array or a list, and gives each epoch's logs. `y`
+  /// is `{}` if the layers add the whole loss. A further call goes on from the weights and the optimizer's state. Throws an `InputError` for data that does not fit
   /// the model, and an `Error` if the loss turns NaN or infinite, unless `TerminateOnNaN` is given.
   History fit(const Arrays& x, const Arrays& y, const FitOptions& options = {});
   /// The same, in the order that the `Dataset` gives. One that is not batched yet gets batches of `batch_size`.

@@ -202,6 +202,9 @@ void write_compile_config(const Model& model, Config& model_config) {
   Config::List losses;
   for (const Loss& loss : options->loss) losses.push_back(write_or_mark_unsaved(loss));
   if (losses.size() <= 1) losses.resize(outputs, losses.empty() ? Config() : Config(losses.front()));
+  if (options->train_step) {
+    losses.assign(outputs, Config::Object{{"class_name", kUnsavedClass}, {"reason", "it has a train_step of its own"}});
+  }
   const Config weights = options->loss_weights.empty() ? Config() : to_config(options->loss_weights);
   const Config optimizer = write_or_mark_unsaved(options->optimizer);
   const bool is_whole = !is_unsaved(optimizer) && std::ranges::none_of(losses, is_unsaved);

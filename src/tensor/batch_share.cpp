@@ -52,14 +52,6 @@ graph::BatchGraph survey(const RowPart& part, const Tensors& inputs, std::int64_
   return found;
 }
 
-// Every replica's share of `x`, one after another. Each adds zeros to the shares of the others.
-Tensor all_shares(const Tensor& x) {
-  if (num_replicas() == 1) return x;
-  const Shape owners = Shape{num_replicas()} + Shape(std::vector<std::int64_t>(x.rank(), 1));
-  const Tensor all = all_reduce(where(iota(owners, 0) == replica_id(), x, 0));
-  return cast(reshape(all, x.shape().with(0, num_replicas() * x.shape()[0])), x.dtype());
-}
-
 // While one lives, what is traced sees no batch, and so many replicas.
 class WithoutBatch {
  public:
@@ -152,6 +144,14 @@ void refuse_if_padding_shows(Trace& trace, const RowPart& part, const Tensors& i
 }
 
 }  // namespace
+
+// Each replica adds zeros to the shares of the others.
+Tensor all_shares(const Tensor& x) {
+  if (num_replicas() == 1) return x;
+  const Shape owners = Shape{num_replicas()} + Shape(std::vector<std::int64_t>(x.rank(), 1));
+  const Tensor all = all_reduce(where(iota(owners, 0) == replica_id(), x, 0));
+  return cast(reshape(all, x.shape().with(0, num_replicas() * x.shape()[0])), x.dtype());
+}
 
 bool looks_across_rows(const RowPart& part, const Tensors& inputs) {
   try {

@@ -28,6 +28,9 @@ using RowPart = std::function<RowResults(const Tensors& inputs, const Tensor& va
 // that matters, it throws.
 RowResults over_batch(const RowPart& part, const Tensors& inputs, const Tensor& valid = {});
 
+// Every replica's share of `x`, one after another.
+Tensor all_shares(const Tensor& x);
+
 // Whether `part` looks across the rows of inputs like these, of which only the types are read.
 bool looks_across_rows(const RowPart& part, const Tensors& inputs);
 

@@ -8,6 +8,7 @@
 #include "tensor/gradients.h"
 #include "tensor/trace.h"
 #include "train/model_impl.h"
+#include <utility>
 
 namespace kerata::train {
 namespace {
@@ -22,12 +23,9 @@ Loss loss_of(const CompileOptions& options, std::size_t output) {
 // The outputs that the targets are for: all of them, or else those that have a loss.
 std::vector<int> targeted_outputs(const CompileOptions& options, std::size_t outputs, std::size_t targets) {
   std::vector<int> chosen;
-  bool has_loss = false;
   for (std::size_t output = 0; output < outputs; ++output) {
-    has_loss |= static_cast<bool>(loss_of(options, output));
     if (targets == outputs || loss_of(options, output)) chosen.push_back(static_cast<int>(output));
   }
-  if (!has_loss) reject("the model was compiled with no loss");
   if (chosen.size() != targets)
     reject("the model needs {} array(s) of targets, but the data has {}", chosen.size(), targets);
   return chosen;
@@ -51,12 +49,17 @@ Tensor multiply_leading(Tensor a, Tensor b) {
 }
 
 // `scored` is the predictions, the targets and the sample weights, which may be undefined.
-Tensors sums_of(const Metric& metric, const Tensors& scored, const Tensor& valid) {
+Tensors sums_of(const Metric& metric, const Tensors& scored, const Tensor& valid, const TargetRule& rule) {
   const Tensor &y_pred = scored[0], &y_true = scored[1], &sample_weight = scored[2];
   Tensor weight = cast(valid, DType::Float32);
   if (y_pred.mask().defined()) weight = multiply_leading(weight, y_pred.mask());
   if (sample_weight.defined()) weight = multiply_leading(weight, sample_weight);
-  const AlignedTargets aligned = align_targets(metric.impl().targets(), y_true, y_pred);
+  std::optional<std::int64_t> ignored = metric.impl().ignored_class();
+  if (!ignored && rule.ignored && (*rule.ignored < 0 || *rule.ignored >= rule.classes)) ignored = rule.ignored;
+  const AlignedTargets aligned = align_targets(metric.impl().targets(), y_true, y_pred, ignored);
+  if (metric.impl().ignored_class() && metric.impl().targets() == Targets::ClassNumbers) {
+    weight = multiply_leading(weight, aligned.y_true.mask());
+  }
   return metric.impl().sums(aligned.y_true, aligned.y_pred, weight);
 }
 
@@ -77,7 +80,7 @@ std::vector<TargetRule> target_rules_for(const CompileOptions& options, const Sh
   for (const int output : targeted_outputs(options, outputs.size(), targets)) {
     const Loss loss = loss_of(options, output);
     const Shape& shape = outputs[output];
-    rules.push_back({loss ? loss.impl().targets() : Targets::Any, shape.rank() > 1 ? shape[-1] : 1});
+    rules.push_back({loss ? loss.impl().targets() : Targets::Any, shape.rank() > 1 ? shape[-1] : 1, loss ? loss.impl().ignored_class() : std::nullopt});
   }
   return rules;
 }
@@ -97,9 +100,16 @@ void Objective::evaluate(const Model& model, const BatchTensors& batch) {
 
 // Gives this replica's share of the loss.
 Tensor Objective::score(const Model& model, const BatchTensors& batch, bool training) {
-  const CompileOptions& options = *model.compile_options();
   ForwardPass pass;
   const Tensors predictions = forward(model, batch, training, pass);
+  return score(model, batch, predictions, pass.penalties);
+}
+
+Tensor Objective::score(const Model& model, const BatchTensors& batch, const Tensors& predictions, const Tensors& penalties) {
+  const CompileOptions& options = *model.compile_options();
+  if (penalties.empty() && std::ranges::none_of(options.loss, [](const Loss& loss) { return static_cast<bool>(loss); })) {
+    reject("the model was compiled with no loss, and no layer adds one");
+  }
   const std::vector<int> outputs = targeted_outputs(options, predictions.size(), batch.y.size());
   Shapes shapes;
   for (const Tensor& prediction : predictions) shapes.push_back(prediction.shape());
@@ -111,7 +121,7 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, bool trai
       class_weight_.empty() ? batch.sample_weight : weights_by_class(class_weight_, batch.y[0]);
 
   Tensor total = model.regularization_loss() / num_replicas();
-  for (const Tensor& penalty : pass.penalties) total = total + penalty;
+  for (const Tensor& penalty : penalties) total = total + penalty;
   const auto has_loss = [&](int output) { return static_cast<bool>(loss_of(options, output)); };
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const int output = outputs[i];
@@ -120,7 +130,9 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, bool trai
     const std::string prefix = predictions.size() > 1 ? name + "_" : "";
     const Loss loss = loss_of(options, output);
     tensor::in_place(fmt::format("the output of \"{}\"", name), [&] {
-      if (rules_[i].targets == Targets::ClassNumbers) tensor::trust_indices(batch.y[i], rules_[i].classes);
+      if (rules_[i].targets == Targets::ClassNumbers && !rules_[i].ignored) {
+tensor::trust_indices(batch.y[i], rules_[i].classes);
+}
       if (loss) {
         if (loss.impl().from_logits() && y_pred.logits().defined()) {
           warn("the loss has from_logits=true, but \"{}\" gives probabilities; using what went into its activation",
@@ -146,11 +158,12 @@ void Objective::add_metrics(const CompileOptions& options, int output, TargetRul
       tensor::in_place(listed.name(), [&] {
         const Metric metric = listed.resolve(y_true.shape(), y_pred.shape());
         if (metric.impl().targets() == Targets::ClassNumbers) {
-          rule.targets = Targets::ClassNumbers;
-          tensor::trust_indices(y_true, rule.classes);
+          if (rule.targets != Targets::ClassNumbers) rule.ignored = metric.impl().ignored_class();
+rule.targets = Targets::ClassNumbers;
+if (!rule.ignored) tensor::trust_indices(y_true, rule.classes);
         }
         const auto add_up = [&](const Tensors& rows, const Tensor& real) {
-          return tensor::RowResults{.sums = sums_of(metric, rows, real)};
+          return tensor::RowResults{.sums = sums_of(metric, rows, real, rule)};
         };
         const bool is_taken = std::ranges::count(entries_, prefix + listed.name(), &Entry::name) > 0;
         add_entry(prefix + (weighted && is_taken ? "weighted_" : "") + listed.name(), metric,
@@ -160,9 +173,37 @@ void Objective::add_metrics(const CompileOptions& options, int output, TargetRul
   }
 }
 
+void Objective::log(const std::string& name, const Tensor& mean, std::int64_t rows) {
+  if (std::ranges::count(entries_, name, &Entry::name) > 0) reject("the step logs \"{}\" twice", name);
+  add_entry(name, {}, {mean * rows});
+  logged_total_ = logged_total_ + mean;
+}
+
+void Objective::log(const Metric& metric, const Tensor& y_true, const Tensor& y_pred) {
+  tensor::in_place(metric.name(), [&] {
+    const Metric resolved = metric.resolve(y_true.shape(), y_pred.shape());
+    const Tensor valid = ones({y_pred.shape()[0]}, DType::Bool);
+    add_entry(metric.name(), resolved, sums_of(resolved, {y_pred, y_true, Tensor()}, valid, {}));
+  });
+}
+
+Tensors Objective::take_terms() {
+  Tensors terms = std::exchange(batch_sums_, {});
+  terms.push_back(cast(std::exchange(logged_total_, 0.0), DType::Float32));
+  return terms;
+}
+
+// Every replica has the terms of the whole batch, so the first alone counts them.
+void Objective::add_terms(const Tensors& terms, const Tensor& valid) {
+  for (const Tensor& term : terms) batch_sums_.push_back(where(replica_id() == 0, term, 0));
+  const Tensor total = batch_sums_.back();
+  batch_sums_.pop_back();
+  accumulate(total, valid);
+}
+
 void Objective::add_entry(std::string name, const Metric& metric, const Tensors& sums) {
   const std::string stem = name;
-  for (int copy = 1; name == "loss" || std::ranges::count(entries_, name, &Entry::name) > 0; ++copy) {
+  for (int copy = 1; (name == "loss" && !is_own_step_) || std::ranges::count(entries_, name, &Entry::name) > 0; ++copy) {
     name = fmt::format("{}_{}", stem, copy);
   }
   Entry& entry = entries_.emplace_back(Entry{std::move(name), metric, {}});
@@ -203,7 +244,7 @@ Objective::Reading Objective::read(const Tensor& earlier_sums) const {
   const Array sums = earlier_sums.to_array();
   const double rows = std::max(sums.at(kRowCount), 1.0);
   Reading reading;
-  reading.logs.set("loss", sums.at(kLossSum) / rows);
+  if (!is_own_step_) reading.logs.set("loss", sums.at(kLossSum) / rows);
   if (!std::isfinite(sums.at(kLossSum))) reading.invalid_step = static_cast<std::int64_t>(sums.at(kFiniteSteps)) + 1;
   std::int64_t place = kFirstEntry;
   for (const Entry& entry : entries_) {
@@ -212,7 +253,10 @@ Objective::Reading Objective::read(const Tensor& earlier_sums) const {
       parts.push_back(sums.slice(place, place + shape.elements()).reshape(shape));
       place += shape.elements();
     }
-    reading.logs.set(entry.name, entry.metric ? entry.metric.impl().result(parts) : parts[0].item() / rows);
+    const std::vector<double> values = entry.metric ? entry.metric.impl().results(parts) : std::vector{parts[0].item() / rows};
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      reading.logs.set(values.size() == 1 ? entry.name : fmt::format("{}[{}]", entry.name, i), values[i]);
+    }
   }
   return reading;
 }

@@ -23,6 +23,7 @@ Tensors forward(const Model& model, const BatchTensors& batch, bool training, Fo
 struct TargetRule {
   Targets targets = Targets::Any;
   std::int64_t classes = 0;
+  std::optional<std::int64_t> ignored{};  // A class number that is allowed besides.
 };
 
 // One for each of so many arrays of targets.
@@ -31,11 +32,20 @@ std::vector<TargetRule> target_rules_for(const CompileOptions& options, const Sh
 // A compiled model's losses and metrics. It traces what a step does with one batch, and keeps their sums.
 class Objective {
  public:
-  explicit Objective(std::map<std::int64_t, double> class_weight = {}) : class_weight_(std::move(class_weight)) {}
+  explicit Objective(std::map<std::int64_t, double> class_weight = {}, bool is_own_step = false)
+ : class_weight_(std::move(class_weight)), is_own_step_(is_own_step) {}
 
   // Each is traced once for an Objective. `train` also updates the weights.
   void train(const Model& model, const BatchTensors& batch);
   void evaluate(const Model& model, const BatchTensors& batch);
+
+  // For a step of the user's, which is traced apart. These three note the batch's terms of the sums.
+  Tensor score(const Model& model, const BatchTensors& batch, const Tensors& predictions, const Tensors& penalties);
+  void log(const std::string& name, const Tensor& mean, std::int64_t rows);
+  void log(const Metric& metric, const Tensor& y_true, const Tensor& y_pred);
+  // The terms leave that trace with the first, and come into the step's own with the second.
+  Tensors take_terms();
+  void add_terms(const Tensors& terms, const Tensor& valid);
 
   // The rest is known once one of those has been traced. There is one rule for each array of targets.
   const std::vector<TargetRule>& target_rules() const { return rules_; }
@@ -67,9 +77,11 @@ class Objective {
   void accumulate(const Tensor& loss, const Tensor& valid);
 
   std::map<std::int64_t, double> class_weight_;
+  bool is_own_step_;
   std::vector<TargetRule> rules_;
   std::vector<Entry> entries_;
   Tensors batch_sums_;
+  Tensor logged_total_ = 0.0;  // Stands for the loss of a user's step, so that a NaN in any log is noticed.
   Variable sums_;
 };
 

@@ -11,6 +11,7 @@
 #include "train/data_check.h"
 #include "train/identity.h"
 #include "train/input_scale.h"
+#include "train/model_impl.h"
 
 namespace kerata::train {
 namespace {
@@ -29,11 +30,14 @@ Runner::Runner(const Model& model, Mode mode, Dataset batches, std::map<std::int
       mode_(mode),
       class_weight_(std::move(class_weight)),
       seed_(shared_seed(model, ranks_)),
-      feed_(std::move(batches), model.placement(), mode == Mode::Predict, input_divisors(model)) {}
+      feed_(std::move(batches), model.placement(), mode == Mode::Predict, input_divisors(model)) {
+  // What a user's step has captured, such as another model's frozen layers, may have changed since the last run.
+  ModelImpl::of(model).steps.remove_if([](const auto& step) { return step->is_own(); });
+}
 
 Feed::Check Runner::checker() const {
   return [this](const Batch& batch, std::int64_t first_row) {
-    check_rows(model_, objective().target_rules(), batch, first_row_ + first_row);
+    check_rows(model_, objective().target_rules(), batch, first_row_ + first_row, feeds_model());
   };
 }
 
@@ -51,7 +55,11 @@ void Runner::meet_other_ranks() {
                            Config::Object{{"model", identity_of(model_)}, {"data", quick_identity_of(batches())}});
   const Weights weights = model_.weights();
   ranks_.synchronize({weights.begin(), weights.end()});
-  if (mode_ == Mode::Train) ranks_.synchronize(model_.optimizer().variables(model_.trainable_weights()));
+  if (mode_ == Mode::Train) ranks_.synchronize(training_state());
+}
+
+Variables Runner::training_state() const {
+  return step_->is_own() ? step_->own_variables() : model_.optimizer().variables(model_.trainable_weights());
 }
 
 std::string_view Runner::activity() const {

@@ -41,12 +41,15 @@ class Runner {
   // Starts from one to `most_steps` steps. The pass must not be at its end.
   Advance advance(std::int64_t most_steps);
   void wait();
-  // Whether advance() threw Interrupted. The variables and position() are then as before it, and the Runner is spent.
-  bool was_interrupted() const { return interrupted_at_.has_value(); }
+  // Whether advance() threw Interrupted, on the only rank. The variables and position() are then as before it, and the Runner is spent.
+  bool can_be_saved() const { return interrupted_at_.has_value() && !ranks_.are_several(); }
 
   const Dataset& batches() const { return feed_.batches(); }
   const Layout& layout() const { return step_->layout(); }
   const Objective& objective() const { return step_->objective(); }
+  bool feeds_model() const { return step_->feeds_model(); }
+  // What a training step keeps besides the model's weights: the optimizer's state, or all that a user's step uses.
+  Variables training_state() const;
 
  private:
   void choose_step();

@@ -6,8 +6,27 @@
 #include "core/stopwatch.h"
 #include "kerata/ops.h"
 #include "train/model_impl.h"
+#include "train/own_step.h"
 
 namespace kerata::train {
+
+namespace {
+
+StepFunction own_step(const Model& model, Mode mode) {
+  if (mode == Mode::Predict) return {};
+  return mode == Mode::Train ? model.compile_options()->train_step : model.compile_options()->test_step;
+}
+
+bool fits_inputs(const Model& model, const Layout& layout) {
+  if (model.inputs().size() != layout.inputs) return false;
+  for (std::size_t i = 0; i < layout.inputs; ++i) {
+    const auto fits = [](std::int64_t size, std::int64_t wanted) { return wanted == kAnySize || size == wanted; };
+    if (!std::ranges::equal(layout.tables[i].shape.slice(1), model.inputs()[i].shape().slice(1), fits)) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 std::shared_ptr<Step> Step::of(const Model& model, Mode mode, const Layout& layout, std::int64_t rows,
                                const std::map<std::int64_t, double>& class_weight) {
@@ -16,7 +35,7 @@ std::shared_ptr<Step> Step::of(const Model& model, Mode mode, const Layout& layo
   if (mode != Mode::Predict && !model.compile_options()) reject("call compile() before fit() or evaluate()");
   Shapes inputs;
   for (std::size_t i = 0; i < layout.inputs; ++i) inputs.push_back(layout.tables[i].shape);
-  model.build(inputs);
+  if (!own_step(model, mode)) model.build(inputs);
 
   StepKey key{mode, layout, class_weight, {}};
   for (const Weight& weight : model.trainable_weights()) key.trainable.push_back(&weight.state());
@@ -36,7 +55,7 @@ std::shared_ptr<Step> Step::of(const Model& model, Mode mode, const Layout& layo
   return steps.front();
 }
 
-Step::Step(const Model& model, StepKey key, std::int64_t rows) : key_(std::move(key)), objective_(key_.class_weight) {
+Step::Step(const Model& model, StepKey key, std::int64_t rows) : key_(std::move(key)), own_(own_step(model, key_.mode)), feeds_model_(!own_ || fits_inputs(model, key_.layout)), objective_(key_.class_weight, is_own()) {
   traced_ = tensor::trace([&](const Tensors& arguments) { return trace_body(model, arguments, rows); },
                           layout().arguments(), model.placement().replicas());
   only_for_rows_ = traced_.only_for_rows;
@@ -54,7 +73,10 @@ Tensors Step::trace_body(const Model& model, const Tensors& arguments, std::int6
   }
   const BatchTensors batch = layout().read_batch(arguments, cursor_, rows);
   cursor_.assign(cursor_ + 1);
-  if (key_.mode == Mode::Train) {
+  if (own_) {
+    own_variables_ = trace_own_step(own_, model, batch, key_.mode == Mode::Train, objective_);
+    if (!key_.class_weight.empty() && objective_.target_rules().empty()) reject("class_weight needs a step that calls compute_loss");
+  } else if (key_.mode == Mode::Train) {
     objective_.train(model, batch);
   } else {
     objective_.evaluate(model, batch);

@@ -33,6 +33,12 @@ class Step {
 
   const Layout& layout() const { return key_.layout; }
   const Objective& objective() const { return objective_; }
+  // Whether it is the user's, and then which variables it uses.
+  bool is_own() const { return static_cast<bool>(own_); }
+  const Variables& own_variables() const { return own_variables_; }
+  // False if it is the user's, and its data is not what the model takes.
+  bool feeds_model() const { return feeds_model_; }
+
   // One step serves batches of every size, unless a part of it looks across rows.
   bool serves(std::int64_t rows) const { return only_for_rows_.value_or(rows) == rows; }
 
@@ -46,6 +52,9 @@ class Step {
   Tensors trace_body(const Model& model, const Tensors& arguments, std::int64_t rows);
 
   StepKey key_;
+  StepFunction own_;
+  bool feeds_model_;
+  Variables own_variables_;
   Objective objective_;
   std::optional<std::int64_t> only_for_rows_;
   Variable cursor_{Array::scalar(0, DType::Int32), "data/cursor"};

@@ -36,6 +36,12 @@ def jitter(model, size):
             weight.assign((value * np.exp(noise) if "variance" in weight.name else value + noise).astype("float32"))
 
 
+def each_value(logs):
+    """Kerata logs a metric's several values apart."""
+    flat = {name: np.ravel(value) for name, value in logs.items()}
+    return {name if len(v) == 1 else f"{name}[{i}]": float(v[i]) for name, v in flat.items() for i in range(len(v))}
+
+
 class Trainer:
     """Runs a model on a case's data, as job.json says."""
 
@@ -51,11 +57,13 @@ class Trainer:
         class_weight = {int(label): weight for label, weight in self.job["class_weight"].items()} or None
         options = {key: self.job[key] for key in ("batch_size", "epochs", "validation_split")}
         options |= {"shuffle": False, "verbose": 0, "class_weight": class_weight, "sample_weight": self.sample_weight}
-        return self.model.fit(self.x, self.y, **options).history
+        history = self.model.fit(self.x, self.y, **options).history
+        epochs = [each_value(dict(zip(history, logs, strict=True))) for logs in zip(*history.values(), strict=True)]
+        return {name: [logs[name] for logs in epochs] for name in epochs[0]}
 
     def evaluate(self):
         options = {"verbose": 0, "sample_weight": self.sample_weight, "return_dict": True}
-        return self.model.evaluate(self.x, self.y, self.job["batch_size"], **options)
+        return each_value(self.model.evaluate(self.x, self.y, self.job["batch_size"], **options))
 
 
 def save_model(case, folder):
