@@ -8,6 +8,8 @@
 #include "core/format.h"
 #include "core/scratch_file.h"
 #include "formats/file_limits.h"
+#include "core/file.h"
+#include <algorithm>
 
 namespace kerata::formats {
 namespace {
@@ -39,23 +41,46 @@ void check_json_size(std::uint64_t bytes) {
   }
 }
 
+Archive::Archive(const std::filesystem::path& path) : path_(path) {
+  if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) zip_.emplace(path);
+}
+
+bool Archive::has(const std::string& entry) const {
+  std::error_code ignored;
+  return zip_ ? std::ranges::count(zip_->names(), entry) > 0 : std::filesystem::exists(path_ / entry, ignored);
+}
+
+std::uint64_t Archive::size(const std::string& entry) const {
+  return zip_ ? zip_->size(entry) : with_context(entry, [&] { return data::nonempty_file_size(path_ / entry); });
+}
+
+std::string Archive::read(const std::string& entry) const {
+  const std::uint64_t bytes = size(entry);
+  with_context(entry, [&] { check_json_size(bytes); });
+  return zip_ ? zip_->read(entry) : read_file(path_ / entry);
+}
+
+std::optional<std::string> Archive::text(const std::string& entry) const { return has(entry) ? std::optional(read(entry)) : std::nullopt; }
+
 Config Archive::json(const std::string& entry) const {
-  const std::uint64_t size = zip_.size(entry);
-  with_context(entry, [&] { check_json_size(size); });
-  const std::string text = zip_.read(entry);
+  const std::string text = read(entry);
   return with_context(entry, [&] { return Config::parse(text); });
 }
 
 Hdf5Reader Archive::weights(std::int64_t parameters) const {
-  const std::uint64_t size = zip_.size(kWeightsEntry);
+  if (!has(kWeightsEntry) && has("model.weights.npz")) {
+    reject("its weights are in model.weights.npz, which holds pickled Python objects; load it in the Keras that saved it, and save it again in the default format");
+  }
+  const std::uint64_t size = this->size(kWeightsEntry);
   return with_context(kWeightsEntry, [&] {
     if (size > max_weights_bytes(parameters)) {
       reject("its {} are past the limit of {} for a model of {} parameters", format_bytes(size),
              format_bytes(max_weights_bytes(parameters)), parameters);
     }
+    if (!zip_) return Hdf5Reader(path_ / kWeightsEntry);
     try {
       const ScratchFile scratch(scratch_folder());
-      unpack(*zip_.open(kWeightsEntry), scratch.path());
+      unpack(*zip_->open(kWeightsEntry), scratch.path());
       return Hdf5Reader(scratch.path());
     } catch (const std::system_error& error) {
       fail_to_unpack(size, error.code());

@@ -7,6 +7,7 @@
 #include "core/format.h"
 #include "formats/upgrade.h"
 #include "train/network.h"
+#include "formats/call_signature.h"
 
 namespace kerata::formats {
 namespace {
@@ -37,10 +38,6 @@ Config keras2_keywords(const Config& node) {
   std::vector<const Config::List*> triples;
   collect_triples(node, triples);
   return !triples.empty() && triples.back()->size() > 3 ? (*triples.back())[3] : Config();
-}
-
-bool is_recurrent(const std::string& class_name) {
-  return class_name == "SimpleRNN" || class_name == "LSTM" || class_name == "GRU" || class_name == "Bidirectional";
 }
 
 bool is_one_tensor(const Config& config) {
@@ -87,18 +84,6 @@ std::vector<TensorName> only_tensors(const Config& argument) {
     names.push_back(*slot);
   }
   return names;
-}
-
-// The parameters of Python's `call` after the first, where a caller may give some by position.
-std::vector<std::string> later_parameters(const std::string& class_name) {
-  if (class_name == "MultiHeadAttention")
-    return {"value", "key", "query_mask", "value_mask", "key_mask", "attention_mask"};
-  if (is_recurrent(class_name)) return {"initial_state", "mask"};
-  if (class_name == "Softmax" || class_name == "GlobalAveragePooling1D") return {"mask"};
-  if (class_name == "BatchNormalization" || class_name == "Functional" || class_name == "Sequential") {
-    return {"training", "mask"};
-  }
-  return {};
 }
 
 bool takes_tensors(const std::string& keyword) {
@@ -171,7 +156,7 @@ void InboundNode::read_inputs(const Config& entry, Config& kwargs) {
     kwargs.erase(keyword);
   };
   if (inputs.empty()) std::ranges::for_each(std::array{"inputs", "sequences", "x", "data", "query"}, unname);
-  if (class_name == "MultiHeadAttention") std::ranges::for_each(std::array{"value", "key"}, unname);
+  if (spreads_inputs(class_name)) std::ranges::for_each(std::array{"value", "key"}, unname);
   if (inputs.empty()) return;
   inputs[0] = in_order_of_inputs(inputs[0], member_or_null(entry.at("config"), "input_layers"));
   positional = only_tensors(inputs);

@@ -12,6 +12,8 @@
 #include "kerata/class_names.h"
 #include "kerata/table_model.h"
 #include "train/input_scale.h"
+#include "formats/sharded_weights.h"
+#include "formats/vocabularies.h"
 
 namespace kerata {
 namespace formats {
@@ -22,7 +24,8 @@ enum class FileKind { Archive, Hdf5, Json };
 // By its first bytes, since many a ".keras" file from before Keras 2.13 is HDF5.
 FileKind file_kind(const std::filesystem::path& path) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-    reject("it is a folder; if it is a SavedModel, load it in Keras and save it as a .keras file");
+    if (std::filesystem::exists(path / kConfigEntry, ignored)) return FileKind::Archive;
+    reject("it is a folder with no config.json; if it is a SavedModel, load it in Keras and save it as a .keras file");
   }
   data::nonempty_file_size(path);
   std::string start(64, ' ');
@@ -57,7 +60,7 @@ Model read_archive(const std::filesystem::path& path) {
   const Archive archive(path);
   const Config metadata = archive.metadata();
   const Origin origin = Origin::from_metadata(metadata);
-  const Config config = upgrade(archive.config(), origin);
+  const Config config = with_vocabularies(upgrade(archive.config(), origin), archive);
   Architecture architecture = read_architecture(config, origin);
   const Model& model = architecture.model;
 
@@ -168,7 +171,10 @@ void Model::load_weights(const std::filesystem::path& path) {
   using namespace formats;
   if (inputs().empty()) reject("the model \"{}\" has no weights yet: give it an Input before load_weights", name());
   reading_model_file(path, [&](FileKind kind) {
-    if (kind == FileKind::Json) reject("it is JSON, and holds no weights");
+    if (kind == FileKind::Json) {
+      const ShardedWeights shards(path);
+      return read_variables(shards, find_weights(shards, *this, LayerOrder()));
+    }
     if (kind == FileKind::Hdf5) return read_weights_into(Hdf5Reader(path), *this);
     const Archive archive(path);
     const Config metadata = archive.metadata();

@@ -9,6 +9,8 @@
 #include "formats/upgrade.h"
 #include "train/input_type.h"
 #include "train/model_impl.h"
+#include "formats/call_signature.h"
+#include "kerata/layers/time_distributed.h"
 
 namespace kerata::formats {
 namespace {
@@ -34,7 +36,9 @@ std::int64_t count_layer_calls(const Config& model) {
   std::int64_t calls = 0;
   for (const Config& entry : layer_entries(model)) {
     const Config& uses = member_or_null(entry, "inbound_nodes");
-    calls += (describes_model(entry) ? count_layer_calls(entry) : 1) *
+    const Config& wrapped = member_or_null(member_or_null(entry, "config"), "layer");
+    const Config& called = describes_model(wrapped) ? wrapped : entry;
+    calls += (describes_model(called) ? count_layer_calls(called) : 1) *
              std::max<std::int64_t>(uses.is_list() ? std::ssize(uses.as_list()) : 0, 1);
     if (calls > kMaxLayerCalls) reject("the model is past the limit of {} calls of layers", kMaxLayerCalls);
   }
@@ -52,19 +56,9 @@ std::optional<std::string> operation_module(const Config& entry) {
   return entry.at("config").find("trainable") == nullptr ? module_of_operation(kind) : std::nullopt;
 }
 
-// The default of `training` in the Python layer's `call`. Null where it is None.
-Config default_training(const Config& entry) {
-  const std::string& kind = entry.at("class_name").as_string();
-  if (describes_model(entry) || kind == "BatchNormalization" || kind == "Bidirectional" ||
-      kind == "MultiHeadAttention") {
-    return {};
-  }
-  return kind.starts_with("Random");
-}
-
 Symbol make_input(const Shape& batch_shape, const std::string& type = "float32", const std::string& name = "") {
   if (batch_shape.rank() == 0) reject("its shape has no batch axis");
-  return train::typed_input(batch_shape.slice(1), type, name);
+  return train::typed_input(batch_shape.slice(1), type, name, batch_shape[0]);
 }
 
 Symbol read_input(const Config& entry) {
@@ -168,7 +162,7 @@ class ArchitectureReader {
     const Config& nodes = member_or_null(item, "inbound_nodes");
     for (const Config& node : nodes.is_null() ? Config::List() : nodes.as_list()) {
       InboundNode& use = entry.uses.emplace_back(node, item, entry.operation.has_value());
-      if (origin_.records_default_training() && member_or_null(use.values, "training") == default_training(item)) {
+      if (origin_.records_default_training() && member_or_null(use.values, "training") == default_training(kind)) {
         use.values.erase("training");
       }
     }
@@ -183,16 +177,21 @@ class ArchitectureReader {
         shared_[id.dump()] = first.mapped();
       if (shared_.contains(id.dump())) return shared_.at(id.dump());
     }
-    const Layer layer = describes_model(item) ? read_model(item, prefix + entry_name(item) + "/") : read_layer(item);
+    const Layer layer = describes_model(item) ? read_model(item, prefix + entry_name(item) + "/") : read_layer(item, prefix);
     return shared_[id.is_null() ? unmarked : id.dump()] = layer;
   }
 
-  Layer read_layer(Config item) const {
+  Layer read_layer(Config item, const std::string& prefix) {
     const std::string kind = item.at("class_name").as_string();
     if (kind == "Lambda") reject("Lambda holds Python code, which Kerata never runs; register a C++ layer instead");
     if (origin_.theano && kind.find("Conv") != std::string::npos) reject("{} from Theano has mirrored kernels", kind);
     Config options = item.at("config");
     options.erase("batch_input_shape");  // Keras heeds it only in a Sequential's first layer.
+    if (const Config& inner = member_or_null(options, "layer"); kind == "TimeDistributed" && describes_model(inner)) {
+      const Model model = read_model(inner, prefix + entry_name(item) + "/");
+      if (!model) return {};
+      return TimeDistributed(model, {.name = entry_name(item), .trainable = member_or_null(options, "trainable") != false});
+    }
     Layer layer;
     from_config(item.set("config", std::move(options)), layer);
     return layer;

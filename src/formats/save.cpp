@@ -12,6 +12,7 @@
 #include "kerata/table_model.h"
 #include "train/backup/last_checkpoint.h"
 #include "train/input_scale.h"
+#include "nn/lora.h"
 
 namespace kerata {
 namespace formats {
@@ -29,8 +30,8 @@ void write_variables(const AtomicFile& scratch, const StoredVariables& stored, c
     Hdf5Writer file(scratch.descriptor());
     file.add_group("vars");  // The model's own, which early Keras 3 expects.
     for (const auto& [name, value] : attributes) file.add_text(name, value.dump());
-    for (const auto& [variable, dataset] : stored) {
-      const Array values = variable.to_array();
+    for (const auto& [variable, dataset, lora] : stored) {
+      const Array values = (lora != nullptr ? lora->value() : variable.value()).to_array();
       if (!all_finite(values)) {
         throw Error(fmt::format("{} holds NaN or infinity, so the training has diverged", variable.name()));
       }

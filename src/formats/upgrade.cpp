@@ -23,6 +23,11 @@ void upgrade_keras2_options(const std::string& kind, Config& options) {
   for (const std::string_view key : {"activation", "recurrent_activation"}) {
     if (member_or_null(options, key) == "hard_sigmoid") options.set(key, std::string(kKeras2HardSigmoid));
   }
+  if (kind == "TimeDistributed") options.set("from_keras2", true);
+  // One number stood for both sides of 1.
+  if (const Config factor = member_or_null(options, "factor"); kind == "RandomContrast" && factor.is_number()) {
+    options.set("factor", Config::List{factor, factor});
+  }
   // These had another default before they became options.
   if (kind == "GRU" && options.find("reset_after") == nullptr) options.set("reset_after", false);
   if (kind == "Adagrad" && options.find("initial_accumulator_value") == nullptr) {

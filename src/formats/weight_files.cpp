@@ -8,6 +8,8 @@
 #include "core/format.h"
 #include "core/memory.h"
 #include "nn/names.h"
+#include "nn/layers/spectral_normalization.h"
+#include "nn/lora.h"
 
 namespace kerata::formats {
 namespace {
@@ -29,10 +31,17 @@ class WeightPathWalk {
   void enter(const Layer& layer, const std::string& group) {
     if (!visited_.insert(&layer.impl()).second) return;
     std::map<std::string, int> counts;
+    if (const Weight kernel = normalized_kernel(layer); kernel.defined()) {
+      stored_.push_back({kernel, group + "vars/" + std::to_string(counts[group + "vars/"]++)});
+    }
+    const Lora* lora = layer.impl().lora();
+    const Weights adapters = lora != nullptr ? lora->adapters() : Weights();
     for (const Weight& weight : layer.impl().own_weights()) {
+      if (std::ranges::any_of(adapters, [&](const Weight& adapter) { return adapter.is(weight); })) continue;
       const std::string name = weight.name().substr(std::min(layer.name().size() + 1, weight.name().size()));
       const std::string vars = group + name.substr(0, name.rfind('/') + 1) + "vars/";
       stored_.push_back({weight, vars + std::to_string(counts[vars]++)});
+      if (!adapters.empty() && weight.is(lora->kernel())) stored_.back().lora = lora;
     }
     const std::optional<Model> model = Model::from_layer(layer);
     if (!model) {
@@ -87,7 +96,7 @@ bool holds_a_weight(const std::string& path) {
 
 StoredVariables weight_paths(const Model& model) { return WeightPathWalk(LayerOrder(), false).walk(model); }
 
-StoredVariables find_weights(const Hdf5Reader& file, const Model& model, const LayerOrder& order) {
+StoredVariables find_weights(const WeightStore& file, const Model& model, const LayerOrder& order) {
   std::map<std::string, std::string> unclaimed;  // By canonical path.
   bool keras213 = false;
   for (const std::string& dataset : file.datasets()) {
@@ -96,7 +105,7 @@ StoredVariables find_weights(const Hdf5Reader& file, const Model& model, const L
   }
   StoredVariables stored = WeightPathWalk(order, keras213).walk(model);
   std::vector<std::string> problems;
-  for (auto& [variable, dataset] : stored) {
+  for (auto& [variable, dataset, lora] : stored) {
     if (const auto found = unclaimed.extract(canonical_path(dataset))) {
       dataset = found.mapped();
     } else {
@@ -118,9 +127,9 @@ std::vector<std::string> find_optimizer_state(const Hdf5Reader& file) {
   return datasets;
 }
 
-std::vector<std::string> misshapen(const Hdf5Reader& file, const StoredVariables& stored) {
+std::vector<std::string> misshapen(const WeightStore& file, const StoredVariables& stored) {
   std::vector<std::string> problems;
-  for (const auto& [variable, dataset] : stored) {
+  for (const auto& [variable, dataset, lora] : stored) {
     if (const Shape shape = file.shape(dataset); shape != variable.shape()) {
       problems.push_back(
           fmt::format("{} has shape {}, but {} needs {}", dataset, shape, variable.name(), variable.shape()));
@@ -129,14 +138,17 @@ std::vector<std::string> misshapen(const Hdf5Reader& file, const StoredVariables
   return problems;
 }
 
-void read_variables(const Hdf5Reader& file, const StoredVariables& stored) {
+void read_variables(const WeightStore& file, const StoredVariables& stored) {
   if (auto problems = misshapen(file, stored); !problems.empty()) reject_misfits(std::move(problems));
   std::uint64_t bytes = 0;
-  for (const auto& [variable, dataset] : stored) bytes += variable.shape().elements() * size_of(variable.dtype());
+  for (const auto& [variable, dataset, lora] : stored) bytes += variable.shape().elements() * size_of(variable.dtype());
   require_memory(bytes, "the model");
   Arrays values;
-  for (const auto& [variable, dataset] : stored) values.push_back(file.read(dataset, variable.dtype()));
-  for (std::size_t i = 0; i < stored.size(); ++i) stored[i].variable.assign(std::exchange(values[i], {}));
+  for (const auto& [variable, dataset, lora] : stored) values.push_back(file.read(dataset, variable.dtype()));
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+stored[i].variable.assign(std::exchange(values[i], {}));
+if (stored[i].lora != nullptr) stored[i].lora->clear_product();
+}
 }
 
 }  // namespace kerata::formats

@@ -15,6 +15,7 @@ inline constexpr const char* kInputScaleKey = "kerata_input_scale";
 struct StoredVariable {
   Variable variable;
   std::string dataset;
+  const Lora* lora = nullptr;  // If it is a kernel with adapters, whose product the file has folded in.
 };
 using StoredVariables = std::vector<StoredVariable>;
 
@@ -23,7 +24,7 @@ StoredVariables weight_paths(const Model& model);
 
 // Where `file` has each of them, in that layout or the one of Keras 2.13, as written on any system.
 // Throws if one is missing, or if the file has weights that the model lacks.
-StoredVariables find_weights(const Hdf5Reader& file, const Model& model, const LayerOrder& order);
+StoredVariables find_weights(const WeightStore& file, const Model& model, const LayerOrder& order);
 // The datasets of the optimizer's state in that layout.
 std::vector<std::string> find_optimizer_state(const Hdf5Reader& file);
 
@@ -33,8 +34,8 @@ StoredVariables find_legacy_weights(const Hdf5Reader& file, const Model& model, 
 std::vector<std::string> find_legacy_optimizer_state(const Hdf5Reader& file);
 
 // One line for each dataset whose shape is not its variable's.
-std::vector<std::string> misshapen(const Hdf5Reader& file, const StoredVariables& stored);
+std::vector<std::string> misshapen(const WeightStore& file, const StoredVariables& stored);
 // Assigns the variables. Changes none unless all of them fit and can be read.
-void read_variables(const Hdf5Reader& file, const StoredVariables& stored);
+void read_variables(const WeightStore& file, const StoredVariables& stored);
 
 }  // namespace kerata::formats

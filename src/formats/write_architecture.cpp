@@ -8,6 +8,8 @@
 #include "nn/python_values.h"
 #include "train/input_type.h"
 #include "train/model_impl.h"
+#include "formats/call_signature.h"
+#include "nn/layers/applications.h"
 
 namespace kerata::formats {
 namespace {
@@ -21,7 +23,7 @@ Config serialized(std::string module, std::string class_name, Config options) {
 
 Config write_input(const Connection& input) {
   return serialized("keras.layers", "InputLayer",
-                    Config::Object{{"batch_shape", to_config(input.output_shapes.front())},
+                    Config::Object{{"batch_shape", to_config(input.output_shapes.front().with(0, input.batch_size))},
                                    {"dtype", train::input_type_name(input)},
                                    {"sparse", false},
                                    {"name", input.layer.name()}});
@@ -131,7 +133,7 @@ class GraphWriter {
       auto next_input = inputs.cbegin();
       return with_tensors(operation->args, next_input);
     }
-    if (use.layer.class_name() == "MultiHeadAttention") return inputs;
+    if (spreads_inputs(use.layer.class_name())) return inputs;
     return Config::List(1, list_unless_one(std::move(inputs)));
   }
 
@@ -181,17 +183,23 @@ class ArchitectureWriter {
         config =
             serialized(operation->module, operation->class_name, Config(operation->options).set("name", layer.name()));
       } else {
-        config = with_own_activations_as_functions(to_config(layer));
-        if (layer.class_name().starts_with("SpatialDropout")) {
-          // Keras 3.16 refuses the option in these layers, which have no weights to freeze.
-          Config options = config.at("config");
-          options.erase("trainable");
-          config.set("config", std::move(options));
-        }
+        config = write_plain_layer(layer);
       }
     });
     if (const Appearances& seen = appearances_[&layer.impl()]; seen.count > 1) config.set("shared_object_id", seen.id);
     return config;
+  }
+
+  Config write_plain_layer(const Layer& layer) {
+    const std::string class_name = layer.class_name();
+    const auto inner = layer.impl().sublayers();
+    const bool wraps_model = class_name == "TimeDistributed" && Model::from_layer(inner.front().second);
+    Config config = with_own_activations_as_functions(to_config(layer));
+    Config options = config.at("config");
+    if (wraps_model) options.set("layer", write_layer(inner.front().second));
+    for (const std::string& key : refused_options(class_name)) options.erase(key);
+    if (const auto module = application_module(class_name)) config.set("module", *module).set("registered_name", class_name);
+    return config.set("config", std::move(options));
   }
 
   static Config model_options(const Model& model, Config::List layers) {
@@ -204,7 +212,7 @@ class ArchitectureWriter {
     for (const Layer& layer : model.layers()) layers.push_back(write_layer(layer));
     Config options = model_options(model, std::move(layers));
     if (model.inputs().empty()) return serialized("keras", "Sequential", std::move(options));
-    const Config batch_shape = to_config(model.inputs().front().shape());
+    const Config batch_shape = to_config(model.inputs().front().shape().with(0, model.inputs().front().source().batch_size));
     return serialized("keras", "Sequential", options.set("build_input_shape", batch_shape))
         .set("build_config", Config::Object{{"input_shape", batch_shape}});
   }

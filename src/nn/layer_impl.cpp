@@ -10,7 +10,10 @@ namespace {
 
 // Keras writes a policy as its name, or as an object that holds the name.
 std::string policy_name(const Config& dtype) {
-  return dtype.is_string() ? dtype.as_string() : dtype.at("config").at("name").as_string();
+  if (dtype.is_string()) return dtype.as_string();
+  const Config& options = dtype.at("config");
+  const Config* mode = options.find("mode");
+  return mode != nullptr ? fmt::format("{}_from_{}", mode->as_string(), options.at("source_name").as_string()) : options.at("name").as_string();
 }
 
 }  // namespace
@@ -27,20 +30,21 @@ void LayerImpl::describe(Fields& fields) {
     return describe_options(fields);
   }
 
+  describe_options(fields);  // First, so that a layer can take one of the keys below, or refuse it.
   if (const auto dtype = fields.take("dtype"); dtype && !dtype->is_null()) {
     const std::string policy = policy_name(*dtype);
     if (policy == "float32" || policy == "mixed_bfloat16") {
       dtype_policy_ = policy;
     } else {
-      fields.refuse(fmt::format("dtype={} is not supported, only float32 and mixed_bfloat16", policy));
+      const bool is_quantized = policy.find("_from_") != std::string::npos;
+fields.refuse(fmt::format("dtype={} is {}not supported, only float32 and mixed_bfloat16", policy, is_quantized ? "quantized, which is " : ""));
     }
   }
   std::optional<Shape> batch_input_shape;
   fields("batch_input_shape", batch_input_shape);
   if (batch_input_shape && batch_input_shape->rank() > 0) common_.input_shape = batch_input_shape->slice(1);
   fields.ignored("autocast");
-  describe_options(fields);
-  fields("activity_regularizer", activity_regularizer_);  // Last, so that a layer can refuse it.
+  fields("activity_regularizer", activity_regularizer_);
 }
 
 const std::string& LayerImpl::name() const {

@@ -26,8 +26,10 @@ class Lora {
 
   bool is_enabled() const { return a_.defined(); }
   const Weight& kernel() const { return kernel_; }
-  // The two matrices, or nothing. Files leave them out, and loading sets them to zero.
+  // The two matrices, or nothing. Files leave them out.
   Weights adapters() const { return is_enabled() ? Weights{a_, b_} : Weights{}; }
+  // Zeroes the second alone. With both at zero, neither would get a gradient.
+  void clear_product() const { b_.assign(zeros(b_.shape())); }
 
  private:
   void add_adapters(LayerImpl& layer, const LoraOptions& options);

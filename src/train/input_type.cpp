@@ -17,10 +17,10 @@ class TypedInputLayer : public LayerImpl {
 
 }  // namespace
 
-Symbol typed_input(const Shape& shape, const std::string& type, const std::string& name) {
+Symbol typed_input(const Shape& shape, const std::string& type, const std::string& name, std::int64_t batch_size) {
   const DType dtype = with_context(fmt::format("an input of type {} is not supported", type),
                                    [&] { return narrowed_dtype_named(type); });
-  const Input plain(shape, {.dtype = dtype, .name = name});
+  const Input plain(shape, {.dtype = dtype, .name = name, .batch_size = batch_size});
   const auto input = std::make_shared<Connection>(plain.source());
   input->layer =
       Layer(std::make_shared<TypedInputLayer>(type), LayerOptions{.input_shape = shape, .name = input->layer.name()});

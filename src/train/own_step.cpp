@@ -12,7 +12,7 @@ namespace {
 // The layers that the step calls take part in one pass, so that they draw from the model's seed.
 class WholeBatchContext : public StepContext {
  public:
-  WholeBatchContext(const Model& model, BatchTensors batch, bool training, train::Objective& objective)
+  WholeBatchContext(const Model& model, train::BatchTensors batch, bool training, train::Objective& objective)
       : model_(model), batch_(std::move(batch)), objective_(objective),
         pass_{.valid = batch_.valid, .seed = model.random_state()[0], .step = model.random_state()[1]},
         call_(pass_, arguments_, training) {}
@@ -53,7 +53,7 @@ class WholeBatchContext : public StepContext {
   Tensor split_if_by_row(const Tensor& x) const { return x.rank() > 0 && x.shape()[0] == rows() ? tensor::split_rows(x) : x; }
 
   const Model& model_;
-  BatchTensors batch_;
+  train::BatchTensors batch_;
   train::Objective& objective_;
   ForwardPass pass_;
   Arguments arguments_;

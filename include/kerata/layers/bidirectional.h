@@ -14,7 +14,7 @@ struct BidirectionalOptions {
   bool trainable = true;
 };
 
-/// Runs a copy of a `SimpleRNN`, `LSTM` or `GRU` over a sequence, and another from the end to the start.
+/// Runs a copy of a recurrent layer over a sequence, and another from the end to the start.
 /// States, given as "initial_state" or returned, are those of the first and then those of the second.
 class Bidirectional : public Layer {
  public:

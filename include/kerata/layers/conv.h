@@ -22,6 +22,8 @@ struct ConvLayerOptions {
   Regularizer activity_regularizer{};
   Constraint kernel_constraint{};
   Constraint bias_constraint{};
+  std::optional<std::int64_t> lora_rank{};  ///< See `Layer::enable_lora`.
+  std::optional<double> lora_alpha{};
   Shape input_shape{};
   std::string name{};
   bool trainable = true;

@@ -14,6 +14,8 @@ struct DenseOptions {
   Regularizer activity_regularizer{};
   Constraint kernel_constraint{};
   Constraint bias_constraint{};
+  std::optional<std::int64_t> lora_rank{};  ///< See `Layer::enable_lora`.
+  std::optional<double> lora_alpha{};
   Shape input_shape{};
   std::string name{};
   bool trainable = true;

@@ -25,6 +25,8 @@ struct GRUOptions {
   bool return_state = false;      ///< Gives the last state too, after the output; see `Layer::connect`.
   bool go_backwards = false;      ///< Reads the steps from last to first, and gives the outputs in that order.
   bool reset_after = true;  ///< Applies the reset gate after the recurrent product, which then has a bias of its own.
+  /// Starts each batch from the last one's state. The `Input` needs a `batch_size`; see `Layer::reset_state`.
+  bool stateful = false;
   Shape input_shape{};
   std::string name{};
   bool trainable = true;
@@ -35,6 +37,12 @@ struct GRUOptions {
 class GRU : public Layer {
  public:
   explicit GRU(std::int64_t units, const GRUOptions& options = {});
+};
+
+/// One step of that, for `RNN`, which has the options that concern the sequence.
+class GRUCell : public Layer {
+ public:
+  explicit GRUCell(std::int64_t units, const GRUOptions& options = {});
 };
 
 }  // namespace kerata

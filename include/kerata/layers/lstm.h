@@ -25,6 +25,8 @@ struct LSTMOptions {
   bool return_sequences = false;  ///< Gives the output of every step, and not only the last.
   bool return_state = false;      ///< Gives the last state too, after the output; see `Layer::connect`.
   bool go_backwards = false;      ///< Reads the steps from last to first, and gives the outputs in that order.
+  /// Starts each batch from the last one's state. The `Input` needs a `batch_size`; see `Layer::reset_state`.
+  bool stateful = false;
   Shape input_shape{};
   std::string name{};
   bool trainable = true;
@@ -35,6 +37,12 @@ struct LSTMOptions {
 class LSTM : public Layer {
  public:
   explicit LSTM(std::int64_t units, const LSTMOptions& options = {});
+};
+
+/// One step of that, for `RNN`, which has the options that concern the sequence.
+class LSTMCell : public Layer {
+ public:
+  explicit LSTMCell(std::int64_t units, const LSTMOptions& options = {});
 };
 
 }  // namespace kerata

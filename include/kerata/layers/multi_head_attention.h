@@ -35,4 +35,10 @@ class MultiHeadAttention : public Layer {
   MultiHeadAttention(std::int64_t num_heads, std::int64_t key_dim, const MultiHeadAttentionOptions& options = {});
 };
 
+/// The same, where groups of the query's heads share a head of keys and values, so that a `KeyValueCache` is smaller.
+class GroupedQueryAttention : public Layer {
+ public:
+  GroupedQueryAttention(std::int64_t head_dim, std::int64_t num_query_heads, std::int64_t num_key_value_heads, const MultiHeadAttentionOptions& options = {});
+};
+
 }  // namespace kerata

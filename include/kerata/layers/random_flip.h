@@ -6,6 +6,7 @@ namespace kerata {
 
 struct RandomFlipOptions {
   std::optional<std::int64_t> seed{};
+  std::string data_format = "channels_last";  ///< Or "channels_first".
   Shape input_shape{};
   std::string name{};
 };

@@ -1,22 +1,11 @@
 #pragma once
 
 #include "kerata/layer.h"
+#include "kerata/layers/image_options.h"
 
 namespace kerata {
 
 // In training, these move each image of (batch, height, width, channels) by an amount drawn for it.
-
-/// The range, within -1 to 1, from which an amount is drawn. One number stands for minus that up to that.
-struct FactorRange {
-  FactorRange(double limit = 0) : FactorRange(-limit, limit) {}
-  FactorRange(double a, double b) : lower(a < b ? a : b), upper(a < b ? b : a) {}
-
-  double lower;
-  double upper;
-};
-
-Config to_config(const FactorRange& range);
-void from_config(const Config& config, FactorRange& range);
 
 struct RandomWarpOptions {
   /// What lies beyond the edges: "reflect", "wrap", "nearest", or "constant" for `fill_value`.
@@ -24,6 +13,7 @@ struct RandomWarpOptions {
   std::string interpolation = "bilinear";  ///< "bilinear" or "nearest".
   std::optional<std::int64_t> seed{};
   double fill_value = 0;
+  std::string data_format = "channels_last";  ///< Or "channels_first".
   Shape input_shape{};
   std::string name{};
 };
@@ -48,6 +38,12 @@ class RandomZoom : public Layer {
   /// The same. Without it, `RandomZoom({a, b})` could also mean a copy of `RandomZoom(a, b)`.
   explicit RandomZoom(const double (&range)[2]) : RandomZoom(FactorRange(range[0], range[1])) {}
   RandomZoom(FactorRange height_factor, FactorRange width_factor, const RandomWarpOptions& options = {});
+};
+
+/// Slants images to either side, along their width and along their height.
+class RandomShear : public Layer {
+ public:
+  RandomShear(FactorRange x_factor, FactorRange y_factor, const RandomWarpOptions& options = {});
 };
 
 }  // namespace kerata

@@ -23,6 +23,8 @@ struct SimpleRNNOptions {
   bool return_sequences = false;  ///< Gives the output of every step, and not only the last.
   bool return_state = false;      ///< Gives the last state too, after the output; see `Layer::connect`.
   bool go_backwards = false;      ///< Reads the steps from last to first, and gives the outputs in that order.
+  /// Starts each batch from the last one's state. The `Input` needs a `batch_size`; see `Layer::reset_state`.
+  bool stateful = false;
   Shape input_shape{};
   std::string name{};
   bool trainable = true;
@@ -33,6 +35,12 @@ struct SimpleRNNOptions {
 class SimpleRNN : public Layer {
  public:
   explicit SimpleRNN(std::int64_t units, const SimpleRNNOptions& options = {});
+};
+
+/// One step of that, for `RNN`, which has the options that concern the sequence.
+class SimpleRNNCell : public Layer {
+ public:
+  explicit SimpleRNNCell(std::int64_t units, const SimpleRNNOptions& options = {});
 };
 
 }  // namespace kerata

@@ -10,23 +10,24 @@
 
 #include "formats/hdf5/sandbox.h"
 #include "kerata/array.h"
+#include "formats/weight_store.h"
 
 namespace kerata::formats {
 
 // An HDF5 file to read, in the thread that opened it. It reaches only what the file itself holds: no soft or external
 // link, no external storage, and no filter that needs a plugin. Paths have no leading slash, and the root is "".
 // Whatever damage does to HDF5 ends in an InputError, to which the caller adds the file's name.
-class Hdf5Reader {
+class Hdf5Reader : public WeightStore {
  public:
   // The file is open from here on, and may lose its name.
   explicit Hdf5Reader(const std::filesystem::path& path);
 
-  const std::set<std::string>& datasets() const { return datasets_; }
+  const std::set<std::string>& datasets() const override { return datasets_; }
   bool has_group(const std::string& path) const { return groups_.contains(path); }
 
-  Shape shape(const std::string& dataset) const;
+  Shape shape(const std::string& dataset) const override;
   // As float32, or as int32.
-  Array read(const std::string& dataset, DType dtype) const;
+  Array read(const std::string& dataset, DType dtype) const override;
   // An attribute that holds a string or a list of them, if the group has it.
   std::optional<std::vector<std::string>> strings(const std::string& group, const std::string& attribute) const;
 

@@ -18,7 +18,7 @@ class LayerScaleLayer : public UnaryLayer {
   void check() const override { expect_size("projection_dim", channels_); }
 
   void build(const Shape& /*input*/) override {
-    gamma_ = add_weight("gamma", {channels_}, {.initializer = Constant(first_value_)});
+    gamma_ = add_weight("gamma", {channels_}, {.initializer = initializers::Constant(first_value_)});
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override { return x * gamma_; }

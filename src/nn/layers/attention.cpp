@@ -5,7 +5,7 @@
 
 namespace kerata {
 
-AttentionResult attend(const Tensor& query, const Tensor& key, const Tensor& value, const AttentionOptions& options) {
+AttentionResult attend(const Tensor& query, const Tensor& key, const Tensor& value, const AttendOptions& options) {
   const int heads_axis = query.rank() - 2;
   Axes order = other_axes(query.shape().slice(0, heads_axis), options.axes);
   const Shape outer = sizes_along(query.shape(), order), heads{query.shape()[heads_axis]};

@@ -7,7 +7,7 @@
 
 namespace kerata {
 
-struct AttentionOptions {
+struct AttendOptions {
   // The axes along which positions attend to each other, ascending. The others, but for the last, are independent.
   Axes axes;
   // Bool, each broadcast to the scores: false where a pair does not count.
@@ -26,6 +26,6 @@ struct AttentionResult {
 };
 
 // Scaled dot-product attention along any axes. Each operand is (batch, ..., heads, depth).
-AttentionResult attend(const Tensor& query, const Tensor& key, const Tensor& value, const AttentionOptions& options);
+AttentionResult attend(const Tensor& query, const Tensor& key, const Tensor& value, const AttendOptions& options);
 
 }  // namespace kerata

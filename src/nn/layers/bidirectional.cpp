@@ -1,6 +1,6 @@
 #include "kerata/layers/bidirectional.h"
 
-#include "nn/layers/recurrent.h"
+#include "nn/layers/sequence_layer.h"
 
 namespace kerata {
 namespace {
@@ -37,7 +37,7 @@ class BidirectionalLayer : public LayerImpl {
 
   void check() const override {
     if (merge_mode_) expect_one_of("merge_mode", *merge_mode_, {"concat", "sum", "mul", "ave"});
-    const RecurrentLayer &forward = recurrent(forward_), &backward = recurrent(backward_);
+    const SequenceLayer &forward = recurrent(forward_), &backward = recurrent(backward_);
     if (forward.go_backwards() == backward.go_backwards()) {
       reject("expected layer and backward_layer to differ in go_backwards, found {} in both", forward.go_backwards());
     }
@@ -54,8 +54,8 @@ class BidirectionalLayer : public LayerImpl {
   }
 
   Tensors call(const Tensors& inputs, Call& call) const override {
-    const int forward_states = recurrent(forward_).state_count();
-    const int states = forward_states + recurrent(backward_).state_count();
+    const auto forward_states = std::ssize(recurrent(forward_).state_shapes());
+    const auto states = forward_states + std::ssize(recurrent(backward_).state_shapes());
     if (inputs.size() != 1 && std::ssize(inputs) != 1 + states) {
       reject("expected {} tensors as initial_state, found {}", states, inputs.size() - 1);
     }
@@ -82,9 +82,9 @@ class BidirectionalLayer : public LayerImpl {
   }
 
  private:
-  static RecurrentLayer& recurrent(const Layer& layer) {
-    auto* impl = dynamic_cast<RecurrentLayer*>(&layer.impl());
-    if (impl == nullptr) reject("expected a SimpleRNN, an LSTM or a GRU, found the layer {}", layer.name());
+  static SequenceLayer& recurrent(const Layer& layer) {
+    auto* impl = dynamic_cast<SequenceLayer*>(&layer.impl());
+    if (impl == nullptr || impl->is_cell()) reject("expected a recurrent layer, such as a SimpleRNN, an LSTM or a GRU, found the layer {}", layer.name());
     return *impl;
   }
 

@@ -1,4 +1,8 @@
 #include "nn/layers/computations.h"
+#include <map>
+#include "core/format.h"
+#include "nn/names.h"
+#include <algorithm>
 
 namespace kerata {
 namespace {
@@ -29,6 +33,32 @@ Initializer derived_initializer(DerivedInitializer::Values values) {
 Tensor drop(const Tensor& x, const Tensor& noise, double rate) {
   const double scale = rate < 1 ? 1 / (1 - rate) : 0;
   return where(noise >= rate, x * scale, 0.0);
+}
+
+Initializer drawn_as_matrix(const Initializer& given, std::int64_t rows) {
+  return derived_initializer([=](const Shape& shape, std::uint32_t seed) {
+    return given.impl().call({rows, shape.elements() / rows}, seed).reshape(shape);
+  });
+}
+
+std::vector<std::pair<std::string, Layer>> listed_layers(const std::string& attribute, const std::vector<Layer>& layers) {
+  std::vector<std::pair<std::string, Layer>> named;
+  std::map<std::string, int> counts;
+  for (const Layer& layer : layers) {
+    const std::string stem = attribute + "/" + nn::to_snake_case(nn::display_name(layer.impl()));
+    const int count = counts[stem]++;
+    named.emplace_back(count == 0 ? stem : fmt::format("{}_{}", stem, count), layer);
+  }
+  return named;
+}
+
+Initializer with_unit_forget_bias(const Initializer& given) {
+  return derived_initializer([given](const Shape& shape, std::uint32_t seed) {
+    Array bias = given.impl().call(shape, seed);
+    const std::int64_t units = shape[0] / 4;
+    std::ranges::fill(bias.mutable_values().subspan(units, units), 1.0F);
+    return bias;
+  });
 }
 
 }  // namespace kerata

@@ -2,6 +2,7 @@
 
 #include "nn/layers/convolution.h"
 #include "nn/layers/shared_fields.h"
+#include "nn/lora.h"
 
 namespace kerata {
 namespace {
@@ -13,14 +14,14 @@ class ConvLayer : public ConvolutionLayer {
       : ConvolutionLayer(Rank, kernel_size, options),
         filters_(filters),
         groups_(options.groups),
-        kernel_options_{options.kernel_initializer, options.kernel_regularizer, options.kernel_constraint} {}
+        kernel_options_{options.kernel_initializer, options.kernel_regularizer, options.kernel_constraint}, kernel_(options.lora_rank, options.lora_alpha) {}
 
   void describe_options(Fields& fields) override {
     fields("filters", filters_);
     ConvolutionLayer::describe_options(fields);
     fields("groups", groups_);
     describe_weight(fields, "kernel", kernel_options_);
-    describe_plain_weights(fields);
+    kernel_.describe(fields);
   }
 
   void check() const override {
@@ -29,22 +30,28 @@ class ConvLayer : public ConvolutionLayer {
     if (filters_ % groups_ != 0) reject("filters must be a multiple of groups ({}), found {}", groups_, filters_);
     ConvolutionLayer::check();
     refuse_strided_dilation();
+    kernel_.check();
   }
+
+  Lora* lora() override { return &kernel_; }
 
  private:
   std::int64_t build_kernels(std::int64_t channels) override {
     if (channels % groups_ != 0) reject("expected a multiple of groups ({}) as channels, found {}", groups_, channels);
-    kernel_ = add_weight("kernel", window().shape() + Shape{channels / groups_, filters_}, kernel_options_);
+    plain_kernel_ = add_weight("kernel", window().shape() + Shape{channels / groups_, filters_}, kernel_options_);
     return filters_;
   }
 
-  Tensor convolve(const Tensor& x, const ConvOptions& options) const override { return conv(x, kernel_, options); }
+  void finish_build() override { kernel_.build(*this, plain_kernel_); }
+
+  Tensor convolve(const Tensor& x, const ConvOptions& options) const override { return conv(x, kernel_.value(), options); }
 
   bool allows_causal_padding() const override { return Rank == 1; }
 
   std::int64_t filters_, groups_;
   WeightOptions kernel_options_;
-  Weight kernel_;
+  Weight plain_kernel_;
+  Lora kernel_;
 };
 
 const Registration<ConvLayer<1>> conv1d_registration{"Conv1D", "Convolution1D"};

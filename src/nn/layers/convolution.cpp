@@ -39,9 +39,11 @@ void ConvolutionLayer::build(const Shape& input) {
   channels_ = window_.layout.known_channels(input);
   const std::int64_t filters = build_kernels(channels_);
   if (use_bias_) bias_ = add_weight("bias", {filters}, bias_options_);
+  finish_build();
 }
 
-Tensor ConvolutionLayer::call(const Tensor& x, Call& /*call*/) const {
+Tensor ConvolutionLayer::call(const Tensor& x, Call& call) const {
+  if (call.cache() != nullptr && window_.padding == "causal") reject("a KeyValueCache keeps no steps for a causal convolution");
   const ChannelLayout& layout = window_.layout;
   layout.expect_spatial_rank(x.shape(), window_.rank);
   layout.expect_channels(x.shape(), channels_);

@@ -23,6 +23,8 @@ class ConvolutionLayer : public UnaryLayer {
 
   // Makes the kernels, and gives the number of output channels.
   virtual std::int64_t build_kernels(std::int64_t channels) = 0;
+  // Runs once the bias is made too.
+  virtual void finish_build() {}
   // `x` has its channels last and its causal padding, if any, and `options` say how the window slides.
   virtual Tensor convolve(const Tensor& x, const ConvOptions& options) const = 0;
   virtual void expect_fits(const Shape& input) const { window_.expect_fits(input); }

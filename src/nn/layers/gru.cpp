@@ -28,10 +28,14 @@ class GRULayer : public RecurrentLayer {
   bool reset_after_;
 };
 
+const Registration<CellOf<GRULayer, GRUOptions>> gru_cell_registration{"GRUCell"};
 const Registration<GRULayer> gru_registration{"GRU"};
 
 }  // namespace
 
 GRU::GRU(std::int64_t units, const GRUOptions& options) : Layer(std::make_shared<GRULayer>(units, options), options) {}
+
+GRUCell::GRUCell(std::int64_t units, const GRUOptions& options) : Layer(std::make_shared<CellOf<GRULayer, GRUOptions>>(units, options), options) {}
+
 
 }  // namespace kerata

@@ -24,13 +24,7 @@ class LSTMLayer : public RecurrentLayer {
  private:
   Weight add_bias(const Shape& shape, const WeightOptions& options) override {
     if (!unit_forget_bias_) return RecurrentLayer::add_bias(shape, options);
-    const auto values = [given = options.initializer](const Shape& size, std::uint32_t seed) {
-      Array bias = given.impl().call(size, seed);
-      const std::int64_t units = size[0] / 4;
-      std::ranges::fill(bias.mutable_values().subspan(units, units), 1.0F);
-      return bias;
-    };
-    return RecurrentLayer::add_bias(shape, {derived_initializer(values), options.regularizer, options.constraint});
+    return RecurrentLayer::add_bias(shape, {with_unit_forget_bias(options.initializer), options.regularizer, options.constraint});
   }
 
   tensor::RecurrentCell cell() const override { return tensor::RecurrentCell::Lstm; }
@@ -40,11 +34,15 @@ class LSTMLayer : public RecurrentLayer {
   bool unit_forget_bias_;
 };
 
+const Registration<CellOf<LSTMLayer, LSTMOptions>> lstm_cell_registration{"LSTMCell"};
 const Registration<LSTMLayer> lstm_registration{"LSTM"};
 
 }  // namespace
 
 LSTM::LSTM(std::int64_t units, const LSTMOptions& options)
     : Layer(std::make_shared<LSTMLayer>(units, options), options) {}
+
+LSTMCell::LSTMCell(std::int64_t units, const LSTMOptions& options) : Layer(std::make_shared<CellOf<LSTMLayer, LSTMOptions>>(units, options), options) {}
+
 
 }  // namespace kerata

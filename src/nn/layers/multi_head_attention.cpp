@@ -4,6 +4,7 @@
 #include "nn/layers/attention.h"
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
+#include "kerata/key_value_cache.h"
 
 namespace kerata {
 namespace {
@@ -46,20 +47,26 @@ struct AttentionInputs {
 class MultiHeadAttentionLayer : public LayerImpl {
  public:
   explicit MultiHeadAttentionLayer(std::int64_t heads = 0, std::int64_t key_dim = 0,
-                                   MultiHeadAttentionOptions options = {})
-      : heads_(heads), key_dim_(key_dim), options_(std::move(options)) {
+                                   MultiHeadAttentionOptions options = {}, std::optional<std::int64_t> shared_heads = {})
+: heads_(heads), key_dim_(key_dim), shared_heads_(shared_heads), options_(std::move(options)) {
     if (options_.output_shape.rank() > 0) output_shape_ = options_.output_shape.sizes();
     if (!options_.attention_axes.empty()) attention_axes_ = options_.attention_axes;
   }
 
   void describe_options(Fields& fields) override {
-    fields("num_heads", heads_);
-    fields("key_dim", key_dim_);
-    fields("value_dim", options_.value_dim);
+    if (shared_heads_) {
+      fields("num_query_heads", heads_);
+      fields("num_key_value_heads", *shared_heads_);
+      fields("head_dim", key_dim_);
+    } else {
+      fields("num_heads", heads_);
+      fields("key_dim", key_dim_);
+      fields("value_dim", options_.value_dim);
+      fields("output_shape", output_shape_);
+      fields("attention_axes", attention_axes_);
+    }
     fields("dropout", options_.dropout);
     fields("use_bias", options_.use_bias);
-    fields("output_shape", output_shape_);
-    fields("attention_axes", attention_axes_);
     fields("kernel_initializer", options_.kernel_initializer);
     fields("bias_initializer", options_.bias_initializer);
     fields("kernel_regularizer", options_.kernel_regularizer);
@@ -81,6 +88,11 @@ class MultiHeadAttentionLayer : public LayerImpl {
     expect_size("value_dim", options_.value_dim.value_or(1));
     expect_size("sliding_window", options_.sliding_window.value_or(1));
     expect_fraction("dropout", options_.dropout);
+    if (shared_heads_) {
+      expect_size("num_key_value_heads", *shared_heads_);
+      if (heads_ % *shared_heads_ != 0) reject("num_key_value_heads must divide {}, found {}", heads_, *shared_heads_);
+      if (options_.value_dim || output_shape_ || attention_axes_) reject("value_dim, output_shape and attention_axes are for MultiHeadAttention");
+    }
     if (!output_shape_) return;
     for (const std::int64_t size : *output_shape_) expect_size("each size of output_shape", size);
   }
@@ -89,11 +101,13 @@ class MultiHeadAttentionLayer : public LayerImpl {
     const AttentionInputs shapes(inputs, arguments);
     const Shape keys{heads_, key_dim_}, values{heads_, options_.value_dim.value_or(key_dim_)};
     const Shape query{known_last_axis(shapes.query)};
-    query_ = add_projection("query_dense", query, keys);
-    key_ = add_projection("key_dense", {known_last_axis(shapes.key)}, keys);
+    const std::string prefix = shared_heads_ ? "_" : "";
+    const std::int64_t kept_heads = shared_heads_.value_or(heads_);
+    query_ = add_projection(prefix + "query_dense", query, keys);
+    key_ = add_projection(prefix + "key_dense", {known_last_axis(shapes.key)}, keys.with(0, kept_heads));
     if (options_.use_gate) gate_ = add_projection("_gate_dense", query, values);
-    value_ = add_projection("value_dense", {known_last_axis(shapes.value)}, values);
-    output_ = add_projection("output_dense", values, output_shape_ ? Shape(*output_shape_) : query);
+    value_ = add_projection(prefix + "value_dense", {known_last_axis(shapes.value)}, values.with(0, kept_heads));
+    output_ = add_projection(prefix + "output_dense", values, output_shape_ ? Shape(*output_shape_) : query);
   }
 
   Tensors call(const Tensors& inputs, Call& call) const override {
@@ -109,7 +123,7 @@ class MultiHeadAttentionLayer : public LayerImpl {
     const bool return_scores = call.arguments().flag("return_attention_scores");
     // Keras has two implementations that differ in this, and these are the cases of its own.
     const bool gives_zeros = options_.dropout > 0 || return_scores || rank != 3;
-    AttentionOptions options{.axes = attention_axes_ ? feature_axes(x.query.shape(), *attention_axes_)
+    AttendOptions options{.axes = attention_axes_ ? feature_axes(x.query.shape(), *attention_axes_)
                                                      : other_axes(x.query.shape(), {0, rank - 1}),
                              .masks = pair_masks(x, inputs, call.arguments()),
                              .is_causal = rank == 3 && call.arguments().flag("use_causal_mask"),
@@ -121,7 +135,19 @@ class MultiHeadAttentionLayer : public LayerImpl {
       reject("expected attention_axes between the batch's and the last, found {}", to_config(attention_axes_).dump());
     }
 
-    const auto [heads, scores] = attend(query_(x.query), key_(x.key), value_(x.value), options);
+    const Tensor query = query_(x.query);
+    Tensor key = key_(x.key), value = value_(x.value);
+    if (call.cache() != nullptr && call.arguments().flag("use_causal_mask")) {
+      options.masks = cached_masks(x, inputs, call);
+      options.is_causal = false;
+      key = call.cache()->extend(key);
+      value = call.cache()->extend(value);
+    }
+    if (const std::int64_t group = heads_ / shared_heads_.value_or(heads_); group > 1) {
+      key = repeat(key, group, -2);
+      value = repeat(value, group, -2);
+    }
+    const auto [heads, scores] = attend(query, key, value, options);
     const Tensor output =
         output_(options_.use_gate ? heads * sigmoid(gate_(x.query)) : heads).with_mask(x.query.mask());
     return return_scores ? Tensors{output, scores} : Tensors{output};
@@ -135,15 +161,10 @@ class MultiHeadAttentionLayer : public LayerImpl {
 
  private:
   AttentionProjection add_projection(const std::string& name, const Shape& from, const Shape& to) {
-    // Drawn as a matrix, or the initializer would take the heads for the window of a convolution.
-    const auto values = [given = options_.kernel_initializer, matrix = Shape{from.elements(), to.elements()}](
-                            const Shape& shape, std::uint32_t seed) {
-      return given.impl().call(matrix, seed).reshape(shape);
-    };
     AttentionProjection projection{from, to};
     projection.kernel =
         add_weight(name + "/kernel", from + to,
-                   {derived_initializer(values), options_.kernel_regularizer, options_.kernel_constraint});
+                   {drawn_as_matrix(options_.kernel_initializer, from.elements()), options_.kernel_regularizer, options_.kernel_constraint});
     if (options_.use_bias) {
       projection.bias = add_weight(name + "/bias", to,
                                    {options_.bias_initializer, options_.bias_regularizer, options_.bias_constraint});
@@ -184,13 +205,37 @@ class MultiHeadAttentionLayer : public LayerImpl {
     return masks;
   }
 
+  // The same between the new steps and all that the cache has room for.
+  Tensors cached_masks(const AttentionInputs<Tensor>& x, const Tensors& inputs, Call& call) const {
+    expect_rank(x.query.shape(), 3);
+    const std::int64_t steps = x.query.shape()[1];
+    if (x.value.shape()[1] != steps) reject("with a KeyValueCache, the query and the value must have the same steps");
+    for (const char* keyword : {"attention_mask", "value_mask", "key_mask"}) {
+      if (!call.arguments().select(inputs, keyword).empty()) reject("a KeyValueCache takes no {}, only the masks that tensors carry", keyword);
+    }
+    const Tensor age = reshape(call.positions(steps), {1, steps, 1}) - arange(call.cache()->max_steps());
+    Tensors masks{options_.sliding_window ? (age >= 0) & (age < *options_.sliding_window) : age >= 0};
+    if (x.query.mask().defined()) masks.push_back(expand_dims(x.query.mask(), -1));
+    for (const Tensor& mask : {x.value.mask(), x.has_own_key ? x.key.mask() : Tensor()}) {
+      if (mask.defined()) masks.push_back(expand_dims(call.cache()->extend(mask), -2));
+    }
+    return masks;
+  }
+
   std::int64_t heads_, key_dim_;
+  std::optional<std::int64_t> shared_heads_;  // Of the keys and the values, if groups of the query's heads share them.
   MultiHeadAttentionOptions options_;
   std::optional<std::vector<std::int64_t>> output_shape_;
   std::optional<Axes> attention_axes_;
   AttentionProjection query_, key_, gate_, value_, output_;
 };
 
+struct GroupedQueryAttentionLayer : MultiHeadAttentionLayer {
+  explicit GroupedQueryAttentionLayer(std::int64_t head_dim = 0, std::int64_t heads = 0, std::int64_t shared_heads = 0, const MultiHeadAttentionOptions& options = {})
+      : MultiHeadAttentionLayer(heads, head_dim, options, shared_heads) {}
+};
+
+const Registration<GroupedQueryAttentionLayer> grouped_query_attention_registration{"GroupedQueryAttention"};
 const Registration<MultiHeadAttentionLayer> multi_head_attention_registration{"MultiHeadAttention"};
 
 }  // namespace
@@ -198,5 +243,8 @@ const Registration<MultiHeadAttentionLayer> multi_head_attention_registration{"M
 MultiHeadAttention::MultiHeadAttention(std::int64_t num_heads, std::int64_t key_dim,
                                        const MultiHeadAttentionOptions& options)
     : Layer(std::make_shared<MultiHeadAttentionLayer>(num_heads, key_dim, options), options) {}
+
+GroupedQueryAttention::GroupedQueryAttention(std::int64_t head_dim, std::int64_t num_query_heads, std::int64_t num_key_value_heads, const MultiHeadAttentionOptions& options) : Layer(std::make_shared<GroupedQueryAttentionLayer>(head_dim, num_query_heads, num_key_value_heads, options), options) {}
+
 
 }  // namespace kerata

@@ -1,38 +1,27 @@
 #include "kerata/layers/random_flip.h"
 
-#include "nn/layers/checks.h"
-#include "nn/layers/shared_fields.h"
+#include "nn/layers/image_layer.h"
+#include "nn/ranges.h"
 
 namespace kerata {
 namespace {
 
-class RandomFlipLayer : public UnaryLayer {
+class RandomFlipLayer : public ImageLayer {
  public:
-  RandomFlipLayer() = default;
-  RandomFlipLayer(std::string mode, std::optional<std::int64_t> seed) : mode_(std::move(mode)), seed_(seed) {}
+  explicit RandomFlipLayer(std::string mode = "horizontal_and_vertical", const RandomFlipOptions& options = {}) : ImageLayer(options), mode_(std::move(mode)) {}
 
-  void describe_options(Fields& fields) override {
-    fields("mode", mode_);
-    fields("seed", seed_);
-    describe_data_format(fields);
-    fields.ignored("bounding_box_format");
-  }
+ private:
+  void describe_own(Fields& fields) override { fields("mode", mode_); }
+  void check_own() const override { expect_one_of("mode", mode_, {"horizontal", "vertical", "horizontal_and_vertical"}); }
+  bool has_value_range() const override { return false; }
 
-  void check() const override { expect_one_of("mode", mode_, {"horizontal", "vertical", "horizontal_and_vertical"}); }
-
-  Tensor call(const Tensor& x, Call& call) const override {
-    expect_rank(x.shape(), 4);
-    if (!call.training()) return x;
-    const auto maybe_flip = [&](const Tensor& images, int axis) {
-      return where(call.uniform({x.shape()[0], 1, 1, 1}, {.seed = seed_}) < 0.5, flip(images, axis), images);
-    };
-    const Tensor y = mode_ == "vertical" ? x : maybe_flip(x, 2);
+  Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
+    const auto maybe_flip = [&](const Tensor& x, int axis) { return where(draws.each() < 0.5, flip(x, axis), x); };
+    const Tensor y = mode_ == "vertical" ? images : maybe_flip(images, 2);
     return mode_ == "horizontal" ? y : maybe_flip(y, 1);
   }
 
- private:
-  std::string mode_ = "horizontal_and_vertical";
-  std::optional<std::int64_t> seed_;
+  std::string mode_;
 };
 
 const Registration<RandomFlipLayer> random_flip_registration{"RandomFlip"};
@@ -40,6 +29,6 @@ const Registration<RandomFlipLayer> random_flip_registration{"RandomFlip"};
 }  // namespace
 
 RandomFlip::RandomFlip(const std::string& mode, const RandomFlipOptions& options)
-    : Layer(std::make_shared<RandomFlipLayer>(mode, options.seed), options) {}
+    : Layer(std::make_shared<RandomFlipLayer>(mode, options), options) {}
 
 }  // namespace kerata

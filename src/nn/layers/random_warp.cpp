@@ -3,47 +3,40 @@
 #include <numbers>
 
 #include "nn/layers/checks.h"
-#include "nn/layers/shared_fields.h"
+#include "nn/layers/image_layer.h"
 #include "tensor/ops/images.h"
+#include "nn/ranges.h"
 
 namespace kerata {
 namespace {
 
 using image::ImagePoints;
 
-void expect_factor(std::string_view option, const FactorRange& range) {
-  if (!(range.lower >= -1 && range.upper <= 1)) {
-    reject("{} must lie within -1 to 1, found {} to {}", option, range.lower, range.upper);
-  }
-}
+void expect_factor(std::string_view option, const FactorRange& range) { expect_within(option, range, {-1, 1}); }
 
-class RandomWarpLayer : public UnaryLayer {
+class RandomWarpLayer : public ImageLayer {
  public:
-  void describe_options(Fields& fields) override {
+  void describe_own(Fields& fields) override {
     fields("fill_mode", options_.fill_mode);
     fields("interpolation", options_.interpolation);
-    fields("seed", options_.seed);
     fields("fill_value", options_.fill_value);
-    describe_data_format(fields);
-    fields.ignored("bounding_box_format");
-    fields.ignored("value_range");  // Early Keras 3 writes it for RandomRotation, and never reads it.
   }
 
-  void check() const override {
+  void check_own() const override {
     expect_one_of("fill_mode", options_.fill_mode, {"reflect", "wrap", "nearest", "constant"});
     expect_one_of("interpolation", options_.interpolation, {"bilinear", "nearest"});
   }
 
-  Tensor call(const Tensor& x, Call& call) const final {
-    expect_rank(x.shape(), 4);
-    if (!call.training()) return x;
+  bool has_value_range() const override { return false; }
+
+  Tensor transform(const Tensor& x, const ImageDraws& draws) const final {
     const Size2D size(x.shape()[1], x.shape()[2]);
     const double middle_row = static_cast<double>(size.height - 1) / 2;
     const double middle_column = static_cast<double>(size.width - 1) / 2;
     const ImagePoints places = image::pixel_places(x.shape());
     const ImagePoints grid{places.row - middle_row, places.column - middle_column};
     const ImagePoints from = source(grid, size, [&](const FactorRange& range) {
-      return call.uniform({x.shape()[0], 1, 1}, {.seed = options_.seed}) * (range.upper - range.lower) + range.lower;
+      return squeeze(draws.each(range), -1);
     });
     return image::sample(x, {from.row + middle_row, from.column + middle_column},
                          image::named<image::Interpolation>(options_.interpolation),
@@ -54,7 +47,7 @@ class RandomWarpLayer : public UnaryLayer {
   // Gives a number from the range for each image.
   using Draw = std::function<Tensor(const FactorRange&)>;
 
-  explicit RandomWarpLayer(RandomWarpOptions options) : options_(std::move(options)) {}
+  explicit RandomWarpLayer(RandomWarpOptions options) : ImageLayer(options), options_(std::move(options)) {}
 
   // Where the output's pixels come from. Both count from the image's centre.
   virtual ImagePoints source(const ImagePoints& pixels, Size2D size, const Draw& draw) const = 0;
@@ -68,16 +61,16 @@ class RandomTranslationLayer : public RandomWarpLayer {
   explicit RandomTranslationLayer(FactorRange height = 0, FactorRange width = 0, const RandomWarpOptions& options = {})
       : RandomWarpLayer(options), height_(height), width_(width) {}
 
-  void describe_options(Fields& fields) override {
+  void describe_own(Fields& fields) override {
     fields("height_factor", height_);
     fields("width_factor", width_);
-    RandomWarpLayer::describe_options(fields);
+    RandomWarpLayer::describe_own(fields);
   }
 
-  void check() const override {
+  void check_own() const override {
     expect_factor("height_factor", height_);
     expect_factor("width_factor", width_);
-    RandomWarpLayer::check();
+    RandomWarpLayer::check_own();
   }
 
  private:
@@ -93,14 +86,14 @@ class RandomRotationLayer : public RandomWarpLayer {
   explicit RandomRotationLayer(FactorRange turns = 0, const RandomWarpOptions& options = {})
       : RandomWarpLayer(options), turns_(turns) {}
 
-  void describe_options(Fields& fields) override {
+  void describe_own(Fields& fields) override {
     fields("factor", turns_);
-    RandomWarpLayer::describe_options(fields);
+    RandomWarpLayer::describe_own(fields);
   }
 
-  void check() const override {
+  void check_own() const override {
     expect_factor("factor", turns_);
-    RandomWarpLayer::check();
+    RandomWarpLayer::check_own();
   }
 
  private:
@@ -119,17 +112,17 @@ class RandomZoomLayer : public RandomWarpLayer {
                            const RandomWarpOptions& options = {})
       : RandomWarpLayer(options), height_(height), width_(width) {}
 
-  void describe_options(Fields& fields) override {
+  void describe_own(Fields& fields) override {
     fields("height_factor", height_);
     fields("width_factor", width_);
-    RandomWarpLayer::describe_options(fields);
+    RandomWarpLayer::describe_own(fields);
   }
 
-  void check() const override {
+  void check_own() const override {
     expect_factor("height_factor", height_);
     expect_factor("width_factor", width_.value_or(0));
     if (height_.lower == -1 || width_.value_or(0).lower == -1) reject("a factor must be more than -1, found -1");
-    RandomWarpLayer::check();
+    RandomWarpLayer::check_own();
   }
 
  private:
@@ -142,6 +135,41 @@ class RandomZoomLayer : public RandomWarpLayer {
   std::optional<FactorRange> width_;
 };
 
+class RandomShearLayer : public RandomWarpLayer {
+ public:
+  explicit RandomShearLayer(FactorRange x = 0, FactorRange y = 0, const RandomWarpOptions& options = {}) : RandomWarpLayer(options), x_(x), y_(y) {}
+
+  void describe_own(Fields& fields) override {
+    for (const auto& [key, range] : {std::pair("x_factor", &x_), std::pair("y_factor", &y_)}) {
+      // Keras takes a negative end only from a single number.
+      if (!fields.reading() && range->lower == -range->upper) {
+        fields(key, range->upper);
+      } else {
+        fields(key, *range);
+      }
+    }
+    RandomWarpLayer::describe_own(fields);
+  }
+
+  void check_own() const override {
+    expect_within("x_factor", starting_at(0, x_), {0, 1});
+    expect_within("y_factor", starting_at(0, y_), {0, 1});
+    RandomWarpLayer::check_own();
+  }
+
+ private:
+  // The top left corner stays in place.
+  ImagePoints source(const ImagePoints& pixels, Size2D size, const Draw& draw) const override {
+    const Tensor direction = where(draw({0, 1}) > 0.5, -1.0, 1.0);
+    const Tensor row = pixels.row + static_cast<double>(size.height - 1) / 2, column = pixels.column + static_cast<double>(size.width - 1) / 2;
+    const Tensor down = direction * draw(y_) * column;
+    return {pixels.row + down, pixels.column + direction * draw(x_) * row};
+  }
+
+  FactorRange x_, y_;
+};
+
+const Registration<RandomShearLayer> random_shear_registration{"RandomShear"};
 const Registration<RandomTranslationLayer> random_translation_registration{"RandomTranslation"};
 const Registration<RandomRotationLayer> random_rotation_registration{"RandomRotation"};
 const Registration<RandomZoomLayer> random_zoom_registration{"RandomZoom"};
@@ -169,5 +197,8 @@ RandomZoom::RandomZoom(FactorRange factor, const RandomWarpOptions& options)
 
 RandomZoom::RandomZoom(FactorRange height_factor, FactorRange width_factor, const RandomWarpOptions& options)
     : Layer(std::make_shared<RandomZoomLayer>(height_factor, width_factor, options), options) {}
+
+RandomShear::RandomShear(FactorRange x_factor, FactorRange y_factor, const RandomWarpOptions& options) : Layer(std::make_shared<RandomShearLayer>(x_factor, y_factor, options), options) {}
+
 
 }  // namespace kerata

@@ -15,13 +15,7 @@ void RecurrentLayer::describe_options(Fields& fields) {
   fields("dropout", dropout_);
   fields("recurrent_dropout", recurrent_dropout_);
   fields("seed", seed_);
-  fields("return_sequences", return_sequences_);
-  fields("return_state", return_state_);
-  fields("go_backwards", go_backwards_);
-  fields("zero_output_for_mask", zero_output_for_mask_);
-  fields.fixed("stateful", false);
-  fields.fixed("time_major", false);
-  for (const char* key : {"unroll", "implementation", "use_cudnn"}) fields.ignored(key);
+  SequenceLayer::describe_options(fields);
 }
 
 void RecurrentLayer::check() const {
@@ -30,21 +24,19 @@ void RecurrentLayer::check() const {
   expect_fraction("recurrent_dropout", recurrent_dropout_);
 }
 
-void RecurrentLayer::build(const Shapes& inputs, const Arguments& /*arguments*/) {
-  if (inputs.empty()) reject("expected a sequence, found no input");
-  expect_rank(inputs[0], 3);
+void RecurrentLayer::build_step(const Shape& step) {
+  if (step.rank() != 2) expect_rank(Shape{kAnySize} + step, 3);
   const std::int64_t columns = tensor::gates_of(cell()) * units_;
-  kernel_ = add_weight("cell/kernel", {known_last_axis(inputs[0]), columns}, kernel_options_);
-  recurrent_kernel_ = add_weight("cell/recurrent_kernel", {units_, columns}, recurrent_options_);
+  kernel_ = add_weight(weight_name("kernel"), {known_last_axis(step), columns}, kernel_options_);
+  recurrent_kernel_ = add_weight(weight_name("recurrent_kernel"), {units_, columns}, recurrent_options_);
   if (use_bias_) bias_ = add_bias(tensor::bias_shape_of(cell(), units_), bias_options_);
 }
 
 Weight RecurrentLayer::add_bias(const Shape& shape, const WeightOptions& options) {
-  return add_weight("cell/bias", shape, options);
+  return add_weight(weight_name("bias"), shape, options);
 }
 
-Tensors RecurrentLayer::call(const Tensors& inputs, Call& call) const {
-  const Tensor& x = inputs.at(0);
+Tensors RecurrentLayer::run(const Tensor& x, const Tensors& states, const SequenceRule& rule, Call& call) const {
   expect_rank(x.shape(), 3);
   expect_last_axis(x.shape(), kernel_.shape()[0]);
   const std::int64_t batch = x.shape()[0];
@@ -53,18 +45,12 @@ Tensors RecurrentLayer::call(const Tensors& inputs, Call& call) const {
                                     .mask = x.mask().defined() ? squeeze(aligned_mask(x), -1) : Tensor(),
                                     .input_factors = draw_dropout(kernel_, dropout_, batch, call),
                                     .state_factors = draw_dropout(recurrent_kernel_, recurrent_dropout_, batch, call),
-                                    .go_backwards = go_backwards_,
-                                    .return_sequences = return_sequences_,
-                                    .zero_output_for_mask = zero_output_for_mask_};
+                                    .go_backwards = rule.go_backwards,
+                                    .return_sequences = rule.return_sequences,
+                                    .zero_output_for_mask = rule.zero_output_for_mask};
   if (activation_.name() != "tanh") options.activation = activation_;
   if (gate().name() != "sigmoid") options.gate = gate();
-  Tensors states(inputs.begin() + 1, inputs.end());
-  if (states.empty()) states.assign(state_count(), zeros({batch, units_}));
-
-  Tensors outputs = tensor::recurrence(x, kernel_, recurrent_kernel_, states, options);
-  if (return_sequences_) outputs[0] = outputs[0].with_mask(x.mask());
-  if (!return_state_) outputs.resize(1);
-  return outputs;
+  return tensor::recurrence(x, kernel_, recurrent_kernel_, states, options);
 }
 
 Tensors RecurrentLayer::draw_dropout(const Weight& kernel, double rate, std::int64_t batch, Call& call) const {

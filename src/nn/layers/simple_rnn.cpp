@@ -14,11 +14,15 @@ class SimpleRNNLayer : public RecurrentLayer {
   tensor::RecurrentCell cell() const override { return tensor::RecurrentCell::Simple; }
 };
 
+const Registration<CellOf<SimpleRNNLayer, SimpleRNNOptions>> simple_rnn_cell_registration{"SimpleRNNCell"};
 const Registration<SimpleRNNLayer> simple_rnn_registration{"SimpleRNN"};
 
 }  // namespace
 
 SimpleRNN::SimpleRNN(std::int64_t units, const SimpleRNNOptions& options)
     : Layer(std::make_shared<SimpleRNNLayer>(units, options), options) {}
+
+SimpleRNNCell::SimpleRNNCell(std::int64_t units, const SimpleRNNOptions& options) : Layer(std::make_shared<CellOf<SimpleRNNLayer, SimpleRNNOptions>>(units, options), options) {}
+
 
 }  // namespace kerata

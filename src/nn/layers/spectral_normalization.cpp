@@ -36,7 +36,7 @@ class SpectralNormalizationLayer : public UnaryLayer {
     layer_.build({input});
     kernel_ = kernel_or_embeddings(layer_);
     vector_u_ = add_weight("vector_u", {1, kernel_.shape()[-1]},
-                           {.initializer = TruncatedNormal({.stddev = 0.02}), .trainable = false});
+                           {.initializer = initializers::TruncatedNormal({.stddev = 0.02}), .trainable = false});
   }
 
   Tensor call(const Tensor& x, Call& call) const override {

@@ -138,11 +138,11 @@ def short_last_batch_with_validation():
 
 @case
 def everything_refused_is_listed():
-    inner = keras.Sequential([layers.Cropping1D(name="hidden_away"), layers.LSTM(2, stateful=True)], name="inner")
+    inner = keras.Sequential([layers.AugMix(name="hidden_away")], name="inner")
     model = keras.Sequential(
-        [keras.Input((4, 2), batch_size=2), layers.Lambda(lambda x: x), inner, layers.Dense(2, dtype="float16")]
+        [keras.Input((4, 4, 3)), layers.Lambda(lambda x: x), inner, layers.Dense(2, dtype="float16")]
     )
-    return Case(model, refused=("Lambda", "inner/hidden_away", "Cropping1D", "stateful", "float16"))
+    return Case(model, refused=("Lambda", "inner/hidden_away", "AugMix", "float16"))
 
 
 def padded_words():
