@@ -21,7 +21,7 @@ class MetricImpl : public Component {
   /// For a metric with a value for each threshold or class. The logs have several as "name[0]", "name[1]" and so on.
   virtual std::vector<double> results(const Arrays& sums) const { return {result(sums)}; }
   virtual Targets targets() const { return Targets::Any; }
-  /// A class number that marks targets as not to be counted.
+  /// A class number that `sums` gets as 0, with a mask on the targets that is false there.
   virtual std::optional<std::int64_t> ignored_class() const { return {}; }
   /// For callbacks that watch it. Empty if that is not known.
   virtual std::optional<bool> higher_is_better() const { return {}; }

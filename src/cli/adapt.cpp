@@ -43,7 +43,7 @@ std::optional<Array> from_categorical(const Array& y) {
 Array adapt_samples(const Model& model, const Array& x) {
   if (model.inputs().empty()) model.build({x.shape().with(0, kAnySize)});
   if (model.inputs().size() != 1 || model.outputs().size() != 1) {
-    reject("the model has {} inputs and {} outputs, but the command line handles one of each; use the C++ library",
+    reject("the model has {} inputs and {} outputs, so its data must be an .npz with an array for each, by name",
            model.inputs().size(), model.outputs().size());
   }
   const Shape sample = x.shape().slice(1);

@@ -64,6 +64,12 @@ void DataFlags::declare(CLI::App& parser) {
   table.declare(parser);
 }
 
+std::optional<NamedParts> DataFlags::load_named(const Model& model, bool with_targets) const {
+  if (!takes_named_arrays(model) || !data.ends_with(".npz")) return std::nullopt;
+  if (scale.is_given()) reject("--scale is for a model with one input and one output; store the arrays scaled");
+  return load_named_arrays(model, data, with_targets);
+}
+
 void DataFlags::resume_version_1() {
   other_arrays = datasets::OtherArrays::Skip;
   table.resume_version_1();

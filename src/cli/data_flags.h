@@ -8,6 +8,7 @@
 #include "cli/table_flags.h"
 #include "kerata/datasets.h"
 #include "kerata/model.h"
+#include "cli/named_arrays.h"
 
 namespace kerata::cli {
 
@@ -42,6 +43,9 @@ struct DataFlags {
   // These use the test part, or else the validation part, or else the only part.
   datasets::Examples load_for_evaluation(const Model& model);
   Array load_inputs(const Model& model);
+
+  // For a model with several inputs or outputs. Empty for any other, or if DATA is no .npz.
+  std::optional<NamedParts> load_named(const Model& model, bool with_targets) const;
 
   // TFRecord files are not loaded; see streams.h. This does to each batch of `batches` what the above do to a part.
   bool is_stream() const { return !table.applies_to(data) && records.applies_to(data); }

@@ -42,6 +42,11 @@ class EvaluateCommand {
       warn_if_untrained(model_);
       return {model.evaluate(*stream.test), stream.test_rows};
     }
+    if (const auto named = data_.load_named(model, true)) {
+      const Batch& part = named->last();
+      warn_if_untrained(model_);
+      return {model.evaluate(part.x, part.y, {.batch_size = batch_size, .sample_weight = part.sample_weight}), part.rows()};
+    }
     const datasets::Examples test = data_.load_for_evaluation(model);
     warn_if_untrained(model_);
     return {model.evaluate(test.x, test.y, {.batch_size = batch_size, .sample_weight = test.sample_weight}),

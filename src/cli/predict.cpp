@@ -16,28 +16,25 @@ class PredictCommand {
   void declare(CLI::App& parser) {
     add_model_argument(parser, model_);
     data_.declare(parser);
-    add_file(parser, "--output", output_, "An .npy or a .csv file")->required();
+    add_file(parser, "--output", output_, "An .npy or a .csv file, or an .npz with each output by name")->required();
     add_batch_size_flag(parser, batch_size_);
     compute_.declare(parser);
     add_json_flag(parser, json_);
   }
 
   void run() {
-    OutputFiles({model_, data_.data}).check("--output", output_, {".npy", ".csv"});
+    OutputFiles({model_, data_.data}).check("--output", output_, {".npy", ".csv", ".npz"});
     ReferenceModel opened = compute_.open(model_);
     data_.scale.set_model(model_);
     const std::int64_t batch_size = batch_size_.value_or(opened.batch_size);
-    const Array predictions = data_.is_stream()
-                                  ? opened.model.predict(stream_inputs(data_, opened.model, batch_size))
-                                  : opened.model.predict(data_.load_inputs(opened.model), {.batch_size = batch_size});
+    if (opened.model.outputs().size() > 1 && !output_.ends_with(".npz")) {
+      reject("the model has {} outputs, so --output must be an .npz file", opened.model.outputs().size());
+    }
+    const Arrays outputs = predict(opened.model, batch_size);
     if (mpi::rank() != 0) return;
     warn_if_untrained(model_);
-    if (output_.ends_with(".npy")) {
-      save_npy(output_, predictions);
-    } else {
-      const std::string csv = predictions_to_csv(opened.model, predictions);
-      save_text(output_, data_.images.with_files_and_classes(opened.model, predictions, csv));
-    }
+    save(opened.model, outputs);
+    const Array& predictions = outputs.front();
     const Shape& shape = predictions.shape();
     note("Saved predictions of shape {} in {}", to_string(shape), output_);
     if (json_) {
@@ -47,6 +44,22 @@ class PredictCommand {
   }
 
  private:
+  Arrays predict(Model& model, std::int64_t batch_size) {
+    if (data_.is_stream()) return model.predict_all(stream_inputs(data_, model, batch_size));
+    const auto named = data_.load_named(model, false);
+    return model.predict_all(named ? named->last().x : Arrays(data_.load_inputs(model)), {.batch_size = batch_size});
+  }
+
+  void save(const Model& model, const Arrays& outputs) {
+    if (output_.ends_with(".npy")) return save_npy(output_, outputs[0]);
+    if (output_.ends_with(".csv")) {
+      return save_text(output_, data_.images.with_files_and_classes(model, outputs[0], predictions_to_csv(model, outputs[0])));
+    }
+    std::map<std::string, Array> named;
+    for (const std::string& name : output_names(model)) named.emplace(name, outputs.at(named.size()));
+    save_npz(output_, named);
+  }
+
   std::string model_;
   DataFlags data_;
   ComputeFlags compute_;

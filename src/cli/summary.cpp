@@ -4,6 +4,8 @@
 #include "cli/flags.h"
 #include "cli/model_argument.h"
 #include "cli/output.h"
+#include "cli/model_graph.h"
+#include "cli/output_files.h"
 
 namespace kerata::cli {
 namespace {
@@ -39,11 +41,17 @@ class SummaryCommand {
  public:
   void declare(CLI::App& parser) {
     add_model_argument(parser, model_);
+    add_file(parser, "--plot", plot_, "Draw the graph of the layers in an .svg file");
     add_json_flag(parser, json_);
   }
 
   void run() const {
+    OutputFiles({model_}).check("--plot", plot_, {".svg"});
     const Model model = open_model(model_).model;
+    if (!plot_.empty()) {
+      save_text(plot_, draw_model(model));
+      note("Drew the model in {}", plot_);
+    }
     if (json_) {
       print_json(summary_json(model));
     } else {
@@ -53,6 +61,7 @@ class SummaryCommand {
 
  private:
   std::string model_;
+  std::string plot_;
   bool json_ = false;
 };
 

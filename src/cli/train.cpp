@@ -18,6 +18,7 @@
 #include "cli/streams.h"
 #include "kerata/callbacks.h"
 #include "kerata/io.h"
+#include "kerata/data_check.h"
 
 namespace kerata::cli {
 namespace {
@@ -57,7 +58,22 @@ struct TrainingData {
   std::int64_t test_rows = 0;
 };
 
+TrainingData named_training_arrays(const NamedParts& parts, Model& model) {
+  if (!parts.train) reject("the data has no training part");
+  const auto held_out = [&](const std::optional<Batch>& part) {
+    if (!part) return ValidationData();
+    check_data(model, part->x, part->y);  // `evaluate` would too, but only when the training is over.
+    return ValidationData(part->x, part->y, part->sample_weight);
+  };
+  return {[&model, train = *parts.train](FitOptions options) {
+            options.sample_weight = train.sample_weight;
+            return model.fit(train.x, train.y, options);
+          },
+          held_out(parts.validation), held_out(parts.test), parts.test ? parts.test->rows() : 0};
+}
+
 TrainingData load_training_arrays(DataFlags& data, Model& model) {
+  if (const auto named = data.load_named(model, true)) return named_training_arrays(*named, model);
   const datasets::Split parts = data.load_for_training(model);
   const auto held_out = [](const datasets::Examples& part) {
     return part.x.defined() ? ValidationData(part.x, part.y, part.sample_weight) : ValidationData();

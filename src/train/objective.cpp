@@ -57,9 +57,6 @@ Tensors sums_of(const Metric& metric, const Tensors& scored, const Tensor& valid
   std::optional<std::int64_t> ignored = metric.impl().ignored_class();
   if (!ignored && rule.ignored && (*rule.ignored < 0 || *rule.ignored >= rule.classes)) ignored = rule.ignored;
   const AlignedTargets aligned = align_targets(metric.impl().targets(), y_true, y_pred, ignored);
-  if (metric.impl().ignored_class() && metric.impl().targets() == Targets::ClassNumbers) {
-    weight = multiply_leading(weight, aligned.y_true.mask());
-  }
   return metric.impl().sums(aligned.y_true, aligned.y_pred, weight);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/program.h"
 #include "kerata/io.h"
+#include <fstream>
 
 namespace kerata::test {
 namespace {
@@ -35,6 +36,23 @@ TEST_F(Examples, NonnegClampsItsKernels) {
 TEST_F(Examples, AProductAndACustomLoopRunOnEveryReplica) {
   EXPECT_EQ(result("placement", "xla-cpu", "Sum over the replicas:"), 8 * (22 + 28 + 49 + 64));
   EXPECT_GT(result("custom_loop", "xla-cpu", "Test accuracy:"), 0.85);
+}
+
+TEST_F(Examples, TheAutoencoderAndTheForecasterLearn) {
+  EXPECT_LT(result("vae", "5", "Test loss:"), 190);  // The mean image scores about 207.
+  EXPECT_LT(result("forecaster", "", "Mean error on the last fifth:"), 0.15);
+}
+
+TEST_F(Examples, TheGptGoesOnWithItsText) {
+  const std::string line = "a compiled step runs on every core, and nothing is lost when a machine vanishes. ";
+  std::ofstream(folder_ / "text.txt") << line << line << line;
+  const Outcome outcome = run("text.txt 150", "example_char_gpt");
+  EXPECT_EQ(outcome.out, line.substr(0, 64) + "\n") << outcome.err;
+}
+
+TEST_F(Examples, TheGanAgreesOnOneReplicaAndOnEight) {
+  const double alone = result("gan", "1", "Generator's loss:");
+  EXPECT_NEAR(result("gan", "1 xla-cpu", "Generator's loss:"), alone, 1e-4 * alone);
 }
 
 }  // namespace

@@ -58,6 +58,8 @@ class Trainer:
         options = {key: self.job[key] for key in ("batch_size", "epochs", "validation_split")}
         options |= {"shuffle": False, "verbose": 0, "class_weight": class_weight, "sample_weight": self.sample_weight}
         history = self.model.fit(self.x, self.y, **options).history
+        if self.model.optimizer.use_ema:  # A weight now shares its average's buffer, and JAX cannot donate that twice.
+            self.model.set_weights(self.model.get_weights())
         epochs = [each_value(dict(zip(history, logs, strict=True))) for logs in zip(*history.values(), strict=True)]
         return {name: [logs[name] for logs in epochs] for name in epochs[0]}
 
@@ -117,7 +119,7 @@ def prepare(case, folder):
     expected["before"], expected["predictions"] = weight_values(model), trainer.predict()
     expected["history"] = trainer.fit()
     expected["after"], expected["scores"] = weight_values(model), trainer.evaluate()
-    expected["iterations"] = int(model.optimizer.iterations.numpy())
+    expected["iterations"] = int(np.asarray(model.optimizer.iterations))
     if case.relay:
         trainer.fit()
         expected["end"] = weight_values(model)
@@ -136,7 +138,7 @@ def open_kerata_file(folder):
         model = keras.saving.load_model(folder / "kerata.keras")
     found = {"warnings": [str(warning.message) for warning in caught if "Skipping" in str(warning.message)]}
     found["trainable"] = trainable_names(model)
-    found["after"], found["iterations"] = weight_values(model), int(model.optimizer.iterations.numpy())
+    found["after"], found["iterations"] = weight_values(model), int(np.asarray(model.optimizer.iterations))
     return model, found
 
 

@@ -54,6 +54,13 @@ FitOptions fit_options(const Config& job, const NamedArrays& data) {
   return options;
 }
 
+template <class... Families>
+void print_classes() {
+  Config classes;
+  (classes.set(Families::kModule, to_config(registry::class_names(typeid(Families)))), ...);
+  std::cout << classes.dump();
+}
+
 void run_job(const std::filesystem::path& folder) {
   set_random_seed(0);
   const Config job = Config::parse(read_file(folder / "job.json"));
@@ -87,8 +94,12 @@ void run_job(const std::filesystem::path& folder) {
 
 int main(int count, char** arguments) {
   try {
-    if (count != 2) kerata::reject("usage: keras_runner FOLDER");
-    kerata::run_job(arguments[1]);
+    if (count != 2) kerata::reject("usage: keras_runner FOLDER, or keras_runner --classes");
+    if (std::string_view(arguments[1]) == "--classes") {
+      kerata::print_classes<kerata::LayerImpl, kerata::LossImpl, kerata::MetricImpl, kerata::OptimizerImpl>();
+    } else {
+      kerata::run_job(arguments[1]);
+    }
     return 0;
   } catch (const kerata::InputError& error) {
     std::cerr << error.what() << '\n';

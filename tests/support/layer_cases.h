@@ -23,6 +23,8 @@ struct LayerCase {
   Shapes outputs;  // Of one sample.
   Arguments arguments{};
   bool stops_gradients = false;  // In training, so that they differ from finite differences on purpose.
+  bool looks_across_rows = false;
+  bool has_gradient = true;  // If not, no training depends on it.
 };
 
 inline void PrintTo(const LayerCase& layer_case, std::ostream* out) { *out << layer_case.name; }

@@ -18,7 +18,7 @@ namespace metrics {
 Tensors MeanMetric::sums(const Tensor& y_true, const Tensor& y_pred, const Tensor& weight) const {
   Tensor scores = cast(values(y_true, y_pred), DType::Float32);
   expect_value_per_row(scores, y_pred);
-  // As in Keras, a label that only the loss ignores is counted, and scores nothing.
+  // As in Keras, an ignored label is counted, and scores nothing.
   if (targets() == Targets::ClassNumbers && y_true.mask().defined()) scores = where(y_true.mask(), scores, 0);
   const Tensor spread = over_leading_axes(weight, scores, "sample_weight or a mask");
   const auto sum_of_row_means = [](const Tensor& x) {

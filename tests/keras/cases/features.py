@@ -12,7 +12,7 @@ def normalizations():
         IMAGE,
         layers.GroupNormalization(2),
         layers.GroupNormalization(-1, axis=2, center=False),
-        layers.RMSNormalization((1, 3)),
+        layers.RMSNormalization((2, 3)),
         layers.UnitNormalization((1, 2)),
         layers.LayerNormalization(rms_scaling=True),
         layers.BatchNormalization(renorm=True, momentum=0.6),
@@ -22,12 +22,13 @@ def normalizations():
 
 @case
 def spectral_normalization():
-    return branches(VECTOR, layers.SpectralNormalization(layers.Dense(3), 2))
+    """Keras on JAX forgets the divided kernel, so kernels_test.cpp checks the training."""
+    return branches(VECTOR, lambda x: layers.SpectralNormalization(layers.Dense(3), 2)(x, training=False))
 
 
 @case
 def activations():
-    names = "soft_shrink", "hard_shrink", "sparse_plus", "sparse_sigmoid", "sparsemax", "glu"
+    names = "soft_shrink", "hard_shrink", "sparse_plus", "sparse_sigmoid", "sparsemax"
     return branches(
         SEQUENCE,
         layers.ELU(0.4),

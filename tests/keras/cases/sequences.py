@@ -42,7 +42,7 @@ def plain_attention():
 
 @case
 def grouped_query_attention():
-    x, y = keras.Input(SEQUENCE), keras.Input((3, 2))
+    x, y = keras.Input(SEQUENCE), keras.Input((3, 4))
     gated = layers.GroupQueryAttention(3, 4, 2, use_gate=True, sliding_window=3)
     scored = layers.GroupQueryAttention(2, 3, 1, use_bias=False)
     outputs = gated(trained(x), x, use_causal_mask=True), scored(x, trained(y), return_attention_scores=True)
@@ -53,7 +53,7 @@ def grouped_query_attention():
 def einsum_dense():
     return branches(
         SEQUENCE,
-        layers.EinsumDense("abc,cde->abde", (None, 2, 3), "tanh", "de"),
+        layers.EinsumDense("abc,cde->abde", (5, 2, 3), "tanh", "de"),
         layers.EinsumDense("...c,cd->...d", 3, bias_axes="d"),
         layers.EinsumDense("ab...,bc->ac...", 2, bias_axes="c"),
         layers.EinsumDense("abc,bcd->ad", 3),

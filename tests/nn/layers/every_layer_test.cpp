@@ -134,6 +134,7 @@ TEST_P(EveryLayer, HasItsOutputShapes) {
 }
 
 TEST_P(EveryLayer, HasGradientsThatMatchFiniteDifferences) {
+  if (!GetParam().has_gradient) GTEST_SKIP() << "it has no gradient";
   const LayerSubject subject(GetParam());
   for (const bool training : {false, true}) {
     if (training && GetParam().stops_gradients) continue;
@@ -168,11 +169,12 @@ Arrays trained_weights(const LayerCase& layer_case, const std::vector<std::pair<
     }
     model.fit(x, y, {.batch_size = batch_size.value_or(last - first), .verbose = 0, .shuffle = false});
   }
-  EXPECT_LE(model.compilations().count, std::ssize(ranges)) << "a short batch needs no step of its own";
+  EXPECT_LE(model.compilations().count, std::ssize(ranges) + layer_case.looks_across_rows) << "a short batch needs no step of its own";
   return model.get_weights();
 }
 
 TEST_P(EveryLayer, TrainsTheSameWhenABatchIsPadded) {
+  if (!GetParam().has_gradient) GTEST_SKIP() << "it has no gradient";
   const Arrays start = trained_weights(GetParam(), {});
   const Arrays exact = trained_weights(GetParam(), {{0, 3}, {3, 5}});
   ASSERT_NE(exact, start);
@@ -181,6 +183,7 @@ TEST_P(EveryLayer, TrainsTheSameWhenABatchIsPadded) {
 }
 
 TEST_P(SlowEveryLayer, TrainsTheSameOnTwoReplicas) {
+  if (!GetParam().has_gradient) GTEST_SKIP() << "it has no gradient";
   const Arrays start = trained_weights(GetParam(), {});
   const Arrays alone = trained_weights(GetParam(), {{0, 5}}, 3);
   const Arrays shared = trained_weights(GetParam(), {{0, 5}}, 3, Placement::of_type("xla-cpu", 2));

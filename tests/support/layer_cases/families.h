@@ -17,5 +17,6 @@ std::vector<LayerCase> normalizing_layer_cases();
 std::vector<LayerCase> sequence_layer_cases();
 std::vector<LayerCase> random_layer_cases();
 std::vector<LayerCase> encoding_layer_cases();
+std::vector<LayerCase> image_layer_cases();
 
 }  // namespace kerata::test

@@ -21,6 +21,10 @@ std::vector<LayerCase> random_layer_cases() {
        {kImage},
        {{7, 6, 4}}},
       {"RandomZoomBothWays", MAKE_LAYER(RandomZoom(0.5, {-0.2, 0.4}, {.fill_mode = "nearest"})), {kImage}, {{7, 6, 4}}},
+      {"AlphaDropout", MAKE_LAYER(AlphaDropout(0.3)), {kVector}, {{4}}},
+      {"GaussianDropout", MAKE_LAYER(GaussianDropout(0.3)), {kVector}, {{4}}},
+      {"SpatialDropout3D", MAKE_LAYER(SpatialDropout3D(0.3)), {{{4, 3, 4, 2}}}, {{4, 3, 4, 2}}},
+      {"RandomShear", MAKE_LAYER(RandomShear(0.3, {0.1, 0.2})), {kImage}, {{7, 6, 4}}},
   };
 }
 

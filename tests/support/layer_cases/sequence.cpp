@@ -54,6 +54,22 @@ std::vector<LayerCase> sequence_layer_cases() {
        MAKE_LAYER(MultiHeadAttention(2, 2, {.attention_axes = {2}})),
        {kImage, {{7, 3, 2}}},
        {{7, 6, 4}}},
+      {"RepeatVector", MAKE_LAYER(RepeatVector(3)), {kVector}, {{3, 4}}},
+      {"TimeDistributed", MAKE_LAYER(TimeDistributed(Dense(2))), {kSequence}, {{5, 2}}},
+      {"Pipeline", MAKE_LAYER(Pipeline({Dense(3), Dense(2)})), {kVector}, {{2}}},
+      {"EinsumDense", MAKE_LAYER(EinsumDense("abc,cde->abde", {kAnySize, 2, 3}, {.bias_axes = "e", .lora_rank = 2})), {kSequence}, {{5, 2, 3}}},
+      {"ReversibleEmbedding", MAKE_LAYER(ReversibleEmbedding(5, 4)), {{{3}, DType::Int32}}, {{3, 4}}},
+      {"Attention", MAKE_LAYER(Attention({.use_scale = true, .dropout = 0.2})), {kSequence, kSequence}, {{5, 4}}},
+      {"AdditiveAttention", MAKE_LAYER(AdditiveAttention()), {kSequence, kSequence}, {{5, 4}}},
+      {"GroupedQueryAttention", MAKE_LAYER(GroupedQueryAttention(2, 4, 2)), {kSequence, kSequence}, {{5, 4}}},
+      {"SimpleRNNCell", MAKE_LAYER(SimpleRNNCell(3)), {kVector, kState}, {{3}, {3}}},
+      {"GRUCell", MAKE_LAYER(GRUCell(3, {.dropout = 0.3})), {kVector, kState}, {{3}, {3}}},
+      {"LSTMCell", MAKE_LAYER(LSTMCell(3)), {kVector, kState, kState}, {{3}, {3}, {3}}},
+      {"StackedRNNCells", MAKE_LAYER(StackedRNNCells({GRUCell(3), SimpleRNNCell(3)})), {kVector, kState, kState}, {{3}, {3}, {3}}},
+      {"RNN", MAKE_LAYER(RNN(LSTMCell(3), {.return_sequences = true})), {kSequence, kStepMask}, {{5, 3}}, kMasked},
+      {"ConvLSTM1D", MAKE_LAYER(ConvLSTM1D(2, 2, {.dropout = 0.3, .recurrent_dropout = 0.2})), {{{3, 4, 2}}, {{3}, DType::Bool}}, {{3, 2}}, kMasked},
+      {"ConvLSTM2D", MAKE_LAYER(ConvLSTM2D(1, 2, {.return_sequences = true})), {{{2, 3, 3, 2}}}, {{2, 2, 2, 1}}},
+      {"ConvLSTM3D", MAKE_LAYER(ConvLSTM3D(1, 2)), {{{2, 2, 3, 2, 1}}}, {{1, 2, 1, 1}}},
   };
 }
 

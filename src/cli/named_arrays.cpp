@@ -1,0 +1,86 @@
+#include "cli/named_arrays.h"
+#include <algorithm>
+#include <map>
+#include "core/format.h"
+#include "kerata/io.h"
+#include "train/model_impl.h"
+
+namespace kerata::cli {
+namespace {
+
+constexpr const char* kWeightsName = "sample_weight";
+
+std::vector<std::string> end_names(const Symbols& ends, const std::vector<std::string>& keys) {
+  if (!keys.empty()) return keys;
+  std::vector<std::string> names;
+  std::map<std::string, int> counts;
+  for (const Symbol& end : ends) {
+    const std::string& name = end.source().layer.name();
+    const int earlier = counts[name]++;
+    names.push_back(earlier == 0 ? name : fmt::format("{}_{}", name, earlier));
+  }
+  return names;
+}
+
+// Takes the arrays of each part out of a file's.
+class PartReader {
+ public:
+  PartReader(const Model& model, const std::string& path, bool with_targets)
+      : model_(model), inputs_(end_names(model.inputs(), ModelImpl::of(model).input_keys)), outputs_(output_names(model)), with_targets_(with_targets), left_(load_npz(path)) {}
+
+  std::optional<Batch> take_part(std::initializer_list<const char*> suffixes) {
+    const auto* const suffix = std::ranges::find_if(suffixes, [&](const char* end) { return left_.contains(inputs_[0] + end); });
+    if (suffix == suffixes.end()) return std::nullopt;
+    Batch part;
+    for (const std::string& name : inputs_) part.x.push_back(take(name + *suffix, true));
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const bool is_needed = with_targets_ && has_loss(i);
+      if (Array y = take(outputs_[i] + *suffix, is_needed); is_needed) part.y.push_back(std::move(y));
+    }
+    part.sample_weight = take(std::string(kWeightsName) + *suffix, false);
+    return part;
+  }
+
+  void expect_all_taken(bool found_part) const {
+    if (!found_part) reject("it has no array \"{}\"; {}", inputs_[0], wanted());
+    if (!left_.empty()) reject("its array \"{:.100}\" belongs to no part; {}", left_.begin()->first, wanted());
+  }
+
+ private:
+  bool has_loss(std::size_t output) const {
+    const Losses& losses = model_.compile_options().value().loss;
+    return static_cast<bool>(losses.at(losses.size() == 1 ? 0 : output));
+  }
+
+  Array take(const std::string& name, bool is_needed) {
+    auto found = left_.extract(name);
+    if (!found && is_needed) reject("it has no array \"{}\"; {}", name, wanted());
+    return found ? std::move(found.mapped()) : Array();
+  }
+
+  std::string wanted() const {
+    return fmt::format("the model takes {} and gives {}, and each name may end in _train, _val or _test", join(inputs_), join(outputs_));
+  }
+
+  const Model& model_;
+  std::vector<std::string> inputs_, outputs_;
+  bool with_targets_;
+  std::map<std::string, Array> left_;
+};
+
+}  // namespace
+
+bool takes_named_arrays(const Model& model) { return model.inputs().size() > 1 || model.outputs().size() > 1; }
+
+std::vector<std::string> output_names(const Model& model) { return end_names(model.outputs(), ModelImpl::of(model).output_keys); }
+
+NamedParts load_named_arrays(const Model& model, const std::string& path, bool with_targets) {
+  PartReader reader(model, path, with_targets);
+  return with_context(path, [&] {
+    NamedParts parts{reader.take_part({"_train", ""}), reader.take_part({"_val"}), reader.take_part({"_test"})};
+    reader.expect_all_taken(parts.train || parts.validation || parts.test);
+    return parts;
+  });
+}
+
+}  // namespace kerata::cli
