@@ -127,8 +127,8 @@ std::vector<std::string> tensor_keys(const Config& config) {
 }
 
 InboundNode::InboundNode(const Config& node, const Config& entry, bool is_operation)
-    : keras3_form(node.find("args") != nullptr), args(keras3_form ? node.at("args").as_list() : Config::List(1, node)) {
-  Config kwargs = keras3_form ? member_or_null(node, "kwargs") : keras2_keywords(node);
+    : keras3_form(node.find("args") != nullptr && node.find("from_keras2") == nullptr), args(node.find("args") != nullptr ? node.at("args").as_list() : Config::List(1, node)) {
+  Config kwargs = node.find("args") != nullptr ? member_or_null(node, "kwargs") : keras2_keywords(node);
   if (is_operation) {
     positional = tensor_names(args);
   } else {

@@ -11,6 +11,7 @@
 #include "train/model_impl.h"
 #include "formats/call_signature.h"
 #include "kerata/layers/time_distributed.h"
+#include "formats/tensorflow_ops.h"
 
 namespace kerata::formats {
 namespace {
@@ -149,11 +150,12 @@ class ArchitectureReader {
 
   void read_entry(const Config& item, const std::string& prefix, GraphEntry& entry) {
     const std::string& kind = item.at("class_name").as_string();
+    if (kind == "TFOpLambda" || kind == "SlicingOpLambda") return read_entry(as_keras_operation(item), prefix, entry);
     if (kind == "InputLayer") {
       entry.input = read_input(item);
       return;
     }
-    if (const std::optional<std::string> module = origin_.is_keras2() ? std::nullopt : operation_module(item)) {
+    if (const std::optional<std::string> module = origin_.is_keras2() && item.find("module") == nullptr ? std::nullopt : operation_module(item)) {
       entry.operation = {.module = *module, .class_name = kind, .options = item.at("config")};
       entry.operation->options.erase("name");
     } else {

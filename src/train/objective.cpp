@@ -51,7 +51,7 @@ Tensor multiply_leading(Tensor a, Tensor b) {
 // `scored` is the predictions, the targets and the sample weights, which may be undefined.
 Tensors sums_of(const Metric& metric, const Tensors& scored, const Tensor& valid, const TargetRule& rule) {
   const Tensor &y_pred = scored[0], &y_true = scored[1], &sample_weight = scored[2];
-  Tensor weight = cast(valid, DType::Float32);
+  Tensor weight = valid.defined() ? cast(valid, DType::Float32) : ones({y_pred.shape()[0]});
   if (y_pred.mask().defined()) weight = multiply_leading(weight, y_pred.mask());
   if (sample_weight.defined()) weight = multiply_leading(weight, sample_weight);
   std::optional<std::int64_t> ignored = metric.impl().ignored_class();
@@ -179,8 +179,7 @@ void Objective::log(const std::string& name, const Tensor& mean, std::int64_t ro
 void Objective::log(const Metric& metric, const Tensor& y_true, const Tensor& y_pred) {
   tensor::in_place(metric.name(), [&] {
     const Metric resolved = metric.resolve(y_true.shape(), y_pred.shape());
-    const Tensor valid = ones({y_pred.shape()[0]}, DType::Bool);
-    add_entry(metric.name(), resolved, sums_of(resolved, {y_pred, y_true, Tensor()}, valid, {}));
+    add_entry(metric.name(), resolved, sums_of(resolved, {y_pred, y_true, Tensor()}, {}, {}));
   });
 }
 

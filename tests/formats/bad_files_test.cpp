@@ -166,9 +166,9 @@ TEST_F(BadFiles, ANewerFormatIsRefused) {
 
 TEST_F(BadFiles, EveryUnknownLayerAndOptionIsListed) {
   edit_config("\"Add\"", "\"Lambda\"");
-  edit_config("\"units\": 3", R"("lora_rank": 2, "colour": "red", "units": 3)");
+  edit_config("\"units\": 3", R"("quantization_config": 2, "colour": "red", "units": 3)");
   edit_config("\"sparse\": false", "\"sparse\": true");
-  EXPECT_TRUE(refused({"Lambda", "first", "lora_rank", "colour", "x: sparse"}));
+  EXPECT_TRUE(refused({"Lambda", "first", "quantization_config", "colour", "x: sparse"}));
 }
 
 TEST_F(BadFiles, ABrokenGraphIsRefused) {

@@ -144,6 +144,32 @@ TEST(OldKerasNadam, GetsTheProductOfMomentumsThatItsFileLacks) {
   EXPECT_NEAR(product, 0.9 * (1 - 0.5 * 0.96) * 0.9 * (1 - 0.5 * 0.96 * 0.96), 1e-6);  // After two steps.
 }
 
+TEST(OldKerasOps, GiveTensorFlowsResultsOrAreRefusedByName) {
+  const test::TemporaryFolder folder;
+  const data::ZipReader archive(std::filesystem::path(KERATA_OLD_FILES) / "tensorflow-ops.zip");
+  for (const std::string& name : archive.names()) std::ofstream(folder / name, std::ios::binary) << archive.read(name);
+  const auto recorded = load_npz(folder / "ops.npz");
+  load_model(folder / "ops.h5").save(folder / "again.keras");
+  for (const char* name : {"ops.h5", "again.keras"}) {
+    const Arrays outputs = load_model(folder / name).predict_all({recorded.at("x0"), recorded.at("x1")});
+    ASSERT_EQ(outputs.size() + 3, recorded.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const Array& expected = recorded.at("prediction" + std::to_string(i));
+      ASSERT_EQ(outputs[i].shape(), expected.shape()) << i;
+      const Array one = Array::scalar(1);  // Some are all zeros.
+      EXPECT_LT(test::relative_error({outputs[i].astype(DType::Float32), one}, {expected, one}), test::kOutputTolerance) << i;
+    }
+  }
+  try {
+    load_model(folder / "unknown.json");
+    FAIL() << "it was loaded";
+  } catch (const InputError& error) {
+    for (const char* part : {"math.digamma", "exclusive=true", "transpose_a=true"}) {
+      EXPECT_NE(std::string(error.what()).find(part), std::string::npos) << error.what();
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Versions, OldKeras,
                          ::testing::Values("2.1.6", "2.2.4", "2.2.4-tf", "2.4.0", "2.13.1", "2.15.0", "3.0.5", "3.8.0",
                                            "3.15.1"));

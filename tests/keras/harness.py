@@ -35,7 +35,8 @@ class Case:
 
     # Every weight is moved by about this much first, so that zeros and ones hide no mistake.
     jitter: float = 0.1
-    # How the model gets to Kerata: ".keras", ".h5", or ".json" with a .weights.h5 file.
+    # How the model gets to Kerata: ".keras", ".h5", ".json" with a .weights.h5 file, ".shards" for that with sharded
+    # weights, or ".folder".
     suffix: str = ".keras"
     # Keras trains before Kerata does and again after it, and that must agree with Keras training three times.
     relay: bool = False

@@ -69,10 +69,15 @@ class Trainer:
 
 
 def save_model(case, folder):
-    if case.reference or case.suffix == ".json":
+    if case.suffix == ".shards":
+        case.model.save_weights(folder / "keras.weights.json", max_shard_size=100 / 2**30)
+        assert len(list(folder.glob("keras_*.weights.h5"))) > 1
+    elif case.reference or case.suffix == ".json":
         case.model.save_weights(folder / "keras.weights.h5")
-    if case.suffix == ".json":
-        (folder / "keras.json").write_text(case.model.to_json())
+    if case.suffix in (".json", ".shards"):
+        (folder / f"keras{case.suffix}").write_text(case.model.to_json())
+    elif case.suffix == ".folder":
+        case.model.save(folder / "keras.folder", zipped=False)
     elif not case.reference:
         case.model.save(folder / f"keras{case.suffix}")
 
@@ -81,6 +86,8 @@ def write_job(case, folder, evaluate=True):
     job = {key: getattr(case, key) for key in ("batch_size", "epochs", "validation_split", "class_weight", "reference")}
     job["model"] = f"keras{case.suffix}"
     job["weights"] = "keras.weights.h5" if case.reference or case.suffix == ".json" else None
+    if case.suffix == ".shards":
+        job["weights"] = "keras.weights.json"
     job["evaluate"] = evaluate
     (folder / "job.json").write_text(json.dumps(job))
     return job

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 from quick_keras import configure_keras
@@ -42,8 +43,9 @@ def classes_in_cases():
         settings = case.model._compile_config.config if case.model.compiled else {}
         for key, module in ("loss", "losses"), ("metrics", "metrics"), ("optimizer", "optimizers"):
             for part in keras.tree.flatten(settings.get(key)):
-                name = part if isinstance(part, str) else type(part).__name__
-                found.add(f"{module}.{name}")
+                if isinstance(part, str) and part not in ("acc", "accuracy"):
+                    part = getattr(keras, module).get(part)
+                found.add(f"{module}.{getattr(part, '__name__', type(part).__name__)}")
     return {name.lower().replace("_", "") for name in found}
 
 
@@ -55,6 +57,7 @@ def main():
         configure_keras(Path(work))
         import keras
 
+        warnings.simplefilter("ignore")
         compared = classes_in_cases()
 
     missing, problems = set(), []

@@ -101,8 +101,8 @@ TEST(Losses, AreReadInEveryFormThatKerasWrites) {
                      "from_logits": true, "label_smoothing": 0, "fn": "binary_crossentropy"}})"),
             to_config(BinaryCrossentropy({.from_logits = true})));
   EXPECT_TRUE(rejects(
-      [&] { read(R"({"class_name": "SparseCategoricalCrossentropy", "config": {"axis": 1, "ignore_class": 0}})"); },
-      {"axis", "ignore_class"}));
+      [&] { read(R"({"class_name": "SparseCategoricalCrossentropy", "config": {"axis": 1, "colour": 0}})"); },
+      {"axis", "colour"}));
 }
 
 TEST(Losses, AreComputedInFloat32FromNarrowPredictions) {

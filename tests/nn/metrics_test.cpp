@@ -87,8 +87,8 @@ TEST(Metrics, AreReadInEveryFormThatKerasWrites) {
   EXPECT_EQ(read(R"({"class_name": "MeanMetricWrapper",
                      "config": {"name": "accuracy", "dtype": "float32", "fn": "categorical_accuracy"}})"),
             to_config(metrics::CategoricalAccuracy({.name = "accuracy"})));
-  EXPECT_TRUE(rejects([&] { read(R"({"class_name": "Recall", "config": {"thresholds": [0.2, 0.4]}})"); },
-                      {"Recall", "each threshold"}));
+  EXPECT_TRUE(rejects([&] { read(R"({"class_name": "Recall", "config": {"thresholds": [0.2, 1.4]}})"); },
+                      {"Recall", "thresholds"}));
 }
 
 }  // namespace

@@ -108,8 +108,8 @@ TEST(Optimizers, RefuseWhatMakesNoSense) {
   EXPECT_TRUE(rejects([] { SGD().apply({Array::zeros({3})}, {weight_of(Array::zeros({3, 1}))}); }, {"'w'", "(3, 1)"}));
   EXPECT_TRUE(rejects([] { SGD().apply({}, {weight_of(Array::zeros({3}))}); }, {"1 weights", "found 0"}));
   EXPECT_TRUE(rejects(
-      [] { optimizer_from(R"({"class_name": "SGD", "config": {"use_ema": true, "gradient_accumulation_steps": 4}})"); },
-      {"use_ema", "gradient_accumulation_steps"}));
+      [] { optimizer_from(R"({"class_name": "SGD", "config": {"use_ema": true, "gradient_accumulation_steps": 1}})"); },
+      {"gradient_accumulation_steps", "at least 2"}));
 }
 
 TEST(Schedules, GiveKnownRates) {

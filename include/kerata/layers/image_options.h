@@ -8,7 +8,7 @@ namespace kerata {
 
 /// The range from which an amount is drawn. One number stands for minus that, or the least that is allowed, up to that.
 struct FactorRange {
-  FactorRange(double limit = 0) : FactorRange(-limit, limit) {}
+  FactorRange(double limit = 0) : FactorRange(0 - limit, limit) {}
   FactorRange(double a, double b) : lower(a < b ? a : b), upper(a < b ? b : a) {}
 
   double lower;

@@ -1,6 +1,7 @@
 #include "kerata/layers/histogram.h"
 #include "nn/layers/image_layer.h"
 #include "nn/ranges.h"
+#include "tensor/ops/gathers.h"
 
 namespace kerata {
 namespace {
@@ -43,7 +44,7 @@ const Tensor counts = reshape(segment_sum(ones({bin.shape().elements()}, DType::
 const Tensor below = cumsum(counts, 1), all = max(below, 1, true);
 const Tensor first = min(where(below > 0, below, all), 1, true);
 const Tensor table = clip(round(cast(below - first, DType::Float32) * 255 / maximum(all - first, 1)), 0, 255);
-return where(reshape(all == first, {channels}), images, scaled_from(255, take(reshape(table, {-1}), bin)));
+return where(reshape(all == first, {channels}), images, scaled_from(255, tensor::take_clamped(reshape(table, {-1}), bin)));
   }
 
 

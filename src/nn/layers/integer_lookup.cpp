@@ -7,6 +7,7 @@
 #include "nn/layers/numbers.h"
 #include "nn/ranges.h"
 #include "tensor/index_checks.h"
+#include "tensor/ops/gathers.h"
 
 namespace kerata {
 namespace {
@@ -61,7 +62,7 @@ class IntegerLookupLayer : public UnaryLayer {
     const Tensor numbers = cast(x, DType::Int32);
     const std::int64_t size = std::ssize(tokens_);
     if (options_.invert) {
-      const Tensor found = take(int32_vector({tokens_.begin(), tokens_.end()}), clip(numbers, 0, size - 1));
+      const Tensor found = tensor::take_clamped(int32_vector({tokens_.begin(), tokens_.end()}), clip(numbers, 0, size - 1));
       return where((numbers >= 0) & (numbers < size), found, options_.oov_token);
     }
     return output_.encode(indices_of(numbers), options_.pad_to_max_tokens ? options_.max_tokens.value() : size);
@@ -98,7 +99,7 @@ class IntegerLookupLayer : public UnaryLayer {
     }
     const Tensor known = int32_vector(sorted);
     const Tensor nearest = minimum(searchsorted(known, numbers), std::ssize(sorted) - 1);
-    Tensor is_known = take(known, nearest) == numbers, indices = take(int32_vector(places), nearest);
+    Tensor is_known = tensor::take_clamped(known, nearest) == numbers, indices = tensor::take_clamped(int32_vector(places), nearest);
     if (options_.mask_token) {
       indices = where(numbers == *options_.mask_token, mask_has_place() ? 0 : -1, indices);
       is_known = is_known | (numbers == *options_.mask_token);

@@ -11,6 +11,11 @@ class PipelineLayer : public UnaryLayer {
 
   void describe_options(Fields& fields) override { fields("layers", layers_); }
 
+  void build(const Shape& input) override {
+    Symbol y = Input(input.slice(1), {.name = "input"});
+    for (const Layer& layer : layers_) y = layer(y);
+  }
+
   Tensor call(const Tensor& x, Call& call) const override {
     Tensor y = x;
     for (const Layer& layer : layers_) y = call.invoke(layer, {y}).at(0);

@@ -3,6 +3,7 @@
 #include "nn/layers/image_layer.h"
 #include "nn/ranges.h"
 #include "tensor/ops/images.h"
+#include "tensor/ops/gathers.h"
 
 namespace kerata {
 namespace {
@@ -18,7 +19,7 @@ Tensor random_box(const Shape& images, const Tensor& height_share, const Tensor&
   return rows & span(2, width_share);
 }
 
-Tensor shuffled(const Tensor& images, const ImageDraws& draws) { return take(images, argsort(reshape(draws.each(), {-1})), 0); }
+Tensor shuffled(const Tensor& images, const ImageDraws& draws) { return tensor::take_clamped(images, argsort(reshape(draws.each(), {-1}))); }
 
 Tensor beta_shares(const Tensor& images, const Tensor& alpha, const ImageDraws& draws) {
   return random::beta({images.shape()[0], 1, 1, 1}, alpha, alpha, DType::Float32, draws.call().seed());

@@ -3,6 +3,7 @@
 #include "nn/layers/image_layer.h"
 #include "nn/ranges.h"
 #include "tensor/ops/images.h"
+#include "tensor/index_checks.h"
 
 namespace kerata {
 namespace {
@@ -85,7 +86,9 @@ expect_size("width", width_);
 if (!draws.call().training() || !has_room(images, {height_, width_})) return resized_middle(images, {height_, width_});
 const auto cut = [&](const Tensor& x, int axis, std::int64_t size) {
   const double room = x.shape()[axis] - size;
-  return dynamic_slice(x, axis, cast(minimum(draws.shared({0, room + 1}), room), DType::Int32), size);
+  const Tensor start = cast(minimum(draws.shared({0, room + 1}), room), DType::Int32);
+tensor::trust_indices(start, x.shape()[axis] - size + 1);
+return dynamic_slice(x, axis, start, size);
 };
 return cut(cut(images, 1, height_), 2, width_);
   }

@@ -23,7 +23,6 @@ Shapes states_of_cell(const Layer& cell) {
 }
 
 Tensors run_cell(const Layer& cell, const Tensor& x, const Tensors& states, const SequenceRule& rule, Call& call) {
-  cell.build({Shape{kAnySize} + x.shape().slice(2)});
   if (const SequenceLayer* built_in = built_in_cell(cell)) return built_in->run(x, states, rule, call);
   const auto step = [&](const Tensor& input, Tensors given) {
     given.insert(given.begin(), input);
@@ -87,8 +86,15 @@ class StackedRNNCellsLayer : public SequenceLayer {
   std::vector<std::pair<std::string, Layer>> sublayers() const override { return listed_layers("cells", cells_); }
 
  private:
-  // The later ones are built when the first call shows their inputs.
-  void build_step(const Shape& step) override { cells_.front().build({step}); }
+  void build_step(const Shape& step) override {
+    Shape shape = step;
+    for (const Layer& cell : cells_) {
+      cell.build({shape});
+      Symbols inputs{Input(shape.slice(1), {.name = "step"})};
+      for (const Shape& state : states_of_cell(cell)) inputs.push_back(Input(state, {.name = "state"}));
+      shape = cell.connect(inputs).at(0).shape();
+    }
+  }
 
   std::vector<Layer> cells_;
 };

@@ -169,6 +169,9 @@ void Backup::warn_if_saving_failed() {
 }
 
 // If it is not, reading the logs also ends the run.
-bool Backup::loss_is_finite() const { return std::isfinite(run_.progress.logs()["loss"]); }
+bool Backup::loss_is_finite() const {
+  run_.progress.logs();  // The run notices an invalid loss when they are read.
+  return !run_.training.objective().read().invalid_step;
+}
 
 }  // namespace kerata::train

@@ -29,7 +29,7 @@ def nested_and_shared():
     )
 
 
-for suffix in ".keras", ".h5", ".json":
+for suffix in ".keras", ".h5", ".json", ".shards", ".folder":
     add(
         f"nested_and_shared_{suffix[1:]}",
         lambda suffix=suffix: Case(nested_and_shared(), y=[numbers(2), labels(3)], suffix=suffix),

@@ -26,7 +26,8 @@ def regression():
 def class_numbers():
     def make():
         top_two = metrics.SparseTopKCategoricalAccuracy(2, name="top_two")
-        return ["accuracy", "sparse_top_k_categorical_accuracy", top_two, metrics.SparseCategoricalCrossentropy()]
+        classes = metrics.SparseCategoricalAccuracy(), metrics.SparseCategoricalCrossentropy()
+        return ["accuracy", "sparse_top_k_categorical_accuracy", top_two, *classes]
 
     return measured(make, "sparse_categorical_crossentropy", "softmax", labels(CLASSES, rows=ROWS))
 
@@ -36,6 +37,7 @@ def one_hot_rows():
     def make():
         return [
             "acc",
+            metrics.CategoricalAccuracy(),
             metrics.TopKCategoricalAccuracy(3),
             metrics.CategoricalCrossentropy(label_smoothing=0.1),
             metrics.Precision(top_k=2, name="top_two_precision"),

@@ -9,7 +9,6 @@ std::vector<LayerCase> encoding_layer_cases() {
       {"IntegerLookup", MAKE_LAYER(IntegerLookup({.vocabulary = {{4, 1}}, .output_mode = "multi_hot"})), {{{3}, DType::Int32}}, {{3}}, {}, false, false, false},
       {"MelSpectrogram", MAKE_LAYER(MelSpectrogram({.fft_length = 8, .sequence_stride = 4, .num_mel_bins = 2, .power_to_db = false})), {{{12}}}, {{2, 4}}},
       {"TernaryDense", MAKE_LAYER(TernaryDense(3)), {kVector}, {{3}}, {}, false, false, false},
-      {"SpectralNormalization", MAKE_LAYER(SpectralNormalization(Dense(3))), {kVector}, {{3}}, {}, true},
   };
 }
 

@@ -58,7 +58,7 @@ std::vector<LayerCase> sequence_layer_cases() {
       {"TimeDistributed", MAKE_LAYER(TimeDistributed(Dense(2))), {kSequence}, {{5, 2}}},
       {"Pipeline", MAKE_LAYER(Pipeline({Dense(3), Dense(2)})), {kVector}, {{2}}},
       {"EinsumDense", MAKE_LAYER(EinsumDense("abc,cde->abde", {kAnySize, 2, 3}, {.bias_axes = "e", .lora_rank = 2})), {kSequence}, {{5, 2, 3}}},
-      {"ReversibleEmbedding", MAKE_LAYER(ReversibleEmbedding(5, 4)), {{{3}, DType::Int32}}, {{3, 4}}},
+      {"ReversibleEmbedding", MAKE_LAYER(ReversibleEmbedding(5, 4)), {kVector}, {{5}}, {.values = Config::Object{{"reverse", true}}}},
       {"Attention", MAKE_LAYER(Attention({.use_scale = true, .dropout = 0.2})), {kSequence, kSequence}, {{5, 4}}},
       {"AdditiveAttention", MAKE_LAYER(AdditiveAttention()), {kSequence, kSequence}, {{5, 4}}},
       {"GroupedQueryAttention", MAKE_LAYER(GroupedQueryAttention(2, 4, 2)), {kSequence, kSequence}, {{5, 4}}},

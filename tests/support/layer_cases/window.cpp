@@ -48,7 +48,7 @@ std::vector<LayerCase> window_layer_cases() {
       {"DepthwiseConv1D", MAKE_LAYER(DepthwiseConv1D(2)), {kSequence}, {{4, 4}}},
       {"SeparableConv1D", MAKE_LAYER(SeparableConv1D(3, 2)), {kSequence}, {{4, 3}}},
       {"MaxPooling3D", MAKE_LAYER(MaxPooling3D()), {{{4, 3, 4, 2}}}, {{2, 1, 2, 2}}},
-      {"AveragePooling3D", MAKE_LAYER(AveragePooling3D()), {{{4, 3, 4, 2}}}, {{2, 1, 2, 2}}},
+      {"AveragePooling3D", MAKE_LAYER(AveragePooling3D(2)), {{{4, 3, 4, 2}}}, {{2, 1, 2, 2}}},
       {"GlobalMaxPooling3D", MAKE_LAYER(GlobalMaxPooling3D()), {{{4, 3, 4, 2}}}, {{2}}},
       {"GlobalAveragePooling3D", MAKE_LAYER(GlobalAveragePooling3D()), {{{4, 3, 4, 2}}}, {{2}}},
       {"AdaptiveMaxPooling1D", MAKE_LAYER(AdaptiveMaxPooling1D(3)), {kSequence}, {{3, 4}}},
