@@ -17,7 +17,7 @@ int main() try {
 
   Sequential model{Input({kPast, 1}), GRU(32), RepeatVector(kFuture), GRU(32, {.return_sequences = true}), TimeDistributed(Dense(1))};
   model.compile({.optimizer = Adam({.learning_rate = 0.01}), .loss = "mse", .metrics = {"mae"}});
-  const History history = model.fit(past, future, {.epochs = 8, .validation_split = 0.2});
+  const History history = model.fit(past, future, {.epochs = 25, .validation_split = 0.2});
   std::cout << "Mean error on the last fifth: " << history["val_mae"].back() << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -40,8 +40,6 @@ truediv : Divide | y!
 pow : Power | y!
 floormod : Mod | y!
 floordiv floor_div : FloorDivide | y!
-eq : Equal | other!
-ne : NotEqual | other!
 atan2 : Arctan2 | x!
 bias_add : Add | bias!
 where | x! y!

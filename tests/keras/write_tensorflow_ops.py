@@ -32,7 +32,7 @@ def arithmetic(x, y):
     yield from (function(x) for function in functions(ON_ANY_NUMBER))
     yield from (function(positive) for function in functions(ON_POSITIVE))
     yield from (function(x, y) for function in functions(ON_TWO))
-    yield from (x + y, 1 - x, 2 / positive, x / 255.0, -x, abs(x), positive**y, x**2, x // 0.3, x % 0.3, x == y, x != 0)
+    yield from (x + y, 1 - x, 2 / positive, x / 255.0, -x, abs(x), positive**y, x**2, x // 0.3, x % 0.3)
     yield from (x * np.float32([1, 2, 3, 4]), tf.constant([1.0, 2, 3, 4]) - x, tf.acosh(positive + 1))
     yield from ((x > 0) & (y <= 0), (x >= 0) | (y < 0), ~(x > 0), (x > 0) ^ (y > 0), tf.where(x > 0, y, -1.0))
     yield from (tf.clip_by_value(x, -0.2, 0.3), tf.nn.leaky_relu(x, 0.1), tf.nn.gelu(x, True))
