@@ -21,7 +21,8 @@ class Positions : public UnaryLayer {
 
 Symbol block(const Symbol& x) {
   const Symbol normalized = LayerNormalization()(x);
-  const Symbol mixed = x + MultiHeadAttention(4, kWidth / 4)({normalized, normalized}, {.values = Config::Object{{"use_causal_mask", true}}});
+  const Symbol mixed = x + MultiHeadAttention(4, kWidth / 4)({normalized, normalized},
+                                                             {.values = Config::Object{{"use_causal_mask", true}}});
   return mixed + Dense(kWidth)(Dense(4 * kWidth, {.activation = "gelu"})(LayerNormalization()(mixed)));
 }
 
@@ -36,11 +37,14 @@ int main(int count, char** arguments) try {
   const Input input({kAnySize}, {.dtype = DType::Int32});
   const Symbol hidden = block(block(make_layer<Positions>()(Embedding(kBytes, kWidth)(input))));
   Model gpt(input, Dense(kBytes)(LayerNormalization()(hidden)));
-  gpt.compile({.optimizer = AdamW({.learning_rate = 0.003}), .loss = SparseCategoricalCrossentropy({.from_logits = true})});
-  gpt.fit(slice(windows, 1, 0, kContext).to_array(), slice(windows, 1, 1, kContext + 1).to_array(), {.batch_size = 16, .steps_per_epoch = count > 2 ? std::stoi(arguments[2]) : 2000});
+  gpt.compile(
+      {.optimizer = AdamW({.learning_rate = 0.003}), .loss = SparseCategoricalCrossentropy({.from_logits = true})});
+  gpt.fit(slice(windows, 1, 0, kContext).to_array(), slice(windows, 1, 1, kContext + 1).to_array(),
+          {.batch_size = 16, .steps_per_epoch = count > 2 ? std::stoi(arguments[2]) : 2000});
 
   KeyValueCache cache(gpt, kContext);
-  const auto next = function([&](const Tensor& seen) { return argmax(slice(cache(seen), 1, seen.shape()[1] - 1, seen.shape()[1]), -1); });
+  const auto next = function(
+      [&](const Tensor& seen) { return argmax(slice(cache(seen), 1, seen.shape()[1] - 1, seen.shape()[1]), -1); });
   std::string written(text.begin(), text.begin() + kPrompt);
   for (Tensor last = reshape(slice(letters, 0, 0, kPrompt), {1, -1}); written.size() < kContext;) {
     last = next(last);

@@ -43,7 +43,7 @@ struct ForwardPass {
   Variable seed{};  ///< Uint32.
   Variable step{};  ///< Uint32: how many passes have drawn random numbers.
   std::uint32_t draws = 0;
-  Tensors penalties{};  ///< Scalars, each summed over this replica's valid rows.
+  Tensors penalties{};             ///< Scalars, each summed over this replica's valid rows.
   KeyValueCache* cache = nullptr;  ///< Set by `KeyValueCache`, for the passes that it runs.
 };
 

@@ -32,8 +32,8 @@ class KeyValueCache {
   /// Int32: how many steps it holds.
   Tensor position() const { return position_; }
 
-  /// For a layer's `call`: keeps `x`, which is (batch, steps, ...), and gives all that this point of the model has kept,
-  /// as (batch, `max_steps`, ...). Whatever comes after the new steps is zero.
+  /// For a layer's `call`: keeps `x`, which is (batch, steps, ...), and gives all that this point of the model has
+  /// kept, as (batch, `max_steps`, ...). Whatever comes after the new steps is zero.
   Tensor extend(const Tensor& x);
   /// For a layer's `call`: a variable for this point of the model, which holds zeros while `position` is 0.
   Variable slot(const Shape& shape, DType dtype = DType::Float32);

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "kerata/loss.h"
 #include <optional>
 #include <vector>
+#include "kerata/loss.h"
 
 /// Keras's losses. Each also answers to its function's name, such as "mean_squared_error" or "mse".
 namespace kerata {
@@ -164,8 +164,8 @@ struct Dice : Loss {
 };
 
 struct TverskyOptions {
-  double alpha = 0.5;  ///< The weight of false positives.
-  double beta = 0.5;   ///< That of false negatives.
+  double alpha = 0.5;                      ///< The weight of false positives.
+  double beta = 0.5;                       ///< That of false negatives.
   std::optional<std::vector<int>> axis{};  ///< As for `Dice`.
   std::string reduction = "sum_over_batch_size";
 };

@@ -228,7 +228,8 @@ struct MeanIoU : Metric {
 };
 
 struct OneHotIoU : Metric {
-  explicit OneHotIoU(std::int64_t num_classes, std::vector<std::int64_t> target_class_ids, const IoUOptions& options = {});
+  explicit OneHotIoU(std::int64_t num_classes, std::vector<std::int64_t> target_class_ids,
+                     const IoUOptions& options = {});
 };
 
 struct OneHotMeanIoU : Metric {

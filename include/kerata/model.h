@@ -12,8 +12,8 @@
 #include "kerata/layer.h"
 #include "kerata/metric.h"
 #include "kerata/optimizer.h"
-#include "kerata/strategy.h"
 #include "kerata/step.h"
+#include "kerata/strategy.h"
 
 namespace kerata {
 
@@ -136,8 +136,9 @@ class Model : public Layer {
   Optimizer optimizer() const;
 
   /// Trains the compiled model on the rows of `x` and `y`, each one array or a list, and gives each epoch's logs. `y`
-  /// is `{}` if the layers add the whole loss. A further call goes on from the weights and the optimizer's state. Throws an `InputError` for data that does not fit
-  /// the model, and an `Error` if the loss turns NaN or infinite, unless `TerminateOnNaN` is given.
+  /// is `{}` if the layers add the whole loss. A further call goes on from the weights and the optimizer's state.
+  /// Throws an `InputError` for data that does not fit the model, and an `Error` if the loss turns NaN or infinite,
+  /// unless `TerminateOnNaN` is given.
   History fit(const Arrays& x, const Arrays& y, const FitOptions& options = {});
   /// The same, in the order that the `Dataset` gives. One that is not batched yet gets batches of `batch_size`.
   History fit(const Dataset& batches, const FitOptions& options = {});

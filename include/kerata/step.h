@@ -10,7 +10,8 @@ namespace kerata {
 
 /// What a `train_step` or a `test_step` of your own is given. Write the step for a whole batch on one device: it is
 /// traced, and then runs on any number of replicas with the same results. It may assign any variable, and checkpoints
-/// hold all that it uses. A layer that it calls is in training mode in a `train_step`, unless `Arguments` says otherwise.
+/// hold all that it uses. A layer that it calls is in training mode in a `train_step`, unless `Arguments` says
+/// otherwise.
 class StepContext {
  public:
   StepContext() = default;

@@ -3,12 +3,12 @@
 #include <CLI/CLI.hpp>
 #include <string>
 
+#include "cli/named_arrays.h"
 #include "cli/record_flags.h"
 #include "cli/scale_flag.h"
 #include "cli/table_flags.h"
 #include "kerata/datasets.h"
 #include "kerata/model.h"
-#include "cli/named_arrays.h"
 
 namespace kerata::cli {
 

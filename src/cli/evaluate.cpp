@@ -45,7 +45,8 @@ class EvaluateCommand {
     if (const auto named = data_.load_named(model, true)) {
       const Batch& part = named->last();
       warn_if_untrained(model_);
-      return {model.evaluate(part.x, part.y, {.batch_size = batch_size, .sample_weight = part.sample_weight}), part.rows()};
+      return {model.evaluate(part.x, part.y, {.batch_size = batch_size, .sample_weight = part.sample_weight}),
+              part.rows()};
     }
     const datasets::Examples test = data_.load_for_evaluation(model);
     warn_if_untrained(model_);

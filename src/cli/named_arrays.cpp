@@ -26,10 +26,15 @@ std::vector<std::string> end_names(const Symbols& ends, const std::vector<std::s
 class PartReader {
  public:
   PartReader(const Model& model, const std::string& path, bool with_targets)
-      : model_(model), inputs_(end_names(model.inputs(), ModelImpl::of(model).input_keys)), outputs_(output_names(model)), with_targets_(with_targets), left_(load_npz(path)) {}
+      : model_(model),
+        inputs_(end_names(model.inputs(), ModelImpl::of(model).input_keys)),
+        outputs_(output_names(model)),
+        with_targets_(with_targets),
+        left_(load_npz(path)) {}
 
   std::optional<Batch> take_part(std::initializer_list<const char*> suffixes) {
-    const auto* const suffix = std::ranges::find_if(suffixes, [&](const char* end) { return left_.contains(inputs_[0] + end); });
+    const auto* const suffix =
+        std::ranges::find_if(suffixes, [&](const char* end) { return left_.contains(inputs_[0] + end); });
     if (suffix == suffixes.end()) return std::nullopt;
     Batch part;
     for (const std::string& name : inputs_) part.x.push_back(take(name + *suffix, true));
@@ -59,7 +64,8 @@ class PartReader {
   }
 
   std::string wanted() const {
-    return fmt::format("the model takes {} and gives {}, and each name may end in _train, _val or _test", join(inputs_), join(outputs_));
+    return fmt::format("the model takes {} and gives {}, and each name may end in _train, _val or _test", join(inputs_),
+                       join(outputs_));
   }
 
   const Model& model_;
@@ -72,7 +78,9 @@ class PartReader {
 
 bool takes_named_arrays(const Model& model) { return model.inputs().size() > 1 || model.outputs().size() > 1; }
 
-std::vector<std::string> output_names(const Model& model) { return end_names(model.outputs(), ModelImpl::of(model).output_keys); }
+std::vector<std::string> output_names(const Model& model) {
+  return end_names(model.outputs(), ModelImpl::of(model).output_keys);
+}
 
 NamedParts load_named_arrays(const Model& model, const std::string& path, bool with_targets) {
   PartReader reader(model, path, with_targets);

@@ -53,7 +53,8 @@ class PredictCommand {
   void save(const Model& model, const Arrays& outputs) {
     if (output_.ends_with(".npy")) return save_npy(output_, outputs[0]);
     if (output_.ends_with(".csv")) {
-      return save_text(output_, data_.images.with_files_and_classes(model, outputs[0], predictions_to_csv(model, outputs[0])));
+      return save_text(output_,
+                       data_.images.with_files_and_classes(model, outputs[0], predictions_to_csv(model, outputs[0])));
     }
     std::map<std::string, Array> named;
     for (const std::string& name : output_names(model)) named.emplace(name, outputs.at(named.size()));

@@ -3,8 +3,8 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/model_argument.h"
-#include "cli/output.h"
 #include "cli/model_graph.h"
+#include "cli/output.h"
 #include "cli/output_files.h"
 
 namespace kerata::cli {

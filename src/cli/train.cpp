@@ -17,8 +17,8 @@
 #include "cli/stop_on_signal.h"
 #include "cli/streams.h"
 #include "kerata/callbacks.h"
-#include "kerata/io.h"
 #include "kerata/data_check.h"
+#include "kerata/io.h"
 
 namespace kerata::cli {
 namespace {

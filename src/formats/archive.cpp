@@ -5,11 +5,11 @@
 #include <system_error>
 #include <vector>
 
+#include <algorithm>
+#include "core/file.h"
 #include "core/format.h"
 #include "core/scratch_file.h"
 #include "formats/file_limits.h"
-#include "core/file.h"
-#include <algorithm>
 
 namespace kerata::formats {
 namespace {
@@ -60,7 +60,9 @@ std::string Archive::read(const std::string& entry) const {
   return zip_ ? zip_->read(entry) : read_file(path_ / entry);
 }
 
-std::optional<std::string> Archive::text(const std::string& entry) const { return has(entry) ? std::optional(read(entry)) : std::nullopt; }
+std::optional<std::string> Archive::text(const std::string& entry) const {
+  return has(entry) ? std::optional(read(entry)) : std::nullopt;
+}
 
 Config Archive::json(const std::string& entry) const {
   const std::string text = read(entry);
@@ -69,7 +71,9 @@ Config Archive::json(const std::string& entry) const {
 
 Hdf5Reader Archive::weights(std::int64_t parameters) const {
   if (!has(kWeightsEntry) && has("model.weights.npz")) {
-    reject("its weights are in model.weights.npz, which holds pickled Python objects; load it in the Keras that saved it, and save it again in the default format");
+    reject(
+        "its weights are in model.weights.npz, which holds pickled Python objects; load it in the Keras that saved it, "
+        "and save it again in the default format");
   }
   const std::uint64_t size = this->size(kWeightsEntry);
   return with_context(kWeightsEntry, [&] {

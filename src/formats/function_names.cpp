@@ -16,7 +16,21 @@ bool is_keras_function(const std::string& name, const Origin& origin) {
                                   "binary_crossentropy",
                                   "categorical_accuracy",
                                   "categorical_crossentropy",
-                                  "binary_focal_crossentropy", "categorical_focal_crossentropy", "categorical_generalized_cross_entropy", "categorical_hinge", "circle", "concordance_correlation", "cosine_similarity", "ctc", "dice", "hinge", "pearson_correlation", "sparse_categorical_focal_crossentropy", "squared_hinge", "tversky", "huber",
+                                  "binary_focal_crossentropy",
+                                  "categorical_focal_crossentropy",
+                                  "categorical_generalized_cross_entropy",
+                                  "categorical_hinge",
+                                  "circle",
+                                  "concordance_correlation",
+                                  "cosine_similarity",
+                                  "ctc",
+                                  "dice",
+                                  "hinge",
+                                  "pearson_correlation",
+                                  "sparse_categorical_focal_crossentropy",
+                                  "squared_hinge",
+                                  "tversky",
+                                  "huber",
                                   "kl_divergence",
                                   "log_cosh",
                                   "mean_absolute_error",
@@ -35,7 +49,9 @@ bool is_keras_function(const std::string& name, const Origin& origin) {
 // What `compile` also takes as a string: a short form, a class's name, and from Keras 3 on that name in lower case.
 bool is_keras_identifier(const std::string& name, const Origin& origin) {
   constexpr std::array kShortForms{"acc", "accuracy", "bce", "kld", "mae", "mape", "mse", "msle"};
-  constexpr std::array kClasses{"auc", "precision", "recall", "root_mean_squared_error", "binary_iou", "f1_score", "false_negatives", "false_positives", "r2_score", "true_negatives", "true_positives"};
+  constexpr std::array kClasses{"auc",        "precision",      "recall",          "root_mean_squared_error",
+                                "binary_iou", "f1_score",       "false_negatives", "false_positives",
+                                "r2_score",   "true_negatives", "true_positives"};
   return is_keras_function(name, origin) || std::ranges::count(kShortForms, name) > 0 ||
          std::isupper(static_cast<unsigned char>(name[0])) != 0 ||
          (!origin.is_keras2() && std::ranges::count(kClasses, name) > 0);

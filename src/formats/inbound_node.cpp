@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "core/format.h"
+#include "formats/call_signature.h"
 #include "formats/upgrade.h"
 #include "train/network.h"
-#include "formats/call_signature.h"
 
 namespace kerata::formats {
 namespace {
@@ -127,7 +127,8 @@ std::vector<std::string> tensor_keys(const Config& config) {
 }
 
 InboundNode::InboundNode(const Config& node, const Config& entry, bool is_operation)
-    : keras3_form(node.find("args") != nullptr && node.find("from_keras2") == nullptr), args(node.find("args") != nullptr ? node.at("args").as_list() : Config::List(1, node)) {
+    : keras3_form(node.find("args") != nullptr && node.find("from_keras2") == nullptr),
+      args(node.find("args") != nullptr ? node.at("args").as_list() : Config::List(1, node)) {
   Config kwargs = node.find("args") != nullptr ? member_or_null(node, "kwargs") : keras2_keywords(node);
   if (is_operation) {
     positional = tensor_names(args);

@@ -7,13 +7,13 @@
 #include "formats/archive.h"
 #include "formats/compile_config.h"
 #include "formats/optimizer_state.h"
+#include "formats/sharded_weights.h"
 #include "formats/upgrade.h"
+#include "formats/vocabularies.h"
 #include "formats/weight_files.h"
 #include "kerata/class_names.h"
 #include "kerata/table_model.h"
 #include "train/input_scale.h"
-#include "formats/sharded_weights.h"
-#include "formats/vocabularies.h"
 
 namespace kerata {
 namespace formats {

@@ -4,14 +4,14 @@
 #include "core/format.h"
 #include "core/memory.h"
 #include "formats/architecture.h"
+#include "formats/call_signature.h"
 #include "formats/file_limits.h"
 #include "formats/graph_reader.h"
+#include "formats/tensorflow_ops.h"
 #include "formats/upgrade.h"
+#include "kerata/layers/time_distributed.h"
 #include "train/input_type.h"
 #include "train/model_impl.h"
-#include "formats/call_signature.h"
-#include "kerata/layers/time_distributed.h"
-#include "formats/tensorflow_ops.h"
 
 namespace kerata::formats {
 namespace {
@@ -155,7 +155,8 @@ class ArchitectureReader {
       entry.input = read_input(item);
       return;
     }
-    if (const std::optional<std::string> module = origin_.is_keras2() && item.find("module") == nullptr ? std::nullopt : operation_module(item)) {
+    if (const std::optional<std::string> module =
+            origin_.is_keras2() && item.find("module") == nullptr ? std::nullopt : operation_module(item)) {
       entry.operation = {.module = *module, .class_name = kind, .options = item.at("config")};
       entry.operation->options.erase("name");
     } else {
@@ -179,7 +180,8 @@ class ArchitectureReader {
         shared_[id.dump()] = first.mapped();
       if (shared_.contains(id.dump())) return shared_.at(id.dump());
     }
-    const Layer layer = describes_model(item) ? read_model(item, prefix + entry_name(item) + "/") : read_layer(item, prefix);
+    const Layer layer =
+        describes_model(item) ? read_model(item, prefix + entry_name(item) + "/") : read_layer(item, prefix);
     return shared_[id.is_null() ? unmarked : id.dump()] = layer;
   }
 
@@ -192,7 +194,8 @@ class ArchitectureReader {
     if (const Config& inner = member_or_null(options, "layer"); kind == "TimeDistributed" && describes_model(inner)) {
       const Model model = read_model(inner, prefix + entry_name(item) + "/");
       if (!model) return {};
-      return TimeDistributed(model, {.name = entry_name(item), .trainable = member_or_null(options, "trainable") != false});
+      return TimeDistributed(model,
+                             {.name = entry_name(item), .trainable = member_or_null(options, "trainable") != false});
     }
     Layer layer;
     from_config(item.set("config", std::move(options)), layer);

@@ -10,9 +10,9 @@
 #include "formats/weight_files.h"
 #include "kerata/class_names.h"
 #include "kerata/table_model.h"
+#include "nn/lora.h"
 #include "train/backup/last_checkpoint.h"
 #include "train/input_scale.h"
-#include "nn/lora.h"
 
 namespace kerata {
 namespace formats {

@@ -1,8 +1,8 @@
 #include "formats/sharded_weights.h"
-#include "formats/archive.h"
-#include "kerata/fields.h"
 #include "core/file.h"
 #include "core/format.h"
+#include "formats/archive.h"
+#include "kerata/fields.h"
 
 namespace kerata::formats {
 namespace {

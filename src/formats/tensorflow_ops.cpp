@@ -1,10 +1,10 @@
 #include "formats/tensorflow_ops.h"
+#include <algorithm>
+#include <iterator>
 #include <sstream>
 #include "core/format.h"
 #include "formats/upgrade.h"
 #include "nn/layers/operation_node.h"
-#include <algorithm>
-#include <iterator>
 
 namespace kerata::formats {
 namespace {
@@ -103,14 +103,16 @@ Counterpart counterpart_of(const std::string& function) {
     const std::size_t bar = std::min(line.find('|'), line.size()), colon = std::min(line.find(':'), bar);
     // The first version's `where` picks whole rows.
     if (std::ranges::count(words_of(line.substr(0, colon)), name) == 0 || function == "compat.v1.where") continue;
-    return {colon == bar ? in_capitals(name) : words_of(line.substr(colon + 1, bar - colon - 1)).at(0), words_of(line.substr(std::min(bar + 1, line.size())))};
+    return {colon == bar ? in_capitals(name) : words_of(line.substr(colon + 1, bar - colon - 1)).at(0),
+            words_of(line.substr(std::min(bar + 1, line.size())))};
   }
   reject("the TensorFlow function {:.100} is not supported", function);
 }
 
 // [layer, use, output], or a constant in that form.
 bool is_reference(const Config& value) {
-  return value.is_list() && value.as_list().size() >= 3 && value.as_list()[0].is_string() && value.as_list()[1].is_integer();
+  return value.is_list() && value.as_list().size() >= 3 && value.as_list()[0].is_string() &&
+         value.as_list()[1].is_integer();
 }
 
 Config operand_of(const Config& value) {
@@ -143,7 +145,8 @@ Config option_of(const std::string& option, const Config& value) {
   if (option == "indices_or_sections" && value.is_list()) reject("split is supported only into equal parts");
   if (option != "key") return value;
   Config::List items;
-  for (const Config& item : value.is_list() ? value.as_list() : Config::List(1, value)) items.push_back(subscript_of(item));
+  for (const Config& item : value.is_list() ? value.as_list() : Config::List(1, value))
+    items.push_back(subscript_of(item));
   return items;
 }
 
@@ -162,13 +165,16 @@ Config as_keras_operation(const Config& entry) {
   Config::List operands{is_reference(uses[0]) || takes_list ? operand_of(uses[0]) : operand_of(first)};
   Config options = Config::Object{{"name", entry.at("config").at("name")}};
   for (const std::string& rule : counterpart.arguments) {
-    const std::size_t equals = std::min(rule.find_first_of("=!"), rule.size()), arrow = std::min(rule.find('>'), equals);
-    const std::string name = rule.substr(0, arrow), option = arrow == equals ? name : rule.substr(arrow + 1, equals - arrow - 1);
+    const std::size_t equals = std::min(rule.find_first_of("=!"), rule.size()),
+                      arrow = std::min(rule.find('>'), equals);
+    const std::string name = rule.substr(0, arrow),
+                      option = arrow == equals ? name : rule.substr(arrow + 1, equals - arrow - 1);
     const Config usual = equals + 1 < rule.size() ? Config::parse(rule.substr(equals + 1)) : Config();
     const Config value = member_or_null(given, name).is_null() ? usual : given.at(name);
     if (rule.ends_with('!')) {
       // Keras takes no value to pad with, unless it uses one.
-      if (!value.is_null() && (name != "constant_values" || options.at("mode") == "constant")) operands.push_back(operand_of(value));
+      if (!value.is_null() && (name != "constant_values" || options.at("mode") == "constant"))
+        operands.push_back(operand_of(value));
     } else if (rule.find('!') == std::string::npos) {
       options.set(option, option_of(option, value));
     } else if (value != usual) {
@@ -180,8 +186,10 @@ Config as_keras_operation(const Config& entry) {
     if (!value.is_null()) reject("{} with {}={:.80} is not supported", function, name, value.dump());
   }
   const Config::Object use{{"args", operands}, {"from_keras2", true}};
-  return Config::Object{{"module", module_of_operation(counterpart.class_name).value()}, {"class_name", counterpart.class_name},
-                        {"config", options}, {"inbound_nodes", Config::List(1, use)}};
+  return Config::Object{{"module", module_of_operation(counterpart.class_name).value()},
+                        {"class_name", counterpart.class_name},
+                        {"config", options},
+                        {"inbound_nodes", Config::List(1, use)}};
 }
 
 }  // namespace kerata::formats

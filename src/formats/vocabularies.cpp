@@ -23,7 +23,8 @@ Config with_assets(const Config& entry, const std::string& folder, const Archive
     const std::string file = folder + "vocabulary.txt";
     const std::optional<std::string> text = archive.text(file);
     if (!text) return entry;
-    return Config(entry).set("config", Config(given).set("vocabulary", with_context(file, [&] { return numbers_in(*text); })));
+    return Config(entry).set("config",
+                             Config(given).set("vocabulary", with_context(file, [&] { return numbers_in(*text); })));
   }
   if (!member_or_null(given, "layers").is_list()) return entry;
   Config::List layers;
@@ -32,7 +33,8 @@ Config with_assets(const Config& entry, const std::string& folder, const Archive
     const Config& kind = member_or_null(layer, "class_name");
     const std::string stem = kind.is_string() ? nn::to_snake_case(kind.as_string()) : "";
     const int count = counts[stem]++;
-    layers.push_back(with_assets(layer, fmt::format("{}layers/{}{}/", folder, stem, count == 0 ? "" : fmt::format("_{}", count)), archive));
+    layers.push_back(with_assets(
+        layer, fmt::format("{}layers/{}{}/", folder, stem, count == 0 ? "" : fmt::format("_{}", count)), archive));
   }
   return Config(entry).set("config", Config(given).set("layers", std::move(layers)));
 }

@@ -7,9 +7,9 @@
 
 #include "core/format.h"
 #include "core/memory.h"
-#include "nn/names.h"
 #include "nn/layers/spectral_normalization.h"
 #include "nn/lora.h"
+#include "nn/names.h"
 
 namespace kerata::formats {
 namespace {
@@ -146,9 +146,9 @@ void read_variables(const WeightStore& file, const StoredVariables& stored) {
   Arrays values;
   for (const auto& [variable, dataset, lora] : stored) values.push_back(file.read(dataset, variable.dtype()));
   for (std::size_t i = 0; i < stored.size(); ++i) {
-stored[i].variable.assign(std::exchange(values[i], {}));
-if (stored[i].lora != nullptr) stored[i].lora->clear_product();
-}
+    stored[i].variable.assign(std::exchange(values[i], {}));
+    if (stored[i].lora != nullptr) stored[i].lora->clear_product();
+  }
 }
 
 }  // namespace kerata::formats

@@ -2,14 +2,14 @@
 
 #include "core/format.h"
 #include "formats/architecture.h"
+#include "formats/call_signature.h"
 #include "formats/upgrade.h"
 #include "nn/activations/builtin_activations.h"
+#include "nn/layers/applications.h"
 #include "nn/layers/operation.h"
 #include "nn/python_values.h"
 #include "train/input_type.h"
 #include "train/model_impl.h"
-#include "formats/call_signature.h"
-#include "nn/layers/applications.h"
 
 namespace kerata::formats {
 namespace {
@@ -198,7 +198,8 @@ class ArchitectureWriter {
     Config options = config.at("config");
     if (wraps_model) options.set("layer", write_layer(inner.front().second));
     for (const std::string& key : refused_options(class_name)) options.erase(key);
-    if (const auto module = application_module(class_name)) config.set("module", *module).set("registered_name", class_name);
+    if (const auto module = application_module(class_name))
+      config.set("module", *module).set("registered_name", class_name);
     return config.set("config", std::move(options));
   }
 
@@ -212,7 +213,8 @@ class ArchitectureWriter {
     for (const Layer& layer : model.layers()) layers.push_back(write_layer(layer));
     Config options = model_options(model, std::move(layers));
     if (model.inputs().empty()) return serialized("keras", "Sequential", std::move(options));
-    const Config batch_shape = to_config(model.inputs().front().shape().with(0, model.inputs().front().source().batch_size));
+    const Config batch_shape =
+        to_config(model.inputs().front().shape().with(0, model.inputs().front().source().batch_size));
     return serialized("keras", "Sequential", options.set("build_input_shape", batch_shape))
         .set("build_config", Config::Object{{"input_shape", batch_shape}});
   }

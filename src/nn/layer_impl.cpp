@@ -13,7 +13,8 @@ std::string policy_name(const Config& dtype) {
   if (dtype.is_string()) return dtype.as_string();
   const Config& options = dtype.at("config");
   const Config* mode = options.find("mode");
-  return mode != nullptr ? fmt::format("{}_from_{}", mode->as_string(), options.at("source_name").as_string()) : options.at("name").as_string();
+  return mode != nullptr ? fmt::format("{}_from_{}", mode->as_string(), options.at("source_name").as_string())
+                         : options.at("name").as_string();
 }
 
 }  // namespace
@@ -37,7 +38,8 @@ void LayerImpl::describe(Fields& fields) {
       dtype_policy_ = policy;
     } else {
       const bool is_quantized = policy.find("_from_") != std::string::npos;
-fields.refuse(fmt::format("dtype={} is {}not supported, only float32 and mixed_bfloat16", policy, is_quantized ? "quantized, which is " : ""));
+      fields.refuse(fmt::format("dtype={} is {}not supported, only float32 and mixed_bfloat16", policy,
+                                is_quantized ? "quantized, which is " : ""));
     }
   }
   std::optional<Shape> batch_input_shape;

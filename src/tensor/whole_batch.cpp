@@ -1,10 +1,10 @@
 #include "tensor/whole_batch.h"
 #include "graph/transform.h"
 #include "kerata/ops.h"
+#include "tensor/ops/gathers.h"
 #include "tensor/split_program.h"
 #include "tensor/tensor_data.h"
 #include "tensor/trace.h"
-#include "tensor/ops/gathers.h"
 
 namespace kerata::tensor {
 namespace {
@@ -43,7 +43,8 @@ WholeBatchResults on_whole_batch(const std::function<Tensors(const Tensors&)>& b
   for (const Tensor& constant : whole.captured) operands.push_back(outer.node(constant));
   for (const Tensor& column : batch.columns) operands.push_back(outer.node(evenly_spread(column, batch.rows)));
   const graph::Values values = graph::inline_call(
-      outer.replicas == 1 ? whole.graph : replica_graph(whole, graph::BatchAxes(types.size(), 0), outer.replicas), operands);
+      outer.replicas == 1 ? whole.graph : replica_graph(whole, graph::BatchAxes(types.size(), 0), outer.replicas),
+      operands);
 
   std::size_t assigned = whole.assigned.size();
   for (std::size_t i = assigned; i < values.size(); ++i) results.outputs.push_back(from_node(values[i]));

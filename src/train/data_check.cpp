@@ -22,8 +22,8 @@ Array with_zero_for(std::int64_t label, const Array& y) {
 void check_targets(const Array& y, const TargetRule& rule, std::string_view what, std::int64_t first_row) {
   check_finite(y, what, first_row);
   if (rule.targets == Targets::ClassNumbers) {
-check_indices(rule.ignored ? with_zero_for(*rule.ignored, y) : y, rule.classes, what, "label", first_row);
-}
+    check_indices(rule.ignored ? with_zero_for(*rule.ignored, y) : y, rule.classes, what, "label", first_row);
+  }
   if (rule.targets == Targets::Binary || rule.targets == Targets::OneHot) check_probabilities(y, what, first_row);
 }
 
@@ -57,7 +57,8 @@ std::set<std::int64_t> classes_in(const TargetRule& rule, const Array& y) {
 
 }  // namespace
 
-void check_rows(const Model& model, const std::vector<TargetRule>& rules, const Batch& batch, std::int64_t first_row, bool feeds_model) {
+void check_rows(const Model& model, const std::vector<TargetRule>& rules, const Batch& batch, std::int64_t first_row,
+                bool feeds_model) {
   for (std::size_t i = 0; i < batch.x.size(); ++i) {
     const std::string what = numbered("x", i, batch.x.size());
     check_finite(batch.x[i], what, first_row);
@@ -68,7 +69,7 @@ void check_rows(const Model& model, const std::vector<TargetRule>& rules, const 
     if (i < model.inputs().size()) check_whole(batch.x[i], model.inputs()[i].dtype(), what, first_row);
   }
   for (std::size_t i = 0; i < batch.y.size(); ++i) {
-check_targets(batch.y[i], i < rules.size() ? rules[i] : TargetRule(), numbered("y", i, batch.y.size()), first_row);
+    check_targets(batch.y[i], i < rules.size() ? rules[i] : TargetRule(), numbered("y", i, batch.y.size()), first_row);
   }
   if (batch.sample_weight.defined()) check_finite(batch.sample_weight, "sample_weight", first_row);
 }
@@ -93,7 +94,8 @@ void check_data(const Model& model, const Arrays& x, const Arrays& y) {
   if (x.size() != model.inputs().size()) {
     reject("the model takes {} input(s), but the data has {}", model.inputs().size(), x.size());
   }
-  if (!y.empty() && std::ranges::none_of(model.compile_options()->loss, [](const Loss& loss) { return static_cast<bool>(loss); })) {
+  if (!y.empty() &&
+      std::ranges::none_of(model.compile_options()->loss, [](const Loss& loss) { return static_cast<bool>(loss); })) {
     reject("the model was compiled with no loss");
   }
   Shapes outputs;

@@ -8,7 +8,6 @@
 namespace kerata {
 namespace {
 
-
 Batch rows_between(Batch batch, std::int64_t first, std::int64_t last) {
   for (Array& column : batch.x) column = column.slice(first, last);
   for (Array& column : batch.y) column = column.slice(first, last);
@@ -40,7 +39,7 @@ History Model::fit(const Arrays& x, const Arrays& y, const FitOptions& options) 
 
   const Dataset rows = Dataset::from_arrays(training.x, training.y, training.sample_weight);
   train::FitLoop loop(*this, train::in_batches(options.shuffle ? rows.shuffle() : rows, options.batch_size), split,
-               kept < all.rows() ? kept : 0);
+                      kept < all.rows() ? kept : 0);
   for (std::size_t i = 0; kept < all.rows() && i < loop.objective().target_rules().size(); ++i) {
     train::warn_of_missing_classes(loop.objective().target_rules().at(i), training.y[i], held_out.y[i]);
   }
@@ -52,7 +51,8 @@ History Model::fit(const Dataset& batches, const FitOptions& options) {
     reject(
         "validation_split and sample_weight are for arrays; with a Dataset, use validation_data and its own weights");
   }
-  if (!batches.batch_size()) return train::FitLoop(*this, train::in_batches(batches, options.batch_size), options).run();
+  if (!batches.batch_size())
+    return train::FitLoop(*this, train::in_batches(batches, options.batch_size), options).run();
   if (options.batch_size && options.batch_size != batches.batch_size()) {
     reject("batch_size is {}, but the Dataset has batches of {}", *options.batch_size, *batches.batch_size());
   }

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include <utility>
 #include "core/format.h"
 #include "kerata/ops.h"
 #include "tensor/gradients.h"
 #include "tensor/trace.h"
 #include "train/model_impl.h"
-#include <utility>
 
 namespace kerata::train {
 namespace {
@@ -77,7 +77,8 @@ std::vector<TargetRule> target_rules_for(const CompileOptions& options, const Sh
   for (const int output : targeted_outputs(options, outputs.size(), targets)) {
     const Loss loss = loss_of(options, output);
     const Shape& shape = outputs[output];
-    rules.push_back({loss ? loss.impl().targets() : Targets::Any, shape.rank() > 1 ? shape[-1] : 1, loss ? loss.impl().ignored_class() : std::nullopt});
+    rules.push_back({loss ? loss.impl().targets() : Targets::Any, shape.rank() > 1 ? shape[-1] : 1,
+                     loss ? loss.impl().ignored_class() : std::nullopt});
   }
   return rules;
 }
@@ -102,9 +103,11 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, bool trai
   return score(model, batch, predictions, pass.penalties);
 }
 
-Tensor Objective::score(const Model& model, const BatchTensors& batch, const Tensors& predictions, const Tensors& penalties) {
+Tensor Objective::score(const Model& model, const BatchTensors& batch, const Tensors& predictions,
+                        const Tensors& penalties) {
   const CompileOptions& options = *model.compile_options();
-  if (penalties.empty() && std::ranges::none_of(options.loss, [](const Loss& loss) { return static_cast<bool>(loss); })) {
+  if (penalties.empty() &&
+      std::ranges::none_of(options.loss, [](const Loss& loss) { return static_cast<bool>(loss); })) {
     reject("the model was compiled with no loss, and no layer adds one");
   }
   const std::vector<int> outputs = targeted_outputs(options, predictions.size(), batch.y.size());
@@ -128,8 +131,8 @@ Tensor Objective::score(const Model& model, const BatchTensors& batch, const Ten
     const Loss loss = loss_of(options, output);
     tensor::in_place(fmt::format("the output of \"{}\"", name), [&] {
       if (rules_[i].targets == Targets::ClassNumbers && !rules_[i].ignored) {
-tensor::trust_indices(batch.y[i], rules_[i].classes);
-}
+        tensor::trust_indices(batch.y[i], rules_[i].classes);
+      }
       if (loss) {
         if (loss.impl().from_logits() && y_pred.logits().defined()) {
           warn("the loss has from_logits=true, but \"{}\" gives probabilities; using what went into its activation",
@@ -156,8 +159,8 @@ void Objective::add_metrics(const CompileOptions& options, int output, TargetRul
         const Metric metric = listed.resolve(y_true.shape(), y_pred.shape());
         if (metric.impl().targets() == Targets::ClassNumbers) {
           if (rule.targets != Targets::ClassNumbers) rule.ignored = metric.impl().ignored_class();
-rule.targets = Targets::ClassNumbers;
-if (!rule.ignored) tensor::trust_indices(y_true, rule.classes);
+          rule.targets = Targets::ClassNumbers;
+          if (!rule.ignored) tensor::trust_indices(y_true, rule.classes);
         }
         const auto add_up = [&](const Tensors& rows, const Tensor& real) {
           return tensor::RowResults{.sums = sums_of(metric, rows, real, rule)};
@@ -199,7 +202,8 @@ void Objective::add_terms(const Tensors& terms, const Tensor& valid) {
 
 void Objective::add_entry(std::string name, const Metric& metric, const Tensors& sums) {
   const std::string stem = name;
-  for (int copy = 1; (name == "loss" && !is_own_step_) || std::ranges::count(entries_, name, &Entry::name) > 0; ++copy) {
+  for (int copy = 1; (name == "loss" && !is_own_step_) || std::ranges::count(entries_, name, &Entry::name) > 0;
+       ++copy) {
     name = fmt::format("{}_{}", stem, copy);
   }
   Entry& entry = entries_.emplace_back(Entry{std::move(name), metric, {}});
@@ -249,7 +253,8 @@ Objective::Reading Objective::read(const Tensor& earlier_sums) const {
       parts.push_back(sums.slice(place, place + shape.elements()).reshape(shape));
       place += shape.elements();
     }
-    const std::vector<double> values = entry.metric ? entry.metric.impl().results(parts) : std::vector{parts[0].item() / rows};
+    const std::vector<double> values =
+        entry.metric ? entry.metric.impl().results(parts) : std::vector{parts[0].item() / rows};
     for (std::size_t i = 0; i < values.size(); ++i) {
       reading.logs.set(values.size() == 1 ? entry.name : fmt::format("{}[{}]", entry.name, i), values[i]);
     }

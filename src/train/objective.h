@@ -33,7 +33,7 @@ std::vector<TargetRule> target_rules_for(const CompileOptions& options, const Sh
 class Objective {
  public:
   explicit Objective(std::map<std::int64_t, double> class_weight = {}, bool is_own_step = false)
- : class_weight_(std::move(class_weight)), is_own_step_(is_own_step) {}
+      : class_weight_(std::move(class_weight)), is_own_step_(is_own_step) {}
 
   // Each is traced once for an Objective. `train` also updates the weights.
   void train(const Model& model, const BatchTensors& batch);

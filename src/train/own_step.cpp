@@ -13,7 +13,9 @@ namespace {
 class WholeBatchContext : public StepContext {
  public:
   WholeBatchContext(const Model& model, train::BatchTensors batch, bool training, train::Objective& objective)
-      : model_(model), batch_(std::move(batch)), objective_(objective),
+      : model_(model),
+        batch_(std::move(batch)),
+        objective_(objective),
         pass_{.valid = batch_.valid, .seed = model.random_state()[0], .step = model.random_state()[1]},
         call_(pass_, arguments_, training) {}
 
@@ -47,10 +49,14 @@ class WholeBatchContext : public StepContext {
   void log(const std::string& name, const Tensor& values) override {
     objective_.log(name, mean(cast(values, DType::Float32)), rows());
   }
-  void log(const Metric& metric, const Tensor& y_true, const Tensor& y_pred) override { objective_.log(metric, y_true, y_pred); }
+  void log(const Metric& metric, const Tensor& y_true, const Tensor& y_pred) override {
+    objective_.log(metric, y_true, y_pred);
+  }
 
  private:
-  Tensor split_if_by_row(const Tensor& x) const { return x.rank() > 0 && x.shape()[0] == rows() ? tensor::split_rows(x) : x; }
+  Tensor split_if_by_row(const Tensor& x) const {
+    return x.rank() > 0 && x.shape()[0] == rows() ? tensor::split_rows(x) : x;
+  }
 
   const Model& model_;
   train::BatchTensors batch_;
@@ -78,7 +84,8 @@ Tensor StepContext::minimize(const Optimizer& optimizer, const Weights& weights,
   return value;
 }
 
-Variables train::trace_own_step(const StepFunction& step, const Model& model, const BatchTensors& batch, bool training, Objective& objective) {
+Variables train::trace_own_step(const StepFunction& step, const Model& model, const BatchTensors& batch, bool training,
+                                Objective& objective) {
   Tensors columns = batch.x;
   columns.insert(columns.end(), batch.y.begin(), batch.y.end());
   if (batch.sample_weight.defined()) columns.push_back(batch.sample_weight);

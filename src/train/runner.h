@@ -41,7 +41,8 @@ class Runner {
   // Starts from one to `most_steps` steps. The pass must not be at its end.
   Advance advance(std::int64_t most_steps);
   void wait();
-  // Whether advance() threw Interrupted, on the only rank. The variables and position() are then as before it, and the Runner is spent.
+  // Whether advance() threw Interrupted, on the only rank. The variables and position() are then as before it, and the
+  // Runner is spent.
   bool can_be_saved() const { return interrupted_at_.has_value() && !ranks_.are_several(); }
 
   const Dataset& batches() const { return feed_.batches(); }

@@ -55,7 +55,11 @@ std::shared_ptr<Step> Step::of(const Model& model, Mode mode, const Layout& layo
   return steps.front();
 }
 
-Step::Step(const Model& model, StepKey key, std::int64_t rows) : key_(std::move(key)), own_(own_step(model, key_.mode)), feeds_model_(!own_ || fits_inputs(model, key_.layout)), objective_(key_.class_weight, is_own()) {
+Step::Step(const Model& model, StepKey key, std::int64_t rows)
+    : key_(std::move(key)),
+      own_(own_step(model, key_.mode)),
+      feeds_model_(!own_ || fits_inputs(model, key_.layout)),
+      objective_(key_.class_weight, is_own()) {
   traced_ = tensor::trace([&](const Tensors& arguments) { return trace_body(model, arguments, rows); },
                           layout().arguments(), model.placement().replicas());
   only_for_rows_ = traced_.only_for_rows;
@@ -75,7 +79,8 @@ Tensors Step::trace_body(const Model& model, const Tensors& arguments, std::int6
   cursor_.assign(cursor_ + 1);
   if (own_) {
     own_variables_ = trace_own_step(own_, model, batch, key_.mode == Mode::Train, objective_);
-    if (!key_.class_weight.empty() && objective_.target_rules().empty()) reject("class_weight needs a step that calls compute_loss");
+    if (!key_.class_weight.empty() && objective_.target_rules().empty())
+      reject("class_weight needs a step that calls compute_loss");
   } else if (key_.mode == Mode::Train) {
     objective_.train(model, batch);
   } else {

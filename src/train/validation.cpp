@@ -19,7 +19,8 @@ class CompileNotice : public Callback {
 Dataset validation_batches(const FitOptions& options, const Dataset& training_batches) {
   const auto& [rows, needs_batching] = options.validation_data;
   if (!needs_batching) return rows.value();
-  return in_batches(rows.value(), options.validation_batch_size ? options.validation_batch_size : training_batches.batch_size());
+  return in_batches(rows.value(),
+                    options.validation_batch_size ? options.validation_batch_size : training_batches.batch_size());
 }
 
 // A signal does not wait for a validation: the run is saved as it was before, and validates when it is resumed.
@@ -36,12 +37,15 @@ AfterEachCall stopper(const Model& model, Backup& backup) {
 }  // namespace
 
 Validation::Validation(Model& model, const FitOptions& options, const Dataset& training_batches, std::int64_t first_row)
-    : model_(model), steps_(options.validation_steps), runner_(model, Mode::Evaluate, validation_batches(options, training_batches)) {
+    : model_(model),
+      steps_(options.validation_steps),
+      runner_(model, Mode::Evaluate, validation_batches(options, training_batches)) {
   runner_.number_rows_from(first_row);
   runner_.start_pass(0);
 }
 
-void Validation::add_logs(Logs& logs, const Runner& training, Progress& run, const Callbacks& callbacks, Backup* backup) {
+void Validation::add_logs(Logs& logs, const Runner& training, Progress& run, const Callbacks& callbacks,
+                          Backup* backup) {
   runner_.take_seed_from(training);
   for (const CallbackRef& callback : callbacks) callback->on_test_begin(run);
   Progress progress{.model = model_};

@@ -1,6 +1,6 @@
+#include <fstream>
 #include "cli/program.h"
 #include "kerata/io.h"
-#include <fstream>
 
 namespace kerata::test {
 namespace {

@@ -1,6 +1,6 @@
+#include <fstream>
 #include "cli/program.h"
 #include "kerata/io.h"
-#include <fstream>
 
 namespace kerata::test {
 namespace {
@@ -17,7 +17,10 @@ class NamedArrays : public ProgramTest {
   }
 
   Model model_;
-  std::map<std::string, Array> arrays_{{"price", random_array({6, 2}, 1)}, {"size <&>", random_array({6, 3}, 2)}, {"rent", random_array({6, 1}, 3)}, {"fees", random_array({6, 2}, 4)}};
+  std::map<std::string, Array> arrays_{{"price", random_array({6, 2}, 1)},
+                                       {"size <&>", random_array({6, 3}, 2)},
+                                       {"rent", random_array({6, 1}, 3)},
+                                       {"fees", random_array({6, 2}, 4)}};
 };
 
 TEST_F(NamedArrays, TrainEvaluateAndPredictAsTheLibraryDoes) {

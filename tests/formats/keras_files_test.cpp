@@ -157,7 +157,8 @@ TEST(OldKerasOps, GiveTensorFlowsResultsOrAreRefusedByName) {
       const Array& expected = recorded.at("prediction" + std::to_string(i));
       ASSERT_EQ(outputs[i].shape(), expected.shape()) << i;
       const Array one = Array::scalar(1);  // Some are all zeros.
-      EXPECT_LT(test::relative_error({outputs[i].astype(DType::Float32), one}, {expected, one}), test::kOutputTolerance) << i;
+      EXPECT_LT(test::relative_error({outputs[i].astype(DType::Float32), one}, {expected, one}), test::kOutputTolerance)
+          << i;
     }
   }
   try {

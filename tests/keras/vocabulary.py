@@ -13,7 +13,17 @@ from pathlib import Path
 from quick_keras import configure_keras
 
 HERE = Path(__file__).resolve().parent
-BASES = {"InputLayer", "InputSpec", "Layer", "Loss", "MeanMetricWrapper", "Metric", "Optimizer", "OptimizerMap", "Wrapper"}
+BASES = {
+    "InputLayer",
+    "InputSpec",
+    "Layer",
+    "Loss",
+    "MeanMetricWrapper",
+    "Metric",
+    "Optimizer",
+    "OptimizerMap",
+    "Wrapper",
+}
 # Keras runs it only with TensorFlow, so encoding_test.cpp holds its answers.
 NOT_COMPARED_HERE = {"IntegerLookup"}
 LEAST_LAYERS, MOST_OTHERS_MISSING = 125, 5

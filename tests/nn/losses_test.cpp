@@ -100,9 +100,9 @@ TEST(Losses, AreReadInEveryFormThatKerasWrites) {
   EXPECT_EQ(read(R"({"class_name": "BinaryCrossentropy", "config": {"reduction": "auto", "name": "b", "axis": -1,
                      "from_logits": true, "label_smoothing": 0, "fn": "binary_crossentropy"}})"),
             to_config(BinaryCrossentropy({.from_logits = true})));
-  EXPECT_TRUE(rejects(
-      [&] { read(R"({"class_name": "SparseCategoricalCrossentropy", "config": {"axis": 1, "colour": 0}})"); },
-      {"axis", "colour"}));
+  EXPECT_TRUE(
+      rejects([&] { read(R"({"class_name": "SparseCategoricalCrossentropy", "config": {"axis": 1, "colour": 0}})"); },
+              {"axis", "colour"}));
 }
 
 TEST(Losses, AreComputedInFloat32FromNarrowPredictions) {

@@ -5,8 +5,9 @@ namespace kerata::test {
 const std::vector<LayerCase>& layer_cases() {
   static const std::vector<LayerCase> cases = [] {
     std::vector<LayerCase> all;
-    for (const auto& group : {core_layer_cases(), window_layer_cases(), normalizing_layer_cases(),
-                              sequence_layer_cases(), random_layer_cases(), encoding_layer_cases(), image_layer_cases()}) {
+    for (const auto& group :
+         {core_layer_cases(), window_layer_cases(), normalizing_layer_cases(), sequence_layer_cases(),
+          random_layer_cases(), encoding_layer_cases(), image_layer_cases()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     return all;

@@ -11,11 +11,14 @@ TEST(OwnStep, ThatDoesWhatTheUsualOneDoesGivesItsResults) {
   const Array x = random_array({13, 3}, 1), y = random_array({13, 2}, 2);
   const auto train = [&](bool own) {
     set_random_seed(1);
-    Sequential model{Input({3}), Dense(4, {.kernel_regularizer = L2(0.1), .activity_regularizer = L1(0.1)}), BatchNormalization(), Dropout(0.3), Dense(2)};
+    Sequential model{Input({3}), Dense(4, {.kernel_regularizer = L2(0.1), .activity_regularizer = L1(0.1)}),
+                     BatchNormalization(), Dropout(0.3), Dense(2)};
     CompileOptions options{.optimizer = SGD({.momentum = 0.5}), .loss = "mse", .metrics = {"mae"}};
     const auto loss = [&](StepContext& step) { return step.compute_loss({model(step.x()[0])}); };
     if (own) {
-      options.train_step = [&](StepContext& step) { step.minimize(model.optimizer(), model.trainable_weights(), [&] { return loss(step); }); };
+      options.train_step = [&](StepContext& step) {
+        step.minimize(model.optimizer(), model.trainable_weights(), [&] { return loss(step); });
+      };
       options.test_step = loss;
     }
     model.compile(options);
@@ -56,7 +59,8 @@ struct TinyGan {
 
   Array x = random_array({13, 3}, 1);
   Model generator, critic;
-  Optimizer generator_optimizer = SGD({.learning_rate = 0.1, .momentum = 0.5}), critic_optimizer = SGD({.learning_rate = 0.1, .momentum = 0.5});
+  Optimizer generator_optimizer = SGD({.learning_rate = 0.1, .momentum = 0.5}),
+            critic_optimizer = SGD({.learning_rate = 0.1, .momentum = 0.5});
 };
 
 TEST(OwnStep, GivesTheSameOnEightReplicas) {
@@ -80,7 +84,8 @@ TEST(OwnStep, ResumesBitForBitFromEveryStep) {
     EXPECT_THROW(TinyGan().fit({LambdaCallback({.on_train_batch_end = crash}), backup()}), std::runtime_error);
     TinyGan resumed;
     int steps = 0;
-    EXPECT_EQ(resumed.fit({LambdaCallback({.on_train_batch_end = [&](Progress&) { ++steps; }}), backup()})["gap"], expected["gap"]);
+    EXPECT_EQ(resumed.fit({LambdaCallback({.on_train_batch_end = [&](Progress&) { ++steps; }}), backup()})["gap"],
+              expected["gap"]);
     EXPECT_EQ(steps, 7 - last);
     EXPECT_EQ(resumed.generator.get_weights(), unbroken.generator.get_weights());
   }
@@ -126,7 +131,8 @@ TEST(SwapEMAWeights, ValidatesWithTheAveragesAndLeavesTheTrainingAlone) {
     set_random_seed(1);
     Sequential model{Input({3}), Dense(1)};
     model.compile({.optimizer = SGD({.learning_rate = 0.2, .use_ema = true, .ema_momentum = 0.8}), .loss = "mse"});
-    const History history = model.fit(x, y, {.batch_size = 5, .epochs = 2, .verbose = 0, .callbacks = callbacks, .validation_data = {x, y}});
+    const History history = model.fit(
+        x, y, {.batch_size = 5, .epochs = 2, .verbose = 0, .callbacks = callbacks, .validation_data = {x, y}});
     return std::pair(history["val_loss"].back(), model.evaluate(x, y, {.batch_size = 5, .verbose = 0})["loss"]);
   };
   const auto [plain_validation, final_loss] = train({});

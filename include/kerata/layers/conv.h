@@ -9,7 +9,7 @@ namespace kerata {
 template <class Size>
 struct ConvLayerOptions {
   Size strides = 1;
-  std::string padding = "valid";  ///< "valid", "same" or, for `Conv1D`, "causal".
+  std::string padding = "valid";              ///< "valid", "same" or, for `Conv1D`, "causal".
   std::string data_format = "channels_last";  ///< Or "channels_first".
   Size dilation_rate = 1;
   std::int64_t groups = 1;  ///< Splits the channels and the filters into this many separate convolutions.

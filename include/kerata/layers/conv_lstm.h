@@ -9,7 +9,7 @@ namespace kerata {
 template <class Size>
 struct ConvLSTMOptions {
   Size strides = 1;
-  std::string padding = "valid";  ///< Or "same".
+  std::string padding = "valid";              ///< Or "same".
   std::string data_format = "channels_last";  ///< Or "channels_first".
   Size dilation_rate = 1;
   ActivationFunction activation = "tanh";

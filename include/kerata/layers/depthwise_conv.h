@@ -8,8 +8,8 @@ namespace kerata {
 template <class Size>
 struct DepthwiseConvOptions {
   Size strides = 1;
-  std::string padding = "valid";      ///< "valid" or "same".
-  std::int64_t depth_multiplier = 1;  ///< The number of filters for each input channel.
+  std::string padding = "valid";              ///< "valid" or "same".
+  std::int64_t depth_multiplier = 1;          ///< The number of filters for each input channel.
   std::string data_format = "channels_last";  ///< Or "channels_first".
   Size dilation_rate = 1;
   ActivationFunction activation{};

@@ -7,7 +7,8 @@ namespace kerata {
 
 struct EinsumDenseOptions {
   ActivationFunction activation{};
-  std::optional<std::string> bias_axes{};  ///< The letters of the output that the bias runs over. By default it has none.
+  std::optional<std::string>
+      bias_axes{};  ///< The letters of the output that the bias runs over. By default it has none.
   Initializer kernel_initializer = "glorot_uniform";
   Initializer bias_initializer = "zeros";
   Regularizer kernel_regularizer{};

@@ -9,7 +9,7 @@ struct EmbeddingOptions {
   Regularizer embeddings_regularizer{};
   Regularizer activity_regularizer{};
   Constraint embeddings_constraint{};
-  bool mask_zero = false;  ///< Whether index 0 is padding, which later layers then skip.
+  bool mask_zero = false;                   ///< Whether index 0 is padding, which later layers then skip.
   std::optional<std::int64_t> lora_rank{};  ///< See `Layer::enable_lora`.
   std::optional<double> lora_alpha{};
   Shape input_shape{};

@@ -18,7 +18,7 @@ class CategoryEncoding : public Layer {
 
 struct DiscretizationOptions {
   std::optional<std::vector<double>> bin_boundaries{};  ///< Ascending. Each belongs to the bin above it.
-  std::optional<std::int64_t> num_bins{};  ///< For `adapt`.
+  std::optional<std::int64_t> num_bins{};               ///< For `adapt`.
   /// "int" for the indices, "one_hot", or over the last axis "multi_hot" or "count".
   std::string output_mode = "int";
   Shape input_shape{};
@@ -36,7 +36,7 @@ class Discretization : public Layer {
 
 struct IntegerLookupOptions {
   std::optional<std::int64_t> max_tokens{};  ///< With the mask's and those for unknown numbers.
-  std::int64_t num_oov_indices = 1;          ///< Unknown numbers share these by their remainder. With 0 they are errors.
+  std::int64_t num_oov_indices = 1;  ///< Unknown numbers share these by their remainder. With 0 they are errors.
   std::optional<std::int64_t> mask_token{};  ///< Gets the index 0, and marks nothing in a vector.
   std::int64_t oov_token = -1;
   std::optional<std::vector<std::int64_t>> vocabulary{};

@@ -6,7 +6,7 @@ namespace kerata {
 
 struct GlobalPoolingOptions {
   std::string data_format = "channels_last";  ///< Or "channels_first".
-  bool keepdims = false;  ///< Keeps the pooled axes, with size 1.
+  bool keepdims = false;                      ///< Keeps the pooled axes, with size 1.
   Shape input_shape{};
   std::string name{};
 };

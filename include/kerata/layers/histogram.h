@@ -5,7 +5,7 @@
 namespace kerata {
 
 struct AutoContrastOptions {
-  FactorRange value_range{0, 255};  ///< Of the pixels.
+  FactorRange value_range{0, 255};            ///< Of the pixels.
   std::string data_format = "channels_last";  ///< Or "channels_first".
   Shape input_shape{};
   std::string name{};

@@ -38,7 +38,8 @@ class MultiHeadAttention : public Layer {
 /// The same, where groups of the query's heads share a head of keys and values, so that a `KeyValueCache` is smaller.
 class GroupedQueryAttention : public Layer {
  public:
-  GroupedQueryAttention(std::int64_t head_dim, std::int64_t num_query_heads, std::int64_t num_key_value_heads, const MultiHeadAttentionOptions& options = {});
+  GroupedQueryAttention(std::int64_t head_dim, std::int64_t num_query_heads, std::int64_t num_key_value_heads,
+                        const MultiHeadAttentionOptions& options = {});
 };
 
 }  // namespace kerata

@@ -8,8 +8,8 @@ namespace kerata {
 /// `Size` is a number in one dimension, a `Size2D` in two and a `Size3D` in three.
 template <class Size>
 struct PoolingOptions {
-  std::optional<Size> strides{};  ///< By default the pool's size.
-  std::string padding = "valid";  ///< "valid" or "same".
+  std::optional<Size> strides{};              ///< By default the pool's size.
+  std::string padding = "valid";              ///< "valid" or "same".
   std::string data_format = "channels_last";  ///< Or "channels_first".
   Shape input_shape{};
   std::string name{};

@@ -22,10 +22,10 @@ class RandomGaussianBlur : public Layer {
 };
 
 struct RandomErasingOptions {
-  FactorRange factor = 1;  ///< The probability that an image is changed.
-  FactorRange scale{0.02, 0.33};  ///< The share of the area.
+  FactorRange factor = 1;                           ///< The probability that an image is changed.
+  FactorRange scale{0.02, 0.33};                    ///< The share of the area.
   std::optional<std::vector<double>> fill_value{};  ///< One number, or one for each channel. By default noise.
-  FactorRange value_range{0, 255};  ///< Of the pixels.
+  FactorRange value_range{0, 255};                  ///< Of the pixels.
   std::optional<std::int64_t> seed{};
   std::string data_format = "channels_last";  ///< Or "channels_first".
   Shape input_shape{};

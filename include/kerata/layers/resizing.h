@@ -35,8 +35,8 @@ class CenterCrop : public Layer {
 
 using RandomCropOptions = RandomImageOptions;
 
-/// In training, cuts out a part whose place is drawn once for the batch. Otherwise it resizes the largest middle part of
-/// that aspect.
+/// In training, cuts out a part whose place is drawn once for the batch. Otherwise it resizes the largest middle part
+/// of that aspect.
 class RandomCrop : public Layer {
  public:
   RandomCrop(std::int64_t height, std::int64_t width, const RandomCropOptions& options = {});

@@ -5,8 +5,8 @@
 namespace kerata {
 
 /// One step of a recurrent layer. To write one, derive from this, and give `make_layer`'s result to `RNN`. Its `build`
-/// gets the shape of one step's input. Its `call` gets that input and then the states, and gives the output and then the
-/// new states.
+/// gets the shape of one step's input. Its `call` gets that input and then the states, and gives the output and then
+/// the new states.
 class RNNCell : public LayerImpl {
  public:
   /// Without the batch's axis. They start as zeros.

@@ -8,7 +8,7 @@ namespace kerata {
 template <class Size>
 struct SeparableConvOptions {
   Size strides = 1;
-  std::string padding = "valid";  ///< "valid" or "same".
+  std::string padding = "valid";              ///< "valid" or "same".
   std::string data_format = "channels_last";  ///< Or "channels_first".
   Size dilation_rate = 1;
   std::int64_t depth_multiplier = 1;  ///< The number of depthwise filters for each input channel.

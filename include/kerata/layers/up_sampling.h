@@ -14,7 +14,7 @@ class UpSampling1D : public Layer {
 
 struct UpSampling2DOptions {
   std::string data_format = "channels_last";  ///< Or "channels_first".
-  std::string interpolation = "nearest";  ///< Or "bilinear", "bicubic", "lanczos3" or "lanczos5".
+  std::string interpolation = "nearest";      ///< Or "bilinear", "bicubic", "lanczos3" or "lanczos5".
   Shape input_shape{};
   std::string name{};
 };

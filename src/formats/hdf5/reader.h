@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "formats/hdf5/sandbox.h"
-#include "kerata/array.h"
 #include "formats/weight_store.h"
+#include "kerata/array.h"
 
 namespace kerata::formats {
 

@@ -102,8 +102,8 @@ class PReLULayer : public UnaryLayer {
   void build(const Shape& input) override {
     const Shape shape = shape_of_alpha(input);
     if (!shape.is_known()) reject("expected a known size on each axis that is not in shared_axes, found {}", input);
-    alpha_ = add_weight("alpha", shape,
-                        {options_.alpha_initializer, options_.alpha_regularizer, options_.alpha_constraint});
+    alpha_ =
+        add_weight("alpha", shape, {options_.alpha_initializer, options_.alpha_regularizer, options_.alpha_constraint});
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
@@ -119,7 +119,8 @@ class PReLULayer : public UnaryLayer {
   Shape shape_of_alpha(Shape input) const {
     expect_rank_at_least(input, 2);
     for (const int axis : options_.shared_axes) {
-      if (axis < 1 || axis >= input.rank()) reject("shared_axes must be from 1 to {}, found {}", input.rank() - 1, axis);
+      if (axis < 1 || axis >= input.rank())
+        reject("shared_axes must be from 1 to {}, found {}", input.rank() - 1, axis);
       input[axis] = 1;
     }
     return input.slice(1);

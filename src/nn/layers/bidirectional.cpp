@@ -84,7 +84,8 @@ class BidirectionalLayer : public LayerImpl {
  private:
   static SequenceLayer& recurrent(const Layer& layer) {
     auto* impl = dynamic_cast<SequenceLayer*>(&layer.impl());
-    if (impl == nullptr || impl->is_cell()) reject("expected a recurrent layer, such as a SimpleRNN, an LSTM or a GRU, found the layer {}", layer.name());
+    if (impl == nullptr || impl->is_cell())
+      reject("expected a recurrent layer, such as a SimpleRNN, an LSTM or a GRU, found the layer {}", layer.name());
     return *impl;
   }
 

@@ -16,7 +16,8 @@ Tensor CategoryOutput::encode(const Tensor& indices, std::int64_t count) const {
   if (gives_indices()) return indices;
   const Tensor marks = cast(expand_dims(indices, -1) == arange(count), DType::Float32);
   if (mode == "one_hot") return indices.rank() > 1 && indices.shape()[-1] == 1 ? squeeze(marks, -2) : marks;
-  if (indices.rank() != 2) reject("the output_mode '{}' needs an input of (batch, values), found {}", mode, indices.shape());
+  if (indices.rank() != 2)
+    reject("the output_mode '{}' needs an input of (batch, values), found {}", mode, indices.shape());
   return mode == "count" ? sum(marks, 1) : max(marks, 1);
 }
 

@@ -1,8 +1,8 @@
 #include "nn/layers/computations.h"
+#include <algorithm>
 #include <map>
 #include "core/format.h"
 #include "nn/names.h"
-#include <algorithm>
 
 namespace kerata {
 namespace {
@@ -41,7 +41,8 @@ Initializer drawn_as_matrix(const Initializer& given, std::int64_t rows) {
   });
 }
 
-std::vector<std::pair<std::string, Layer>> listed_layers(const std::string& attribute, const std::vector<Layer>& layers) {
+std::vector<std::pair<std::string, Layer>> listed_layers(const std::string& attribute,
+                                                         const std::vector<Layer>& layers) {
   std::vector<std::pair<std::string, Layer>> named;
   std::map<std::string, int> counts;
   for (const Layer& layer : layers) {

@@ -16,7 +16,8 @@ Initializer derived_initializer(std::function<Array(const Shape& shape, std::uin
 Initializer drawn_as_matrix(const Initializer& given, std::int64_t rows);
 
 // The layers of a list that Keras saves under `attribute`, each by its class and its place among those of that class.
-std::vector<std::pair<std::string, Layer>> listed_layers(const std::string& attribute, const std::vector<Layer>& layers);
+std::vector<std::pair<std::string, Layer>> listed_layers(const std::string& attribute,
+                                                         const std::vector<Layer>& layers);
 
 // For an LSTM's bias: ones for the forget gate, and `given` for the others.
 Initializer with_unit_forget_bias(const Initializer& given);

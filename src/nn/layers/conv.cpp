@@ -10,11 +10,13 @@ namespace {
 template <int Rank>
 class ConvLayer : public ConvolutionLayer {
  public:
-  explicit ConvLayer(std::int64_t filters = 0, SizeOfRank<Rank> kernel_size = 0, const ConvLayerOptions<SizeOfRank<Rank>>& options = {})
+  explicit ConvLayer(std::int64_t filters = 0, SizeOfRank<Rank> kernel_size = 0,
+                     const ConvLayerOptions<SizeOfRank<Rank>>& options = {})
       : ConvolutionLayer(Rank, kernel_size, options),
         filters_(filters),
         groups_(options.groups),
-        kernel_options_{options.kernel_initializer, options.kernel_regularizer, options.kernel_constraint}, kernel_(options.lora_rank, options.lora_alpha) {}
+        kernel_options_{options.kernel_initializer, options.kernel_regularizer, options.kernel_constraint},
+        kernel_(options.lora_rank, options.lora_alpha) {}
 
   void describe_options(Fields& fields) override {
     fields("filters", filters_);
@@ -44,7 +46,9 @@ class ConvLayer : public ConvolutionLayer {
 
   void finish_build() override { kernel_.build(*this, plain_kernel_); }
 
-  Tensor convolve(const Tensor& x, const ConvOptions& options) const override { return conv(x, kernel_.value(), options); }
+  Tensor convolve(const Tensor& x, const ConvOptions& options) const override {
+    return conv(x, kernel_.value(), options);
+  }
 
   bool allows_causal_padding() const override { return Rank == 1; }
 

@@ -15,8 +15,12 @@ class ConvLSTMLayer : public SequenceLayer {
   using Options = ConvLSTMOptions<SizeOfRank<Rank>>;
 
   explicit ConvLSTMLayer(std::int64_t filters = 0, SizeOfRank<Rank> kernel_size = 0, const Options& options = {})
-      : SequenceLayer(options), filters_(filters), options_(options),
-        window_{Rank, kernel_size, options.strides, options.padding, options.dilation_rate, ChannelLayout(options.data_format)} {}
+      : SequenceLayer(options), filters_(filters), options_(options), window_{Rank,
+                                                                              kernel_size,
+                                                                              options.strides,
+                                                                              options.padding,
+                                                                              options.dilation_rate,
+                                                                              ChannelLayout(options.data_format)} {}
 
   void describe_options(Fields& fields) override {
     fields("filters", filters_);
@@ -62,7 +66,8 @@ class ConvLSTMLayer : public SequenceLayer {
     const ConvOptions sliding{window_.strides, window_.padding_mode(), window_.dilation_rate, window_.layout.format()};
     const ConvOptions in_place{.padding = Padding::Same, .data_format = window_.layout.format()};
     const auto one_step = [&](const Tensor& input, const Tensors& before) -> Tensors {
-      Tensor sums = convolve(input, kernel_, input_factors, sliding) + convolve(before[0], recurrent_kernel_, state_factors, in_place);
+      Tensor sums = convolve(input, kernel_, input_factors, sliding) +
+                    convolve(before[0], recurrent_kernel_, state_factors, in_place);
       if (bias_.defined()) sums = window_.layout.from_last(window_.layout.to_last(sums) + bias_);
       const Tensors gates = split(sums, kGates, window_.layout.channel_axis());
       const auto& gate = options_.recurrent_activation;
@@ -79,7 +84,8 @@ class ConvLSTMLayer : public SequenceLayer {
   void build_step(const Shape& step) override {
     window_.layout.expect_spatial_rank(step, Rank);
     step_shape_ = step.slice(1);
-    if (std::ranges::count(step_shape_, kAnySize) > 0) reject("the size of each step must be known, found {}", step_shape_);
+    if (std::ranges::count(step_shape_, kAnySize) > 0)
+      reject("the size of each step must be known, found {}", step_shape_);
     window_.expect_fits(step);
     const Shape span = window_.span(), strides(window_.strides.resolve(Rank, "strides"));
     Shape state = step.with(window_.layout.channel_axis(), filters_);
@@ -90,11 +96,16 @@ class ConvLSTMLayer : public SequenceLayer {
     state_shape_ = state.slice(1);
 
     const auto shape_for = [&](std::int64_t channels) { return window_.shape() + Shape{channels, kGates * filters_}; };
-    kernel_ = add_weight("cell/kernel", shape_for(window_.layout.known_channels(step)), {options_.kernel_initializer, options_.kernel_regularizer, options_.kernel_constraint});
-    recurrent_kernel_ = add_weight("cell/recurrent_kernel", shape_for(filters_), {options_.recurrent_initializer, options_.recurrent_regularizer, options_.recurrent_constraint});
+    kernel_ = add_weight("cell/kernel", shape_for(window_.layout.known_channels(step)),
+                         {options_.kernel_initializer, options_.kernel_regularizer, options_.kernel_constraint});
+    recurrent_kernel_ =
+        add_weight("cell/recurrent_kernel", shape_for(filters_),
+                   {options_.recurrent_initializer, options_.recurrent_regularizer, options_.recurrent_constraint});
     if (!options_.use_bias) return;
     const Initializer& given = options_.bias_initializer;
-    bias_ = add_weight("cell/bias", {kGates * filters_}, {options_.unit_forget_bias ? with_unit_forget_bias(given) : given, options_.bias_regularizer, options_.bias_constraint});
+    bias_ = add_weight("cell/bias", {kGates * filters_},
+                       {options_.unit_forget_bias ? with_unit_forget_bias(given) : given, options_.bias_regularizer,
+                        options_.bias_constraint});
   }
 
   // A factor for each gate, or none.
@@ -124,10 +135,13 @@ const Registration<ConvLSTMLayer<3>> conv_lstm3d_registration{"ConvLSTM3D"};
 
 }  // namespace
 
-ConvLSTM1D::ConvLSTM1D(std::int64_t filters, std::int64_t kernel_size, const ConvLSTM1DOptions& options) : Layer(std::make_shared<ConvLSTMLayer<1>>(filters, kernel_size, options), options) {}
+ConvLSTM1D::ConvLSTM1D(std::int64_t filters, std::int64_t kernel_size, const ConvLSTM1DOptions& options)
+    : Layer(std::make_shared<ConvLSTMLayer<1>>(filters, kernel_size, options), options) {}
 
-ConvLSTM2D::ConvLSTM2D(std::int64_t filters, Size2D kernel_size, const ConvLSTM2DOptions& options) : Layer(std::make_shared<ConvLSTMLayer<2>>(filters, kernel_size, options), options) {}
+ConvLSTM2D::ConvLSTM2D(std::int64_t filters, Size2D kernel_size, const ConvLSTM2DOptions& options)
+    : Layer(std::make_shared<ConvLSTMLayer<2>>(filters, kernel_size, options), options) {}
 
-ConvLSTM3D::ConvLSTM3D(std::int64_t filters, Size3D kernel_size, const ConvLSTM3DOptions& options) : Layer(std::make_shared<ConvLSTMLayer<3>>(filters, kernel_size, options), options) {}
+ConvLSTM3D::ConvLSTM3D(std::int64_t filters, Size3D kernel_size, const ConvLSTM3DOptions& options)
+    : Layer(std::make_shared<ConvLSTMLayer<3>>(filters, kernel_size, options), options) {}
 
 }  // namespace kerata

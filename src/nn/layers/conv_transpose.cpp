@@ -10,7 +10,7 @@ template <int Rank>
 class ConvTransposeLayer : public ConvolutionLayer {
  public:
   explicit ConvTransposeLayer(std::int64_t filters = 0, SizeOfRank<Rank> kernel_size = 0,
- const ConvTransposeLayerOptions<SizeOfRank<Rank>>& options = {})
+                              const ConvTransposeLayerOptions<SizeOfRank<Rank>>& options = {})
       : ConvolutionLayer(Rank, kernel_size, options),
         filters_(filters),
         kernel_options_{options.kernel_initializer, options.kernel_regularizer, options.kernel_constraint} {

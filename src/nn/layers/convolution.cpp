@@ -43,7 +43,8 @@ void ConvolutionLayer::build(const Shape& input) {
 }
 
 Tensor ConvolutionLayer::call(const Tensor& x, Call& call) const {
-  if (call.cache() != nullptr && window_.padding == "causal") reject("a KeyValueCache keeps no steps for a causal convolution");
+  if (call.cache() != nullptr && window_.padding == "causal")
+    reject("a KeyValueCache keeps no steps for a causal convolution");
   const ChannelLayout& layout = window_.layout;
   layout.expect_spatial_rank(x.shape(), window_.rank);
   layout.expect_channels(x.shape(), channels_);

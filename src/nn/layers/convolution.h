@@ -15,8 +15,12 @@ class ConvolutionLayer : public UnaryLayer {
  protected:
   template <class Options>
   ConvolutionLayer(int rank, const SpatialSizes& kernel_size, const Options& options)
-      : window_{rank, kernel_size, options.strides, options.padding, options.dilation_rate,
- ChannelLayout(options.data_format)},
+      : window_{rank,
+                kernel_size,
+                options.strides,
+                options.padding,
+                options.dilation_rate,
+                ChannelLayout(options.data_format)},
         activation_(options.activation),
         use_bias_(options.use_bias),
         bias_options_{options.bias_initializer, options.bias_regularizer, options.bias_constraint} {}
@@ -33,7 +37,8 @@ class ConvolutionLayer : public UnaryLayer {
   const SlidingWindow& window() const { return window_; }
   // Strides together with dilation, which Keras allows only in depthwise and separable convolutions.
   void refuse_strided_dilation() const;
-  // Keras 2 writes a plain convolution's options for the depthwise and separable convolutions too, which never use them.
+  // Keras 2 writes a plain convolution's options for the depthwise and separable convolutions too, which never use
+  // them.
   static void ignore_plain_kernel(Fields& fields);
 
  private:

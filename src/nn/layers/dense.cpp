@@ -10,7 +10,8 @@ namespace {
 class DenseLayer : public UnaryLayer {
  public:
   DenseLayer() = default;
-  DenseLayer(std::int64_t units, DenseOptions options) : units_(units), options_(std::move(options)), kernel_(options_.lora_rank, options_.lora_alpha) {}
+  DenseLayer(std::int64_t units, DenseOptions options)
+      : units_(units), options_(std::move(options)), kernel_(options_.lora_rank, options_.lora_alpha) {}
 
   void describe_options(Fields& fields) override {
     fields("units", units_);
@@ -26,13 +27,14 @@ class DenseLayer : public UnaryLayer {
   }
 
   void check() const override {
-expect_size("units", units_);
-kernel_.check();
-}
+    expect_size("units", units_);
+    kernel_.check();
+  }
 
   void build(const Shape& input) override {
-    const Weight kernel = add_weight("kernel", {known_last_axis(input), units_},
-                         {options_.kernel_initializer, options_.kernel_regularizer, options_.kernel_constraint});
+    const Weight kernel =
+        add_weight("kernel", {known_last_axis(input), units_},
+                   {options_.kernel_initializer, options_.kernel_regularizer, options_.kernel_constraint});
     if (options_.use_bias) {
       bias_ = add_weight("bias", {units_},
                          {options_.bias_initializer, options_.bias_regularizer, options_.bias_constraint});

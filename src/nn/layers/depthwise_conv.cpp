@@ -9,7 +9,8 @@ namespace {
 template <int Rank>
 class DepthwiseConvLayer : public ConvolutionLayer {
  public:
-  explicit DepthwiseConvLayer(SizeOfRank<Rank> kernel_size = 0, const DepthwiseConvOptions<SizeOfRank<Rank>>& options = {})
+  explicit DepthwiseConvLayer(SizeOfRank<Rank> kernel_size = 0,
+                              const DepthwiseConvOptions<SizeOfRank<Rank>>& options = {})
       : ConvolutionLayer(Rank, kernel_size, options),
         depth_multiplier_(options.depth_multiplier),
         kernel_options_{options.depthwise_initializer, options.depthwise_regularizer, options.depthwise_constraint} {}

@@ -10,7 +10,8 @@ namespace {
 
 class CategoryEncodingLayer : public UnaryLayer {
  public:
-  explicit CategoryEncodingLayer(std::int64_t num_tokens = 0, const CategoryEncodingOptions& options = {}) : count_(num_tokens), output_{options.output_mode} {}
+  explicit CategoryEncodingLayer(std::int64_t num_tokens = 0, const CategoryEncodingOptions& options = {})
+      : count_(num_tokens), output_{options.output_mode} {}
 
   void describe_options(Fields& fields) override {
     fields("num_tokens", count_);
@@ -32,7 +33,8 @@ class CategoryEncodingLayer : public UnaryLayer {
 
 class DiscretizationLayer : public UnaryLayer {
  public:
-  explicit DiscretizationLayer(const DiscretizationOptions& options = {}) : boundaries_(options.bin_boundaries), bins_(options.num_bins), output_{options.output_mode} {}
+  explicit DiscretizationLayer(const DiscretizationOptions& options = {})
+      : boundaries_(options.bin_boundaries), bins_(options.num_bins), output_{options.output_mode} {}
 
   void describe_options(Fields& fields) override {
     describe_numbers(fields, "bin_boundaries", boundaries_);
@@ -55,18 +57,21 @@ class DiscretizationLayer : public UnaryLayer {
   Tensor call(const Tensor& x, Call& /*call*/) const override {
     const std::vector<double>& ends = boundaries_.value();
     const Tensor boundaries = Array({std::ssize(ends)}, std::vector<float>(ends.begin(), ends.end()));
-    return output_.encode(ends.empty() ? zeros(x.shape(), DType::Int32) : digitize(x, boundaries), std::ssize(ends) + 1);
+    return output_.encode(ends.empty() ? zeros(x.shape(), DType::Int32) : digitize(x, boundaries),
+                          std::ssize(ends) + 1);
   }
 
   void adapt(std::vector<float> values) {
     if (!bins_) reject("adapt needs num_bins");
-    if (values.empty() || !std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) reject("adapt needs values, all of them finite");
+    if (values.empty() || !std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
+      reject("adapt needs values, all of them finite");
     std::ranges::sort(values);
     std::vector<double>& ends = boundaries_.emplace();
     for (std::int64_t bin = 1; bin < *bins_; ++bin) {
       const double place = std::max(static_cast<double>(bin * std::ssize(values)) / *bins_ - 1, 0.0);
       const auto before = static_cast<std::size_t>(place);
-      ends.push_back(std::lerp(double{values[before]}, values[std::min(before + 1, values.size() - 1)], place - before));
+      ends.push_back(
+          std::lerp(double{values[before]}, values[std::min(before + 1, values.size() - 1)], place - before));
     }
   }
 
@@ -81,9 +86,11 @@ const Registration<DiscretizationLayer> discretization_registration{"Discretizat
 
 }  // namespace
 
-CategoryEncoding::CategoryEncoding(std::int64_t num_tokens, const CategoryEncodingOptions& options) : Layer(std::make_shared<CategoryEncodingLayer>(num_tokens, options), options) {}
+CategoryEncoding::CategoryEncoding(std::int64_t num_tokens, const CategoryEncodingOptions& options)
+    : Layer(std::make_shared<CategoryEncodingLayer>(num_tokens, options), options) {}
 
-Discretization::Discretization(const DiscretizationOptions& options) : Layer(std::make_shared<DiscretizationLayer>(options), options) {}
+Discretization::Discretization(const DiscretizationOptions& options)
+    : Layer(std::make_shared<DiscretizationLayer>(options), options) {}
 
 void Discretization::adapt(const Array& values) const {
   with_context(name(), [&] {

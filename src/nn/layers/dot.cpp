@@ -32,8 +32,8 @@ class DotLayer : public LayerImpl {
              axes_.back(), inputs[0].shape(), inputs[1].shape());
     }
     const Shape of_a = a.shape().slice(1, a.rank() - 1), of_b = b.shape().slice(1, b.rank() - 1);
-    const Tensor products =
-        einsum("bik,bjk->bij", {reshape(a, {rows, of_a.elements(), length}), reshape(b, {rows, of_b.elements(), length})});
+    const Tensor products = einsum(
+        "bik,bjk->bij", {reshape(a, {rows, of_a.elements(), length}), reshape(b, {rows, of_b.elements(), length})});
     return {reshape(products, Shape{rows} + (of_a.rank() + of_b.rank() == 0 ? Shape{1} : of_a + of_b))};
   }
 

@@ -2,10 +2,10 @@
 
 #include "nn/layers/checks.h"
 #include "nn/layers/shared_fields.h"
-#include "tensor/index_checks.h"
-#include "tensor/ops/gathers.h"
 #include "nn/lora.h"
 #include "nn/ranges.h"
+#include "tensor/index_checks.h"
+#include "tensor/ops/gathers.h"
 
 namespace kerata {
 namespace {
@@ -16,7 +16,8 @@ class EmbeddingLayer : public UnaryLayer {
       : input_dim_(input_dim),
         output_dim_(output_dim),
         mask_zero_(options.mask_zero),
-        table_options_{options.embeddings_initializer, options.embeddings_regularizer, options.embeddings_constraint}, table_(options.lora_rank, options.lora_alpha) {}
+        table_options_{options.embeddings_initializer, options.embeddings_regularizer, options.embeddings_constraint},
+        table_(options.lora_rank, options.lora_alpha) {}
 
   void describe_options(Fields& fields) override {
     fields("input_dim", input_dim_);
@@ -62,10 +63,15 @@ class EmbeddingLayer : public UnaryLayer {
 
 class ReversibleEmbeddingLayer : public EmbeddingLayer {
  public:
-  explicit ReversibleEmbeddingLayer(std::int64_t input_dim = 0, std::int64_t output_dim = 0, const ReversibleEmbeddingOptions& options = {})
-      : EmbeddingLayer(input_dim, output_dim, {.embeddings_initializer = options.embeddings_initializer,
-          .embeddings_regularizer = options.embeddings_regularizer, .embeddings_constraint = options.embeddings_constraint, .mask_zero = options.mask_zero}),
-        tie_weights_(options.tie_weights), soft_cap_(options.logit_soft_cap) {}
+  explicit ReversibleEmbeddingLayer(std::int64_t input_dim = 0, std::int64_t output_dim = 0,
+                                    const ReversibleEmbeddingOptions& options = {})
+      : EmbeddingLayer(input_dim, output_dim,
+                       {.embeddings_initializer = options.embeddings_initializer,
+                        .embeddings_regularizer = options.embeddings_regularizer,
+                        .embeddings_constraint = options.embeddings_constraint,
+                        .mask_zero = options.mask_zero}),
+        tie_weights_(options.tie_weights),
+        soft_cap_(options.logit_soft_cap) {}
 
   void describe_options(Fields& fields) override {
     EmbeddingLayer::describe_options(fields);
@@ -109,7 +115,8 @@ const Registration<EmbeddingLayer> embedding_registration{"Embedding"};
 Embedding::Embedding(std::int64_t input_dim, std::int64_t output_dim, const EmbeddingOptions& options)
     : Layer(std::make_shared<EmbeddingLayer>(input_dim, output_dim, options), options) {}
 
-ReversibleEmbedding::ReversibleEmbedding(std::int64_t input_dim, std::int64_t output_dim, const ReversibleEmbeddingOptions& options) : Layer(std::make_shared<ReversibleEmbeddingLayer>(input_dim, output_dim, options), options) {}
-
+ReversibleEmbedding::ReversibleEmbedding(std::int64_t input_dim, std::int64_t output_dim,
+                                         const ReversibleEmbeddingOptions& options)
+    : Layer(std::make_shared<ReversibleEmbeddingLayer>(input_dim, output_dim, options), options) {}
 
 }  // namespace kerata

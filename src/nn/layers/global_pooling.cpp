@@ -60,9 +60,12 @@ class GlobalAveragePoolingLayer : public GlobalPoolingLayer {
 const Registration<GlobalMaxPoolingLayer<1>> global_max1d_registration{"GlobalMaxPooling1D", "GlobalMaxPool1D"};
 const Registration<GlobalMaxPoolingLayer<2>> global_max2d_registration{"GlobalMaxPooling2D", "GlobalMaxPool2D"};
 const Registration<GlobalMaxPoolingLayer<3>> global_max3d_registration{"GlobalMaxPooling3D", "GlobalMaxPool3D"};
-const Registration<GlobalAveragePoolingLayer<1>> global_average1d_registration{"GlobalAveragePooling1D", "GlobalAvgPool1D"};
-const Registration<GlobalAveragePoolingLayer<2>> global_average2d_registration{"GlobalAveragePooling2D", "GlobalAvgPool2D"};
-const Registration<GlobalAveragePoolingLayer<3>> global_average3d_registration{"GlobalAveragePooling3D", "GlobalAvgPool3D"};
+const Registration<GlobalAveragePoolingLayer<1>> global_average1d_registration{"GlobalAveragePooling1D",
+                                                                               "GlobalAvgPool1D"};
+const Registration<GlobalAveragePoolingLayer<2>> global_average2d_registration{"GlobalAveragePooling2D",
+                                                                               "GlobalAvgPool2D"};
+const Registration<GlobalAveragePoolingLayer<3>> global_average3d_registration{"GlobalAveragePooling3D",
+                                                                               "GlobalAvgPool3D"};
 
 }  // namespace
 

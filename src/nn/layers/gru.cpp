@@ -35,7 +35,7 @@ const Registration<GRULayer> gru_registration{"GRU"};
 
 GRU::GRU(std::int64_t units, const GRUOptions& options) : Layer(std::make_shared<GRULayer>(units, options), options) {}
 
-GRUCell::GRUCell(std::int64_t units, const GRUOptions& options) : Layer(std::make_shared<CellOf<GRULayer, GRUOptions>>(units, options), options) {}
-
+GRUCell::GRUCell(std::int64_t units, const GRUOptions& options)
+    : Layer(std::make_shared<CellOf<GRULayer, GRUOptions>>(units, options), options) {}
 
 }  // namespace kerata

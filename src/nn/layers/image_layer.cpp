@@ -15,7 +15,8 @@ void ImageLayer::describe_options(Fields& fields) {
 
 void ImageLayer::check() const {
   layout_.check();
-  if (!(value_range_.lower < value_range_.upper)) reject("value_range must have two different ends, found {} twice", value_range_.lower);
+  if (!(value_range_.lower < value_range_.upper))
+    reject("value_range must have two different ends, found {} twice", value_range_.lower);
   check_own();
 }
 
@@ -42,7 +43,8 @@ void FactorLayer::check_own() const { expect_within("factor", factor(), bounds_)
 FactorRange FactorLayer::factor() const { return starting_at(bounds_.lower, factor_); }
 
 FactorRange starting_at(double least, const FactorRange& range) {
-  return range.lower == -range.upper && range.lower < least && least <= range.upper ? FactorRange(least, range.upper) : range;
+  return range.lower == -range.upper && range.lower < least && least <= range.upper ? FactorRange(least, range.upper)
+                                                                                    : range;
 }
 
 void describe_range(Fields& fields, std::string_view key, FactorRange& range, double least) {

@@ -11,7 +11,9 @@ class ImageDraws {
   ImageDraws(Call& call, std::int64_t rows, std::optional<std::int64_t> seed) : call_(call), rows_(rows), seed_(seed) {}
 
   // One for each image, in the shape (rows, 1, 1, 1).
-  Tensor each(const FactorRange& range = {0, 1}) const { return within(range, call_.uniform({rows_, 1, 1, 1}, {.seed = seed_})); }
+  Tensor each(const FactorRange& range = {0, 1}) const {
+    return within(range, call_.uniform({rows_, 1, 1, 1}, {.seed = seed_}));
+  }
   // Whether each image is chosen, with a probability that is drawn too.
   Tensor chosen(const FactorRange& probability) const {
     const Tensor limit = each(probability);
@@ -20,12 +22,16 @@ class ImageDraws {
   // -1 or 1 for each image.
   Tensor signs() const { return where(each() > 0.5, -1.0, 1.0); }
   // The same for the whole batch.
-  Tensor shared(const FactorRange& range, const Shape& shape = {}) const { return within(range, call_.uniform(shape, {.seed = seed_, .per_row = false})); }
+  Tensor shared(const FactorRange& range, const Shape& shape = {}) const {
+    return within(range, call_.uniform(shape, {.seed = seed_, .per_row = false}));
+  }
   Tensor normal(const Shape& shape) const { return call_.normal(shape, {.seed = seed_}); }
   Call& call() const { return call_; }
 
  private:
-  static Tensor within(const FactorRange& range, const Tensor& share) { return share * (range.upper - range.lower) + range.lower; }
+  static Tensor within(const FactorRange& range, const Tensor& share) {
+    return share * (range.upper - range.lower) + range.lower;
+  }
 
   Call& call_;
   std::int64_t rows_;
@@ -71,7 +77,8 @@ class ImageLayer : public UnaryLayer {
 class FactorLayer : public ImageLayer {
  protected:
   template <class Options>
-  FactorLayer(const FactorRange& factor, const Options& options, double least = 0, double most = 1) : ImageLayer(options), factor_(factor), bounds_(least, most) {}
+  FactorLayer(const FactorRange& factor, const Options& options, double least = 0, double most = 1)
+      : ImageLayer(options), factor_(factor), bounds_(least, most) {}
 
   void describe_own(Fields& fields) override;
   void check_own() const override;

@@ -19,7 +19,8 @@ Tensor int32_vector(std::vector<std::int32_t> values) {
 
 class IntegerLookupLayer : public UnaryLayer {
  public:
-  explicit IntegerLookupLayer(IntegerLookupOptions options = {}) : options_(std::move(options)), output_{options_.output_mode} {}
+  explicit IntegerLookupLayer(IntegerLookupOptions options = {})
+      : options_(std::move(options)), output_{options_.output_mode} {}
 
   void describe_options(Fields& fields) override {
     fields("max_tokens", options_.max_tokens);
@@ -32,7 +33,8 @@ class IntegerLookupLayer : public UnaryLayer {
     output_.describe(fields);
     fields.fixed("oov_method", "floormod");
     for (const char* key : {"idf_weights", "salt"}) fields.fixed(key, {});
-    for (const char* key : {"vocabulary_dtype", "vocabulary_size", "has_input_vocabulary", "dtype"}) fields.ignored(key);
+    for (const char* key : {"vocabulary_dtype", "vocabulary_size", "has_input_vocabulary", "dtype"})
+      fields.ignored(key);
   }
 
   void check() const override {
@@ -47,22 +49,26 @@ class IntegerLookupLayer : public UnaryLayer {
     if (!options_.vocabulary) reject("it has no vocabulary; give it one, or call adapt first");
     tokens_ = special_tokens();
     const std::vector<std::int64_t>& given = *options_.vocabulary;
-    const bool lists_special = given.size() >= tokens_.size() && std::equal(tokens_.begin(), tokens_.end(), given.begin());
+    const bool lists_special =
+        given.size() >= tokens_.size() && std::equal(tokens_.begin(), tokens_.end(), given.begin());
     places_.clear();
     for (const std::int64_t token : std::span(given).subspan(lists_special ? tokens_.size() : 0)) {
       if (!std::in_range<std::int32_t>(token)) reject("the vocabulary has {}, which does not fit 32 bits", token);
-      if (token == options_.mask_token || !places_.try_emplace(token, tokens_.size()).second) reject("the vocabulary has {} twice, or as the mask too", token);
+      if (token == options_.mask_token || !places_.try_emplace(token, tokens_.size()).second)
+        reject("the vocabulary has {} twice, or as the mask too", token);
       tokens_.push_back(token);
     }
     if (places_.empty()) reject("the vocabulary is empty");
-    if (std::ssize(tokens_) > options_.max_tokens.value_or(INT64_MAX)) reject("the vocabulary's {} tokens are more than max_tokens", tokens_.size());
+    if (std::ssize(tokens_) > options_.max_tokens.value_or(INT64_MAX))
+      reject("the vocabulary's {} tokens are more than max_tokens", tokens_.size());
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
     const Tensor numbers = cast(x, DType::Int32);
     const std::int64_t size = std::ssize(tokens_);
     if (options_.invert) {
-      const Tensor found = tensor::take_clamped(int32_vector({tokens_.begin(), tokens_.end()}), clip(numbers, 0, size - 1));
+      const Tensor found =
+          tensor::take_clamped(int32_vector({tokens_.begin(), tokens_.end()}), clip(numbers, 0, size - 1));
       return where((numbers >= 0) & (numbers < size), found, options_.oov_token);
     }
     return output_.encode(indices_of(numbers), options_.pad_to_max_tokens ? options_.max_tokens.value() : size);
@@ -74,7 +80,8 @@ class IntegerLookupLayer : public UnaryLayer {
     const Array numbers = values.astype(DType::Int32);
     std::map<std::int64_t, std::int64_t> counts;
     for (const std::int32_t number : numbers.values<std::int32_t>()) ++counts[number];
-    for (const std::int64_t special : {options_.oov_token, options_.mask_token.value_or(options_.oov_token)}) counts.erase(special);
+    for (const std::int64_t special : {options_.oov_token, options_.mask_token.value_or(options_.oov_token)})
+      counts.erase(special);
     std::vector<std::int64_t>& tokens = options_.vocabulary.emplace();
     for (const auto& [token, count] : counts) tokens.push_back(token);
     std::ranges::sort(tokens, std::greater(), [&](std::int64_t token) { return std::pair(counts.at(token), token); });
@@ -99,13 +106,17 @@ class IntegerLookupLayer : public UnaryLayer {
     }
     const Tensor known = int32_vector(sorted);
     const Tensor nearest = minimum(searchsorted(known, numbers), std::ssize(sorted) - 1);
-    Tensor is_known = tensor::take_clamped(known, nearest) == numbers, indices = tensor::take_clamped(int32_vector(places), nearest);
+    Tensor is_known = tensor::take_clamped(known, nearest) == numbers,
+           indices = tensor::take_clamped(int32_vector(places), nearest);
     if (options_.mask_token) {
       indices = where(numbers == *options_.mask_token, mask_has_place() ? 0 : -1, indices);
       is_known = is_known | (numbers == *options_.mask_token);
     }
-    if (options_.num_oov_indices > 0) return where(is_known, indices, mod(numbers, options_.num_oov_indices) + (mask_has_place() ? 1 : 0));
-    return indices + tensor::checked_indices(where(is_known, 0, 1), {.count = 1, .message = "a number is not in the vocabulary, and num_oov_indices is 0"});
+    if (options_.num_oov_indices > 0)
+      return where(is_known, indices, mod(numbers, options_.num_oov_indices) + (mask_has_place() ? 1 : 0));
+    return indices + tensor::checked_indices(
+                         where(is_known, 0, 1),
+                         {.count = 1, .message = "a number is not in the vocabulary, and num_oov_indices is 0"});
   }
 
   IntegerLookupOptions options_;
@@ -118,7 +129,8 @@ const Registration<IntegerLookupLayer> integer_lookup_registration{"IntegerLooku
 
 }  // namespace
 
-IntegerLookup::IntegerLookup(const IntegerLookupOptions& options) : Layer(std::make_shared<IntegerLookupLayer>(options), options) {}
+IntegerLookup::IntegerLookup(const IntegerLookupOptions& options)
+    : Layer(std::make_shared<IntegerLookupLayer>(options), options) {}
 
 void IntegerLookup::adapt(const Array& values) const {
   with_context(name(), [&] {

@@ -24,7 +24,8 @@ class LSTMLayer : public RecurrentLayer {
  private:
   Weight add_bias(const Shape& shape, const WeightOptions& options) override {
     if (!unit_forget_bias_) return RecurrentLayer::add_bias(shape, options);
-    return RecurrentLayer::add_bias(shape, {with_unit_forget_bias(options.initializer), options.regularizer, options.constraint});
+    return RecurrentLayer::add_bias(
+        shape, {with_unit_forget_bias(options.initializer), options.regularizer, options.constraint});
   }
 
   tensor::RecurrentCell cell() const override { return tensor::RecurrentCell::Lstm; }
@@ -42,7 +43,7 @@ const Registration<LSTMLayer> lstm_registration{"LSTM"};
 LSTM::LSTM(std::int64_t units, const LSTMOptions& options)
     : Layer(std::make_shared<LSTMLayer>(units, options), options) {}
 
-LSTMCell::LSTMCell(std::int64_t units, const LSTMOptions& options) : Layer(std::make_shared<CellOf<LSTMLayer, LSTMOptions>>(units, options), options) {}
-
+LSTMCell::LSTMCell(std::int64_t units, const LSTMOptions& options)
+    : Layer(std::make_shared<CellOf<LSTMLayer, LSTMOptions>>(units, options), options) {}
 
 }  // namespace kerata

@@ -33,7 +33,8 @@ void AxisMargins::describe(Fields& fields, std::string_view key) {
 
 void AxisMargins::check(std::string_view key) const {
   if (ends_.size() != rank_ || !std::ranges::all_of(ends_, [](const Ends& ends) { return ends.size() == 2; })) {
-    constexpr std::array kForms{"a number or a pair", "a number, a pair or two pairs", "a number, three or three pairs"};
+    constexpr std::array kForms{"a number or a pair", "a number, a pair or two pairs",
+                                "a number, three or three pairs"};
     const Config found = rank_ == 1 ? to_config(ends_.front()) : to_config(ends_);
     reject("{} must be {}, found {}", key, kForms.at(rank_ - 1), found.dump());
   }

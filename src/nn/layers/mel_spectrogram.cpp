@@ -39,21 +39,27 @@ class MelSpectrogramLayer : public UnaryLayer {
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
     expect_rank(x.shape(), 2);
-    const auto [real, imag] = stft(x, options_.sequence_length.value_or(options_.fft_length), options_.sequence_stride, options_.fft_length, options_.window == "hann" ? NamedWindow::Hann : NamedWindow::Hamming);
+    const auto [real, imag] =
+        stft(x, options_.sequence_length.value_or(options_.fft_length), options_.sequence_stride, options_.fft_length,
+             options_.window == "hann" ? NamedWindow::Hann : NamedWindow::Hamming);
     Tensor bands = matmul(power(square(real) + square(imag), options_.mag_exp / 2), filters(real.shape()[-1]));
     if (options_.power_to_db) {
-      bands = 10 * (log10(maximum(bands, options_.min_power)) - std::log10(std::max(std::abs(options_.ref_power), options_.min_power)));
+      bands = 10 * (log10(maximum(bands, options_.min_power)) -
+                    std::log10(std::max(std::abs(options_.ref_power), options_.min_power)));
       bands = maximum(bands, max(bands) - options_.top_db);
     }
     return swapaxes(bands, -1, -2);
   }
 
  private:
-  double max_freq() const { return options_.max_freq.value_or(std::floor(static_cast<double>(options_.sampling_rate) / 2)); }
+  double max_freq() const {
+    return options_.max_freq.value_or(std::floor(static_cast<double>(options_.sampling_rate) / 2));
+  }
 
   // Triangles of one width in mels, each from its neighbours' peaks to its own.
   Tensor filters(std::int64_t frequencies) const {
-    const Tensor mels = expand_dims(mels_of(linspace(0.0, static_cast<double>(options_.sampling_rate) / 2, frequencies)), 1);
+    const Tensor mels =
+        expand_dims(mels_of(linspace(0.0, static_cast<double>(options_.sampling_rate) / 2, frequencies)), 1);
     const Tensor low = mels_of(options_.min_freq), width = (mels_of(max_freq()) - low) / (options_.num_mel_bins + 1);
     return maximum(1 - abs((mels - low) / width - (arange(options_.num_mel_bins) + 1)), 0);
   }
@@ -65,6 +71,7 @@ const Registration<MelSpectrogramLayer> mel_spectrogram_registration{"MelSpectro
 
 }  // namespace
 
-MelSpectrogram::MelSpectrogram(const MelSpectrogramOptions& options) : Layer(std::make_shared<MelSpectrogramLayer>(options), options) {}
+MelSpectrogram::MelSpectrogram(const MelSpectrogramOptions& options)
+    : Layer(std::make_shared<MelSpectrogramLayer>(options), options) {}
 
 }  // namespace kerata

@@ -1,10 +1,10 @@
 #include "kerata/layers/multi_head_attention.h"
 
 #include "core/axes.h"
+#include "kerata/key_value_cache.h"
 #include "nn/layers/attention.h"
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
-#include "kerata/key_value_cache.h"
 
 namespace kerata {
 namespace {
@@ -47,8 +47,9 @@ struct AttentionInputs {
 class MultiHeadAttentionLayer : public LayerImpl {
  public:
   explicit MultiHeadAttentionLayer(std::int64_t heads = 0, std::int64_t key_dim = 0,
-                                   MultiHeadAttentionOptions options = {}, std::optional<std::int64_t> shared_heads = {})
-: heads_(heads), key_dim_(key_dim), shared_heads_(shared_heads), options_(std::move(options)) {
+                                   MultiHeadAttentionOptions options = {},
+                                   std::optional<std::int64_t> shared_heads = {})
+      : heads_(heads), key_dim_(key_dim), shared_heads_(shared_heads), options_(std::move(options)) {
     if (options_.output_shape.rank() > 0) output_shape_ = options_.output_shape.sizes();
     if (!options_.attention_axes.empty()) attention_axes_ = options_.attention_axes;
   }
@@ -91,7 +92,8 @@ class MultiHeadAttentionLayer : public LayerImpl {
     if (shared_heads_) {
       expect_size("num_key_value_heads", *shared_heads_);
       if (heads_ % *shared_heads_ != 0) reject("num_key_value_heads must divide {}, found {}", heads_, *shared_heads_);
-      if (options_.value_dim || output_shape_ || attention_axes_) reject("value_dim, output_shape and attention_axes are for MultiHeadAttention");
+      if (options_.value_dim || output_shape_ || attention_axes_)
+        reject("value_dim, output_shape and attention_axes are for MultiHeadAttention");
     }
     if (!output_shape_) return;
     for (const std::int64_t size : *output_shape_) expect_size("each size of output_shape", size);
@@ -124,13 +126,13 @@ class MultiHeadAttentionLayer : public LayerImpl {
     // Keras has two implementations that differ in this, and these are the cases of its own.
     const bool gives_zeros = options_.dropout > 0 || return_scores || rank != 3;
     AttendOptions options{.axes = attention_axes_ ? feature_axes(x.query.shape(), *attention_axes_)
-                                                     : other_axes(x.query.shape(), {0, rank - 1}),
-                             .masks = pair_masks(x, inputs, call.arguments()),
-                             .is_causal = rank == 3 && call.arguments().flag("use_causal_mask"),
-                             .unattended = gives_zeros ? tensor::Unattended::Zeros : tensor::Unattended::MeanOfValues,
-                             .gives_scores = return_scores,
-                             .dropout = call.training() ? options_.dropout : 0,
-                             .noise = [&](const Shape& shape) { return call.uniform(shape, {.seed = options_.seed}); }};
+                                                  : other_axes(x.query.shape(), {0, rank - 1}),
+                          .masks = pair_masks(x, inputs, call.arguments()),
+                          .is_causal = rank == 3 && call.arguments().flag("use_causal_mask"),
+                          .unattended = gives_zeros ? tensor::Unattended::Zeros : tensor::Unattended::MeanOfValues,
+                          .gives_scores = return_scores,
+                          .dropout = call.training() ? options_.dropout : 0,
+                          .noise = [&](const Shape& shape) { return call.uniform(shape, {.seed = options_.seed}); }};
     if (options.axes.empty() || options.axes.back() == rank - 1) {
       reject("expected attention_axes between the batch's and the last, found {}", to_config(attention_axes_).dump());
     }
@@ -162,9 +164,9 @@ class MultiHeadAttentionLayer : public LayerImpl {
  private:
   AttentionProjection add_projection(const std::string& name, const Shape& from, const Shape& to) {
     AttentionProjection projection{from, to};
-    projection.kernel =
-        add_weight(name + "/kernel", from + to,
-                   {drawn_as_matrix(options_.kernel_initializer, from.elements()), options_.kernel_regularizer, options_.kernel_constraint});
+    projection.kernel = add_weight(name + "/kernel", from + to,
+                                   {drawn_as_matrix(options_.kernel_initializer, from.elements()),
+                                    options_.kernel_regularizer, options_.kernel_constraint});
     if (options_.use_bias) {
       projection.bias = add_weight(name + "/bias", to,
                                    {options_.bias_initializer, options_.bias_regularizer, options_.bias_constraint});
@@ -211,7 +213,8 @@ class MultiHeadAttentionLayer : public LayerImpl {
     const std::int64_t steps = x.query.shape()[1];
     if (x.value.shape()[1] != steps) reject("with a KeyValueCache, the query and the value must have the same steps");
     for (const char* keyword : {"attention_mask", "value_mask", "key_mask"}) {
-      if (!call.arguments().select(inputs, keyword).empty()) reject("a KeyValueCache takes no {}, only the masks that tensors carry", keyword);
+      if (!call.arguments().select(inputs, keyword).empty())
+        reject("a KeyValueCache takes no {}, only the masks that tensors carry", keyword);
     }
     const Tensor age = reshape(call.positions(steps), {1, steps, 1}) - arange(call.cache()->max_steps());
     Tensors masks{options_.sliding_window ? (age >= 0) & (age < *options_.sliding_window) : age >= 0};
@@ -231,7 +234,8 @@ class MultiHeadAttentionLayer : public LayerImpl {
 };
 
 struct GroupedQueryAttentionLayer : MultiHeadAttentionLayer {
-  explicit GroupedQueryAttentionLayer(std::int64_t head_dim = 0, std::int64_t heads = 0, std::int64_t shared_heads = 0, const MultiHeadAttentionOptions& options = {})
+  explicit GroupedQueryAttentionLayer(std::int64_t head_dim = 0, std::int64_t heads = 0, std::int64_t shared_heads = 0,
+                                      const MultiHeadAttentionOptions& options = {})
       : MultiHeadAttentionLayer(heads, head_dim, options, shared_heads) {}
 };
 
@@ -244,7 +248,9 @@ MultiHeadAttention::MultiHeadAttention(std::int64_t num_heads, std::int64_t key_
                                        const MultiHeadAttentionOptions& options)
     : Layer(std::make_shared<MultiHeadAttentionLayer>(num_heads, key_dim, options), options) {}
 
-GroupedQueryAttention::GroupedQueryAttention(std::int64_t head_dim, std::int64_t num_query_heads, std::int64_t num_key_value_heads, const MultiHeadAttentionOptions& options) : Layer(std::make_shared<GroupedQueryAttentionLayer>(head_dim, num_query_heads, num_key_value_heads, options), options) {}
-
+GroupedQueryAttention::GroupedQueryAttention(std::int64_t head_dim, std::int64_t num_query_heads,
+                                             std::int64_t num_key_value_heads, const MultiHeadAttentionOptions& options)
+    : Layer(std::make_shared<GroupedQueryAttentionLayer>(head_dim, num_query_heads, num_key_value_heads, options),
+            options) {}
 
 }  // namespace kerata

@@ -33,6 +33,7 @@ const Registration<PipelineLayer> pipeline_registration{"Pipeline"};
 
 }  // namespace
 
-Pipeline::Pipeline(std::vector<Layer> layers, const LayerOptions& options) : Layer(std::make_shared<PipelineLayer>(std::move(layers)), options) {}
+Pipeline::Pipeline(std::vector<Layer> layers, const LayerOptions& options)
+    : Layer(std::make_shared<PipelineLayer>(std::move(layers)), options) {}
 
 }  // namespace kerata

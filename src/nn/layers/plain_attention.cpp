@@ -19,7 +19,8 @@ class PlainAttentionLayer : public LayerImpl {
   void check() const override { expect_below_one("dropout", dropout_); }
 
   Tensors call(const Tensors& inputs, Call& call) const final {
-    if (inputs.size() != 2 && inputs.size() != 3) reject("expected 2 or 3 inputs (the query, the value and perhaps the key), found {}", inputs.size());
+    if (inputs.size() != 2 && inputs.size() != 3)
+      reject("expected 2 or 3 inputs (the query, the value and perhaps the key), found {}", inputs.size());
     const Tensor &query = inputs[0], &value = inputs[1], &key = inputs.back();
     expect_rank_at_least(query.shape(), 3);
     expect_last_axis(key.shape(), query.shape()[-1]);
@@ -32,7 +33,8 @@ class PlainAttentionLayer : public LayerImpl {
       counts = counts.defined() ? counts & is_earlier : is_earlier;
     }
     Tensor weights = counts.defined() ? where(counts, softmax(where(counts, scores, -1e9)), 0) : softmax(scores);
-    if (call.training() && dropout_ > 0) weights = drop(weights, call.uniform(weights.shape(), {.seed = seed_}), dropout_);
+    if (call.training() && dropout_ > 0)
+      weights = drop(weights, call.uniform(weights.shape(), {.seed = seed_}), dropout_);
     Tensor output = matmul(weights, value);
     if (query.mask().defined()) output = where(aligned_mask(query), output, 0).with_mask(query.mask());
     return call.arguments().flag("return_attention_scores") ? Tensors{output, weights} : Tensors{output};
@@ -42,7 +44,8 @@ class PlainAttentionLayer : public LayerImpl {
 
  protected:
   template <class Options>
-  explicit PlainAttentionLayer(const Options& options) : use_scale_(options.use_scale), dropout_(options.dropout), seed_(options.seed) {}
+  explicit PlainAttentionLayer(const Options& options)
+      : use_scale_(options.use_scale), dropout_(options.dropout), seed_(options.seed) {}
 
   // (batch, the query's steps, the key's steps).
   virtual Tensor score(const Tensor& query, const Tensor& key) const = 0;
@@ -51,7 +54,9 @@ class PlainAttentionLayer : public LayerImpl {
     if (use_scale_) scale_ = add_weight("scale", shape, {initializer});
   }
   Tensor scaled(const Tensor& x) const { return use_scale_ ? x * scale_ : x; }
-  static Tensor pair_sums(const Tensor& query, const Tensor& key) { return expand_dims(query, -2) + expand_dims(key, -3); }
+  static Tensor pair_sums(const Tensor& query, const Tensor& key) {
+    return expand_dims(query, -2) + expand_dims(key, -3);
+  }
 
  private:
   bool use_scale_;
@@ -62,7 +67,8 @@ class PlainAttentionLayer : public LayerImpl {
 
 class AttentionLayer : public PlainAttentionLayer {
  public:
-  explicit AttentionLayer(const AttentionOptions& options = {}) : PlainAttentionLayer(options), score_mode_(options.score_mode) {}
+  explicit AttentionLayer(const AttentionOptions& options = {})
+      : PlainAttentionLayer(options), score_mode_(options.score_mode) {}
 
   void describe_options(Fields& fields) override {
     PlainAttentionLayer::describe_options(fields);
@@ -98,10 +104,14 @@ class AdditiveAttentionLayer : public PlainAttentionLayer {
     fields.fixed("score_mode", "dot");
   }
 
-  void build(const Shapes& inputs, const Arguments& /*arguments*/) override { add_scale({known_last_axis(inputs.at(0))}, "glorot_uniform"); }
+  void build(const Shapes& inputs, const Arguments& /*arguments*/) override {
+    add_scale({known_last_axis(inputs.at(0))}, "glorot_uniform");
+  }
 
  private:
-  Tensor score(const Tensor& query, const Tensor& key) const override { return sum(scaled(tanh(pair_sums(query, key))), -1); }
+  Tensor score(const Tensor& query, const Tensor& key) const override {
+    return sum(scaled(tanh(pair_sums(query, key))), -1);
+  }
 };
 
 const Registration<AttentionLayer> attention_registration{"Attention"};
@@ -111,6 +121,7 @@ const Registration<AdditiveAttentionLayer> additive_attention_registration{"Addi
 
 Attention::Attention(const AttentionOptions& options) : Layer(std::make_shared<AttentionLayer>(options), options) {}
 
-AdditiveAttention::AdditiveAttention(const AdditiveAttentionOptions& options) : Layer(std::make_shared<AdditiveAttentionLayer>(options), options) {}
+AdditiveAttention::AdditiveAttention(const AdditiveAttentionOptions& options)
+    : Layer(std::make_shared<AdditiveAttentionLayer>(options), options) {}
 
 }  // namespace kerata

@@ -14,111 +14,107 @@ Tensor change_hsv(const Tensor& images, int channel, const std::function<Tensor(
 
 class RandomBrightnessLayer : public FactorLayer {
  public:
-  explicit RandomBrightnessLayer(FactorRange factor = 0, const RandomColorOptions& options = {}) : FactorLayer(factor, options, -1) {}
+  explicit RandomBrightnessLayer(FactorRange factor = 0, const RandomColorOptions& options = {})
+      : FactorLayer(factor, options, -1) {}
 
  private:
-
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
-return clipped(images + draws.each(factor()) * (value_range().upper - value_range().lower));
+    return clipped(images + draws.each(factor()) * (value_range().upper - value_range().lower));
   }
-
 };
 
 class RandomContrastLayer : public FactorLayer {
  public:
-  explicit RandomContrastLayer(FactorRange factor = 0, const RandomColorOptions& options = {}) : FactorLayer(factor, options) {}
+  explicit RandomContrastLayer(FactorRange factor = 0, const RandomColorOptions& options = {})
+      : FactorLayer(factor, options) {}
 
  private:
-
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
-const Tensor middle = mean(images, {1, 2}, true);
-return clipped((images - middle) * draws.each({1 - factor().lower, 1 + factor().upper}) + middle);
+    const Tensor middle = mean(images, {1, 2}, true);
+    return clipped((images - middle) * draws.each({1 - factor().lower, 1 + factor().upper}) + middle);
   }
-
 };
 
 class RandomColorDegenerationLayer : public FactorLayer {
  public:
-  explicit RandomColorDegenerationLayer(FactorRange factor = 0, const RandomColorOptions& options = {}) : FactorLayer(factor, options, -1) {}
+  explicit RandomColorDegenerationLayer(FactorRange factor = 0, const RandomColorOptions& options = {})
+      : FactorLayer(factor, options, -1) {}
 
  private:
-
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
-return clipped(images + draws.each(factor()) * (image::rgb_to_grayscale(images) - images));
+    return clipped(images + draws.each(factor()) * (image::rgb_to_grayscale(images) - images));
   }
-
 };
 
 class RandomHueLayer : public FactorLayer {
  public:
-  explicit RandomHueLayer(FactorRange factor = 0, const RandomColorOptions& options = {}) : FactorLayer(factor, options) {}
+  explicit RandomHueLayer(FactorRange factor = 0, const RandomColorOptions& options = {})
+      : FactorLayer(factor, options) {}
 
  private:
-
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
-const Tensor direction = draws.signs();
-const Tensor turn = direction * draws.each(factor()) / 2;
-const Tensor turned = change_hsv(scaled_to(1, images), 0, [&](const Tensor& hue) { return hue + turn - floor(hue + turn); });
-return scaled_from(1, clip(turned, 0, 1));
+    const Tensor direction = draws.signs();
+    const Tensor turn = direction * draws.each(factor()) / 2;
+    const Tensor turned =
+        change_hsv(scaled_to(1, images), 0, [&](const Tensor& hue) { return hue + turn - floor(hue + turn); });
+    return scaled_from(1, clip(turned, 0, 1));
   }
-
 };
 
 class RandomSaturationLayer : public FactorLayer {
  public:
-  explicit RandomSaturationLayer(FactorRange factor = 0, const RandomColorOptions& options = {}) : FactorLayer(factor, options, -1) {}
+  explicit RandomSaturationLayer(FactorRange factor = 0, const RandomColorOptions& options = {})
+      : FactorLayer(factor, options, -1) {}
 
  private:
-
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
-const Tensor share = draws.each(factor());
-return change_hsv(images, 1, [&](const Tensor& saturation) { return clipped(saturation * share / (1 - share + kKerasEpsilon)); });
+    const Tensor share = draws.each(factor());
+    return change_hsv(
+        images, 1, [&](const Tensor& saturation) { return clipped(saturation * share / (1 - share + kKerasEpsilon)); });
   }
-
 };
 
 class RandomInvertLayer : public FactorLayer {
  public:
-  explicit RandomInvertLayer(FactorRange factor = 0, const RandomColorOptions& options = {}) : FactorLayer(factor, options) {}
+  explicit RandomInvertLayer(FactorRange factor = 0, const RandomColorOptions& options = {})
+      : FactorLayer(factor, options) {}
 
  private:
-
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
-return where(draws.chosen(factor()), value_range().upper - images, images);
+    return where(draws.chosen(factor()), value_range().upper - images, images);
   }
-
 };
 
 class RandomPosterizationLayer : public FactorLayer {
  public:
-  explicit RandomPosterizationLayer(FactorRange factor = 1, const RandomColorOptions& options = {}) : FactorLayer(factor, options, 1, 8) {}
+  explicit RandomPosterizationLayer(FactorRange factor = 1, const RandomColorOptions& options = {})
+      : FactorLayer(factor, options, 1, 8) {}
 
  private:
-
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
-const Tensor step = power(2, 8 - floor(draws.each(factor())));
-return scaled_from(255, floor(stop_gradient(clip(scaled_to(255, images), 0, 255)) / round(step)) * round(step));
+    const Tensor step = power(2, 8 - floor(draws.each(factor())));
+    return scaled_from(255, floor(stop_gradient(clip(scaled_to(255, images), 0, 255)) / round(step)) * round(step));
   }
-
 };
 
 class RandomSharpnessLayer : public FactorLayer {
  public:
-  explicit RandomSharpnessLayer(FactorRange factor = 0, const RandomColorOptions& options = {}) : FactorLayer(factor, options) {}
+  explicit RandomSharpnessLayer(FactorRange factor = 0, const RandomColorOptions& options = {})
+      : FactorLayer(factor, options) {}
 
  private:
-
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
-const Tensor weights = Array({3, 3, 1, 1}, std::vector<float>{1, 1, 1, 1, 5, 1, 1, 1, 1});
-const Tensor smooth = depthwise_conv(images, broadcast_to(weights / 13, {3, 3, images.shape()[-1], 1}), {.padding = Padding::Same});
-return clipped(images + (1 - 2 * draws.each(factor())) * (smooth - images));
+    const Tensor weights = Array({3, 3, 1, 1}, std::vector<float>{1, 1, 1, 1, 5, 1, 1, 1, 1});
+    const Tensor smooth =
+        depthwise_conv(images, broadcast_to(weights / 13, {3, 3, images.shape()[-1], 1}), {.padding = Padding::Same});
+    return clipped(images + (1 - 2 * draws.each(factor())) * (smooth - images));
   }
-
 };
 
 class RandomGrayscaleLayer : public ImageLayer {
  public:
-  explicit RandomGrayscaleLayer(double factor = 0.5, const RandomImageOptions& options = {}) : ImageLayer(options), factor_(factor) {}
+  explicit RandomGrayscaleLayer(double factor = 0.5, const RandomImageOptions& options = {})
+      : ImageLayer(options), factor_(factor) {}
 
  private:
   void describe_own(Fields& fields) override { fields("factor", factor_); }
@@ -144,22 +140,31 @@ const Registration<RandomGrayscaleLayer> random_grayscale_registration{"RandomGr
 
 }  // namespace
 
-RandomBrightness::RandomBrightness(FactorRange factor, const RandomColorOptions& options) : Layer(std::make_shared<RandomBrightnessLayer>(factor, options), options) {}
+RandomBrightness::RandomBrightness(FactorRange factor, const RandomColorOptions& options)
+    : Layer(std::make_shared<RandomBrightnessLayer>(factor, options), options) {}
 
-RandomContrast::RandomContrast(FactorRange factor, const RandomColorOptions& options) : Layer(std::make_shared<RandomContrastLayer>(factor, options), options) {}
+RandomContrast::RandomContrast(FactorRange factor, const RandomColorOptions& options)
+    : Layer(std::make_shared<RandomContrastLayer>(factor, options), options) {}
 
-RandomColorDegeneration::RandomColorDegeneration(FactorRange factor, const RandomColorOptions& options) : Layer(std::make_shared<RandomColorDegenerationLayer>(factor, options), options) {}
+RandomColorDegeneration::RandomColorDegeneration(FactorRange factor, const RandomColorOptions& options)
+    : Layer(std::make_shared<RandomColorDegenerationLayer>(factor, options), options) {}
 
-RandomHue::RandomHue(FactorRange factor, const RandomColorOptions& options) : Layer(std::make_shared<RandomHueLayer>(factor, options), options) {}
+RandomHue::RandomHue(FactorRange factor, const RandomColorOptions& options)
+    : Layer(std::make_shared<RandomHueLayer>(factor, options), options) {}
 
-RandomSaturation::RandomSaturation(FactorRange factor, const RandomColorOptions& options) : Layer(std::make_shared<RandomSaturationLayer>(factor, options), options) {}
+RandomSaturation::RandomSaturation(FactorRange factor, const RandomColorOptions& options)
+    : Layer(std::make_shared<RandomSaturationLayer>(factor, options), options) {}
 
-RandomInvert::RandomInvert(FactorRange factor, const RandomColorOptions& options) : Layer(std::make_shared<RandomInvertLayer>(factor, options), options) {}
+RandomInvert::RandomInvert(FactorRange factor, const RandomColorOptions& options)
+    : Layer(std::make_shared<RandomInvertLayer>(factor, options), options) {}
 
-RandomPosterization::RandomPosterization(FactorRange factor, const RandomColorOptions& options) : Layer(std::make_shared<RandomPosterizationLayer>(factor, options), options) {}
+RandomPosterization::RandomPosterization(FactorRange factor, const RandomColorOptions& options)
+    : Layer(std::make_shared<RandomPosterizationLayer>(factor, options), options) {}
 
-RandomSharpness::RandomSharpness(FactorRange factor, const RandomColorOptions& options) : Layer(std::make_shared<RandomSharpnessLayer>(factor, options), options) {}
+RandomSharpness::RandomSharpness(FactorRange factor, const RandomColorOptions& options)
+    : Layer(std::make_shared<RandomSharpnessLayer>(factor, options), options) {}
 
-RandomGrayscale::RandomGrayscale(double factor, const RandomImageOptions& options) : Layer(std::make_shared<RandomGrayscaleLayer>(factor, options), options) {}
+RandomGrayscale::RandomGrayscale(double factor, const RandomImageOptions& options)
+    : Layer(std::make_shared<RandomGrayscaleLayer>(factor, options), options) {}
 
 }  // namespace kerata

@@ -8,11 +8,14 @@ namespace {
 
 class RandomFlipLayer : public ImageLayer {
  public:
-  explicit RandomFlipLayer(std::string mode = "horizontal_and_vertical", const RandomFlipOptions& options = {}) : ImageLayer(options), mode_(std::move(mode)) {}
+  explicit RandomFlipLayer(std::string mode = "horizontal_and_vertical", const RandomFlipOptions& options = {})
+      : ImageLayer(options), mode_(std::move(mode)) {}
 
  private:
   void describe_own(Fields& fields) override { fields("mode", mode_); }
-  void check_own() const override { expect_one_of("mode", mode_, {"horizontal", "vertical", "horizontal_and_vertical"}); }
+  void check_own() const override {
+    expect_one_of("mode", mode_, {"horizontal", "vertical", "horizontal_and_vertical"});
+  }
   bool has_value_range() const override { return false; }
 
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {

@@ -4,8 +4,8 @@
 
 #include "nn/layers/checks.h"
 #include "nn/layers/image_layer.h"
-#include "tensor/ops/images.h"
 #include "nn/ranges.h"
+#include "tensor/ops/images.h"
 
 namespace kerata {
 namespace {
@@ -35,9 +35,8 @@ class RandomWarpLayer : public ImageLayer {
     const double middle_column = static_cast<double>(size.width - 1) / 2;
     const ImagePoints places = image::pixel_places(x.shape());
     const ImagePoints grid{places.row - middle_row, places.column - middle_column};
-    const ImagePoints from = source(grid, size, [&](const FactorRange& range) {
-      return squeeze(draws.each(range), -1);
-    });
+    const ImagePoints from =
+        source(grid, size, [&](const FactorRange& range) { return squeeze(draws.each(range), -1); });
     return image::sample(x, {from.row + middle_row, from.column + middle_column},
                          image::named<image::Interpolation>(options_.interpolation),
                          image::named<image::FillMode>(options_.fill_mode), options_.fill_value);
@@ -137,7 +136,8 @@ class RandomZoomLayer : public RandomWarpLayer {
 
 class RandomShearLayer : public RandomWarpLayer {
  public:
-  explicit RandomShearLayer(FactorRange x = 0, FactorRange y = 0, const RandomWarpOptions& options = {}) : RandomWarpLayer(options), x_(x), y_(y) {}
+  explicit RandomShearLayer(FactorRange x = 0, FactorRange y = 0, const RandomWarpOptions& options = {})
+      : RandomWarpLayer(options), x_(x), y_(y) {}
 
   void describe_own(Fields& fields) override {
     for (const auto& [key, range] : {std::pair("x_factor", &x_), std::pair("y_factor", &y_)}) {
@@ -161,7 +161,8 @@ class RandomShearLayer : public RandomWarpLayer {
   // The top left corner stays in place.
   ImagePoints source(const ImagePoints& pixels, Size2D size, const Draw& draw) const override {
     const Tensor direction = where(draw({0, 1}) > 0.5, -1.0, 1.0);
-    const Tensor row = pixels.row + static_cast<double>(size.height - 1) / 2, column = pixels.column + static_cast<double>(size.width - 1) / 2;
+    const Tensor row = pixels.row + static_cast<double>(size.height - 1) / 2,
+                 column = pixels.column + static_cast<double>(size.width - 1) / 2;
     const Tensor down = direction * draw(y_) * column;
     return {pixels.row + down, pixels.column + direction * draw(x_) * row};
   }
@@ -198,7 +199,7 @@ RandomZoom::RandomZoom(FactorRange factor, const RandomWarpOptions& options)
 RandomZoom::RandomZoom(FactorRange height_factor, FactorRange width_factor, const RandomWarpOptions& options)
     : Layer(std::make_shared<RandomZoomLayer>(height_factor, width_factor, options), options) {}
 
-RandomShear::RandomShear(FactorRange x_factor, FactorRange y_factor, const RandomWarpOptions& options) : Layer(std::make_shared<RandomShearLayer>(x_factor, y_factor, options), options) {}
-
+RandomShear::RandomShear(FactorRange x_factor, FactorRange y_factor, const RandomWarpOptions& options)
+    : Layer(std::make_shared<RandomShearLayer>(x_factor, y_factor, options), options) {}
 
 }  // namespace kerata

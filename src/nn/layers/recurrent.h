@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "nn/layers/checks.h"
-#include "tensor/ops/recurrence.h"
 #include "nn/layers/sequence_layer.h"
+#include "tensor/ops/recurrence.h"
 
 namespace kerata {
 
@@ -19,7 +19,8 @@ class RecurrentLayer : public SequenceLayer {
  protected:
   template <class Options>
   RecurrentLayer(std::int64_t units, const Options& options)
-      : SequenceLayer(options), units_(units),
+      : SequenceLayer(options),
+        units_(units),
         activation_(options.activation),
         use_bias_(options.use_bias),
         kernel_options_{options.kernel_initializer, options.kernel_regularizer, options.kernel_constraint},

@@ -24,6 +24,7 @@ const Registration<RepeatVectorLayer> repeat_vector_registration{"RepeatVector"}
 
 }  // namespace
 
-RepeatVector::RepeatVector(std::int64_t n, const LayerOptions& options) : Layer(std::make_shared<RepeatVectorLayer>(n), options) {}
+RepeatVector::RepeatVector(std::int64_t n, const LayerOptions& options)
+    : Layer(std::make_shared<RepeatVectorLayer>(n), options) {}
 
 }  // namespace kerata

@@ -56,7 +56,9 @@ class RNNLayer : public SequenceLayer {
 // Each cell goes through the whole sequence before the next, which gives what going step by step does.
 class StackedRNNCellsLayer : public SequenceLayer {
  public:
-  explicit StackedRNNCellsLayer(std::vector<Layer> cells = {}) : SequenceLayer(RNNOptions()), cells_(std::move(cells)) { make_cell(); }
+  explicit StackedRNNCellsLayer(std::vector<Layer> cells = {}) : SequenceLayer(RNNOptions()), cells_(std::move(cells)) {
+    make_cell();
+  }
 
   void describe_options(Fields& fields) override { fields("cells", cells_); }
   void check() const override {
@@ -77,7 +79,8 @@ class StackedRNNCellsLayer : public SequenceLayer {
     for (const Layer& cell : cells_) {
       const auto first = states.begin() + std::ssize(results) - 1;
       const SequenceRule own{false, rule.return_sequences || &cell != &cells_.back(), rule.zero_output_for_mask};
-      const Tensors given = run_cell(cell, results[0].with_mask(mask), Tensors(first, first + std::ssize(states_of_cell(cell))), own, call);
+      const Tensors given = run_cell(cell, results[0].with_mask(mask),
+                                     Tensors(first, first + std::ssize(states_of_cell(cell))), own, call);
       results[0] = given[0];
       results.insert(results.end(), given.begin() + 1, given.end());
     }
@@ -106,6 +109,7 @@ const Registration<StackedRNNCellsLayer> stacked_cells_registration{"StackedRNNC
 
 RNN::RNN(const Layer& cell, const RNNOptions& options) : Layer(std::make_shared<RNNLayer>(cell, options), options) {}
 
-StackedRNNCells::StackedRNNCells(std::vector<Layer> cells, const LayerOptions& options) : Layer(std::make_shared<StackedRNNCellsLayer>(std::move(cells)), options) {}
+StackedRNNCells::StackedRNNCells(std::vector<Layer> cells, const LayerOptions& options)
+    : Layer(std::make_shared<StackedRNNCellsLayer>(std::move(cells)), options) {}
 
 }  // namespace kerata

@@ -10,7 +10,7 @@ template <int Rank>
 class SeparableConvLayer : public ConvolutionLayer {
  public:
   explicit SeparableConvLayer(std::int64_t filters = 0, SizeOfRank<Rank> kernel_size = 0,
-                                const SeparableConvOptions<SizeOfRank<Rank>>& options = {})
+                              const SeparableConvOptions<SizeOfRank<Rank>>& options = {})
       : ConvolutionLayer(Rank, kernel_size, options),
         filters_(filters),
         depth_multiplier_(options.depth_multiplier),
@@ -38,7 +38,8 @@ class SeparableConvLayer : public ConvolutionLayer {
     depthwise_ =
         add_weight("depthwise_kernel", window().shape() + Shape{channels, depth_multiplier_}, depthwise_options_);
     const Shape point(std::vector<std::int64_t>(Rank, 1));
-    pointwise_ = add_weight("pointwise_kernel", point + Shape{channels * depth_multiplier_, filters_}, pointwise_options_);
+    pointwise_ =
+        add_weight("pointwise_kernel", point + Shape{channels * depth_multiplier_, filters_}, pointwise_options_);
     return filters_;
   }
 

@@ -23,7 +23,8 @@ Tensors scan_sequence(const SequenceStep& step, const Tensor& x, const Tensors& 
   carries.insert(carries.begin(), zeros(step(squeeze(slice(x, 1, 0, 1), 1), states).at(0).shape()));
   const auto body = [&](const Tensors& before, const Tensors& now) {
     Tensors after = step(now[0], Tensors(before.begin() + 1, before.end()));
-    if (after.size() != before.size()) reject("expected the cell to give its output and {} states, found {} tensors", states.size(), after.size());
+    if (after.size() != before.size())
+      reject("expected the cell to give its output and {} states, found {} tensors", states.size(), after.size());
     for (std::size_t i = 0; i < after.size() && now.size() > 1; ++i) {
       after[i] = kept_where(now[1], after[i], i == 0 && rule.zero_output_for_mask ? Tensor(0.0) : before[i]);
     }
@@ -62,7 +63,8 @@ void SequenceLayer::build(const Shapes& inputs, const Arguments& /*arguments*/) 
   const std::int64_t rows = nn::FixedBatch::size();
   if (rows == kAnySize) reject("a stateful layer keeps a state for each row, so give the model's Input a batch_size");
   kept_states_.clear();
-  for (const Shape& shape : state_shapes()) kept_states_.emplace_back(Array::zeros(Shape{rows} + shape), name() + "/state");
+  for (const Shape& shape : state_shapes())
+    kept_states_.emplace_back(Array::zeros(Shape{rows} + shape), name() + "/state");
 }
 
 Variables SequenceLayer::carried_states(std::int64_t rows, Call& call) const {
@@ -86,11 +88,14 @@ Tensors SequenceLayer::call(const Tensors& inputs, Call& call) const {
   const Shapes shapes = state_shapes();
   const Variables carried = carried_states(rows, call);
   Tensors states(inputs.begin() + 1, inputs.end());
-  if (!states.empty() && states.size() != shapes.size()) reject("expected {} tensors as initial_state, found {}", shapes.size(), states.size());
+  if (!states.empty() && states.size() != shapes.size())
+    reject("expected {} tensors as initial_state, found {}", shapes.size(), states.size());
   if (states.empty()) {
-    for (std::size_t i = 0; i < shapes.size(); ++i) states.push_back(carried.empty() ? zeros(Shape{rows} + shapes[i]) : carried[i].value());
+    for (std::size_t i = 0; i < shapes.size(); ++i)
+      states.push_back(carried.empty() ? zeros(Shape{rows} + shapes[i]) : carried[i].value());
   } else if (call.cache() != nullptr) {
-    for (std::size_t i = 0; i < carried.size(); ++i) states[i] = where(call.cache()->position() == 0, states[i], carried[i]);
+    for (std::size_t i = 0; i < carried.size(); ++i)
+      states[i] = where(call.cache()->position() == 0, states[i], carried[i]);
   }
 
   Tensors outputs = run(x, states, rule_, call);

@@ -42,7 +42,9 @@ class SequenceLayer : public LayerImpl {
  protected:
   template <class Options>
   explicit SequenceLayer(const Options& options)
-      : rule_{options.go_backwards, options.return_sequences}, return_state_(options.return_state), stateful_(options.stateful) {}
+      : rule_{options.go_backwards, options.return_sequences},
+        return_state_(options.return_state),
+        stateful_(options.stateful) {}
 
   // `step` is the input's shape without the axis of steps.
   virtual void build_step(const Shape& step) = 0;

@@ -22,7 +22,7 @@ const Registration<SimpleRNNLayer> simple_rnn_registration{"SimpleRNN"};
 SimpleRNN::SimpleRNN(std::int64_t units, const SimpleRNNOptions& options)
     : Layer(std::make_shared<SimpleRNNLayer>(units, options), options) {}
 
-SimpleRNNCell::SimpleRNNCell(std::int64_t units, const SimpleRNNOptions& options) : Layer(std::make_shared<CellOf<SimpleRNNLayer, SimpleRNNOptions>>(units, options), options) {}
-
+SimpleRNNCell::SimpleRNNCell(std::int64_t units, const SimpleRNNOptions& options)
+    : Layer(std::make_shared<CellOf<SimpleRNNLayer, SimpleRNNOptions>>(units, options), options) {}
 
 }  // namespace kerata

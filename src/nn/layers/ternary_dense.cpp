@@ -7,7 +7,8 @@ namespace {
 
 class TernaryDenseLayer : public UnaryLayer {
  public:
-  explicit TernaryDenseLayer(std::int64_t units = 0, TernaryDenseOptions options = {}) : units_(units), options_(std::move(options)) {}
+  explicit TernaryDenseLayer(std::int64_t units = 0, TernaryDenseOptions options = {})
+      : units_(units), options_(std::move(options)) {}
 
   void describe_options(Fields& fields) override {
     fields("units", units_);
@@ -29,14 +30,18 @@ class TernaryDenseLayer : public UnaryLayer {
   }
 
   void build(const Shape& input) override {
-    kernel_ = add_weight("kernel", {known_last_axis(input), units_}, {options_.kernel_initializer, options_.kernel_regularizer, options_.kernel_constraint});
-    if (options_.use_bias) bias_ = add_weight("bias", {units_}, {options_.bias_initializer, options_.bias_regularizer, options_.bias_constraint});
+    kernel_ = add_weight("kernel", {known_last_axis(input), units_},
+                         {options_.kernel_initializer, options_.kernel_regularizer, options_.kernel_constraint});
+    if (options_.use_bias)
+      bias_ = add_weight("bias", {units_},
+                         {options_.bias_initializer, options_.bias_regularizer, options_.bias_constraint});
   }
 
   Tensor call(const Tensor& x, Call& /*call*/) const override {
     expect_last_axis(x.shape(), kernel_.shape()[0]);
     const Tensor size = mean(abs(kernel_));
-    const Tensor rounded = where(abs(kernel_) > (options_.threshold ? Tensor(*options_.threshold) : size / 2), sign(kernel_), 0);
+    const Tensor rounded =
+        where(abs(kernel_) > (options_.threshold ? Tensor(*options_.threshold) : size / 2), sign(kernel_), 0);
     Tensor y = matmul(x, kernel_ + stop_gradient(rounded - kernel_));
     if (!options_.threshold) y = y * size;
     return options_.activation(bias_.defined() ? y + bias_ : y);
@@ -54,6 +59,7 @@ const Registration<TernaryDenseLayer> ternary_dense_registration{"TernaryDense"}
 
 }  // namespace
 
-TernaryDense::TernaryDense(std::int64_t units, const TernaryDenseOptions& options) : Layer(std::make_shared<TernaryDenseLayer>(units, options), options) {}
+TernaryDense::TernaryDense(std::int64_t units, const TernaryDenseOptions& options)
+    : Layer(std::make_shared<TernaryDenseLayer>(units, options), options) {}
 
 }  // namespace kerata

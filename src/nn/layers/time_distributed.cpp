@@ -1,8 +1,8 @@
 #include "kerata/layers/time_distributed.h"
 #include <algorithm>
+#include <atomic>
 #include "core/format.h"
 #include "nn/layers/checks.h"
-#include <atomic>
 
 namespace kerata {
 namespace {
@@ -66,6 +66,7 @@ const Registration<TimeDistributedLayer> time_distributed_registration{"TimeDist
 
 }  // namespace
 
-TimeDistributed::TimeDistributed(const Layer& layer, const LayerOptions& options) : Layer(std::make_shared<TimeDistributedLayer>(layer), options) {}
+TimeDistributed::TimeDistributed(const Layer& layer, const LayerOptions& options)
+    : Layer(std::make_shared<TimeDistributedLayer>(layer), options) {}
 
 }  // namespace kerata

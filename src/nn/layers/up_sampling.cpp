@@ -39,7 +39,8 @@ class UpSamplingLayer : public UnaryLayer {
  private:
   Tensor interpolated(const Tensor& images, const std::vector<std::int64_t>& factors) const {
     const auto enlarged = [&](int i) { return images.shape()[layout_.spatial_axis(i)] * factors[i]; };
-    return image::resize(images, {enlarged(0), enlarged(1)},
+    return image::resize(
+        images, {enlarged(0), enlarged(1)},
         {.interpolation = image::named<image::Interpolation>(interpolation_), .data_format = layout_.format()});
   }
 

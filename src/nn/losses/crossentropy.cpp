@@ -8,7 +8,10 @@ namespace {
 class CrossentropyLoss : public KerasLoss {
  public:
   explicit CrossentropyLoss(const CrossentropyOptions& options = {})
-      : KerasLoss(options.reduction), from_logits_(options.from_logits), smoothing_(options.label_smoothing), ignored_(options.ignore_class) {}
+      : KerasLoss(options.reduction),
+        from_logits_(options.from_logits),
+        smoothing_(options.label_smoothing),
+        ignored_(options.ignore_class) {}
 
   void describe_options(Fields& fields) override {
     fields("from_logits", from_logits_);

@@ -11,7 +11,8 @@ struct CtcLoss : KerasLoss {
   Targets targets() const override { return Targets::Any; }
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
     if (y_true.rank() != 2 || y_pred.rank() != 3) {
-      reject("expected labels (rows, length) and logits (rows, steps, classes), found {} and {}", y_true.shape(), y_pred.shape());
+      reject("expected labels (rows, length) and logits (rows, steps, classes), found {} and {}", y_true.shape(),
+             y_pred.shape());
     }
     const Tensor steps = full({y_pred.shape()[0]}, y_pred.shape()[1], DType::Int32);
     return ctc_loss(cast(y_true, DType::Int32), y_pred, sum(cast(y_true != 0, DType::Int32), -1), steps);

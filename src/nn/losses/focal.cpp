@@ -1,23 +1,24 @@
 #include "kerata/losses.h"
 #include "nn/losses/keras_loss.h"
-#include "nn/ranges.h"
 #include "nn/python_values.h"
+#include "nn/ranges.h"
 
 namespace kerata {
 namespace {
 
 class BinaryFocalLoss : public KerasLoss {
  public:
-  explicit BinaryFocalLoss(BinaryFocalCrossentropyOptions options = {}) : KerasLoss(options.reduction), options_(std::move(options)) {}
+  explicit BinaryFocalLoss(BinaryFocalCrossentropyOptions options = {})
+      : KerasLoss(options.reduction), options_(std::move(options)) {}
 
   void describe_options(Fields& fields) override {
-fields("apply_class_balancing", options_.apply_class_balancing);
-fields("alpha", options_.alpha);
-fields("gamma", options_.gamma);
-fields("from_logits", options_.from_logits);
-fields("label_smoothing", options_.label_smoothing);
-fields.fixed("axis", -1);
-}
+    fields("apply_class_balancing", options_.apply_class_balancing);
+    fields("alpha", options_.alpha);
+    fields("gamma", options_.gamma);
+    fields("from_logits", options_.from_logits);
+    fields("label_smoothing", options_.label_smoothing);
+    fields.fixed("axis", -1);
+  }
   void check_options() const override {
     expect_at_least("gamma", options_.gamma, 0);
     expect_fraction("label_smoothing", options_.label_smoothing);
@@ -30,7 +31,8 @@ fields.fixed("axis", -1);
     const Tensor p = options_.from_logits ? sigmoid(tensor::logits_of(y_pred)) : y_pred;
     const Tensor wrong = 1 - (target * p + (1 - target) * (1 - p));
     Tensor losses = power(wrong, options_.gamma) * binary_crossentropy(target, y_pred, options_.from_logits);
-    if (options_.apply_class_balancing) losses = losses * (target * options_.alpha + (1 - target) * (1 - options_.alpha));
+    if (options_.apply_class_balancing)
+      losses = losses * (target * options_.alpha + (1 - target) * (1 - options_.alpha));
     return mean(losses, -1);
   }
 
@@ -41,7 +43,8 @@ fields.fixed("axis", -1);
 template <Targets kTargets>
 class ClassFocalLoss : public KerasLoss {
  public:
-  explicit ClassFocalLoss(FocalCrossentropyOptions options = {}) : KerasLoss(options.reduction), options_(std::move(options)) {}
+  explicit ClassFocalLoss(FocalCrossentropyOptions options = {})
+      : KerasLoss(options.reduction), options_(std::move(options)) {}
 
   void describe_options(Fields& fields) override {
     Config alpha = options_.alpha.size() == 1 ? Config(options_.alpha[0]) : to_config(options_.alpha);
@@ -81,11 +84,10 @@ class ClassFocalLoss : public KerasLoss {
 
 class GeneralizedLoss : public KerasLoss {
  public:
-  explicit GeneralizedLoss(GeneralizedCrossEntropyOptions options = {}) : KerasLoss(options.reduction), options_(std::move(options)) {}
+  explicit GeneralizedLoss(GeneralizedCrossEntropyOptions options = {})
+      : KerasLoss(options.reduction), options_(std::move(options)) {}
 
-  void describe_options(Fields& fields) override {
-fields("q", options_.q);
-}
+  void describe_options(Fields& fields) override { fields("q", options_.q); }
   void check_options() const override {
     expect_positive("q", options_.q);
     expect_below_one("q", options_.q);
@@ -102,14 +104,19 @@ fields("q", options_.q);
 
 const Registration<BinaryFocalLoss> binary_focal_registration{"BinaryFocalCrossentropy"};
 const Registration<ClassFocalLoss<Targets::OneHot>> categorical_focal_registration{"CategoricalFocalCrossentropy"};
-const Registration<ClassFocalLoss<Targets::ClassNumbers>> sparse_focal_registration{"SparseCategoricalFocalCrossentropy"};
+const Registration<ClassFocalLoss<Targets::ClassNumbers>> sparse_focal_registration{
+    "SparseCategoricalFocalCrossentropy"};
 const Registration<GeneralizedLoss> generalized_registration{"CategoricalGeneralizedCrossEntropy"};
 
 }  // namespace
 
-BinaryFocalCrossentropy::BinaryFocalCrossentropy(const BinaryFocalCrossentropyOptions& options) : Loss(std::make_shared<BinaryFocalLoss>(options)) {}
-CategoricalFocalCrossentropy::CategoricalFocalCrossentropy(const FocalCrossentropyOptions& options) : Loss(std::make_shared<ClassFocalLoss<Targets::OneHot>>(options)) {}
-SparseCategoricalFocalCrossentropy::SparseCategoricalFocalCrossentropy(const FocalCrossentropyOptions& options) : Loss(std::make_shared<ClassFocalLoss<Targets::ClassNumbers>>(options)) {}
-CategoricalGeneralizedCrossEntropy::CategoricalGeneralizedCrossEntropy(const GeneralizedCrossEntropyOptions& options) : Loss(std::make_shared<GeneralizedLoss>(options)) {}
+BinaryFocalCrossentropy::BinaryFocalCrossentropy(const BinaryFocalCrossentropyOptions& options)
+    : Loss(std::make_shared<BinaryFocalLoss>(options)) {}
+CategoricalFocalCrossentropy::CategoricalFocalCrossentropy(const FocalCrossentropyOptions& options)
+    : Loss(std::make_shared<ClassFocalLoss<Targets::OneHot>>(options)) {}
+SparseCategoricalFocalCrossentropy::SparseCategoricalFocalCrossentropy(const FocalCrossentropyOptions& options)
+    : Loss(std::make_shared<ClassFocalLoss<Targets::ClassNumbers>>(options)) {}
+CategoricalGeneralizedCrossEntropy::CategoricalGeneralizedCrossEntropy(const GeneralizedCrossEntropyOptions& options)
+    : Loss(std::make_shared<GeneralizedLoss>(options)) {}
 
 }  // namespace kerata

@@ -33,6 +33,7 @@ const Registration<CategoricalHingeLoss> categorical_hinge_registration{"Categor
 
 Hinge::Hinge(const LossOptions& options) : Loss(std::make_shared<HingeLoss<false>>(options)) {}
 SquaredHinge::SquaredHinge(const LossOptions& options) : Loss(std::make_shared<HingeLoss<true>>(options)) {}
-CategoricalHinge::CategoricalHinge(const LossOptions& options) : Loss(std::make_shared<CategoricalHingeLoss>(options)) {}
+CategoricalHinge::CategoricalHinge(const LossOptions& options)
+    : Loss(std::make_shared<CategoricalHingeLoss>(options)) {}
 
 }  // namespace kerata

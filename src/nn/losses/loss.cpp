@@ -28,7 +28,8 @@ Tensor reduced_loss(const LossImpl& loss, const Tensor& y_true, const Tensor& y_
   expect_value_per_row(values, y_pred);
 
   Tensor counts;  // Undefined where every value does.
-  for (const Tensor& flags : {valid, y_pred.mask(), loss.ignored_class() ? aligned.y_true.mask() : Tensor(), values.mask()}) {
+  for (const Tensor& flags :
+       {valid, y_pred.mask(), loss.ignored_class() ? aligned.y_true.mask() : Tensor(), values.mask()}) {
     if (!flags.defined()) continue;
     const Tensor spread = over_leading_axes(flags, values, "a mask");
     counts = counts.defined() ? counts & spread : spread;

@@ -25,7 +25,8 @@ class TverskyLoss : public KerasLoss {
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
     const auto total = [&](const Tensor& x) { return options_.axis ? sum(x, *options_.axis) : sum(x); };
     const Tensor overlap = total(y_true * y_pred);
-    const Tensor mistakes = options_.alpha * total((1 - y_true) * y_pred) + options_.beta * total(y_true * (1 - y_pred));
+    const Tensor mistakes =
+        options_.alpha * total((1 - y_true) * y_pred) + options_.beta * total(y_true * (1 - y_pred));
     const Tensor losses = 1 - overlap / (overlap + mistakes + epsilon_);
     return losses.rank() == 0 ? broadcast_to(losses, {y_pred.shape()[0]}) : losses;
   }

@@ -7,11 +7,10 @@ namespace {
 
 class CosineLoss : public KerasLoss {
  public:
-  explicit CosineLoss(CosineSimilarityOptions options = {}) : KerasLoss(options.reduction), options_(std::move(options)) {}
+  explicit CosineLoss(CosineSimilarityOptions options = {})
+      : KerasLoss(options.reduction), options_(std::move(options)) {}
 
-  void describe_options(Fields& fields) override {
-fields("axis", options_.axis);
-}
+  void describe_options(Fields& fields) override { fields("axis", options_.axis); }
 
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
     return -sum(normalize(y_true, options_.axis) * normalize(y_pred, options_.axis), options_.axis);
@@ -26,10 +25,10 @@ class CircleLoss : public KerasLoss {
   explicit CircleLoss(CircleOptions options = {}) : KerasLoss(options.reduction), options_(std::move(options)) {}
 
   void describe_options(Fields& fields) override {
-fields("gamma", options_.gamma);
-fields("margin", options_.margin);
-fields("remove_diagonal", options_.remove_diagonal);
-}
+    fields("gamma", options_.gamma);
+    fields("margin", options_.margin);
+    fields("remove_diagonal", options_.remove_diagonal);
+  }
   Targets targets() const override { return Targets::Any; }
 
   // A row with no other of its label, or none of another, does not count.
@@ -45,7 +44,8 @@ fields("remove_diagonal", options_.remove_diagonal);
     const double margin = options_.margin, nothing = -1e30;
     const Tensor pull = options_.gamma * maximum(margin + distance, 0) * (distance - margin);
     const Tensor push = options_.gamma * maximum(1 + margin - distance, 0) * (1 - margin - distance);
-    const Tensor losses = softplus(logsumexp(where(partner, pull, nothing), 1) + logsumexp(where(same, nothing, push), 1));
+    const Tensor losses =
+        softplus(logsumexp(where(partner, pull, nothing), 1) + logsumexp(where(same, nothing, push), 1));
     return losses.with_mask(losses > 0);
   }
 
@@ -58,7 +58,8 @@ const Registration<CircleLoss> circle_registration{"Circle"};
 
 }  // namespace
 
-CosineSimilarity::CosineSimilarity(const CosineSimilarityOptions& options) : Loss(std::make_shared<CosineLoss>(options)) {}
+CosineSimilarity::CosineSimilarity(const CosineSimilarityOptions& options)
+    : Loss(std::make_shared<CosineLoss>(options)) {}
 Circle::Circle(const CircleOptions& options) : Loss(std::make_shared<CircleLoss>(options)) {}
 
 }  // namespace kerata

@@ -48,11 +48,13 @@ std::optional<Shape> paired_shape(const Shape& a, const Shape& b, bool masked) {
 
 }  // namespace
 
-AlignedTargets align_targets(Targets targets, const Tensor& y_true, const Tensor& y_pred, std::optional<std::int64_t> ignored_class) {
+AlignedTargets align_targets(Targets targets, const Tensor& y_true, const Tensor& y_pred,
+                             std::optional<std::int64_t> ignored_class) {
   if (is_float(y_pred.dtype()) && y_pred.dtype() != DType::Float32) {
     const Tensor logits = y_pred.logits().defined() ? cast(y_pred.logits(), DType::Float32) : Tensor();
     return align_targets(targets, y_true,
-                         cast(y_pred, DType::Float32).with_mask(y_pred.mask()).with_logits(logits, y_pred.link()), ignored_class);
+                         cast(y_pred, DType::Float32).with_mask(y_pred.mask()).with_logits(logits, y_pred.link()),
+                         ignored_class);
   }
   if (targets == Targets::ClassNumbers) return align_class_numbers(y_true, y_pred, ignored_class);
   const Tensor numbers = cast(y_true, DType::Float32);

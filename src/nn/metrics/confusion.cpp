@@ -1,9 +1,9 @@
+#include <array>
 #include <limits>
 #include "kerata/metrics.h"
 #include "nn/losses/keras_loss.h"
 #include "nn/metrics/keras_metric.h"
 #include "nn/ranges.h"
-#include <array>
 
 namespace kerata::metrics {
 namespace {
@@ -66,7 +66,8 @@ class ThresholdMetric : public ListMetric {
     const Tensor highest = k ? flag_highest(y_pred, *k) : Tensor();
     if (options_.thresholds.empty()) return {k ? highest : y_pred > 0.5};
     Tensors flags;
-    for (const double threshold : options_.thresholds) flags.push_back(k ? highest & (y_pred > threshold) : y_pred > threshold);
+    for (const double threshold : options_.thresholds)
+      flags.push_back(k ? highest & (y_pred > threshold) : y_pred > threshold);
     return flags;
   }
 
@@ -82,7 +83,8 @@ class TruePositiveShare : public ThresholdMetric {
 
   std::vector<double> results(const Arrays& sums) const override {
     std::vector<double> shares;
-    for (std::size_t i = 0; i < sums.size(); i += 2) shares.push_back(ratio_or_zero(sums[i].item(), sums[i + 1].item()));
+    for (std::size_t i = 0; i < sums.size(); i += 2)
+      shares.push_back(ratio_or_zero(sums[i].item(), sums[i + 1].item()));
     return shares;
   }
 
@@ -126,11 +128,16 @@ const Registration<AnswerCount<false, false>> false_negatives_registration{"Fals
 
 }  // namespace
 
-Precision::Precision(const PrecisionRecallOptions& options) : Metric(std::make_shared<TruePositiveShare<true>>(options)) {}
+Precision::Precision(const PrecisionRecallOptions& options)
+    : Metric(std::make_shared<TruePositiveShare<true>>(options)) {}
 Recall::Recall(const PrecisionRecallOptions& options) : Metric(std::make_shared<TruePositiveShare<false>>(options)) {}
-TruePositives::TruePositives(const CountOptions& options) : Metric(std::make_shared<AnswerCount<true, true>>(options)) {}
-TrueNegatives::TrueNegatives(const CountOptions& options) : Metric(std::make_shared<AnswerCount<true, false>>(options)) {}
-FalsePositives::FalsePositives(const CountOptions& options) : Metric(std::make_shared<AnswerCount<false, true>>(options)) {}
-FalseNegatives::FalseNegatives(const CountOptions& options) : Metric(std::make_shared<AnswerCount<false, false>>(options)) {}
+TruePositives::TruePositives(const CountOptions& options)
+    : Metric(std::make_shared<AnswerCount<true, true>>(options)) {}
+TrueNegatives::TrueNegatives(const CountOptions& options)
+    : Metric(std::make_shared<AnswerCount<true, false>>(options)) {}
+FalsePositives::FalsePositives(const CountOptions& options)
+    : Metric(std::make_shared<AnswerCount<false, true>>(options)) {}
+FalseNegatives::FalseNegatives(const CountOptions& options)
+    : Metric(std::make_shared<AnswerCount<false, false>>(options)) {}
 
 }  // namespace kerata::metrics

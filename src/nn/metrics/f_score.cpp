@@ -24,9 +24,12 @@ class FScoreMetric : public ListMetric {
   // By class: the true positives, the positive predictions and the positive targets.
   Tensors sums(const Tensor& y_true, const Tensor& y_pred, const Tensor& weight) const override {
     if (y_pred.rank() != 2) reject("expected predictions of shape (rows, classes), found {}", y_pred.shape());
-    const Tensor predicted = options_.threshold ? y_pred > *options_.threshold : (y_pred >= max(y_pred, -1, true)) & (abs(y_pred) > 1e-9);
+    const Tensor predicted =
+        options_.threshold ? y_pred > *options_.threshold : (y_pred >= max(y_pred, -1, true)) & (abs(y_pred) > 1e-9);
     const Tensor spread = over_leading_axes(weight, y_pred, "sample_weight or a mask");
-    const auto count = [&](const Tensor& x) { return options_.average == "micro" ? sum(x * spread) : sum(x * spread, 0); };
+    const auto count = [&](const Tensor& x) {
+      return options_.average == "micro" ? sum(x * spread) : sum(x * spread, 0);
+    };
     return {count(where(predicted, y_true, 0)), count(cast(predicted, DType::Float32)), count(y_true)};
   }
 
@@ -35,12 +38,14 @@ class FScoreMetric : public ListMetric {
     const double beta_squared = options_.beta * options_.beta;
     std::vector<double> scores;
     for (std::size_t i = 0; i < right.size(); ++i) {
-      const double precision = right[i] / (predicted[i] + kKerasEpsilon), recall = right[i] / (actual[i] + kKerasEpsilon);
+      const double precision = right[i] / (predicted[i] + kKerasEpsilon),
+                   recall = right[i] / (actual[i] + kKerasEpsilon);
       scores.push_back((1 + beta_squared) * precision * recall / (beta_squared * precision + recall + kKerasEpsilon));
     }
     if (!options_.average) return scores;
     if (options_.average != "weighted") return {std::accumulate(scores.begin(), scores.end(), 0.0) / scores.size()};
-    return {ratio_or_zero(std::inner_product(scores.begin(), scores.end(), actual.begin(), 0.0), std::accumulate(actual.begin(), actual.end(), 0.0))};
+    return {ratio_or_zero(std::inner_product(scores.begin(), scores.end(), actual.begin(), 0.0),
+                          std::accumulate(actual.begin(), actual.end(), 0.0))};
   }
 
  private:

@@ -10,12 +10,19 @@ constexpr std::int64_t kMostClasses = 1'000'000;
 
 class IoUMetric : public KerasMetric {
  public:
-  IoUMetric(const char* default_name, std::int64_t classes, std::optional<std::vector<std::int64_t>> chosen, bool one_hot, const IoUOptions& options)
-      : KerasMetric(options.name, default_name), classes_(classes), chosen_(std::move(chosen)), one_hot_(one_hot), ignored_(options.ignore_class),
-        sparse_true_(options.sparse_y_true.value_or(!one_hot)), sparse_predicted_(options.sparse_y_pred.value_or(!one_hot)) {}
+  IoUMetric(const char* default_name, std::int64_t classes, std::optional<std::vector<std::int64_t>> chosen,
+            bool one_hot, const IoUOptions& options)
+      : KerasMetric(options.name, default_name),
+        classes_(classes),
+        chosen_(std::move(chosen)),
+        one_hot_(one_hot),
+        ignored_(options.ignore_class),
+        sparse_true_(options.sparse_y_true.value_or(!one_hot)),
+        sparse_predicted_(options.sparse_y_pred.value_or(!one_hot)) {}
 
   void check() const override {
-    if (classes_ < 1 || classes_ > kMostClasses) reject("num_classes must be from 1 to {}, found {}", kMostClasses, classes_);
+    if (classes_ < 1 || classes_ > kMostClasses)
+      reject("num_classes must be from 1 to {}, found {}", kMostClasses, classes_);
     for (const std::int64_t id : chosen_.value_or(std::vector<std::int64_t>())) {
       if (id < 0 || id >= classes_) reject("target_class_ids has {}, but there are {} classes", id, classes_);
     }
@@ -81,7 +88,8 @@ class IoUMetric : public KerasMetric {
 
 template <bool kOneHot>
 struct ChosenIoUMetric : IoUMetric {
-  explicit ChosenIoUMetric(std::int64_t classes = 0, std::vector<std::int64_t> chosen = {}, const IoUOptions& options = {})
+  explicit ChosenIoUMetric(std::int64_t classes = 0, std::vector<std::int64_t> chosen = {},
+                           const IoUOptions& options = {})
       : IoUMetric(kOneHot ? "one_hot_io_u" : "io_u", classes, std::move(chosen), kOneHot, options) {}
 };
 
@@ -94,7 +102,8 @@ struct MeanIoUMetric : IoUMetric {
 class BinaryIoUMetric : public IoUMetric {
  public:
   explicit BinaryIoUMetric(const BinaryIoUOptions& options = {})
-      : IoUMetric("binary_io_u", 2, options.target_class_ids, false, {.name = options.name}), threshold_(options.threshold) {}
+      : IoUMetric("binary_io_u", 2, options.target_class_ids, false, {.name = options.name}),
+        threshold_(options.threshold) {}
 
  private:
   Tensor predicted_classes(const Tensor& y_pred) const override { return cast(y_pred >= threshold_, DType::Int32); }
@@ -114,10 +123,14 @@ const Registration<BinaryIoUMetric> binary_iou_registration{"BinaryIoU"};
 
 }  // namespace
 
-IoU::IoU(std::int64_t num_classes, std::vector<std::int64_t> target_class_ids, const IoUOptions& options) : Metric(std::make_shared<ChosenIoUMetric<false>>(num_classes, std::move(target_class_ids), options)) {}
-MeanIoU::MeanIoU(std::int64_t num_classes, const IoUOptions& options) : Metric(std::make_shared<MeanIoUMetric<false>>(num_classes, options)) {}
-OneHotIoU::OneHotIoU(std::int64_t num_classes, std::vector<std::int64_t> target_class_ids, const IoUOptions& options) : Metric(std::make_shared<ChosenIoUMetric<true>>(num_classes, std::move(target_class_ids), options)) {}
-OneHotMeanIoU::OneHotMeanIoU(std::int64_t num_classes, const IoUOptions& options) : Metric(std::make_shared<MeanIoUMetric<true>>(num_classes, options)) {}
+IoU::IoU(std::int64_t num_classes, std::vector<std::int64_t> target_class_ids, const IoUOptions& options)
+    : Metric(std::make_shared<ChosenIoUMetric<false>>(num_classes, std::move(target_class_ids), options)) {}
+MeanIoU::MeanIoU(std::int64_t num_classes, const IoUOptions& options)
+    : Metric(std::make_shared<MeanIoUMetric<false>>(num_classes, options)) {}
+OneHotIoU::OneHotIoU(std::int64_t num_classes, std::vector<std::int64_t> target_class_ids, const IoUOptions& options)
+    : Metric(std::make_shared<ChosenIoUMetric<true>>(num_classes, std::move(target_class_ids), options)) {}
+OneHotMeanIoU::OneHotMeanIoU(std::int64_t num_classes, const IoUOptions& options)
+    : Metric(std::make_shared<MeanIoUMetric<true>>(num_classes, options)) {}
 BinaryIoU::BinaryIoU(const BinaryIoUOptions& options) : Metric(std::make_shared<BinaryIoUMetric>(options)) {}
 
 }  // namespace kerata::metrics

@@ -64,31 +64,32 @@ struct CategoricalCrossentropyMetric : LossMetric {
 struct SparseCrossentropyMetric : LossMetric {
   explicit SparseCrossentropyMetric(const SparseCrossentropyMetricOptions& options = {})
       : LossMetric(options.name, "sparse_categorical_crossentropy",
-                   kerata::SparseCategoricalCrossentropy({.from_logits = options.from_logits, .ignore_class = options.ignore_class})) {}
+                   kerata::SparseCategoricalCrossentropy(
+                       {.from_logits = options.from_logits, .ignore_class = options.ignore_class})) {}
 };
 
 struct HingeMetric : LossMetric {
- explicit HingeMetric(const MetricOptions& options = {}) : LossMetric(options, "hinge") {}
+  explicit HingeMetric(const MetricOptions& options = {}) : LossMetric(options, "hinge") {}
 };
 
 struct SquaredHingeMetric : LossMetric {
- explicit SquaredHingeMetric(const MetricOptions& options = {}) : LossMetric(options, "squared_hinge") {}
+  explicit SquaredHingeMetric(const MetricOptions& options = {}) : LossMetric(options, "squared_hinge") {}
 };
 
 struct CategoricalHingeMetric : LossMetric {
- explicit CategoricalHingeMetric(const MetricOptions& options = {}) : LossMetric(options, "categorical_hinge") {}
+  explicit CategoricalHingeMetric(const MetricOptions& options = {}) : LossMetric(options, "categorical_hinge") {}
 };
 
 struct KLDivergenceMetric : LossMetric {
- explicit KLDivergenceMetric(const MetricOptions& options = {}) : LossMetric(options, "kl_divergence") {}
+  explicit KLDivergenceMetric(const MetricOptions& options = {}) : LossMetric(options, "kl_divergence") {}
 };
 
 struct PoissonMetric : LossMetric {
- explicit PoissonMetric(const MetricOptions& options = {}) : LossMetric(options, "poisson") {}
+  explicit PoissonMetric(const MetricOptions& options = {}) : LossMetric(options, "poisson") {}
 };
 
 struct LogCoshMetric : LossMetric {
- explicit LogCoshMetric(const MetricOptions& options = {}) : LossMetric(options.name, "logcosh", "log_cosh") {}
+  explicit LogCoshMetric(const MetricOptions& options = {}) : LossMetric(options.name, "logcosh", "log_cosh") {}
 };
 
 const Registration<HingeMetric> hinge_metric_registration{"Hinge"};
@@ -125,7 +126,8 @@ SparseCategoricalCrossentropy::SparseCategoricalCrossentropy(const SparseCrossen
 
 Hinge::Hinge(const MetricOptions& options) : Metric(std::make_shared<HingeMetric>(options)) {}
 SquaredHinge::SquaredHinge(const MetricOptions& options) : Metric(std::make_shared<SquaredHingeMetric>(options)) {}
-CategoricalHinge::CategoricalHinge(const MetricOptions& options) : Metric(std::make_shared<CategoricalHingeMetric>(options)) {}
+CategoricalHinge::CategoricalHinge(const MetricOptions& options)
+    : Metric(std::make_shared<CategoricalHingeMetric>(options)) {}
 KLDivergence::KLDivergence(const MetricOptions& options) : Metric(std::make_shared<KLDivergenceMetric>(options)) {}
 Poisson::Poisson(const MetricOptions& options) : Metric(std::make_shared<PoissonMetric>(options)) {}
 LogCoshError::LogCoshError(const MetricOptions& options) : Metric(std::make_shared<LogCoshMetric>(options)) {}

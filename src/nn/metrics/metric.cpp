@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cctype>
 
+#include <numeric>
 #include "core/format.h"
+#include "kerata/function.h"
 #include "kerata/metrics.h"
 #include "nn/losses/keras_loss.h"
 #include "nn/metrics/keras_metric.h"
 #include "nn/python_values.h"
-#include <numeric>
-#include "kerata/function.h"
 #include "tensor/ops/gathers.h"
 
 namespace kerata {

@@ -13,9 +13,13 @@ struct Confusion {
 };
 using Measure = double (*)(const Confusion&);
 
-double precision_of(const Confusion& c) { return ratio_or_zero(c.true_positives, c.true_positives + c.false_positives); }
+double precision_of(const Confusion& c) {
+  return ratio_or_zero(c.true_positives, c.true_positives + c.false_positives);
+}
 double recall_of(const Confusion& c) { return ratio_or_zero(c.true_positives, c.true_positives + c.false_negatives); }
-double specificity_of(const Confusion& c) { return ratio_or_zero(c.true_negatives, c.true_negatives + c.false_positives); }
+double specificity_of(const Confusion& c) {
+  return ratio_or_zero(c.true_negatives, c.true_negatives + c.false_positives);
+}
 
 struct Tradeoff {
   const char *name, *limit_key;
@@ -52,7 +56,8 @@ class OperatingPointMetric : public KerasMetric {
 
   double result(const Arrays& sums) const override {
     const std::int64_t count = options_.num_thresholds;
-    const std::span<const float> negatives = sums[0].values().first(count + 1), positives = sums[0].values().last(count + 1);
+    const std::span<const float> negatives = sums[0].values().first(count + 1),
+                                 positives = sums[0].values().last(count + 1);
     const double all_negatives = std::accumulate(negatives.begin(), negatives.end(), 0.0);
     const double all_positives = std::accumulate(positives.begin(), positives.end(), 0.0);
     double best = 0, found = 0, alarms = 0;
@@ -61,7 +66,8 @@ class OperatingPointMetric : public KerasMetric {
       alarms += negatives[bin];
       const Confusion confusion{found, alarms, all_positives - found, all_negatives - alarms};
       // In float32, as in Keras, so that 7 of 10 meets a limit of 0.7.
-      if (static_cast<float>(kTradeoff.limited(confusion)) >= static_cast<float>(limit_)) best = std::max(best, kTradeoff.best(confusion));
+      if (static_cast<float>(kTradeoff.limited(confusion)) >= static_cast<float>(limit_))
+        best = std::max(best, kTradeoff.best(confusion));
     }
     return best;
   }
@@ -79,14 +85,20 @@ class OperatingPointMetric : public KerasMetric {
 
 const Registration<OperatingPointMetric<kPrecisionAtRecall>> precision_at_recall_registration{"PrecisionAtRecall"};
 const Registration<OperatingPointMetric<kRecallAtPrecision>> recall_at_precision_registration{"RecallAtPrecision"};
-const Registration<OperatingPointMetric<kSensitivityAtSpecificity>> sensitivity_at_specificity_registration{"SensitivityAtSpecificity"};
-const Registration<OperatingPointMetric<kSpecificityAtSensitivity>> specificity_at_sensitivity_registration{"SpecificityAtSensitivity"};
+const Registration<OperatingPointMetric<kSensitivityAtSpecificity>> sensitivity_at_specificity_registration{
+    "SensitivityAtSpecificity"};
+const Registration<OperatingPointMetric<kSpecificityAtSensitivity>> specificity_at_sensitivity_registration{
+    "SpecificityAtSensitivity"};
 
 }  // namespace
 
-PrecisionAtRecall::PrecisionAtRecall(double recall, const OperatingPointOptions& options) : Metric(std::make_shared<OperatingPointMetric<kPrecisionAtRecall>>(recall, options)) {}
-RecallAtPrecision::RecallAtPrecision(double precision, const OperatingPointOptions& options) : Metric(std::make_shared<OperatingPointMetric<kRecallAtPrecision>>(precision, options)) {}
-SensitivityAtSpecificity::SensitivityAtSpecificity(double specificity, const OperatingPointOptions& options) : Metric(std::make_shared<OperatingPointMetric<kSensitivityAtSpecificity>>(specificity, options)) {}
-SpecificityAtSensitivity::SpecificityAtSensitivity(double sensitivity, const OperatingPointOptions& options) : Metric(std::make_shared<OperatingPointMetric<kSpecificityAtSensitivity>>(sensitivity, options)) {}
+PrecisionAtRecall::PrecisionAtRecall(double recall, const OperatingPointOptions& options)
+    : Metric(std::make_shared<OperatingPointMetric<kPrecisionAtRecall>>(recall, options)) {}
+RecallAtPrecision::RecallAtPrecision(double precision, const OperatingPointOptions& options)
+    : Metric(std::make_shared<OperatingPointMetric<kRecallAtPrecision>>(precision, options)) {}
+SensitivityAtSpecificity::SensitivityAtSpecificity(double specificity, const OperatingPointOptions& options)
+    : Metric(std::make_shared<OperatingPointMetric<kSensitivityAtSpecificity>>(specificity, options)) {}
+SpecificityAtSensitivity::SpecificityAtSensitivity(double sensitivity, const OperatingPointOptions& options)
+    : Metric(std::make_shared<OperatingPointMetric<kSpecificityAtSensitivity>>(sensitivity, options)) {}
 
 }  // namespace kerata::metrics

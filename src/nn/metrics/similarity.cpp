@@ -30,13 +30,16 @@ constexpr Similarity kConcordance{"concordance_correlation", concordance};
 template <const Similarity& kSimilarity>
 class SimilarityMetric : public MeanMetric {
  public:
-  explicit SimilarityMetric(const SimilarityOptions& options = {}) : MeanMetric(options.name, kSimilarity.name), axis_(options.axis) {}
+  explicit SimilarityMetric(const SimilarityOptions& options = {})
+      : MeanMetric(options.name, kSimilarity.name), axis_(options.axis) {}
 
   Targets targets() const override { return Targets::Numbers; }
 
  private:
   void describe_options(Fields& fields) override { fields.unless("axis", axis_, -1); }
-  Tensor values(const Tensor& y_true, const Tensor& y_pred) const override { return kSimilarity.measure(y_true, y_pred, axis_); }
+  Tensor values(const Tensor& y_true, const Tensor& y_pred) const override {
+    return kSimilarity.measure(y_true, y_pred, axis_);
+  }
 
   int axis_;
 };
@@ -47,8 +50,11 @@ const Registration<SimilarityMetric<kConcordance>> concordance_correlation_regis
 
 }  // namespace
 
-CosineSimilarity::CosineSimilarity(const SimilarityOptions& options) : Metric(std::make_shared<SimilarityMetric<kCosine>>(options)) {}
-PearsonCorrelation::PearsonCorrelation(const SimilarityOptions& options) : Metric(std::make_shared<SimilarityMetric<kPearson>>(options)) {}
-ConcordanceCorrelation::ConcordanceCorrelation(const SimilarityOptions& options) : Metric(std::make_shared<SimilarityMetric<kConcordance>>(options)) {}
+CosineSimilarity::CosineSimilarity(const SimilarityOptions& options)
+    : Metric(std::make_shared<SimilarityMetric<kCosine>>(options)) {}
+PearsonCorrelation::PearsonCorrelation(const SimilarityOptions& options)
+    : Metric(std::make_shared<SimilarityMetric<kPearson>>(options)) {}
+ConcordanceCorrelation::ConcordanceCorrelation(const SimilarityOptions& options)
+    : Metric(std::make_shared<SimilarityMetric<kConcordance>>(options)) {}
 
 }  // namespace kerata::metrics

@@ -21,13 +21,13 @@ class AdafactorOptimizer : public OptimizerImpl {
   }
 
   void check_options() const override {
-expect_at_least("epsilon_1", options_.epsilon_1, 0);
-expect_at_least("epsilon_2", options_.epsilon_2, 0);
-expect_positive("clip_threshold", options_.clip_threshold);
-if (!(options_.beta_2_decay <= 0)) reject("beta_2_decay must be at most 0, found {}", options_.beta_2_decay);
+    expect_at_least("epsilon_1", options_.epsilon_1, 0);
+    expect_at_least("epsilon_2", options_.epsilon_2, 0);
+    expect_positive("clip_threshold", options_.clip_threshold);
+    if (!(options_.beta_2_decay <= 0)) reject("beta_2_decay must be at most 0, found {}", options_.beta_2_decay);
   }
 
-// For a vector, Keras keeps two scalars that it never reads.
+  // For a vector, Keras keeps two scalars that it never reads.
   SlotGroups slots_for(const Weight& weight) const override {
     const Shape& shape = weight.shape();
     const bool is_factored = shape.rank() >= 2;
@@ -39,7 +39,9 @@ if (!(options_.beta_2_decay <= 0)) reject("beta_2_decay must be at most 0, found
   Update begin_step(const Tensor& rate, const Tensor& step) const override {
     const Tensor relative_rate = minimum(rate, rsqrt(step)), decay = 1 - power(step, options_.beta_2_decay);
     return [=, this](const Tensor& weight, const Tensor& gradient, const Variables& slots) {
-      const auto average = [&](const Variable& slot, const Tensor& x) { return store(slot, decay * slot + (1 - decay) * x); };
+      const auto average = [&](const Variable& slot, const Tensor& x) {
+        return store(slot, decay * slot + (1 - decay) * x);
+      };
       const Tensor squares = square(gradient) + options_.epsilon_1;
       Tensor velocity;
       if (weight.rank() >= 2) {

@@ -54,10 +54,10 @@ struct AdamWOptimizer : AdamOptimizer {
                        .clipnorm = options.clipnorm,
                        .clipvalue = options.clipvalue,
                        .global_clipnorm = options.global_clipnorm,
- .use_ema = options.use_ema,
- .ema_momentum = options.ema_momentum,
- .ema_overwrite_frequency = options.ema_overwrite_frequency,
- .gradient_accumulation_steps = options.gradient_accumulation_steps}) {}
+                       .use_ema = options.use_ema,
+                       .ema_momentum = options.ema_momentum,
+                       .ema_overwrite_frequency = options.ema_overwrite_frequency,
+                       .gradient_accumulation_steps = options.gradient_accumulation_steps}) {}
 };
 
 const Registration<AdamOptimizer> adam_registration{"Adam"};

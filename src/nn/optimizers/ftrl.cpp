@@ -20,17 +20,19 @@ class FtrlOptimizer : public OptimizerImpl {
   }
 
   void check_options() const override {
-if (!(options_.learning_rate_power <= 0)) {
-reject("learning_rate_power must be at most 0, found {}", options_.learning_rate_power);
-}
-expect_at_least("initial_accumulator_value", options_.initial_accumulator_value, 0);
-expect_at_least("l1_regularization_strength", options_.l1_regularization_strength, 0);
-expect_at_least("l2_regularization_strength", options_.l2_regularization_strength, 0);
-expect_at_least("l2_shrinkage_regularization_strength", options_.l2_shrinkage_regularization_strength, 0);
-expect_at_least("beta", options_.beta, 0);
+    if (!(options_.learning_rate_power <= 0)) {
+      reject("learning_rate_power must be at most 0, found {}", options_.learning_rate_power);
+    }
+    expect_at_least("initial_accumulator_value", options_.initial_accumulator_value, 0);
+    expect_at_least("l1_regularization_strength", options_.l1_regularization_strength, 0);
+    expect_at_least("l2_regularization_strength", options_.l2_regularization_strength, 0);
+    expect_at_least("l2_shrinkage_regularization_strength", options_.l2_shrinkage_regularization_strength, 0);
+    expect_at_least("beta", options_.beta, 0);
   }
 
-SlotGroups slots() const override { return {{Slot{"accumulator", options_.initial_accumulator_value}, Slot{"linear"}}}; }
+  SlotGroups slots() const override {
+    return {{Slot{"accumulator", options_.initial_accumulator_value}, Slot{"linear"}}};
+  }
 
   Update begin_step(const Tensor& rate, const Tensor& /*step*/) const override {
     return [=, this](const Tensor& weight, const Tensor& gradient, const Variables& slots) {

@@ -17,12 +17,12 @@ class LambOptimizer : public OptimizerImpl {
   }
 
   void check_options() const override {
-expect_below_one("beta_1", options_.beta_1);
-expect_below_one("beta_2", options_.beta_2);
-expect_at_least("epsilon", options_.epsilon, 0);
+    expect_below_one("beta_1", options_.beta_1);
+    expect_below_one("beta_2", options_.beta_2);
+    expect_at_least("epsilon", options_.epsilon, 0);
   }
 
-SlotGroups slots() const override { return {{Slot{"momentum"}, Slot{"velocity"}}}; }
+  SlotGroups slots() const override { return {{Slot{"momentum"}, Slot{"velocity"}}}; }
 
   Update begin_step(const Tensor& rate, const Tensor& step) const override {
     const Tensor momentum_bias = 1 - power(options_.beta_1, step), velocity_bias = 1 - power(options_.beta_2, step);

@@ -16,12 +16,12 @@ class LionOptimizer : public OptimizerImpl {
   }
 
   void check_options() const override {
-expect_positive("beta_1", options_.beta_1);
-expect_fraction("beta_1", options_.beta_1);
-expect_fraction("beta_2", options_.beta_2);
+    expect_positive("beta_1", options_.beta_1);
+    expect_fraction("beta_1", options_.beta_1);
+    expect_fraction("beta_2", options_.beta_2);
   }
 
-SlotGroups slots() const override { return {{Slot{"momentum"}}}; }
+  SlotGroups slots() const override { return {{Slot{"momentum"}}}; }
 
   Update begin_step(const Tensor& rate, const Tensor& /*step*/) const override {
     return [=, this](const Tensor& weight, const Tensor& gradient, const Variables& slots) {

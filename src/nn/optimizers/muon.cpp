@@ -33,21 +33,21 @@ class MuonOptimizer : public OptimizerImpl {
   }
 
   void check_options() const override {
-expect_below_one("adam_beta_1", options_.adam_beta_1);
-expect_below_one("adam_beta_2", options_.adam_beta_2);
-expect_fraction("momentum", options_.momentum);
-expect_at_least("epsilon", options_.epsilon, 0);
-expect_at_least("adam_lr_ratio", options_.adam_lr_ratio, 0);
-if (options_.ns_steps < 0 || options_.ns_steps > kMostNewtonSchulzSteps) {
-reject("ns_steps must be from 0 to {}, found {}", kMostNewtonSchulzSteps, options_.ns_steps);
-}
-for (const std::string& part : options_.exclude_layers) {
-if (part.find_first_of("\\^$.|?*+()[]{}") == std::string::npos) continue;
-reject("exclude_layers takes parts of names, and no regular expression such as '{}'", part);
-}
+    expect_below_one("adam_beta_1", options_.adam_beta_1);
+    expect_below_one("adam_beta_2", options_.adam_beta_2);
+    expect_fraction("momentum", options_.momentum);
+    expect_at_least("epsilon", options_.epsilon, 0);
+    expect_at_least("adam_lr_ratio", options_.adam_lr_ratio, 0);
+    if (options_.ns_steps < 0 || options_.ns_steps > kMostNewtonSchulzSteps) {
+      reject("ns_steps must be from 0 to {}, found {}", kMostNewtonSchulzSteps, options_.ns_steps);
+    }
+    for (const std::string& part : options_.exclude_layers) {
+      if (part.find_first_of("\\^$.|?*+()[]{}") == std::string::npos) continue;
+      reject("exclude_layers takes parts of names, and no regular expression such as '{}'", part);
+    }
   }
 
-bool is_left_to_adam(const Weight& weight) const {
+  bool is_left_to_adam(const Weight& weight) const {
     std::string lower = weight.name();
     std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
     const auto is_in_name = [&](const std::string& part) { return weight.name().find(part) != std::string::npos; };

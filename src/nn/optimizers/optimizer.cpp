@@ -2,10 +2,10 @@
 
 #include <span>
 
+#include "kerata/function.h"
 #include "kerata/schedules.h"
 #include "nn/norm_scale.h"
 #include "nn/ranges.h"
-#include "kerata/function.h"
 
 namespace kerata {
 namespace {
@@ -70,8 +70,7 @@ void OptimizerImpl::describe(Fields& fields) {
   fields.unless("ema_overwrite_frequency", ema_overwrite_frequency_, {});
   fields.unless("gradient_accumulation_steps", accumulation_steps_, {});
   // The loss is scaled only to keep float16 gradients in range, and is scaled back.
-  for (const char* key :
-       {"name", "loss_scale_factor", "jit_compile", "is_legacy_optimizer"}) {
+  for (const char* key : {"name", "loss_scale_factor", "jit_compile", "is_legacy_optimizer"}) {
     fields.ignored(key);
   }
 }

@@ -7,7 +7,8 @@ namespace {
 
 class ScheduleFreeAdamWOptimizer : public OptimizerImpl {
  public:
-  explicit ScheduleFreeAdamWOptimizer(const ScheduleFreeAdamWOptions& options = {}) : OptimizerImpl(options), options_(options) {}
+  explicit ScheduleFreeAdamWOptimizer(const ScheduleFreeAdamWOptions& options = {})
+      : OptimizerImpl(options), options_(options) {}
 
  private:
   void describe_options(Fields& fields) override {
@@ -18,14 +19,14 @@ class ScheduleFreeAdamWOptimizer : public OptimizerImpl {
   }
 
   void check_options() const override {
-expect_positive("beta_1", options_.beta_1);
-expect_below_one("beta_1", options_.beta_1);
-expect_below_one("beta_2", options_.beta_2);
-expect_at_least("epsilon", options_.epsilon, 0);
-expect_at_least("warmup_steps", options_.warmup_steps, 0);
+    expect_positive("beta_1", options_.beta_1);
+    expect_below_one("beta_1", options_.beta_1);
+    expect_below_one("beta_2", options_.beta_2);
+    expect_at_least("epsilon", options_.epsilon, 0);
+    expect_at_least("warmup_steps", options_.warmup_steps, 0);
   }
 
-SlotGroups slots() const override { return {{Slot{.name = "momentum", .starts_as_weight = true}, Slot{"velocity"}}}; }
+  SlotGroups slots() const override { return {{Slot{.name = "momentum", .starts_as_weight = true}, Slot{"velocity"}}}; }
 
   // The weight lies between the iterate, which Keras calls the momentum, and the mean of all iterates so far.
   Update begin_step(const Tensor& rate, const Tensor& step) const override {
@@ -47,6 +48,7 @@ const Registration<ScheduleFreeAdamWOptimizer> schedule_free_adamw_registration{
 
 }  // namespace
 
-ScheduleFreeAdamW::ScheduleFreeAdamW(const ScheduleFreeAdamWOptions& options) : Optimizer(std::make_shared<ScheduleFreeAdamWOptimizer>(options)) {}
+ScheduleFreeAdamW::ScheduleFreeAdamW(const ScheduleFreeAdamWOptions& options)
+    : Optimizer(std::make_shared<ScheduleFreeAdamWOptimizer>(options)) {}
 
 }  // namespace kerata

@@ -52,7 +52,8 @@ Variables RunState::variables() const {
   const Weights weights = model.weights();
   Variables all(weights.begin(), weights.end());
   for (const Variable& variable : training.training_state()) {
-    if (std::ranges::none_of(weights, [&](const Weight& weight) { return weight.is(variable); })) all.push_back(variable);
+    if (std::ranges::none_of(weights, [&](const Weight& weight) { return weight.is(variable); }))
+      all.push_back(variable);
   }
   for (const Variable& variable : model.random_state()) all.push_back(variable);
   for (const Variable& variable : model.states()) all.push_back(variable);

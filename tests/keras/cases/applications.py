@@ -34,7 +34,14 @@ def one_step(application):
         layer.momentum = momentum
     assert np.std(model.predict(x, ROWS, verbose=0), axis=0).mean() > 1e-3
     compiled(model, keras.optimizers.SGD(1e-4), "sparse_categorical_crossentropy")
-    return Case(model, x, labels(CLASSES, rows=ROWS), batch_size=ROWS, jitter=0, head=next(layer.name for layer in reversed(model.layers) if layer.weights))
+    return Case(
+        model,
+        x,
+        labels(CLASSES, rows=ROWS),
+        batch_size=ROWS,
+        jitter=0,
+        head=next(layer.name for layer in reversed(model.layers) if layer.weights),
+    )
 
 
 FAMILIES = (

@@ -3,8 +3,9 @@
 import keras
 import numpy as np
 from branching import IMAGE, SEQUENCE, VECTOR, branches, masked_branches, model_of, padded_words, trained
-from harness import ROWS, Case, add, case, labels, numbers, slow_case, stack
+from harness import Case, add, case, labels, numbers, slow_case, stack
 from keras import constraints, layers, ops, regularizers
+
 
 def penalties(*weights):
     """A different regularizer and constraint on each weight, so that a mix-up shows."""

@@ -17,9 +17,13 @@ std::vector<float> looked_up(const Layer& layer, std::vector<std::int32_t> value
 TEST(IntegerLookup, GivesKerassIndices) {
   const std::vector<std::int64_t> known{12, 36, 1138, 42};
   EXPECT_EQ(looked_up(IntegerLookup({.vocabulary = known}), {12, 1138, 42, 1000}), (std::vector<float>{1, 3, 4, 0}));
-  EXPECT_EQ(looked_up(IntegerLookup({.num_oov_indices = 2, .mask_token = 0, .vocabulary = known}), {0, 37, 1000, -3, 36}), (std::vector<float>{0, 2, 1, 2, 4}));
-  EXPECT_EQ(looked_up(IntegerLookup({.vocabulary = known, .invert = true}), {1, 4, 0, 9}), (std::vector<float>{12, 42, -1, -1}));
-  EXPECT_EQ(looked_up(IntegerLookup({.mask_token = 0, .vocabulary = known, .output_mode = "count"}), {0, 42, 42, 7}), (std::vector<float>{1, 0, 0, 0, 2}));
+  EXPECT_EQ(
+      looked_up(IntegerLookup({.num_oov_indices = 2, .mask_token = 0, .vocabulary = known}), {0, 37, 1000, -3, 36}),
+      (std::vector<float>{0, 2, 1, 2, 4}));
+  EXPECT_EQ(looked_up(IntegerLookup({.vocabulary = known, .invert = true}), {1, 4, 0, 9}),
+            (std::vector<float>{12, 42, -1, -1}));
+  EXPECT_EQ(looked_up(IntegerLookup({.mask_token = 0, .vocabulary = known, .output_mode = "count"}), {0, 42, 42, 7}),
+            (std::vector<float>{1, 0, 0, 0, 2}));
   EXPECT_THROW(looked_up(IntegerLookup({.num_oov_indices = 0, .vocabulary = known}), {13}), InputError);
 }
 

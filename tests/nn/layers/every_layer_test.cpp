@@ -169,7 +169,8 @@ Arrays trained_weights(const LayerCase& layer_case, const std::vector<std::pair<
     }
     model.fit(x, y, {.batch_size = batch_size.value_or(last - first), .verbose = 0, .shuffle = false});
   }
-  EXPECT_LE(model.compilations().count, std::ssize(ranges) + layer_case.looks_across_rows) << "a short batch needs no step of its own";
+  EXPECT_LE(model.compilations().count, std::ssize(ranges) + layer_case.looks_across_rows)
+      << "a short batch needs no step of its own";
   return model.get_weights();
 }
 

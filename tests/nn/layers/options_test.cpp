@@ -118,7 +118,8 @@ TEST(LayerInputs, AreRefusedWithWhatWasExpectedAndFound) {
 
 TEST(LayerInputs, MustSuitTheWeightsMadeForTheFirst) {
   for (const Layer& layer :
-       std::vector<Layer>{Dense(2), Conv1D(2, 1), BatchNormalization(), LayerNormalization(), GRU(2), PReLU(), GroupNormalization({.groups = 1}), RMSNormalization()}) {
+       std::vector<Layer>{Dense(2), Conv1D(2, 1), BatchNormalization(), LayerNormalization(), GRU(2), PReLU(),
+                          GroupNormalization({.groups = 1}), RMSNormalization()}) {
     layer(Input({5, 3}));
     EXPECT_TRUE(rejects([&] { layer(Input({5, 4})); }, {layer.name(), "3", "4"}));
   }

@@ -14,7 +14,8 @@ TEST(Stateful, TwoHalvesGiveWhatTheWholeDoes) {
   halves.save(folder / "halves.keras");
   for (Model model : {Model(halves), load_model(folder / "halves.keras")}) {
     const Array first = model.predict(slice(x, 1, 0, 3).to_array(), {.batch_size = 3});
-    EXPECT_LT(relative_error({model.predict(slice(x, 1, 3, 6).to_array(), {.batch_size = 3})}, {whole.predict(x)}), 1e-5);
+    EXPECT_LT(relative_error({model.predict(slice(x, 1, 3, 6).to_array(), {.batch_size = 3})}, {whole.predict(x)}),
+              1e-5);
     model.reset_state();
     EXPECT_EQ(model.predict(slice(x, 1, 0, 3).to_array(), {.batch_size = 3}), first);
     EXPECT_THROW(model.predict(random_array({2, 3, 2}, 1)), InputError);
@@ -57,7 +58,8 @@ TEST(OwnCell, TrainsAsTheBuiltInLayerOfItsFormula) {
     return model.get_weights();
   };
   EXPECT_LT(relative_error(trained(RNN(make_layer<TanhCell>(), {.return_sequences = true, .go_backwards = true})),
-                           trained(SimpleRNN(3, {.use_bias = false, .return_sequences = true, .go_backwards = true}))), 1e-5);
+                           trained(SimpleRNN(3, {.use_bias = false, .return_sequences = true, .go_backwards = true}))),
+            1e-5);
 }
 
 TEST(KeyValueCache, GivesWhatTheWholeSequenceDoes) {
@@ -72,7 +74,8 @@ TEST(KeyValueCache, GivesWhatTheWholeSequenceDoes) {
   KeyValueCache cache(model, 6);
   for (int round = 0; round < 2; ++round) {
     Tensors parts;
-    for (const auto& [first, last] : {std::pair(0, 3), std::pair(3, 4), std::pair(4, 5)}) parts.push_back(cache(slice(x, 1, first, last)));
+    for (const auto& [first, last] : {std::pair(0, 3), std::pair(3, 4), std::pair(4, 5)})
+      parts.push_back(cache(slice(x, 1, first, last)));
     EXPECT_LT(relative_error({concatenate(parts, 1).to_array()}, {model.predict(x)}), 1e-5);
     EXPECT_THROW(cache(slice(x, 1, 0, 2)).to_array(), InputError);
     cache.reset();
