@@ -34,7 +34,7 @@ int main(int count, char** arguments) try {
   const History history = gan.fit(datasets::mnist_5k().train.x / 255, {},
                                   {.batch_size = 96,
                                    .epochs = count > 1 ? std::stoi(arguments[1]) : 50,
-                                   .callbacks = {BackupAndRestore("gan-run")}});
+                                   .callbacks = {BackupAndRestore("gan-run", {.save_freq = 50})}});
   generator.save("generator.keras");
   std::cout << "Generator's loss: " << history["generator_loss"].back() << '\n';
 } catch (const std::exception& error) {

@@ -177,6 +177,9 @@ class Model : public Layer {
   /// These are empty while a `Sequential` does not know its input's shape.
   const Symbols& inputs() const;
   const Symbols& outputs() const;
+  /// Their keys, if the model's file has them in a dict, or else their layers' names, with a number if one comes again.
+  std::vector<std::string> input_names() const;
+  std::vector<std::string> output_names() const;
   /// The uses of the layers, inputs included, in the order they run.
   std::vector<const Connection*> connections() const;
 

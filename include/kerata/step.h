@@ -37,7 +37,7 @@ class StepContext {
   virtual Tensor compute_loss(const Tensors& y_pred) = 0;
 
   /// Updates `weights` by the gradient of the scalar `loss()`, and gives that.
-  Tensor minimize(const Optimizer& optimizer, const Weights& weights, const std::function<Tensor()>& loss);
+  virtual Tensor minimize(const Optimizer& optimizer, const Weights& weights, const std::function<Tensor()>& loss) = 0;
 
   /// Logs the mean of `values` over the epoch, in which each batch counts by its rows. If that is NaN or infinite,
   /// `fit` ends as it does for such a loss.

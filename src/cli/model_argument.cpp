@@ -43,7 +43,9 @@ void check_model_exists(const std::string& name_or_path) {
 ReferenceModel open_model(const std::string& name_or_path) {
   check_model_exists(name_or_path);
   if (is_reference_name(name_or_path)) return reference_model(name_or_path);
-  return {.model = load_model(name_or_path), .epochs = 1, .validates = true};
+  ReferenceModel opened{.model = load_model(name_or_path), .epochs = 1, .validates = true};
+  if (const Variables states = opened.model.states(); !states.empty()) opened.batch_size = states[0].shape()[0];
+  return opened;
 }
 
 void warn_if_untrained(const std::string& name_or_path) {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 #include "cli/svg.h"
-#include "core/format.h"
+#include "cli/output.h"
 
 namespace kerata::cli {
 namespace {

@@ -1,34 +1,21 @@
 #include "cli/named_arrays.h"
 #include <algorithm>
 #include <map>
-#include "core/format.h"
+#include "cli/output.h"
 #include "kerata/io.h"
-#include "train/model_impl.h"
 
 namespace kerata::cli {
 namespace {
 
 constexpr const char* kWeightsName = "sample_weight";
 
-std::vector<std::string> end_names(const Symbols& ends, const std::vector<std::string>& keys) {
-  if (!keys.empty()) return keys;
-  std::vector<std::string> names;
-  std::map<std::string, int> counts;
-  for (const Symbol& end : ends) {
-    const std::string& name = end.source().layer.name();
-    const int earlier = counts[name]++;
-    names.push_back(earlier == 0 ? name : fmt::format("{}_{}", name, earlier));
-  }
-  return names;
-}
-
 // Takes the arrays of each part out of a file's.
 class PartReader {
  public:
   PartReader(const Model& model, const std::string& path, bool with_targets)
       : model_(model),
-        inputs_(end_names(model.inputs(), ModelImpl::of(model).input_keys)),
-        outputs_(output_names(model)),
+        inputs_(model.input_names()),
+        outputs_(model.output_names()),
         with_targets_(with_targets),
         left_(load_npz(path)) {}
 
@@ -77,10 +64,6 @@ class PartReader {
 }  // namespace
 
 bool takes_named_arrays(const Model& model) { return model.inputs().size() > 1 || model.outputs().size() > 1; }
-
-std::vector<std::string> output_names(const Model& model) {
-  return end_names(model.outputs(), ModelImpl::of(model).output_keys);
-}
 
 NamedParts load_named_arrays(const Model& model, const std::string& path, bool with_targets) {
   PartReader reader(model, path, with_targets);

@@ -8,9 +8,6 @@ namespace kerata::cli {
 // Whether the model has several inputs or outputs, so that its data is an .npz with an array for each, by name.
 bool takes_named_arrays(const Model& model);
 
-// The keys of a dict, if the model's file has them in one, or else the layers' names.
-std::vector<std::string> output_names(const Model& model);
-
 // Each is empty if the file lacks it. A name with no suffix is of the training part.
 struct NamedParts {
   std::optional<Batch> train, validation, test;

@@ -57,7 +57,7 @@ class PredictCommand {
                        data_.images.with_files_and_classes(model, outputs[0], predictions_to_csv(model, outputs[0])));
     }
     std::map<std::string, Array> named;
-    for (const std::string& name : output_names(model)) named.emplace(name, outputs.at(named.size()));
+    for (const std::string& name : model.output_names()) named.emplace(name, outputs.at(named.size()));
     save_npz(output_, named);
   }
 

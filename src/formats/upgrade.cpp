@@ -23,7 +23,7 @@ void upgrade_keras2_options(const std::string& kind, Config& options) {
   for (const std::string_view key : {"activation", "recurrent_activation"}) {
     if (member_or_null(options, key) == "hard_sigmoid") options.set(key, std::string(kKeras2HardSigmoid));
   }
-  if (kind == "TimeDistributed") options.set("from_keras2", true);
+  if (kind == "TimeDistributed" || kind == "Attention" || kind == "AdditiveAttention") options.set("from_keras2", true);
   // One number stood for both sides of 1.
   if (const Config factor = member_or_null(options, "factor"); kind == "RandomContrast" && factor.is_number()) {
     options.set("factor", Config::List{factor, factor});
@@ -38,7 +38,7 @@ void upgrade_keras2_options(const std::string& kind, Config& options) {
 
 // Keras 2.9 to 2.15 registered their own optimizers as a user would, and a .h5 file has no module to tell them by.
 bool is_keras2_optimizer(const Config& component, const std::string& kind) {
-  constexpr std::array kClasses{"Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "Nadam", "RMSprop", "SGD"};
+  constexpr std::array kClasses{"Adadelta", "Adafactor", "Ftrl", "Lion", "Adagrad", "Adam", "AdamW", "Adamax", "Nadam", "RMSprop", "SGD"};
   return !names_foreign_module(component) && component.at("config").find("use_ema") != nullptr &&
          (kind.starts_with("Custom>") || kind.starts_with("experimentalOptimizer>")) &&
          std::ranges::count(kClasses, without_package(kind)) > 0;

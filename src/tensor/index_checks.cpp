@@ -57,7 +57,7 @@ Tensor checked_indices(const Tensor& indices, const IndexRule& rule) {
 }
 
 void trust_indices(const Tensor& indices, std::int64_t count) {
-  Trace::current()->index_checks.checked_by_host[node(indices)] = count;
+  if (Trace* trace = Trace::current()) trace->index_checks.checked_by_host[node(indices)] = count;
 }
 
 IndexCheckPlace::IndexCheckPlace(std::string_view place) {

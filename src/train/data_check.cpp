@@ -16,7 +16,7 @@ namespace {
 Array with_zero_for(std::int64_t label, const Array& y) {
   std::vector<float> values = y.to_vector();
   std::ranges::replace(values, static_cast<float>(label), 0.0F);
-  return {y.shape(), std::move(values)};
+  return {y.shape(), values};
 }
 
 void check_targets(const Array& y, const TargetRule& rule, std::string_view what, std::int64_t first_row) {

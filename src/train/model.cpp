@@ -5,6 +5,7 @@
 #include "core/format.h"
 #include "train/inherited_scale.h"
 #include "train/model_impl.h"
+#include <map>
 
 namespace kerata {
 namespace {
@@ -29,6 +30,18 @@ void check_against_outputs(const CompileOptions& options, std::size_t outputs) {
       }
     }
   }
+}
+
+std::vector<std::string> end_names(const Symbols& ends, const std::vector<std::string>& keys) {
+  if (!keys.empty()) return keys;
+  std::vector<std::string> names;
+  std::map<std::string, int> counts;
+  for (const Symbol& end : ends) {
+    const std::string& name = end.source().layer.name();
+    const int earlier = counts[name]++;
+    names.push_back(earlier == 0 ? name : fmt::format("{}_{}", name, earlier));
+  }
+  return names;
 }
 
 }  // namespace
@@ -59,6 +72,10 @@ void Model::compile(const CompileOptions& options) {
 }
 
 const std::optional<CompileOptions>& Model::compile_options() const { return model().compiled; }
+
+std::vector<std::string> Model::input_names() const { return end_names(inputs(), model().input_keys); }
+
+std::vector<std::string> Model::output_names() const { return end_names(outputs(), model().output_keys); }
 
 Optimizer Model::optimizer() const {
   if (!compile_options()) reject("the model \"{}\" has no optimizer: call compile() first", name());

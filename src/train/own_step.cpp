@@ -5,6 +5,8 @@
 #include "nn/call_frame.h"
 #include "tensor/split_program.h"
 #include "tensor/whole_batch.h"
+#include "tensor/gradients.h"
+#include "core/scoped_value.h"
 
 namespace kerata {
 namespace {
@@ -41,9 +43,24 @@ class WholeBatchContext : public StepContext {
     if (y_pred.size() != model_.outputs().size()) {
       reject("compute_loss: expected the model's {} output(s), found {}", model_.outputs().size(), y_pred.size());
     }
+    if (!minimized_.empty()) {  // A regularizer alone would hide that the outputs were computed earlier.
+      Tensor total = 0.0;
+      for (const Tensor& output : y_pred) total = total + sum(output);
+      tensor::expect_dependence(total, minimized_);
+    }
     Tensor loss = objective_.score(model_, batch_, y_pred, std::exchange(pass_.penalties, {}));
     log("loss", loss);
     return loss;
+  }
+
+  Tensor minimize(const Optimizer& optimizer, const Weights& weights, const std::function<Tensor()>& loss) override {
+    const auto watched_loss = [&] {
+      const ScopedValue minimizing(minimized_, Tensors(weights.begin(), weights.end()));
+      return loss();
+    };
+    const auto [value, gradients] = value_and_grad(watched_loss, weights);
+    optimizer.apply(gradients, weights);
+    return value;
   }
 
   void log(const std::string& name, const Tensor& values) override {
@@ -64,6 +81,7 @@ class WholeBatchContext : public StepContext {
   ForwardPass pass_;
   Arguments arguments_;
   Call call_;
+  Tensors minimized_;
 };
 
 // `batch`, with whole columns in place of its shares.
@@ -77,12 +95,6 @@ train::BatchTensors with_columns(train::BatchTensors batch, const Tensors& colum
 }
 
 }  // namespace
-
-Tensor StepContext::minimize(const Optimizer& optimizer, const Weights& weights, const std::function<Tensor()>& loss) {
-  const auto [value, gradients] = value_and_grad(loss, weights);
-  optimizer.apply(gradients, weights);
-  return value;
-}
 
 Variables train::trace_own_step(const StepFunction& step, const Model& model, const BatchTensors& batch, bool training,
                                 Objective& objective) {

@@ -50,6 +50,17 @@ TEST_F(Examples, TheGptGoesOnWithItsText) {
   EXPECT_EQ(outcome.out, line.substr(0, 64) + "\n") << outcome.err;
 }
 
+TEST_F(Examples, TheGanEndsAsAnUnbrokenOneAfterItIsKilled) {
+  result("gan", "8", "Generator's loss:");
+  const Arrays unbroken = load_model(folder_ / "generator.keras").get_weights();
+  std::filesystem::remove(folder_ / "generator.keras");
+  const std::filesystem::path gan = std::filesystem::read_symlink("/proc/self/exe").replace_filename("example_gan");
+  run("--version; '" + gan.string() + "' 8 2> log & until ls gan-run/*.ckpt > log 2>&1 || [ -e generator.keras ] || ! kill -0 $!; do sleep 0.01; done; kill -9 $!; wait");
+  ASSERT_FALSE(std::filesystem::exists(folder_ / "generator.keras"));
+  EXPECT_TRUE(contains(run("8", "example_gan").err, "Resuming"));
+  EXPECT_EQ(load_model(folder_ / "generator.keras").get_weights(), unbroken);
+}
+
 TEST_F(Examples, TheGanAgreesOnOneReplicaAndOnEight) {
   const double alone = result("gan", "1", "Generator's loss:");
   EXPECT_NEAR(result("gan", "1 xla-cpu", "Generator's loss:"), alone, 1e-4 * alone);

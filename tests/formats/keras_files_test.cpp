@@ -171,6 +171,19 @@ TEST(OldKerasOps, GiveTensorFlowsResultsOrAreRefusedByName) {
   }
 }
 
+TEST(OldKerasMasks, KeepTheirTreatment) {
+  const test::TemporaryFolder folder;
+  const data::ZipReader archive(std::filesystem::path(KERATA_OLD_FILES) / "tensorflow-ops.zip");
+  for (const std::string& name : archive.names()) std::ofstream(folder / name, std::ios::binary) << archive.read(name);
+  const auto recorded = load_npz(folder / "masked.npz");
+  load_model(folder / "masked.h5").save(folder / "again.keras");
+  for (const char* name : {"masked.h5", "again.keras"}) {
+    Model model = load_model(folder / name);
+    EXPECT_LT(test::relative_error(model.predict_all(recorded.at("x")), {recorded.at("a"), recorded.at("b")}), test::kOutputTolerance);
+    EXPECT_EQ(model.optimizer().class_name(), "Ftrl");
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Versions, OldKeras,
                          ::testing::Values("2.1.6", "2.2.4", "2.2.4-tf", "2.4.0", "2.13.1", "2.15.0", "3.0.5", "3.8.0",
                                            "3.15.1"));

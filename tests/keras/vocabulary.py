@@ -1,4 +1,4 @@
-"""Holds Kerata's classes against Keras's own lists: each is compared with Keras, or docs/keras.md says why it is missing."""
+"""Each class in Keras's own lists is compared with Keras, or docs/keras.md says why it is missing."""
 
 import argparse
 import inspect

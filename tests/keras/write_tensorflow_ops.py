@@ -11,8 +11,8 @@ import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
-ON_ANY_NUMBER = """abs negative square sign exp math.expm1 sin cos tan asin acos atan sinh cosh tanh asinh atanh math.erf
-    floor math.ceil round math.is_nan math.is_inf math.is_finite sigmoid math.log_sigmoid math.softplus nn.softsign
+ON_ANY_NUMBER = """abs negative square sign exp math.expm1 sin cos tan asin acos atan sinh cosh tanh asinh atanh
+    math.erf floor math.ceil round math.is_nan math.is_inf math.is_finite sigmoid math.log_sigmoid math.softplus nn.softsign
     nn.relu nn.relu6 nn.leaky_relu nn.elu nn.selu nn.gelu nn.silu nn.softmax nn.log_softmax identity stop_gradient
     convert_to_tensor zeros_like ones_like"""
 ON_POSITIVE = "sqrt math.rsqrt math.log math.log1p math.reciprocal"
@@ -59,6 +59,19 @@ def shapes(x, y):
     yield from (x[:, 0], x[..., 1:3], x[:, ::-1, tf.newaxis, -1], x[:])
 
 
+def write_masked_model(folder):
+    """The layers whose masks Keras 3 treats otherwise, and an optimizer that Keras 2 registers as a user would."""
+    layers, words = keras.layers, keras.Input((3, 4), dtype="int32")
+    embedded = layers.TimeDistributed(layers.Embedding(5, 3, "normal", mask_zero=True))(words)
+    sentences = layers.TimeDistributed(layers.GRU(2, bias_initializer="ones"))(embedded)
+    attended = layers.Attention()([layers.Conv1D(2, 1, bias_initializer="ones")(sentences), sentences], use_causal_mask=True)
+    model = keras.Model(words, [layers.GRU(2)(sentences), attended])
+    model.compile(keras.optimizers.Ftrl(), "mse")
+    x = np.random.randint(0, 5, (6, 3, 4)) * (np.random.rand(6, 3, 1) < 0.6)
+    model.save(folder / "masked.h5")
+    np.savez(folder / "masked.npz", x=x.astype("int32"), **dict(zip("ab", model.predict(x, verbose=0), strict=True)))
+
+
 def main():
     keras.utils.set_random_seed(0)
     inputs = [keras.Input((3, 4)), keras.Input((3, 4))]
@@ -72,6 +85,7 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         model.save(folder / "ops.h5")
+        write_masked_model(folder)
         np.savez(folder / "ops.npz", **arrays, loss=0.0)
         (folder / "unknown.json").write_text(unknown.to_json())
         with zipfile.ZipFile(Path(__file__).parent / "old_files/tensorflow-ops.zip", "w", zipfile.ZIP_DEFLATED) as out:

@@ -47,4 +47,19 @@ class Solarization : public Layer {
   explicit Solarization(const SolarizationOptions& options = {});
 };
 
+struct AdaptiveEqualizationOptions {
+  FactorRange value_range{0, 255};  ///< Of the pixels.
+  double clip_limit = 4;  ///< The most that a bin may hold, in times the mean. 0 is no limit.
+  Size2D tile_grid_size = 8;
+  std::string data_format = "channels_last";  ///< Or "channels_first".
+  Shape input_shape{};
+  std::string name{};
+};
+
+/// CLAHE: flattens the histogram of each tile of each image, and blends the tiles. It acts outside training too.
+class ContrastLimitedAdaptiveHistogramEqualization : public Layer {
+ public:
+  explicit ContrastLimitedAdaptiveHistogramEqualization(const AdaptiveEqualizationOptions& options = {});
+};
+
 }  // namespace kerata

@@ -4,7 +4,7 @@
 
 namespace kerata {
 
-// The image layers take a batch of images. All but those that resize, and `AutoContrast`, act only in training.
+// The image layers take a batch of images. All but those that resize, `AutoContrast` and CLAHE act only in training.
 
 /// The range from which an amount is drawn. One number stands for minus that, or the least that is allowed, up to that.
 struct FactorRange {

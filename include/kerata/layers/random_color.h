@@ -93,4 +93,24 @@ class RandAugment : public Layer {
   explicit RandAugment(const RandAugmentOptions& options = {});
 };
 
+struct AugMixOptions {
+  FactorRange value_range{0, 255};  ///< Of the pixels.
+  std::int64_t num_chains = 3;
+  std::int64_t chain_depth = 3;
+  FactorRange factor = 0.3;
+  double alpha = 1;  ///< Of the distributions of the shares.
+  bool all_ops = true;  ///< Also those of brightness, colour, contrast and sharpness.
+  std::string interpolation = "bilinear";
+  std::optional<std::int64_t> seed{};
+  std::string data_format = "channels_last";  ///< Or "channels_first".
+  Shape input_shape{};
+  std::string name{};
+};
+
+/// Blends a batch with the results of several chains of those changes.
+class AugMix : public Layer {
+ public:
+  explicit AugMix(const AugMixOptions& options = {});
+};
+
 }  // namespace kerata

@@ -102,4 +102,18 @@ class CutMix : public Layer {
   explicit CutMix(const CutMixOptions& options = {});
 };
 
+struct MosaicOptions {
+  FactorRange offset{0.25, 0.75};  ///< Where the four meet, as a share of each side.
+  std::optional<std::int64_t> seed{};
+  std::string data_format = "channels_last";  ///< Or "channels_first".
+  Shape input_shape{};
+  std::string name{};
+};
+
+/// Puts a corner of each image together with corners of three others of the batch. The targets stay as they are.
+class Mosaic : public Layer {
+ public:
+  explicit Mosaic(const MosaicOptions& options = {});
+};
+
 }  // namespace kerata

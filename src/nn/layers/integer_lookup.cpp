@@ -12,9 +12,8 @@
 namespace kerata {
 namespace {
 
-Tensor int32_vector(std::vector<std::int32_t> values) {
-  const Shape shape{std::ssize(values)};
-  return Array(shape, std::move(values));
+Tensor int32_vector(const std::vector<std::int32_t>& values) {
+return Array({std::ssize(values)}, values);
 }
 
 class IntegerLookupLayer : public UnaryLayer {

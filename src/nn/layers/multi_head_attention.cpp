@@ -144,6 +144,8 @@ class MultiHeadAttentionLayer : public LayerImpl {
       options.is_causal = false;
       key = call.cache()->extend(key);
       value = call.cache()->extend(value);
+    } else if (call.cache() != nullptr && &x.query.data() == &x.value.data()) {
+      reject("with a KeyValueCache, a sequence that attends to itself needs use_causal_mask");
     }
     if (const std::int64_t group = heads_ / shared_heads_.value_or(heads_); group > 1) {
       key = repeat(key, group, -2);

@@ -2,6 +2,7 @@
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
 #include "nn/ranges.h"
+#include "nn/layers/keras2_masking.h"
 
 namespace kerata {
 namespace {
@@ -13,6 +14,7 @@ class PlainAttentionLayer : public LayerImpl {
     fields("use_scale", use_scale_);
     fields("dropout", dropout_);
     fields.unless("seed", seed_, {});
+    keras2_.describe(fields);
     fields.fixed("causal", false);  // Until Keras 2.10.
   }
 
@@ -32,7 +34,9 @@ class PlainAttentionLayer : public LayerImpl {
       const Tensor is_earlier = iota(pairs, 0) >= iota(pairs, 1);
       counts = counts.defined() ? counts & is_earlier : is_earlier;
     }
-    Tensor weights = counts.defined() ? where(counts, softmax(where(counts, scores, -1e9)), 0) : softmax(scores);
+    Tensor weights = softmax(counts.defined() ? where(counts, scores, -1e9) : scores);
+    // A step that sees no key gets zeros, and in Keras 2 the mean of the values.
+    if (value.mask().defined() && !keras2_.applies()) weights = where(counts, weights, 0);
     if (call.training() && dropout_ > 0)
       weights = drop(weights, call.uniform(weights.shape(), {.seed = seed_}), dropout_);
     Tensor output = matmul(weights, value);
@@ -62,6 +66,7 @@ class PlainAttentionLayer : public LayerImpl {
   bool use_scale_;
   double dropout_;
   std::optional<std::int64_t> seed_;
+  Keras2Masking keras2_;
   Weight scale_;
 };
 

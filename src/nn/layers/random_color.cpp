@@ -91,6 +91,17 @@ class RandomPosterizationLayer : public FactorLayer {
       : FactorLayer(factor, options, 1, 8) {}
 
  private:
+  // Keras on TensorFlow takes only integers.
+  void describe_own(Fields& fields) override {
+    if (fields.reading()) return FactorLayer::describe_own(fields);
+    std::vector<std::int64_t> bits{std::llround(factor().lower), std::llround(factor().upper)};
+    fields("factor", bits);
+  }
+  void check_own() const override {
+    FactorLayer::check_own();
+    if (factor().lower != std::round(factor().lower) || factor().upper != std::round(factor().upper)) reject("factor must be a whole number of bits");
+  }
+
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
     const Tensor step = power(2, 8 - floor(draws.each(factor())));
     return scaled_from(255, floor(stop_gradient(clip(scaled_to(255, images), 0, 255)) / round(step)) * round(step));

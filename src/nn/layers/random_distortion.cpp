@@ -194,6 +194,32 @@ class CutMixLayer : public ImageLayer {
   CutMixOptions options_;
 };
 
+class MosaicLayer : public ImageLayer {
+ public:
+  explicit MosaicLayer(const MosaicOptions& options = {}) : ImageLayer(options), offset_(options.offset) {}
+
+ private:
+  void describe_own(Fields& fields) override { describe_range(fields, "offset", offset_, 0); }
+  void check_own() const override { expect_within("offset", starting_at(0, offset_), {0, 1}); }
+  bool has_value_range() const override { return false; }
+
+  Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
+    const Shape& shape = images.shape();
+    const auto places = [&](int axis) {
+      return iota(shape, axis) + shape[axis] - cast(round(draws.each(starting_at(0, offset_)) * shape[axis]), DType::Int32);
+    };
+    const Tensor rows = places(1), columns = places(2);  // In a grid of two by two images.
+    const Tensor quarter = 2 * floor_divide(rows, shape[1]) + floor_divide(columns, shape[2]);
+    Tensor source = iota(shape, 0);
+    for (int other = 1; other < 4; ++other) source = where(quarter == other, cast(draws.each() * shape[0], DType::Int32), source);
+    const Tensor pixel = (source * shape[1] + mod(rows, shape[1])) * shape[2] + mod(columns, shape[2]);
+    return tensor::take_clamped(reshape(images, {-1}), pixel * shape[3] + iota(shape, 3));
+  }
+
+  FactorRange offset_;
+};
+
+const Registration<MosaicLayer> mosaic_registration{"Mosaic"};
 const Registration<RandomGaussianBlurLayer> random_gaussian_blur_registration{"RandomGaussianBlur"};
 const Registration<RandomErasingLayer> random_erasing_registration{"RandomErasing"};
 const Registration<RandomElasticTransformLayer> random_elastic_transform_registration{"RandomElasticTransform"};
@@ -218,5 +244,8 @@ RandomPerspective::RandomPerspective(const RandomPerspectiveOptions& options)
 MixUp::MixUp(const MixUpOptions& options) : Layer(std::make_shared<MixUpLayer>(options), options) {}
 
 CutMix::CutMix(const CutMixOptions& options) : Layer(std::make_shared<CutMixLayer>(options), options) {}
+
+Mosaic::Mosaic(const MosaicOptions& options) : Layer(std::make_shared<MosaicLayer>(options), options) {}
+
 
 }  // namespace kerata

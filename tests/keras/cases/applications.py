@@ -4,16 +4,18 @@ import keras
 import numpy as np
 from harness import Case, add, compiled, labels, numbers
 
-SHAPE, CLASSES, ROWS = (80, 80, 3), 10, 4
+CLASSES, ROWS = 10, 4
 
 
 def one_step(application):
-    model = application(weights=None, input_shape=SHAPE, classes=CLASSES)
+    # Inception shrinks its images most, and statistics over four numbers would magnify rounding.
+    shape = (139, 139, 3) if application.__name__.startswith("Inception") else (80, 80, 3)
+    model = application(weights=None, input_shape=shape, classes=CLASSES)
     scales_inputs = any(type(layer).__name__ in ("Rescaling", "Normalization") for layer in model._flatten_layers())
 
     def images():
         """Each has a colour of its own, which outlasts the pooling."""
-        pixels = (numbers(*SHAPE, rows=ROWS) + numbers(1, 1, 3, rows=ROWS)) / 2
+        pixels = (numbers(*shape, rows=ROWS) + numbers(1, 1, 3, rows=ROWS)) / 2
         return (pixels + 1) * 127 if scales_inputs else pixels
 
     x = images()
@@ -29,7 +31,7 @@ def one_step(application):
         layer.momentum = 0.0
         if layer.name.endswith("_3_bn"):  # ResNet's usual start, with quiet branches, magnifies rounding far less.
             layer.gamma.assign(np.full(layer.gamma.shape, 0.2, "float32"))
-    model(images(), training=True)
+    model(np.concatenate([x, images(), images()]), training=True)
     for layer, momentum in zip(normalizations, momentums, strict=True):
         layer.momentum = momentum
     assert np.std(model.predict(x, ROWS, verbose=0), axis=0).mean() > 1e-3

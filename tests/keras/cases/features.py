@@ -59,6 +59,17 @@ def mel_spectrogram():
 
 
 @case
+def stft_spectrogram():
+    return branches(
+        (20, 2),
+        layers.STFTSpectrogram("log", 6, expand_dims=True),
+        layers.STFTSpectrogram("psd", 8, 3, padding="same"),
+        layers.STFTSpectrogram("stft", 2, 1, expand_dims=True, window=None, data_format="channels_first"),
+        layers.STFTSpectrogram("imag", 4),
+    )
+
+
+@case
 def quantized_weights_are_refused():
     model = stack((3,), layers.Dense(2))
     model.quantize("int8")

@@ -138,11 +138,11 @@ def short_last_batch_with_validation():
 
 @case
 def everything_refused_is_listed():
-    inner = keras.Sequential([layers.AugMix(name="hidden_away")], name="inner")
+    inner = keras.Sequential([layers.BatchNormalization(name="hidden_away", dtype="float64")], name="inner")
     model = keras.Sequential(
         [keras.Input((4, 4, 3)), layers.Lambda(lambda x: x), inner, layers.Dense(2, dtype="float16")]
     )
-    return Case(model, refused=("Lambda", "inner/hidden_away", "AugMix", "float16"))
+    return Case(model, refused=("Lambda", "inner/hidden_away", "float64", "float16"))
 
 
 def padded_words():

@@ -38,6 +38,7 @@ add("sizes_channels_first", lambda: sizes("channels_first", (3, 6, 8)), slow=Tru
 def colors():
     return applied(
         layers.AutoContrast(),
+        layers.ContrastLimitedAdaptiveHistogramEqualization(clip_limit=30.0, tile_grid_size=(2, 3)),
         layers.Equalization(bins=16),
         layers.RandomBrightness((0.2, 0.2)),
         layers.RandomContrast((0.0, 0.0), (20, 200)),
@@ -61,11 +62,12 @@ def distortions():
         layers.RandomElasticTransform(0.0),
         layers.RandomShear(),
         layers.RandAugment(num_ops=0),
+        layers.AugMix((20, 200), 2, 0),
     )
 
 
 @case
 def mixes_of_equal_images():
-    mixed = applied(layers.MixUp(), layers.CutMix())
+    mixed = applied(layers.MixUp(), layers.CutMix(), layers.Mosaic((0.3, 0.3)))
     mixed.x[:] = mixed.x[0]
     return mixed

@@ -5,13 +5,12 @@
 namespace kerata::test {
 namespace {
 
-Array numbers_row(std::vector<std::int32_t> values) {
-  const Shape shape{1, std::ssize(values)};
-  return {shape, std::move(values)};
+Array numbers_row(const std::vector<std::int32_t>& values) {
+return {{1, std::ssize(values)}, values};
 }
 
-std::vector<float> looked_up(const Layer& layer, std::vector<std::int32_t> values) {
-  return layer(Tensor(numbers_row(std::move(values)))).to_array().to_vector();
+std::vector<float> looked_up(const Layer& layer, const std::vector<std::int32_t>& values) {
+  return layer(Tensor(numbers_row(values))).to_array().to_vector();
 }
 
 TEST(IntegerLookup, GivesKerassIndices) {

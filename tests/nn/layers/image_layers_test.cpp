@@ -36,6 +36,7 @@ TEST(RandomCrop, ReachesEveryPlace) {
   const Layer crop = RandomCrop(2, 2);
   const Tensor image = reshape(cast(arange(9), DType::Float32), {1, 3, 3, 1});
   const auto corner = function([&](const Tensor& x) { return min(crop(x, {.training = true})); });
+  EXPECT_EQ(crop(image, {.training = true}).to_array().shape(), (Shape{1, 2, 2, 1}));
   std::set<double> corners;
   for (int draw = 0; draw < 60; ++draw) corners.insert(corner(image).item());
   EXPECT_EQ(corners, (std::set<double>{0, 1, 3, 4}));

@@ -30,6 +30,13 @@ TEST(Lora, TrainsOnlyItsMatricesAndIsSavedFoldedIn) {
   EXPECT_GT(relative_error({loaded.predict(x)}, {expected}), 1e-4) << "it must still learn";
 }
 
+TEST(STFTSpectrogram, StartsAsTheFourierTransform) {
+  const Array x = random_array({2, 16}, 1);
+  const Layer layer = STFTSpectrogram({.mode = "stft", .frame_length = 8, .periodic = true, .scaling = std::nullopt});
+  const auto [real, imag] = stft(x, 8, 4, 8, NamedWindow::Hann, false);
+  EXPECT_LT(relative_error({layer(expand_dims(x, -1)).to_array()}, {concatenate({real, imag}, -1).to_array()}), 1e-5);
+}
+
 TEST(SpectralNormalization, LeavesALargestSingularValueOfOne) {
   Sequential model{Input({2}), SpectralNormalization(Dense(2, {.use_bias = false}), {.power_iterations = 30})};
   model.set_weights({Array({1, 2}, std::vector<float>{1, 1}), Array({2, 2}, std::vector<float>{4, 0, 0, 1})});

@@ -62,6 +62,12 @@ TEST(OwnCell, TrainsAsTheBuiltInLayerOfItsFormula) {
             1e-5);
 }
 
+TEST(KeyValueCache, RefusesAttentionThatLooksAhead) {
+  const Input x({kAnySize, 2});
+  KeyValueCache cache(Model(x, MultiHeadAttention(1, 2)({x, x})), 4);
+  EXPECT_THROW(cache(random_array({1, 2, 2}, 1)), InputError);
+}
+
 TEST(KeyValueCache, GivesWhatTheWholeSequenceDoes) {
   const Input words({kAnySize}, {.dtype = DType::Int32});
   const Arguments causal{.values = Config::Object{{"use_causal_mask", true}}};

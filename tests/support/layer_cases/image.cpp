@@ -65,6 +65,9 @@ std::vector<LayerCase> image_layer_cases() {
        false,
        false,
        false},
+{"Mosaic", MAKE_LAYER(Mosaic()), {photo}, {{5, 4, 3}}, {}, false, true},
+{"AugMix", MAKE_LAYER(AugMix({.value_range = {-1, 1}, .num_chains = 2, .chain_depth = 1, .all_ops = false})), {photo}, {{5, 4, 3}}, {}, false, false, false},
+{"Clahe", MAKE_LAYER(ContrastLimitedAdaptiveHistogramEqualization({.value_range = {-1, 1}, .tile_grid_size = 2})), {photo}, {{5, 4, 3}}, {}, false, false, false},
   };
 }
 
