@@ -53,6 +53,7 @@
 #include "kerata/layers/simple_rnn.h"
 #include "kerata/layers/size3d.h"
 #include "kerata/layers/spectral_normalization.h"
+#include "kerata/layers/stft_spectrogram.h"
 #include "kerata/layers/ternary_dense.h"
 #include "kerata/layers/time_distributed.h"
 #include "kerata/layers/unit_normalization.h"

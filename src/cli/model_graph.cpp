@@ -1,8 +1,9 @@
 #include "cli/model_graph.h"
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <map>
-#include "cli/svg.h"
 #include "cli/output.h"
+#include "cli/svg.h"
 
 namespace kerata::cli {
 namespace {
@@ -46,7 +47,8 @@ class GraphDrawing {
   void add(const Connection& use) {
     std::vector<std::string> shapes;
     for (const Shape& shape : use.output_shapes) shapes.push_back(to_string(shape));
-    Box box{use.layer.name(), fmt::format("{} {}", use.layer.class_name(), join(shapes)), use.inputs.empty()};
+    Box box{use.layer.name(), fmt::format("{} {}", use.layer.class_name(), fmt::join(shapes, ", ")),
+            use.inputs.empty()};
     double middle = 0;
     for (const Symbol& input : use.inputs) {
       box.row = std::max(box.row, box_of(input).row + 1);

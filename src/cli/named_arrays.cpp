@@ -1,4 +1,5 @@
 #include "cli/named_arrays.h"
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <map>
 #include "cli/output.h"
@@ -51,8 +52,8 @@ class PartReader {
   }
 
   std::string wanted() const {
-    return fmt::format("the model takes {} and gives {}, and each name may end in _train, _val or _test", join(inputs_),
-                       join(outputs_));
+    return fmt::format("the model takes {} and gives {}, and each name may end in _train, _val or _test",
+                       fmt::join(inputs_, ", "), fmt::join(outputs_, ", "));
   }
 
   const Model& model_;
@@ -67,11 +68,13 @@ bool takes_named_arrays(const Model& model) { return model.inputs().size() > 1 |
 
 NamedParts load_named_arrays(const Model& model, const std::string& path, bool with_targets) {
   PartReader reader(model, path, with_targets);
-  return with_context(path, [&] {
+  try {
     NamedParts parts{reader.take_part({"_train", ""}), reader.take_part({"_val"}), reader.take_part({"_test"})};
     reader.expect_all_taken(parts.train || parts.validation || parts.test);
     return parts;
-  });
+  } catch (const InputError& error) {
+    reject("{}: {}", path, error.what());
+  }
 }
 
 }  // namespace kerata::cli

@@ -36,8 +36,10 @@ Config default_training(const std::string& class_name) {
   if (is_model_class(class_name) || spreads_inputs(class_name) ||
       is_among(class_name, {"BatchNormalization", "Bidirectional", "TimeDistributed"}))
     return {};
-  return class_name.starts_with("Rand") || is_among(class_name, {"AugMix", "AutoContrast", "ContrastLimitedAdaptiveHistogramEqualization", "Mosaic", "CenterCrop", "CutMix", "Equalization",
-                                                                 "MixUp", "Pipeline", "Resizing", "Solarization"});
+  return class_name.starts_with("Rand") ||
+         is_among(class_name,
+                  {"AugMix", "AutoContrast", "ContrastLimitedAdaptiveHistogramEqualization", "Mosaic", "CenterCrop",
+                   "CutMix", "Equalization", "MixUp", "Pipeline", "Resizing", "Solarization"});
 }
 
 std::vector<std::string> refused_options(const std::string& class_name) {

@@ -38,7 +38,8 @@ void upgrade_keras2_options(const std::string& kind, Config& options) {
 
 // Keras 2.9 to 2.15 registered their own optimizers as a user would, and a .h5 file has no module to tell them by.
 bool is_keras2_optimizer(const Config& component, const std::string& kind) {
-  constexpr std::array kClasses{"Adadelta", "Adafactor", "Ftrl", "Lion", "Adagrad", "Adam", "AdamW", "Adamax", "Nadam", "RMSprop", "SGD"};
+  constexpr std::array kClasses{"Adadelta", "Adafactor", "Ftrl",  "Lion",    "Adagrad", "Adam",
+                                "AdamW",    "Adamax",    "Nadam", "RMSprop", "SGD"};
   return !names_foreign_module(component) && component.at("config").find("use_ema") != nullptr &&
          (kind.starts_with("Custom>") || kind.starts_with("experimentalOptimizer>")) &&
          std::ranges::count(kClasses, without_package(kind)) > 0;

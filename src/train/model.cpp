@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include <map>
 #include "core/format.h"
 #include "train/inherited_scale.h"
 #include "train/model_impl.h"
-#include <map>
 
 namespace kerata {
 namespace {

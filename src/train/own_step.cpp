@@ -1,12 +1,12 @@
 #include "train/own_step.h"
 #include <utility>
 #include "core/format.h"
+#include "core/scoped_value.h"
 #include "kerata/function.h"
 #include "nn/call_frame.h"
+#include "tensor/gradients.h"
 #include "tensor/split_program.h"
 #include "tensor/whole_batch.h"
-#include "tensor/gradients.h"
-#include "core/scoped_value.h"
 
 namespace kerata {
 namespace {

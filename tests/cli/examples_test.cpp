@@ -55,7 +55,9 @@ TEST_F(Examples, TheGanEndsAsAnUnbrokenOneAfterItIsKilled) {
   const Arrays unbroken = load_model(folder_ / "generator.keras").get_weights();
   std::filesystem::remove(folder_ / "generator.keras");
   const std::filesystem::path gan = std::filesystem::read_symlink("/proc/self/exe").replace_filename("example_gan");
-  run("--version; '" + gan.string() + "' 8 2> log & until ls gan-run/*.ckpt > log 2>&1 || [ -e generator.keras ] || ! kill -0 $!; do sleep 0.01; done; kill -9 $!; wait");
+  run("--version; '" + gan.string() +
+      "' 8 2> log & until ls gan-run/*.ckpt > log 2>&1 || [ -e generator.keras ] || ! kill -0 $!; do sleep 0.01; done; "
+      "kill -9 $!; wait");
   ASSERT_FALSE(std::filesystem::exists(folder_ / "generator.keras"));
   EXPECT_TRUE(contains(run("8", "example_gan").err, "Resuming"));
   EXPECT_EQ(load_model(folder_ / "generator.keras").get_weights(), unbroken);

@@ -179,7 +179,8 @@ TEST(OldKerasMasks, KeepTheirTreatment) {
   load_model(folder / "masked.h5").save(folder / "again.keras");
   for (const char* name : {"masked.h5", "again.keras"}) {
     Model model = load_model(folder / name);
-    EXPECT_LT(test::relative_error(model.predict_all(recorded.at("x")), {recorded.at("a"), recorded.at("b")}), test::kOutputTolerance);
+    EXPECT_LT(test::relative_error(model.predict_all(recorded.at("x")), {recorded.at("a"), recorded.at("b")}),
+              test::kOutputTolerance);
     EXPECT_EQ(model.optimizer().class_name(), "Ftrl");
   }
 }

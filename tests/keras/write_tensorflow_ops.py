@@ -64,7 +64,9 @@ def write_masked_model(folder):
     layers, words = keras.layers, keras.Input((3, 4), dtype="int32")
     embedded = layers.TimeDistributed(layers.Embedding(5, 3, "normal", mask_zero=True))(words)
     sentences = layers.TimeDistributed(layers.GRU(2, bias_initializer="ones"))(embedded)
-    attended = layers.Attention()([layers.Conv1D(2, 1, bias_initializer="ones")(sentences), sentences], use_causal_mask=True)
+    attended = layers.Attention()(
+        [layers.Conv1D(2, 1, bias_initializer="ones")(sentences), sentences], use_causal_mask=True
+    )
     model = keras.Model(words, [layers.GRU(2)(sentences), attended])
     model.compile(keras.optimizers.Ftrl(), "mse")
     x = np.random.randint(0, 5, (6, 3, 4)) * (np.random.rand(6, 3, 1) < 0.6)

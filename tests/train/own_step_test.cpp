@@ -107,9 +107,10 @@ TEST(OwnStep, ReportsABadIndexAndALogThatIsNotFinite) {
 TEST(OwnStep, RefusesOutputsThatWereComputedBeforeMinimize) {
   Sequential model{Input({1}), Dense(1, {.kernel_regularizer = L2(0.1)})};
   model.compile({.loss = "mse", .train_step = [&](StepContext& step) {
-    const Tensor early = model(step.x()[0]);
-    step.minimize(model.optimizer(), model.trainable_weights(), [&] { return step.compute_loss({early}); });
-  }});
+                   const Tensor early = model(step.x()[0]);
+                   step.minimize(model.optimizer(), model.trainable_weights(),
+                                 [&] { return step.compute_loss({early}); });
+                 }});
   EXPECT_THROW(model.fit(random_array({2, 1}, 1), random_array({2, 1}, 2), {.verbose = 0}), InputError);
 }
 

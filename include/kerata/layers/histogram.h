@@ -49,7 +49,7 @@ class Solarization : public Layer {
 
 struct AdaptiveEqualizationOptions {
   FactorRange value_range{0, 255};  ///< Of the pixels.
-  double clip_limit = 4;  ///< The most that a bin may hold, in times the mean. 0 is no limit.
+  double clip_limit = 4;            ///< The most that a bin may hold, in times the mean. 0 is no limit.
   Size2D tile_grid_size = 8;
   std::string data_format = "channels_last";  ///< Or "channels_first".
   Shape input_shape{};

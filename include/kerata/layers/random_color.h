@@ -98,7 +98,7 @@ struct AugMixOptions {
   std::int64_t num_chains = 3;
   std::int64_t chain_depth = 3;
   FactorRange factor = 0.3;
-  double alpha = 1;  ///< Of the distributions of the shares.
+  double alpha = 1;     ///< Of the distributions of the shares.
   bool all_ops = true;  ///< Also those of brightness, colour, contrast and sharpness.
   std::string interpolation = "bilinear";
   std::optional<std::int64_t> seed{};

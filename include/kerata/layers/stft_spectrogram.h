@@ -13,8 +13,8 @@ struct STFTSpectrogramOptions {
   bool periodic = false;
   std::optional<std::string> scaling = "density";  ///< Or "spectrum".
   std::string padding = "valid";                   ///< Or "same".
-  bool expand_dims = false;  ///< Keeps the frequencies and the channels on axes of their own.
-  std::string data_format = "channels_last";  ///< Or "channels_first".
+  bool expand_dims = false;                        ///< Keeps the frequencies and the channels on axes of their own.
+  std::string data_format = "channels_last";       ///< Or "channels_first".
   Shape input_shape{};
   std::string name{};
   bool trainable = true;

@@ -21,7 +21,8 @@ struct NearestTiles {
 
 class AdaptiveEqualizationLayer : public ImageLayer {
  public:
-  explicit AdaptiveEqualizationLayer(AdaptiveEqualizationOptions options = {}) : ImageLayer(options), options_(std::move(options)) {}
+  explicit AdaptiveEqualizationLayer(AdaptiveEqualizationOptions options = {})
+      : ImageLayer(options), options_(std::move(options)) {}
 
  private:
   static constexpr std::int64_t kLevels = 256;
@@ -49,16 +50,23 @@ class AdaptiveEqualizationLayer : public ImageLayer {
 
   Tensor transform(const Tensor& images, const ImageDraws& /*draws*/) const override {
     const Shape& shape = images.shape();
-    const Size2D grid = options_.tile_grid_size, tile((shape[1] + grid.height - 1) / grid.height, (shape[2] + grid.width - 1) / grid.width);
+    const Size2D grid = options_.tile_grid_size,
+                 tile((shape[1] + grid.height - 1) / grid.height, (shape[2] + grid.width - 1) / grid.width);
     const std::int64_t bins = shape[0] * grid.height * grid.width * shape[3] * kLevels;
-    if (bins > INT32_MAX) reject("the histograms of this batch have {} bins, which is more than an index can tell apart", bins);
+    if (bins > INT32_MAX)
+      reject("the histograms of this batch have {} bins, which is more than an index can tell apart", bins);
     const Tensor levels = cast(clip(scaled_to(255, images), 0, 255), DType::Int32);
     const auto bin_of = [&](const Tensor& x, const Tensor& down, const Tensor& across) {
-      return (((iota(x.shape(), 0) * grid.height + down) * grid.width + across) * shape[3] + iota(x.shape(), 3)) * kLevels + x;
+      return (((iota(x.shape(), 0) * grid.height + down) * grid.width + across) * shape[3] + iota(x.shape(), 3)) *
+                 kLevels +
+             x;
     };
 
-    const Tensor padded = pad(levels, {{0, 0}, {0, tile.height * grid.height - shape[1]}, {0, tile.width * grid.width - shape[2]}, {0, 0}}, PadMode::Symmetric);
-    const Tensor own_bins = bin_of(padded, floor_divide(iota(padded.shape(), 1), tile.height), floor_divide(iota(padded.shape(), 2), tile.width));
+    const Tensor padded = pad(
+        levels, {{0, 0}, {0, tile.height * grid.height - shape[1]}, {0, tile.width * grid.width - shape[2]}, {0, 0}},
+        PadMode::Symmetric);
+    const Tensor own_bins = bin_of(padded, floor_divide(iota(padded.shape(), 1), tile.height),
+                                   floor_divide(iota(padded.shape(), 2), tile.width));
     const Tensor counts = segment_sum(ones({padded.shape().elements()}), reshape(own_bins, {-1}), bins);
     const Tensor table = reshape(tables(reshape(counts, {-1, kLevels}), tile.height * tile.width), {-1});
 
@@ -66,7 +74,8 @@ class AdaptiveEqualizationLayer : public ImageLayer {
     Tensor blend = 0.0;
     for (const int row : {0, 1}) {
       for (const int column : {0, 1}) {
-        blend = blend + down.shares[row] * across.shares[column] * tensor::take_clamped(table, bin_of(levels, down.tiles[row], across.tiles[column]));
+        blend = blend + down.shares[row] * across.shares[column] *
+                            tensor::take_clamped(table, bin_of(levels, down.tiles[row], across.tiles[column]));
       }
     }
     return tensor::row_by_row(scaled_from(255, blend), {images});
@@ -75,10 +84,13 @@ class AdaptiveEqualizationLayer : public ImageLayer {
   AdaptiveEqualizationOptions options_;
 };
 
-const Registration<AdaptiveEqualizationLayer> adaptive_equalization_registration{"ContrastLimitedAdaptiveHistogramEqualization"};
+const Registration<AdaptiveEqualizationLayer> adaptive_equalization_registration{
+    "ContrastLimitedAdaptiveHistogramEqualization"};
 
 }  // namespace
 
-ContrastLimitedAdaptiveHistogramEqualization::ContrastLimitedAdaptiveHistogramEqualization(const AdaptiveEqualizationOptions& options) : Layer(std::make_shared<AdaptiveEqualizationLayer>(options), options) {}
+ContrastLimitedAdaptiveHistogramEqualization::ContrastLimitedAdaptiveHistogramEqualization(
+    const AdaptiveEqualizationOptions& options)
+    : Layer(std::make_shared<AdaptiveEqualizationLayer>(options), options) {}
 
 }  // namespace kerata

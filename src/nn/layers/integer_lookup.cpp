@@ -12,9 +12,7 @@
 namespace kerata {
 namespace {
 
-Tensor int32_vector(const std::vector<std::int32_t>& values) {
-return Array({std::ssize(values)}, values);
-}
+Tensor int32_vector(const std::vector<std::int32_t>& values) { return Array({std::ssize(values)}, values); }
 
 class IntegerLookupLayer : public UnaryLayer {
  public:

@@ -1,8 +1,8 @@
 #include "kerata/layers/attention.h"
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
-#include "nn/ranges.h"
 #include "nn/layers/keras2_masking.h"
+#include "nn/ranges.h"
 
 namespace kerata {
 namespace {

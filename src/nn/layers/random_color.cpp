@@ -99,7 +99,8 @@ class RandomPosterizationLayer : public FactorLayer {
   }
   void check_own() const override {
     FactorLayer::check_own();
-    if (factor().lower != std::round(factor().lower) || factor().upper != std::round(factor().upper)) reject("factor must be a whole number of bits");
+    if (factor().lower != std::round(factor().lower) || factor().upper != std::round(factor().upper))
+      reject("factor must be a whole number of bits");
   }
 
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {

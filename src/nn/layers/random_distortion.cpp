@@ -206,12 +206,14 @@ class MosaicLayer : public ImageLayer {
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
     const Shape& shape = images.shape();
     const auto places = [&](int axis) {
-      return iota(shape, axis) + shape[axis] - cast(round(draws.each(starting_at(0, offset_)) * shape[axis]), DType::Int32);
+      return iota(shape, axis) + shape[axis] -
+             cast(round(draws.each(starting_at(0, offset_)) * shape[axis]), DType::Int32);
     };
     const Tensor rows = places(1), columns = places(2);  // In a grid of two by two images.
     const Tensor quarter = 2 * floor_divide(rows, shape[1]) + floor_divide(columns, shape[2]);
     Tensor source = iota(shape, 0);
-    for (int other = 1; other < 4; ++other) source = where(quarter == other, cast(draws.each() * shape[0], DType::Int32), source);
+    for (int other = 1; other < 4; ++other)
+      source = where(quarter == other, cast(draws.each() * shape[0], DType::Int32), source);
     const Tensor pixel = (source * shape[1] + mod(rows, shape[1])) * shape[2] + mod(columns, shape[2]);
     return tensor::take_clamped(reshape(images, {-1}), pixel * shape[3] + iota(shape, 3));
   }
@@ -246,6 +248,5 @@ MixUp::MixUp(const MixUpOptions& options) : Layer(std::make_shared<MixUpLayer>(o
 CutMix::CutMix(const CutMixOptions& options) : Layer(std::make_shared<CutMixLayer>(options), options) {}
 
 Mosaic::Mosaic(const MosaicOptions& options) : Layer(std::make_shared<MosaicLayer>(options), options) {}
-
 
 }  // namespace kerata

@@ -49,7 +49,8 @@ Initializer fourier_kernel(const STFTSpectrogramOptions& options, bool is_real) 
 
 class STFTSpectrogramLayer : public UnaryLayer {
  public:
-  explicit STFTSpectrogramLayer(STFTSpectrogramOptions options = {}) : options_(std::move(options)), layout_(options_.data_format) {}
+  explicit STFTSpectrogramLayer(STFTSpectrogramOptions options = {})
+      : options_(std::move(options)), layout_(options_.data_format) {}
 
   void describe_options(Fields& fields) override {
     fields("mode", options_.mode);
@@ -87,18 +88,22 @@ class STFTSpectrogramLayer : public UnaryLayer {
     expect_rank(x.shape(), 3);
     const Tensor channels = layout_.channels_first() ? x : swapaxes(x, 1, 2);
     const Tensor flat = spectrum(reshape(channels, {-1, channels.shape()[2], 1}));
-    const Tensor y = reshape(flat, channels.shape().slice(0, 2) + flat.shape().slice(1));  // Batch, channel, frame, frequency.
+    const Tensor y =
+        reshape(flat, channels.shape().slice(0, 2) + flat.shape().slice(1));  // Batch, channel, frame, frequency.
     if (options_.expand_dims) return layout_.channels_first() ? y : moveaxis(y, 1, -1);
     return layout_.from_last(reshape(swapaxes(y, 1, 2), {y.shape()[0], y.shape()[2], -1}));
   }
 
  private:
   std::int64_t frame_step() const { return options_.frame_step.value_or(options_.frame_length / 2); }
-  std::int64_t fft_length() const { return options_.fft_length.value_or(std::bit_ceil<std::uint64_t>(options_.frame_length)); }
+  std::int64_t fft_length() const {
+    return options_.fft_length.value_or(std::bit_ceil<std::uint64_t>(options_.frame_length));
+  }
 
   Tensor spectrum(const Tensor& signals) const {
     const auto part = [&](const Weight& kernel) {
-      return conv(signals, kernel, {.strides = frame_step(), .padding = options_.padding == "same" ? Padding::Same : Padding::Valid});
+      return conv(signals, kernel,
+                  {.strides = frame_step(), .padding = options_.padding == "same" ? Padding::Same : Padding::Valid});
     };
     const std::string& mode = options_.mode;
     if (mode == "real" || mode == "imag") return part(mode == "real" ? real_kernel_ : imag_kernel_);
@@ -121,6 +126,7 @@ const Registration<STFTSpectrogramLayer> stft_spectrogram_registration{"STFTSpec
 
 }  // namespace
 
-STFTSpectrogram::STFTSpectrogram(const STFTSpectrogramOptions& options) : Layer(std::make_shared<STFTSpectrogramLayer>(options), options) {}
+STFTSpectrogram::STFTSpectrogram(const STFTSpectrogramOptions& options)
+    : Layer(std::make_shared<STFTSpectrogramLayer>(options), options) {}
 
 }  // namespace kerata

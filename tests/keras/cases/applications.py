@@ -10,7 +10,8 @@ CLASSES, ROWS = 10, 4
 def one_step(application):
     # Inception shrinks its images most, and statistics over four numbers would magnify rounding.
     shape = (139, 139, 3) if application.__name__.startswith("Inception") else (80, 80, 3)
-    model = application(weights=None, input_shape=shape, classes=CLASSES)
+    # Logits, since JAX clips the probability of a confident mistake.
+    model = application(weights=None, input_shape=shape, classes=CLASSES, classifier_activation=None)
     scales_inputs = any(type(layer).__name__ in ("Rescaling", "Normalization") for layer in model._flatten_layers())
 
     def images():
@@ -35,7 +36,7 @@ def one_step(application):
     for layer, momentum in zip(normalizations, momentums, strict=True):
         layer.momentum = momentum
     assert np.std(model.predict(x, ROWS, verbose=0), axis=0).mean() > 1e-3
-    compiled(model, keras.optimizers.SGD(1e-4), "sparse_categorical_crossentropy")
+    compiled(model, keras.optimizers.SGD(1e-4), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
     return Case(
         model,
         x,

@@ -5,9 +5,7 @@
 namespace kerata::test {
 namespace {
 
-Array numbers_row(const std::vector<std::int32_t>& values) {
-return {{1, std::ssize(values)}, values};
-}
+Array numbers_row(const std::vector<std::int32_t>& values) { return {{1, std::ssize(values)}, values}; }
 
 std::vector<float> looked_up(const Layer& layer, const std::vector<std::int32_t>& values) {
   return layer(Tensor(numbers_row(values))).to_array().to_vector();

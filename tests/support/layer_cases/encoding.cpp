@@ -33,7 +33,7 @@ std::vector<LayerCase> encoding_layer_cases() {
        {{{12}}},
        {{2, 4}}},
       {"TernaryDense", MAKE_LAYER(TernaryDense(3)), {kVector}, {{3}}, {}, false, false, false},
-{"STFTSpectrogram", MAKE_LAYER(STFTSpectrogram({.mode = "psd", .frame_length = 4})), {{{8, 2}}}, {{3, 6}}},
+      {"STFTSpectrogram", MAKE_LAYER(STFTSpectrogram({.mode = "psd", .frame_length = 4})), {{{8, 2}}}, {{3, 6}}},
   };
 }
 
