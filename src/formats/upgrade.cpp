@@ -23,7 +23,6 @@ void upgrade_keras2_options(const std::string& kind, Config& options) {
   for (const std::string_view key : {"activation", "recurrent_activation"}) {
     if (member_or_null(options, key) == "hard_sigmoid") options.set(key, std::string(kKeras2HardSigmoid));
   }
-  if (kind == "TimeDistributed" || kind == "Attention" || kind == "AdditiveAttention") options.set("from_keras2", true);
   // One number stood for both sides of 1.
   if (const Config factor = member_or_null(options, "factor"); kind == "RandomContrast" && factor.is_number()) {
     options.set("factor", Config::List{factor, factor});
@@ -61,24 +60,44 @@ Tensor keras2_hard_sigmoid(const Tensor& x) { return clip(0.2 * x + 0.5, 0, 1); 
 const bool keras2_hard_sigmoid_registered =
     (register_activation(std::string(kKeras2HardSigmoid), keras2_hard_sigmoid), true);
 
-}  // namespace
+bool makes_masks(const Config& config) {
+  if (config.is_list()) return std::ranges::any_of(config.as_list(), makes_masks);
+  if (!config.is_object()) return false;
+  return member_or_null(config, "mask_zero") == true || member_or_null(config, "class_name") == "Masking" ||
+         !member_or_null(config, "mask").is_null() ||
+         std::ranges::any_of(config.as_object(), [](const auto& member) { return makes_masks(member.second); });
+}
 
-Config upgrade(const Config& config, const Origin& origin) {
+// Keras 3 refuses this option, so only a model with masks gets it.
+void mark_keras2_masks(Config& component) {
+  const Config& kind = component.at("class_name");
+  if (kind != "TimeDistributed" && kind != "Attention" && kind != "AdditiveAttention") return;
+  component.set("config", Config(component.at("config")).set("keras2_masks", true));
+}
+
+Config upgraded(const Config& config, const Origin& origin, bool keras2_masks) {
   if (config.is_list()) {
     Config::List items;
-    for (const Config& item : config.as_list()) items.push_back(upgrade(item, origin));
+    for (const Config& item : config.as_list()) items.push_back(upgraded(item, origin, keras2_masks));
     return items;
   }
   if (!config.is_object()) return config;
-  if (const Config* value = wrapped_value(config)) return upgrade(*value, origin);
+  if (const Config* value = wrapped_value(config)) return upgraded(*value, origin, keras2_masks);
 
   Config::Object members;
-  for (const auto& [key, value] : config.as_object()) members.emplace_back(key, upgrade(value, origin));
-  Config upgraded = std::move(members);
-  if (member_or_null(upgraded, "class_name").is_string() && member_or_null(upgraded, "config").is_object()) {
-    upgrade_component(upgraded, origin);
+  for (const auto& [key, value] : config.as_object()) members.emplace_back(key, upgraded(value, origin, keras2_masks));
+  Config result = std::move(members);
+  if (member_or_null(result, "class_name").is_string() && member_or_null(result, "config").is_object()) {
+    upgrade_component(result, origin);
+    if (keras2_masks) mark_keras2_masks(result);
   }
-  return upgraded;
+  return result;
+}
+
+}  // namespace
+
+Config upgrade(const Config& config, const Origin& origin) {
+  return upgraded(config, origin, origin.is_keras2() && makes_masks(config));
 }
 
 const Config& member_or_null(const Config& config, std::string_view key) {

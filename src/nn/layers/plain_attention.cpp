@@ -1,7 +1,6 @@
 #include "kerata/layers/attention.h"
 #include "nn/layers/checks.h"
 #include "nn/layers/computations.h"
-#include "nn/layers/keras2_masking.h"
 #include "nn/ranges.h"
 
 namespace kerata {
@@ -14,7 +13,7 @@ class PlainAttentionLayer : public LayerImpl {
     fields("use_scale", use_scale_);
     fields("dropout", dropout_);
     fields.unless("seed", seed_, {});
-    keras2_.describe(fields);
+    fields.unless("keras2_masks", keras2_masks_, false);
     fields.fixed("causal", false);  // Until Keras 2.10.
   }
 
@@ -36,7 +35,7 @@ class PlainAttentionLayer : public LayerImpl {
     }
     Tensor weights = softmax(counts.defined() ? where(counts, scores, -1e9) : scores);
     // A step that sees no key gets zeros, and in Keras 2 the mean of the values.
-    if (value.mask().defined() && !keras2_.applies()) weights = where(counts, weights, 0);
+    if (value.mask().defined() && !keras2_masks_) weights = where(counts, weights, 0);
     if (call.training() && dropout_ > 0)
       weights = drop(weights, call.uniform(weights.shape(), {.seed = seed_}), dropout_);
     Tensor output = matmul(weights, value);
@@ -66,7 +65,7 @@ class PlainAttentionLayer : public LayerImpl {
   bool use_scale_;
   double dropout_;
   std::optional<std::int64_t> seed_;
-  Keras2Masking keras2_;
+  bool keras2_masks_ = false;
   Weight scale_;
 };
 

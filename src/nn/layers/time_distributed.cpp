@@ -2,7 +2,6 @@
 #include <algorithm>
 #include "core/format.h"
 #include "nn/layers/checks.h"
-#include "nn/layers/keras2_masking.h"
 
 namespace kerata {
 namespace {
@@ -13,7 +12,7 @@ class TimeDistributedLayer : public UnaryLayer {
 
   void describe_options(Fields& fields) override {
     fields("layer", layer_);
-    keras2_.describe(fields);
+    fields.unless("keras2_masks", keras2_masks_, false);
   }
 
   void check() const override {
@@ -53,7 +52,7 @@ class TimeDistributedLayer : public UnaryLayer {
  private:
   // Keras 3 drops every mask. Keras 2 passes on the inner layer's, or else the steps of which any part counts.
   Tensor with_mask(const Tensor& y, const Tensor& inner, const Tensor& given) const {
-    if (!(inner.defined() || given.defined()) || !keras2_.applies()) return y.with_mask({});
+    if (!(inner.defined() || given.defined()) || !keras2_masks_) return y.with_mask({});
     return y.with_mask(inner.defined() ? inner : any(reshape(given, y.shape().slice(0, 2) + Shape{-1}), -1));
   }
 
@@ -63,7 +62,7 @@ class TimeDistributedLayer : public UnaryLayer {
   }
 
   Layer layer_;
-  Keras2Masking keras2_;
+  bool keras2_masks_ = false;
 };
 
 const Registration<TimeDistributedLayer> time_distributed_registration{"TimeDistributed"};
