@@ -13,8 +13,8 @@ import tf_keras as keras
 
 ON_ANY_NUMBER = """abs negative square sign exp math.expm1 sin cos tan asin acos atan sinh cosh tanh asinh atanh
     math.erf floor math.ceil round math.is_nan math.is_inf math.is_finite sigmoid math.log_sigmoid math.softplus
-    nn.softsign nn.relu nn.relu6 nn.leaky_relu nn.elu nn.selu nn.gelu nn.silu nn.softmax nn.log_softmax identity stop_gradient
-    convert_to_tensor zeros_like ones_like"""
+    nn.softsign nn.relu nn.relu6 nn.leaky_relu nn.elu nn.selu nn.gelu nn.silu nn.softmax nn.log_softmax identity
+    stop_gradient convert_to_tensor zeros_like ones_like"""
 ON_POSITIVE = "sqrt math.rsqrt math.log math.log1p math.reciprocal"
 ON_TWO = """add subtract multiply divide truediv math.divide_no_nan maximum minimum atan2 equal
     not_equal less less_equal greater greater_equal math.floormod math.floordiv"""
