@@ -62,11 +62,16 @@ std::shared_ptr<Connection> connect_input(const Shape& shape, const InputOptions
       .batch_size = options.batch_size});
 }
 
+std::shared_ptr<Tensor::Data> symbol_data(const std::shared_ptr<const Connection>& source, int index) {
+  auto data = std::make_shared<Tensor::Data>();
+  data->type = {source->output_dtypes.at(index), source->output_shapes.at(index)};
+  data->symbolic = std::make_shared<SymbolOrigin>(source, index);
+  return data;
+}
+
 }  // namespace
 
-Symbol::Symbol(const std::shared_ptr<const Connection>& source, int index)
-    : Tensor(std::make_shared<Data>(Data{.type = {source->output_dtypes.at(index), source->output_shapes.at(index)},
-                                         .symbolic = std::make_shared<SymbolOrigin>(source, index)})) {}
+Symbol::Symbol(const std::shared_ptr<const Connection>& source, int index) : Tensor(symbol_data(source, index)) {}
 
 Symbol::Symbol(const Tensor& x) : Tensor(x) { origin_of(x); }
 

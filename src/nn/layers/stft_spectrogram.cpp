@@ -43,7 +43,7 @@ Initializer fourier_kernel(const STFTSpectrogramOptions& options, bool is_real) 
         values.push_back(static_cast<float>(window[time] * (is_real ? std::cos(angle) : std::sin(angle))));
       }
     }
-    return Array(shape, std::move(values));
+    return Array(shape, values);
   });
 }
 
