@@ -65,7 +65,7 @@ TEST_F(ModelFiles, BadOnesAreRefused) {
   const Input left({784});
   const Input right({784});
   write_architecture(Model({left, right}, Add()({left, right})));
-  EXPECT_TRUE(refuses("predict m.json --data d.npz --output p.npy", {"2 inputs"}));
+  EXPECT_TRUE(refuses("predict m.json --data d.npz --output p.npy", {"no array", "the model takes"}));
 
   json("train mlp --data d.npz --epochs 1 --output m.keras");
   std::filesystem::resize_file(folder_ / "m.keras", 100'000);

@@ -146,3 +146,8 @@ def iou_of_class_numbers():
 def iou_of_one_hot_rows():
     scores = metrics.OneHotMeanIoU(3), metrics.OneHotIoU(3, [1], ignore_class=2), metrics.BinaryIoU([1], 0.4)
     return segmented(one_hot(3, 5, rows=ROWS), "softmax", "categorical_crossentropy", *scores)
+
+
+@case
+def exact_accuracy():
+    return measured(lambda: [metrics.Accuracy()], "mse", "relu", labels(2, 3, rows=ROWS))
