@@ -30,8 +30,8 @@ class VarianceScalingInitializer : public RandomInitializer {
   void describe_fans(Fields& fields) {
     RandomInitializer::describe(fields);
     // Only the latest versions of Keras 3 know these keys.
-    if (fields.reading() || options_.input_axes) fields("input_axes", options_.input_axes);
-    if (fields.reading() || options_.output_axes) fields("output_axes", options_.output_axes);
+    fields.unless("input_axes", options_.input_axes, {});
+    fields.unless("output_axes", options_.output_axes, {});
   }
 
  private:

@@ -8,7 +8,7 @@ namespace {
 
 class AutoContrastLayer : public ImageLayer {
  public:
-  explicit AutoContrastLayer(AutoContrastOptions options = {}) : ImageLayer(options), options_(std::move(options)) {}
+  explicit AutoContrastLayer(const AutoContrastOptions& options = {}) : ImageLayer(options) {}
 
  private:
   bool is_random() const override { return false; }
@@ -18,8 +18,6 @@ class AutoContrastLayer : public ImageLayer {
     const Tensor low = min(images, {1, 2}, true), spread = max(images, {1, 2}, true) - low;
     return where(spread > 0, scaled_from(1, (images - low) / where(spread > 0, spread, 1)), images);
   }
-
-  AutoContrastOptions options_;
 };
 
 class EqualizationLayer : public ImageLayer {

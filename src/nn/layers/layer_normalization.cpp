@@ -14,7 +14,7 @@ class LayerNormalizationLayer : public ScaledNormalization<LayerNormalizationOpt
     fields("axis", options_.axis);
     fields("epsilon", options_.epsilon);
     describe_gamma_and_beta(fields);
-    if (fields.reading() || options_.rms_scaling) fields("rms_scaling", options_.rms_scaling);
+    fields.unless("rms_scaling", options_.rms_scaling, false);
   }
 
   void check() const override {

@@ -75,9 +75,9 @@ class MultiHeadAttentionLayer : public LayerImpl {
     fields("kernel_constraint", options_.kernel_constraint);
     fields("bias_constraint", options_.bias_constraint);
     // Written only when they are set, since the first versions of Keras 3 do not know them.
-    if (fields.reading() || options_.seed) fields("seed", options_.seed);
-    if (fields.reading() || options_.use_gate) fields("use_gate", options_.use_gate);
-    if (fields.reading() || options_.sliding_window) fields("sliding_window", options_.sliding_window);
+    fields.unless("seed", options_.seed, {});
+    fields.unless("use_gate", options_.use_gate, false);
+    fields.unless("sliding_window", options_.sliding_window, {});
     // Keras applies this one to each projection, and not to the output alone.
     fields.fixed("activity_regularizer", {});
     for (const char* key : {"query_shape", "key_shape", "value_shape", "flash_attention"}) fields.ignored(key);

@@ -16,15 +16,37 @@ Tensor resized_middle(const Tensor& images, Size2D size) {
   return image::resize(images, size, {.crop_to_aspect_ratio = true});
 }
 
-class ResizingLayer : public ImageLayer {
+// A layer that gives images of one size, in training and outside it.
+class SizedImageLayer : public ImageLayer {
+ protected:
+  template <class Options>
+  SizedImageLayer(Size2D size, const Options& options) : ImageLayer(options), size_(size) {}
+
+  void describe_own(Fields& fields) override {
+    fields("height", size_.height);
+    fields("width", size_.width);
+  }
+  void check_own() const override {
+    expect_size("height", size_.height);
+    expect_size("width", size_.width);
+  }
+  bool acts_in_inference() const override { return true; }
+  bool has_value_range() const override { return false; }
+
+  Size2D size() const { return size_; }
+
+ private:
+  Size2D size_;
+};
+
+class ResizingLayer : public SizedImageLayer {
  public:
-  explicit ResizingLayer(std::int64_t height = 0, std::int64_t width = 0, ResizingOptions options = {})
-      : ImageLayer(options), height_(height), width_(width), options_(std::move(options)) {}
+  explicit ResizingLayer(std::int64_t height = 0, std::int64_t width = 0, const ResizingOptions& options = {})
+      : SizedImageLayer({height, width}, options), options_(options) {}
 
  private:
   void describe_own(Fields& fields) override {
-    fields("height", height_);
-    fields("width", width_);
+    SizedImageLayer::describe_own(fields);
     fields("interpolation", options_.interpolation);
     fields("crop_to_aspect_ratio", options_.crop_to_aspect_ratio);
     fields("pad_to_aspect_ratio", options_.pad_to_aspect_ratio);
@@ -33,16 +55,13 @@ class ResizingLayer : public ImageLayer {
     fields.fixed("fill_mode", "constant");
   }
   void check_own() const override {
-    expect_size("height", height_);
-    expect_size("width", width_);
+    SizedImageLayer::check_own();
     expect_one_of("interpolation", options_.interpolation, {"bilinear", "nearest", "bicubic", "lanczos3", "lanczos5"});
   }
   bool is_random() const override { return false; }
-  bool acts_in_inference() const override { return true; }
-  bool has_value_range() const override { return false; }
 
   Tensor transform(const Tensor& images, const ImageDraws& /*draws*/) const override {
-    return image::resize(images, {height_, width_},
+    return image::resize(images, size(),
                          {.interpolation = image::named<image::Interpolation>(options_.interpolation),
                           .antialias = options_.antialias,
                           .crop_to_aspect_ratio = options_.crop_to_aspect_ratio,
@@ -50,72 +69,40 @@ class ResizingLayer : public ImageLayer {
                           .fill_value = options_.fill_value});
   }
 
-  std::int64_t height_;
-  std::int64_t width_;
   ResizingOptions options_;
 };
 
-class CenterCropLayer : public ImageLayer {
+class CenterCropLayer : public SizedImageLayer {
  public:
-  explicit CenterCropLayer(std::int64_t height = 0, std::int64_t width = 0, CenterCropOptions options = {})
-      : ImageLayer(options), height_(height), width_(width), options_(std::move(options)) {}
+  explicit CenterCropLayer(std::int64_t height = 0, std::int64_t width = 0, const CenterCropOptions& options = {})
+      : SizedImageLayer({height, width}, options) {}
 
  private:
-  void describe_own(Fields& fields) override {
-    fields("height", height_);
-    fields("width", width_);
-  }
-  void check_own() const override {
-    expect_size("height", height_);
-    expect_size("width", width_);
-  }
   bool is_random() const override { return false; }
-  bool acts_in_inference() const override { return true; }
-  bool has_value_range() const override { return false; }
 
   Tensor transform(const Tensor& images, const ImageDraws& /*draws*/) const override {
-    if (!has_room(images, {height_, width_})) return resized_middle(images, {height_, width_});
-    const std::int64_t top = (images.shape()[1] - height_) / 2, left = (images.shape()[2] - width_) / 2;
-    return slice(slice(images, 1, top, top + height_), 2, left, left + width_);
+    if (!has_room(images, size())) return resized_middle(images, size());
+    const std::int64_t top = (images.shape()[1] - size().height) / 2, left = (images.shape()[2] - size().width) / 2;
+    return slice(slice(images, 1, top, top + size().height), 2, left, left + size().width);
   }
-
-  std::int64_t height_;
-  std::int64_t width_;
-  CenterCropOptions options_;
 };
 
-class RandomCropLayer : public ImageLayer {
+class RandomCropLayer : public SizedImageLayer {
  public:
-  explicit RandomCropLayer(std::int64_t height = 0, std::int64_t width = 0, RandomCropOptions options = {})
-      : ImageLayer(options), height_(height), width_(width), options_(std::move(options)) {}
+  explicit RandomCropLayer(std::int64_t height = 0, std::int64_t width = 0, const RandomCropOptions& options = {})
+      : SizedImageLayer({height, width}, options) {}
 
  private:
-  void describe_own(Fields& fields) override {
-    fields("height", height_);
-    fields("width", width_);
-  }
-  void check_own() const override {
-    expect_size("height", height_);
-    expect_size("width", width_);
-  }
-  bool acts_in_inference() const override { return true; }
-  bool has_value_range() const override { return false; }
-
   Tensor transform(const Tensor& images, const ImageDraws& draws) const override {
-    if (!draws.call().training() || !has_room(images, {height_, width_}))
-      return resized_middle(images, {height_, width_});
-    const auto cut = [&](const Tensor& x, int axis, std::int64_t size) {
-      const double room = x.shape()[axis] - size;
+    if (!draws.call().training() || !has_room(images, size())) return resized_middle(images, size());
+    const auto cut = [&](const Tensor& x, int axis, std::int64_t length) {
+      const double room = x.shape()[axis] - length;
       const Tensor start = cast(minimum(draws.shared({0, room + 1}), room), DType::Int32);
-      tensor::trust_indices(start, x.shape()[axis] - size + 1);
-      return dynamic_slice(x, axis, start, size);
+      tensor::trust_indices(start, x.shape()[axis] - length + 1);
+      return dynamic_slice(x, axis, start, length);
     };
-    return cut(cut(images, 1, height_), 2, width_);
+    return cut(cut(images, 1, size().height), 2, size().width);
   }
-
-  std::int64_t height_;
-  std::int64_t width_;
-  RandomCropOptions options_;
 };
 
 const Registration<ResizingLayer> resizing_registration{"Resizing"};

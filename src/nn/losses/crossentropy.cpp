@@ -16,7 +16,7 @@ class CrossentropyLoss : public KerasLoss {
   void describe_options(Fields& fields) override {
     fields("from_logits", from_logits_);
     // The sparse form has this key only in the latest versions of Keras 3.
-    if (fields.reading() || smoothing_ != 0) fields("label_smoothing", smoothing_);
+    fields.unless("label_smoothing", smoothing_, 0);
     fields.fixed("axis", -1);
     fields.unless("ignore_class", ignored_, {});
   }

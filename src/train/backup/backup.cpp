@@ -170,8 +170,9 @@ void Backup::warn_if_saving_failed() {
 
 // If it is not, reading the logs also ends the run.
 bool Backup::loss_is_finite() const {
-  run_.progress.logs();  // The run notices an invalid loss when they are read.
-  return !run_.training.objective().read().invalid_step;
+  if (!run_.training.objective().read().invalid_step) return true;
+  run_.progress.logs();
+  return false;
 }
 
 }  // namespace kerata::train

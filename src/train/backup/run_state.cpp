@@ -1,7 +1,7 @@
 #include "train/backup/run_state.h"
 
-#include <algorithm>
 #include <typeinfo>
+#include <unordered_set>
 
 #include "core/format.h"
 #include "train/model_impl.h"
@@ -51,9 +51,10 @@ Variables RunState::variables() const {
   const Model& model = progress.model;
   const Weights weights = model.weights();
   Variables all(weights.begin(), weights.end());
+  std::unordered_set<const Variable::State*> listed;  // A step of the user's has the weights among its own.
+  for (const Weight& weight : weights) listed.insert(&weight.state());
   for (const Variable& variable : training.training_state()) {
-    if (std::ranges::none_of(weights, [&](const Weight& weight) { return weight.is(variable); }))
-      all.push_back(variable);
+    if (!listed.contains(&variable.state())) all.push_back(variable);
   }
   for (const Variable& variable : model.random_state()) all.push_back(variable);
   for (const Variable& variable : model.states()) all.push_back(variable);
