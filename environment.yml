@@ -30,6 +30,7 @@ dependencies:
   - openssl >=3,<4
   - cpp-httplib >=0.18
   - libgrpc >=1.71,<2
+  - libonnx >=1.19,<2
   - openmpi >=5,<6
   - sqlitecpp >=3.3,<4
   - gtest >=1.15,<2

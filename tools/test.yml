@@ -18,6 +18,8 @@ dependencies:
       - markdown-it-py >=3,<5
       - pillow >=11,<14
       - pandas >=2,<4
+      - onnx >=1.19,<2
+      - onnxruntime >=1.23,<2
       - nanobind-backend >=1,<2
       - pytest >=8,<10
       - auditwheel >=6,<7
