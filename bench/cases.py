@@ -8,6 +8,7 @@ LONG_STEP_MS = 20
 ACCURACY_TARGET = 0.3  # The most points between bf16 and f32.
 PYTHON_TARGET, SHORT_STEP_PYTHON_TARGET = 0.9, 0.75  # The share of its speed in C++ that a model keeps in Keras.
 SHORT_STEP_MS = 2
+SERVING_TARGET = 1.3  # In the geometric mean.
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Case:
 
     @property
     def name(self) -> str:
+        if self.variant in ("serve", "int8"):
+            return f"{self.model} {self.variant} {self.batch_size}"
         return self.model if self.variant == "f32" else f"{self.model} {self.variant}"
 
 
@@ -54,10 +57,20 @@ MNIST_STEPS = {"mlp": (295, 295), "big-mlp": (469, 2345), "convnet": (50, 1500),
 # For Keras on Kerata, where a step takes under 10 ms: about as many as `fit` in C++ puts in one call.
 STEPS_PER_EXECUTION = {"gru-forecast": 10, "recommender": 16, "tabular": 50}
 
+SERVED = [case for case in EVERYDAY if case.model not in ("tabular", "recommender")]
+
+
+def served(cases: list[Case], variant: str) -> list[Case]:
+    """One row on one thread, and 32 on all."""
+    return [Case(case.model, rows, case.weights, 3, 1, None, variant) for rows in (1, 32) for case in cases]
+
+
 VARIANTS = {
     "f32": list(CASES.values()),
     "python": [replace(case, variant="python", target=None, memory_target=None) for case in EVERYDAY],
     "predict": [replace(CASES["nonneg"], variant="predict", batch_size=1, target=10)],
+    "serve": served(SERVED, "serve"),
+    "int8": served([CASES["gpt-small"], CASES["resnet-50"]], "int8"),
     "bf16": [replace(case, variant="bf16", target=None, memory_target=None) for case in CASES.values()],
     "accuracy": [replace(CASES[model], variant="accuracy") for model in MNIST_STEPS],
 }

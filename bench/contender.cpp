@@ -1,7 +1,7 @@
 // Kerata as a contender. It trains or predicts in the rounds that contenders.py asks for, as peers/task.py has the
 // peers do.
 //
-// Usage: bench_contender MODEL.keras DATA.npz f32|bf16|predictor|predict BATCH_SIZE WARMUP_STEPS THREADS
+// Usage: bench_contender MODEL.keras DATA.npz f32|bf16|predictor|predict|serve|int8 BATCH_SIZE WARMUP_STEPS THREADS
 
 #include <fmt/format.h>
 
@@ -91,6 +91,19 @@ void predict_rows(Rounds& rounds, const Predict& predict) {
   }
 }
 
+// A lap is one call. The calls go round the first rows, which are also int8's samples.
+void serve(Rounds& rounds, const kerata::Model& model, const kerata::Array& all, std::int64_t rows, bool in_int8) {
+  constexpr std::int64_t kServedRows = 64;
+  const kerata::Array x = all.slice(0, kServedRows);
+  const kerata::Predictor predictor(model, {.threads = 0, .int8_samples = in_int8 ? kerata::Arrays(x) : kerata::Arrays()});
+  std::vector<float> y(rows * predictor.outputs().front().shape.elements());
+  const std::size_t call_bytes = x.slice(0, rows).bytes().size();
+  std::int64_t calls = 0;
+  do {
+    predictor.predict({x.bytes().subspan(calls * call_bytes % x.bytes().size(), call_bytes), x.dtype()}, y);
+  } while (rounds.end_lap(++calls, y.front()));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -110,6 +123,8 @@ int main(int argc, char** argv) try {
     const std::int64_t width = x.shape()[1];
     std::vector<float> outputs(y.shape()[1]);
     predict_rows(rounds, [&](std::int64_t row) { predictor.predict(inputs.subspan(row * width, width), outputs); });
+  } else if (mode == "serve" || mode == "int8") {
+    serve(rounds, model, x, std::stoll(arguments[3]), mode == "int8");
   } else if (mode == "predict") {
     predict_rows(rounds, [&](std::int64_t row) { model.predict(x.slice(row, row + 1)); });
   } else {

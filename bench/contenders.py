@@ -26,6 +26,7 @@ PEERS = {
     "keras-pytorch": "Keras on PyTorch",
     "pytorch": "PyTorch",
 }
+RUNTIMES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 
 Settings = dict[str, Any]
 Result = dict[str, Any]

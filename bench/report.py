@@ -13,13 +13,15 @@ from cases import (
     GEOMETRIC_MEAN_TARGET,
     LONG_STEP_MS,
     PYTHON_TARGET,
+    SERVED,
+    SERVING_TARGET,
     SHORT_STEP_MS,
     SHORT_STEP_PYTHON_TARGET,
     THREADS_TARGET,
     VARIANTS,
     Case,
 )
-from contenders import CORES, PEERS, Result
+from contenders import CORES, PEERS, RUNTIMES, Result
 
 INSTRUCTION_SETS = ("avx2", "avx512f", "avx512_bf16", "amx_bf16", "asimd", "sve")
 KERATA, ONE_THREAD, TWO_THREADS = "Kerata", "Kerata, one thread", "Kerata, two threads"
@@ -86,7 +88,7 @@ def memory(result: Result) -> str:
 
 
 def peers_in(results: Results) -> Results:
-    return {name: result for name, result in results.items() if name.split(",")[0] in PEERS.values()}
+    return {name: result for name, result in results.items() if name.split(",")[0] in (PEERS | RUNTIMES).values()}
 
 
 def against_fastest(results: Results, ours: str = KERATA) -> tuple[Ratio, str] | None:
@@ -119,6 +121,21 @@ def speed_rows(measured: Measured) -> Iterator[Row]:
                     mean = Ratio(*map(statistics.geometric_mean, zip(*ratios[case.variant], strict=True)))
                     target = None if suffix else GEOMETRIC_MEAN_TARGET
                     yield [f"**geometric mean of the eleven{suffix}**", "", "", "", *mean.cells(target)]
+
+
+def serving_rows(measured: Measured) -> Iterator[Row]:
+    ratios: dict[int, list[Ratio]] = {}
+    for case, results in measured:
+        if case.variant not in ("serve", "int8") or not (fastest := against_fastest(results)):
+            continue
+        rows = "1 row" if case.batch_size == 1 else f"{case.batch_size} rows"
+        times = [step(results[name]) if name in results else "" for name in (KERATA, *RUNTIMES.values())]
+        yield [f"`{case.model}`, {rows}{', int8' * (case.variant == 'int8')}", *times, *fastest[0].cells(case.target)]
+        if case.variant == "serve":
+            ratios.setdefault(case.batch_size, []).append(fastest[0])
+            if len(ratios[case.batch_size]) == len(SERVED):
+                mean = Ratio(*map(statistics.geometric_mean, zip(*ratios[case.batch_size], strict=True)))
+                yield [f"**geometric mean of the nine, {rows}**", "", "", "", *mean.cells(SERVING_TARGET)]
 
 
 def python_rows(measured: Measured) -> Iterator[Row]:
@@ -171,18 +188,19 @@ def process_rows(measured: Measured) -> Iterator[Row]:
     for case, results in measured:
         for name, result in results.items() if case.variant != "accuracy" else ():
             rounds = ", ".join(map(duration, result["rounds_ms"]))
-            loss = "" if case.variant == "predict" else f"{result['loss']:.3g}"
+            loss = "" if case.variant in ("predict", "serve", "int8") else f"{result['loss']:.3g}"
             yield [f"`{case.name}`", name, rounds, f"{result['steps']:,}", loss, memory(result)]
 
 
 def summary(case: Case, results: Results) -> str:
-    tables = (speed_rows, python_rows, accuracy_rows)
+    tables = (speed_rows, serving_rows, python_rows, accuracy_rows)
     return " | ".join(filter(None, next(row for make_rows in tables for row in make_rows([(case, results)]))))
 
 
 # Each table's columns, how they are aligned, and its rows.
 TABLES = (
     ("step | Kerata | fastest peer | which is | ratio | spread | target | met", "lrrlrrrl", speed_rows),
+    (f"call | Kerata | {' | '.join(RUNTIMES.values())} | ratio | spread | target | met", "lrrrrrrl", serving_rows),
     (f"step | C++ | {KERAS_ON_KERATA} | share of the speed | spread | target | met", "lrrrrrl", python_rows),
     (f"time to the first step | {' | '.join(KERAS_BACKENDS.values())} | soonest", "lrrrrl", first_step_rows),
     ("peak memory | Kerata | leanest peer | which is | share | target | met", "lrrlrrl", memory_rows),

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import report
+import serving
 import through_python
 import tuning
 from cases import CASES, LONG_SEQUENCE, MNIST_STEPS, VARIANTS, Case
@@ -38,7 +39,7 @@ def count(text: str) -> int:
 
 def parse_arguments() -> argparse.Namespace:
     has_bf16 = "avx512_bf16" in report.instruction_sets() and not os.environ.get("KERATA_MAX_ISA")
-    rows = list(VARIANTS) if has_bf16 else ["f32", "python", "predict"]
+    rows = list(VARIANTS) if has_bf16 else ["f32", "python", "predict", "serve", "int8"]
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--rows", nargs="+", choices=VARIANTS, default=rows, help="bf16 and accuracy need a CPU that has bf16")
@@ -114,6 +115,8 @@ def measure(case: Case, arguments: argparse.Namespace) -> report.Results:
         return {report.KERATA: accuracy(case, "bf16", arguments), report.KERATA_F32: accuracy(case, "f32", arguments)}
     if case.variant == "python":
         return through_python.measure(case, arguments)
+    if case.variant in ("serve", "int8"):
+        return serving.measure(case, arguments, method(case, arguments)["peers"])
     entrants = kerata_entrants(case, arguments)
     for name, (peer, rival, settings) in rivals(case, arguments).items():
         entrants[name] = peer_entrant(peer, rival, arguments.generated, settings)
@@ -127,6 +130,8 @@ def method(case: Case, arguments: argparse.Namespace) -> Result:
     timing = {"rounds": arguments.rounds, "seconds": arguments.seconds, "warmup": case.warmup}
     if case.variant == "python":
         return timing | through_python.method(case, arguments)
+    if case.variant in ("serve", "int8"):
+        return timing | serving.method(case, arguments)
     settings = {name: settings for name, (_, _, settings) in rivals(case, arguments).items()}
     return timing | {"peers": settings}
 
@@ -159,7 +164,9 @@ def main() -> int:
     for case in cases:
         started = time.monotonic()
         try:
-            if (arguments.record or arguments.tune) and case.variant not in ("accuracy", "python"):
+            if arguments.tune and case.variant in ("serve", "int8"):
+                serving.forget_settings(case, arguments.generated)
+            elif (arguments.record or arguments.tune) and case.variant in ("f32", "bf16", "predict"):
                 for rival in rival_cases(case):
                     tuning.renew(rival, arguments.peers or PEERS, arguments.generated, arguments.tune)
             used = method(case, arguments)

@@ -17,6 +17,7 @@ WORDS = 20_000  # Of the text classifiers.
 TOKENS = 8000  # Of the language models.
 ITEMS = 200_000  # Of the recommender.
 PREDICTED_ROWS = 100
+SERVED_ROWS = 64
 # The first compiles, and the second fills the allocator's pools. Dense kernels then take the same time at any step.
 WARMUP_LAPS = 2
 

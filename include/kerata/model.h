@@ -102,6 +102,14 @@ struct StepCost {
   std::uint64_t peak_memory_bytes = 0;
 };
 
+/// For `Model::export_onnx`.
+struct OnnxOptions {
+  /// The shape of a row of each input, to fix sizes that the model leaves open. A `kAnySize` stays open.
+  Shapes input_shapes{};
+  /// From 18 to 23. By default the lowest that has an operator for each of the model's composites.
+  int opset = 0;
+};
+
 struct ModelOptions {
   std::string name{};
 };
@@ -189,6 +197,9 @@ class Model : public Layer {
   void save_weights(const std::filesystem::path& path) const;
   /// Reads the weights of a `.weights.h5`, `.keras` or `.h5` file. Changes nothing unless all of them fit.
   void load_weights(const std::filesystem::path& path);
+  /// Writes the model's predictions as an ONNX file, atomically, for any number of rows. Throws an `InputError` that
+  /// names an op with no counterpart.
+  void export_onnx(const std::filesystem::path& path, const OnnxOptions& options = {}) const;
   /// The architecture, as Keras's `to_json` gives it.
   std::string to_json() const;
 

@@ -9,6 +9,9 @@
 #include "kerata/config.h"
 #include "kerata/datasets.h"
 #include "kerata/table.h"
+#include <span>
+#include <type_traits>
+#include <variant>
 
 namespace kerata {
 
@@ -54,6 +57,26 @@ struct EncodedColumn {
   bool operator==(const EncodedColumn&) const = default;
 };
 
+/// One cell of a raw row: text as a table would hold it, or a number. Empty text and NaN are missing values.
+struct NamedCell {
+  std::string column;
+  std::variant<std::string, double> value;
+
+  NamedCell(std::string column, std::string text) : column(std::move(column)), value(std::move(text)) {}
+  NamedCell(std::string column, const char* text) : NamedCell(std::move(column), std::string(text)) {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  NamedCell(std::string column, Number number) : column(std::move(column)), value(static_cast<double>(number)) {}
+};
+
+/// A model's outputs for one row, in the table's terms.
+struct RowPrediction {
+  /// For each target a number in its own unit, or the probability of its second class. For `Multiclass`, the
+  /// probability of each class.
+  std::vector<double> values;
+  std::vector<std::string> classes{};  ///< The likeliest of each target, unless those are numbers.
+};
+
 /// What is learned from one table, so that any other with the same columns becomes the same numbers.
 /// Its functions log what they fill in and leave out.
 struct TableEncoding {
@@ -70,9 +93,14 @@ struct TableEncoding {
   std::int64_t width() const;
   /// Float32 of shape (rows, width()), for every row. Numbers count from their `origin`, and categories are one-hot.
   Array encode_inputs(const Table& table) const;
+  /// The same for one row, whose cells may come in any order and include other columns. Of `options`, `decimal`, which
+  /// is a point by default, `date_order` and `missing` count.
+  Array encode_row(const std::vector<NamedCell>& cells, const TableOptions& options = {}) const;
   /// The rows that have their targets. `y` is int32 class numbers for `Multiclass`, else float32 (rows, targets),
   /// which count from their `origin`.
   datasets::Examples encode(const Table& table) const;
+  /// What a model's outputs for one row mean.
+  RowPrediction interpret(std::span<const float> outputs, bool from_logits = false) const;
   /// A model's outputs as a CSV file: a header, then a line a row, with the targets' names and the classes' names.
   std::string to_csv(const Array& predictions, bool from_logits = false) const;
   /// The inputs and the targets, in a few lines.

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from keras_kerata._native import Error, InputError
     from keras_kerata.backup import BackupAndRestore
+    from keras_kerata.src.exporting import export
     from keras_kerata.src.function import function
     from keras_kerata.src.gradients import value_and_grad
     from keras_kerata.src.tensor import Tensor, from_dlpack
 
-__all__ = ["BackupAndRestore", "Error", "InputError", "Tensor", "from_dlpack", "function", "use", "value_and_grad"]
+__all__ = ["BackupAndRestore", "Error", "InputError", "Tensor", "export", "from_dlpack", "function", "use", "value_and_grad"]
 
 # These import Keras, which must wait until the backend is chosen.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "Error": "_native",
     "InputError": "_native",
     "Tensor": "src.tensor",
+    "export": "src.exporting",
     "from_dlpack": "src.tensor",
     "function": "src.function",
     "value_and_grad": "src.gradients",

@@ -12,6 +12,7 @@ void bind_control(nb::module_& module);
 void bind_running(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_steps(nb::module_& module);
+void bind_exporting(nb::module_& module);
 void bind_exit(nb::module_& module);
 
 }  // namespace kerata::python
@@ -32,5 +33,6 @@ NB_MODULE(_native, module) {
   bind_running(module);
   bind_devices(module);
   bind_steps(module);
+  bind_exporting(module);
   bind_exit(module);
 }

@@ -40,6 +40,8 @@ struct CompileOptions {
   // Whether a run may ask for more than one repeat.
   bool repeatable = false;
   Precision precision = Precision::F32;
+  // Whether the graph's constants are weights that will be used often enough to repay packing them.
+  bool frozen = false;
   // If set, the device is one replica of several, each in a process of its own. Only for the CPU.
   Collectives* collectives = nullptr;
 };

@@ -59,7 +59,7 @@ class CompileCommand {
   bool json_ = false;
 };
 
-const Subcommand<CompileCommand> kCompile(7, "compile",
+const Subcommand<CompileCommand> kCompile(8, "compile",
                                           "Learn whether a model fits a TPU, and what a step costs, without one");
 
 }  // namespace

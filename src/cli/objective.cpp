@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cli/output.h"
+#include "kerata/class_names.h"
 
 namespace kerata::cli {
 namespace {
@@ -45,13 +46,6 @@ void adapt_accuracy(CompileOptions& options) {
 }
 
 }  // namespace
-
-bool gives_logits(const Model& model) {
-  const auto& compiled = model.compile_options();
-  if (compiled && !compiled->loss.empty() && compiled->loss[0] && compiled->loss[0].impl().from_logits()) return true;
-  const Layer last = model.layers().back();
-  return last.class_name() == "Dense" && options_of(last).at("activation") == Config("linear");
-}
 
 void ObjectiveFlags::declare_optimizer(CLI::App& parser) {
   parser.add_option("--optimizer", optimizer, "A Keras name, such as adam or sgd")->type_name("NAME");

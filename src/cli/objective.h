@@ -9,8 +9,7 @@
 
 namespace kerata::cli {
 
-// Whether the outputs are no probabilities, going by the loss and the last layer.
-bool gives_logits(const Model& model);
+
 
 // The flags that replace a model's own optimizer, loss and metrics.
 struct ObjectiveFlags {

@@ -42,6 +42,19 @@ void append_signature(std::uint64_t number, std::string& bytes) {
   bytes.push_back(static_cast<char>(number));
 }
 
+bool is_large_constant(const Node& node) {
+  constexpr std::int64_t kMostCompared = 1024;
+  return node.op == Op::Constant && node.shape().elements() > kMostCompared;
+}
+
+void append_signature_by_address(const Node& node, std::string& bytes) {
+  if (!is_large_constant(node)) return append_signature(node, bytes);
+  append_field(node.op, bytes);
+  append_field(node.dtype(), bytes);
+  append_field(node.shape().sizes(), bytes);
+  append_signature(reinterpret_cast<std::uintptr_t>(node.get<Array>().bytes().data()), bytes);
+}
+
 void append_signature(const Node& node, std::string& bytes) {
   append_field(node.op, bytes);
   append_field(node.dtype(), bytes);

@@ -88,7 +88,7 @@ class Simplifier {
       }
     }
     std::string key;
-    append_signature(node, key);
+    append_signature_by_address(node, key);
     append_addresses(operands, key);
     append_addresses(node.bodies, key);
     return nodes_[std::move(key)];

@@ -1,2 +1,3 @@
 kerata_room(tensor FLAT)
 add_subdirectory(ops)
+add_subdirectory(frozen)

@@ -84,7 +84,8 @@ Tensor report_of(const IndexChecks& checks) {
 void throw_if_reported(std::span<const float> report, const std::vector<IndexRule>& rules) {
   for (; !report.empty(); report = report.subspan(kReportSize)) {
     if (report[0] == 0) continue;
-    const IndexRule& rule = rules.at(static_cast<std::size_t>(report[0]) - 1);
+    if (!(report[0] >= 1 && report[0] <= static_cast<float>(rules.size()))) reject("an index is out of range");
+    const IndexRule& rule = rules[static_cast<std::size_t>(report[0]) - 1];
     if (!rule.message.empty()) reject("{}{}", rule.place, rule.message);
     const std::int64_t back = rule.from_end_of;
     reject("{}the {} {} is out of range: only {}from 0 to {} are allowed{}", rule.place, rule.noun,

@@ -24,6 +24,7 @@ Program::Program(TracedFunction traced, Placement placement, const ProgramOption
                                         .state = static_cast<int>(traced_.assigned.size()),
                                         .repeatable = options.repeatable,
                                         .precision = options.precision,
+                                        .frozen = options.frozen,
                                         .collectives = placement_.collectives()};
   executable_ = options.reuse_executable ? cached_executable(graph::signature(traced_.graph), placement_, target.state,
                                                              [&] { return traced_.graph; })

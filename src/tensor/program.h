@@ -16,6 +16,7 @@ struct ProgramOptions {
   bool repeatable = false;
   // Whether to share the executable with this thread's other programs of the same graph, and the default options.
   bool reuse_executable = false;
+  bool frozen = false;  // As in backends::CompileOptions.
 };
 
 // A traced function, compiled for a placement. It keeps its variables in the devices' buffers.

@@ -50,6 +50,7 @@ void run_steps(Runner& runner, Progress& progress, const Callbacks& callbacks, s
 Logs evaluate_pass(Runner& runner, Progress& progress, const Callbacks& callbacks, std::optional<std::int64_t> steps) {
   progress.logs = [&] { return runner.objective().read().logs; };
   runner.start_pass(0);
+  runner.freeze_weights(steps);
   runner.objective().reset();
   run_steps(runner, progress, callbacks, steps);
   return progress.logs();

@@ -44,6 +44,7 @@ Arrays Model::predict_all(const Dataset& data) {
   if (data.is_endless()) reject("the Dataset repeats without end, so it cannot be predicted");
   train::Runner runner(*this, train::Mode::Predict, data.batch_size() ? data : train::in_batches(data, std::nullopt));
   runner.start_pass(0);
+  runner.freeze_weights();
   const tensor::Ranks ranks(placement());
   std::vector<Arrays> parts;
   // Each call's outputs are read while the next call runs.

@@ -77,16 +77,24 @@ void Runner::choose_step() {
     next->objective().sums().assign(objective().sums());
   }
   step_ = next;
+  frozen_.reset();
+}
+
+void Runner::freeze_weights(std::optional<std::int64_t> most_steps) {
+  frozen_.reset();
+  const std::optional<std::int64_t> length = batches().cardinality();
+  if (!length && !most_steps) return;
+  frozen_ = step_->frozen_program(model_, std::min(length.value_or(INT64_MAX), most_steps.value_or(INT64_MAX)));
 }
 
 bool Runner::needs_compiling() {
   choose_step();
-  return !step_->is_compiled();
+  return !frozen_ && !step_->is_compiled();
 }
 
 void Runner::compile() {
   choose_step();
-  step_->compile(model_);
+  if (!frozen_) step_->compile(model_);
 }
 
 // A mapped file that has shrunk reads as zeros, and no callback may see a step that took those.
@@ -95,6 +103,8 @@ void Runner::expect_source_unchanged() const {
 }
 
 void Runner::wait() {
+  if (frozen_) frozen_->wait();
+  frozen_.reset();
   step_->wait();
   expect_source_unchanged();
 }
@@ -112,7 +122,7 @@ Runner::Advance Runner::advance(std::int64_t most_steps) {
   }
   Advance advanced{window.steps, window.rows, {}};
   try {
-    advanced.outputs = step_->run(window);
+    advanced.outputs = step_->run(window, frozen_ ? &*frozen_ : nullptr);
   } catch (const Interrupted&) {
     interrupted_at_ = before;
     throw;

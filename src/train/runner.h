@@ -28,6 +28,9 @@ class Runner {
     feed_.resume(position);
   }
   void take_seed_from(const Runner& other) { seed_ = other.seed_; }
+  // Comes after start_pass(), where that pass changes no weight. If it is long enough to repay that, it runs with the
+  // weights frozen, until wait(). Only its own length decides, so earlier calls never change a result.
+  void freeze_weights(std::optional<std::int64_t> most_steps = std::nullopt);
   bool at_end() { return !feed_.next_layout(); }
 
   // Whether advance() would compile first.
@@ -67,6 +70,7 @@ class Runner {
   std::uint64_t seed_;
   Feed feed_;
   std::shared_ptr<Step> step_;
+  std::optional<tensor::Program> frozen_;  // Of that step.
   std::int64_t first_row_ = 0;
   std::int64_t steps_a_call_ = 1;
   std::optional<Dataset::Position> interrupted_at_;

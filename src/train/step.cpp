@@ -7,6 +7,7 @@
 #include "kerata/ops.h"
 #include "train/model_impl.h"
 #include "train/own_step.h"
+#include "tensor/frozen/snapshot.h"
 
 namespace kerata::train {
 
@@ -89,22 +90,32 @@ Tensors Step::trace_body(const Model& model, const Tensors& arguments, std::int6
   return {};
 }
 
-void Step::compile(const Model& model) {
-  if (is_compiled()) return;
+tensor::Program Step::compiled(const Model& model, const tensor::TracedFunction& traced, bool frozen) const {
   const Stopwatch stopwatch;
-  with_context(fmt::format("the model \"{}\"", model.name()), [&] {
-    program_.emplace(traced_, model.placement(),
-                     tensor::ProgramOptions{.precision = model.precision(), .repeatable = key_.mode != Mode::Predict});
-  });
-  traced_ = {};
+  const tensor::ProgramOptions options{.precision = model.precision(), .repeatable = key_.mode != Mode::Predict, .frozen = frozen};
+  tensor::Program program = with_context(fmt::format("the model \"{}\"", model.name()),
+                                         [&] { return tensor::Program(traced, model.placement(), options); });
   Compilations& compilations = ModelImpl::of(model).compilations;
-  compilations.count += program_->statistics().from_cache ? 0 : 1;
+  compilations.count += program.statistics().from_cache ? 0 : 1;
   compilations.seconds += stopwatch.seconds();
+  return program;
 }
 
-std::vector<Tensors> Step::run(const Window& window) {
+void Step::compile(const Model& model) {
+  if (is_compiled()) return;
+  program_.emplace(compiled(model, traced_, false));
+  if (key_.mode == Mode::Train) traced_ = {};
+}
+
+std::optional<tensor::Program> Step::frozen_program(const Model& model, std::int64_t runs) const {
+  if (model.placement() != Placement() || model.precision() != Precision::F32) return std::nullopt;
+  const std::optional<tensor::TracedFunction> frozen = tensor::frozen_for_runs(traced_, runs);
+  return frozen ? std::optional(compiled(model, *frozen, true)) : std::nullopt;
+}
+
+std::vector<Tensors> Step::run(const Window& window, tensor::Program* frozen) {
   cursor_.assign(0);
-  return program_->run(window.arguments, window.steps);
+  return frozen != nullptr ? frozen->run(window.arguments, window.steps) : program_->run(window.arguments, window.steps);
 }
 
 void Step::wait() {

@@ -44,11 +44,14 @@ class Step {
 
   bool is_compiled() const { return program_.has_value(); }
   void compile(const Model& model);
-  // Starts the window's steps. For Mode::Predict, gives the outputs by replica.
-  std::vector<Tensors> run(const Window& window);
+  // A program with the weights as they are now, if so many runs of it repay making one.
+  std::optional<tensor::Program> frozen_program(const Model& model, std::int64_t runs) const;
+  // Starts the window's steps, on that program if one is given. For Mode::Predict, gives the outputs by replica.
+  std::vector<Tensors> run(const Window& window, tensor::Program* frozen = nullptr);
   void wait();
 
  private:
+  tensor::Program compiled(const Model& model, const tensor::TracedFunction& traced, bool frozen) const;
   Tensors trace_body(const Model& model, const Tensors& arguments, std::int64_t rows);
 
   StepKey key_;

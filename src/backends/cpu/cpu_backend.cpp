@@ -12,6 +12,7 @@
 #include "core/memory.h"
 #include "graph/state.h"
 #include "kerata/interrupt.h"
+#include "backends/cpu/packed/packed_layers.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -57,7 +58,8 @@ class CpuExecutable final : public Executable {
   CpuExecutable(const graph::Graph& graph, const CompileOptions& options)
       : pool_(current_pool()),
         program_(graph, options.state,
-                 {.threads = pool_->size(), .precision = options.precision, .collectives = options.collectives}),
+                 {.threads = pool_->size(), .precision = options.precision, .collectives = options.collectives,
+                  .packed = options.frozen && options.collectives == nullptr ? store_for(options.precision) : nullptr}),
         collectives_(options.collectives),
         state_(options.state) {
     for (const graph::Value& parameter : graph.parameters) parameters_.push_back(parameter->type);

@@ -29,6 +29,26 @@ void apply_softmax(std::span<float> logits) {
   for (float& value : logits) value /= sum;
 }
 
+// The probability of each class of one target, from a row of outputs.
+std::vector<float> odds_of(const std::vector<EncodedColumn>& targets, std::size_t target, std::span<const float> row,
+                           bool from_logits) {
+  std::vector<float> odds(row.begin(), row.end());
+  if (row.size() == targets.size()) odds = {from_logits ? 0 : 1 - row[target], row[target]};
+  if (from_logits) apply_softmax(odds);
+  odds.resize(targets[target].categories.size());  // A model from a file may have more outputs than the table has classes.
+  return odds;
+}
+
+// Whether the targets are classes. If so, there must be outputs for them.
+bool predicts_classes(const TableEncoding& encoding, std::size_t width) {
+  const std::vector<EncodedColumn>& targets = encoding.targets;
+  if (encoding.task == Task::Regression || targets.empty()) return false;
+  if (width == targets.size() && encoding.task == Task::Binary) return true;
+  if (targets.size() == 1 && width >= targets[0].categories.size()) return true;
+  reject("the model has {} a row, too few for the {} classes of {}", counted(width, "output"), targets[0].categories.size(),
+         shown(targets[0].name));
+}
+
 // Writes the cells of a line, and remembers whether a comma is due.
 class CsvWriter {
  public:
@@ -58,16 +78,9 @@ std::string classes_to_csv(const std::vector<EncodedColumn>& targets, std::vecto
     }
   }
   csv.end_line();
-  std::vector<float> odds;
   for (auto row = outputs.begin(); row != outputs.end(); row += width) {
     for (std::size_t t = 0; t < targets.size(); ++t) {
-      if (width == targets.size()) {
-        odds = {from_logits ? 0 : 1 - row[t], row[t]};
-      } else {
-        odds.assign(row, row + width);
-      }
-      if (from_logits) apply_softmax(odds);
-      odds.resize(names[t].size());  // A model from a file may have more outputs than the table has classes.
+      const std::vector<float> odds = odds_of(targets, t, {row, width}, from_logits);
       csv.add(names[t][std::ranges::max_element(odds) - odds.begin()]);
       for (std::size_t i = first_listed; i < odds.size(); ++i) csv.add(odds[i]);
     }
@@ -79,17 +92,26 @@ std::string classes_to_csv(const std::vector<EncodedColumn>& targets, std::vecto
 }  // namespace
 }  // namespace tables
 
+RowPrediction TableEncoding::interpret(std::span<const float> outputs, bool from_logits) const {
+  RowPrediction found;
+  if (!tables::predicts_classes(*this, outputs.size())) {
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      found.values.push_back((outputs.size() == targets.size() ? targets[i].origin : 0) + outputs[i]);
+    return found;
+  }
+  for (std::size_t t = 0; t < targets.size(); ++t) {
+    const std::vector<float> odds = tables::odds_of(targets, t, outputs, from_logits);
+    found.classes.push_back(targets[t].categories[std::ranges::max_element(odds) - odds.begin()]);
+    found.values.insert(found.values.end(), odds.begin() + (task == Task::Binary ? 1 : 0), odds.end());
+  }
+  return found;
+}
+
 std::string TableEncoding::to_csv(const Array& predictions, bool from_logits) const {
   const std::vector<float> outputs = predictions.to_vector();
   const auto width = static_cast<std::size_t>(predictions.shape().slice(1).elements());
   const bool one_each = width == targets.size();
-  if (task != Task::Regression && !targets.empty()) {
-    if (!(one_each && task == Task::Binary) && !(targets.size() == 1 && width >= targets[0].categories.size())) {
-      reject("the model has {} a row, too few for the {} classes of {}", tables::counted(width, "output"),
-             targets[0].categories.size(), tables::shown(targets[0].name));
-    }
-    return tables::classes_to_csv(targets, outputs, width, from_logits);
-  }
+  if (tables::predicts_classes(*this, width)) return tables::classes_to_csv(targets, outputs, width, from_logits);
   tables::CsvWriter csv;
   for (std::size_t i = 0; i < width; ++i) csv.add(one_each ? csv_cell(targets[i].name) : fmt::format("output_{}", i));
   csv.end_line();

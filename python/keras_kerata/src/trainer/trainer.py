@@ -1,5 +1,6 @@
 """The methods of `keras.Model` that a backend supplies."""
 
+import importlib
 import warnings
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
@@ -36,6 +37,8 @@ def _short_traceback(method: Callable[P, R]) -> Callable[P, R]:
 class Trainer(CompiledGeneration, BaseTrainer):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
+        # That part of Keras imports its models, which derive from this class.
+        importlib.import_module("keras_kerata.src.exporting").take_over_onnx()
         self.train_function: StepFunction | None = None
         self.test_function: StepFunction | None = None
         self.predict_function: StepFunction | None = None

@@ -68,15 +68,29 @@ std::unordered_map<graph::Value, graph::Value> sole_users(const Group& group) {
 }
 
 // A node may join only the first group that uses it. Every other user then still runs later, so no cycle can form.
-std::vector<Group> fuse(const graph::Values& results) {
+std::vector<Group> fuse(const graph::Values& results, const std::vector<Group>& given) {
   const graph::Values order = graph::topological_order(results);
   graph::NodeMap<Uses> uses;
   for (const graph::Value& result : results) uses[*under_views(result)].shared = true;
+
+  graph::NodeMap<const Group*> settled;
+  for (const Group& group : given) {
+    for (const graph::Value& node : group.nodes()) settled[*node] = &group;
+  }
 
   std::vector<Group> groups;
   for (auto it = order.rbegin(); it != order.rend(); ++it) {
     const graph::Value& node = *it;
     if (!needs_step(*node)) continue;
+    if (const Group* const* own = settled.find(*node)) {
+      if ((*own)->outputs.front() != node) continue;
+      std::ranges::reverse(groups.emplace_back(**own).members);
+      for (const graph::Value& member : (*own)->nodes()) {
+        for (const graph::Value& operand : member->operands)
+          uses[*under_views(operand)].add(static_cast<int>(groups.size()) - 1, false);
+      }
+      continue;
+    }
     const Uses use = uses[*node];
     const bool joins = use.first_group >= 0 && can_join(*node, use, groups[use.first_group]);
     if (!joins) groups.emplace_back();

@@ -28,6 +28,7 @@ const graph::Node* under_views(const graph::Value& value);
 std::unordered_map<graph::Value, graph::Value> sole_users(const Group& group);
 
 // Gives each node that needs a step a group, and lets elementwise ops share one. The groups can run in that order.
-std::vector<Group> fuse(const graph::Values& results);
+// Each of `given` is taken as it is, and has one output.
+std::vector<Group> fuse(const graph::Values& results, const std::vector<Group>& given = {});
 
 }  // namespace kerata::backends::cpu

@@ -13,6 +13,10 @@
 
 namespace kerata::backends::cpu {
 
+namespace packed {
+class Store;
+}
+
 struct SlotInfo {
   std::int64_t bytes = 0;
   bool external = false;  // Its memory is the caller's or a constant's. The rest are the planner's to place.
@@ -32,6 +36,8 @@ struct Settings {
   // Parameters that tend to keep their values from one run to the next, as the weights in a loop do.
   std::vector<Slot> fixed;
   Collectives* collectives = nullptr;  // Null where this process is the only replica.
+  // Set for a frozen graph, whose weights are constants.
+  std::shared_ptr<packed::Store> packed;
 };
 
 // A graph on its way to a list of steps: which slots there are, and which value is in which.

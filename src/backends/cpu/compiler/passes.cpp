@@ -8,6 +8,7 @@
 #include "backends/cpu/rewrites/whole_graph.h"
 #include "backends/cpu/steps/steps.h"
 #include "graph/transform.h"
+#include "backends/cpu/packed/layer.h"
 
 // Declares a rewrite where it is listed, so that it needs no header.
 #define KERATA_REWRITE(name)                \
@@ -22,7 +23,11 @@ graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings) {
   // Each is a file of rewrites/, and sees what those before it have made.
   const std::vector<graph::Rule> rewrites{
       KERATA_REWRITE(before_unpooling), KERATA_REWRITE(fold_padding),         KERATA_REWRITE(joined_scatters),
-      KERATA_REWRITE(over_two_axes),    KERATA_REWRITE(one_filter_a_channel), KERATA_REWRITE(pointwise_as_dot),
+      KERATA_REWRITE(over_two_axes),    KERATA_REWRITE(one_filter_a_channel),
+      // A packed convolution reads strided pixels where they lie.
+      [&, as_dot = KERATA_REWRITE(pointwise_as_dot)](const graph::Value& node) {
+        return settings.packed && packed::packable_weights(*node).defined() ? node : as_dot(node);
+      },
   };
 
   graph.results = without_unread_bias_gradients(graph.results);
@@ -39,8 +44,12 @@ graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings) {
   return graph.results == before ? graph : graph::simplify(graph, has_kernel);
 }
 
-std::vector<Group> group_into_kernels(const graph::Values& results) {
-  std::vector<Group> groups = fuse(results);
+std::vector<Group> group_into_kernels(const graph::Values& results, const std::vector<Group>& packed) {
+  std::vector<Group> groups = fuse(results, packed);
+  if (!packed.empty()) {  // The other passes are for gradients, and would add to those groups.
+    fuse_along_rows(groups, results);
+    return groups;
+  }
   merge_column_sums(groups);
   fuse_along_rows(groups, results);
   recompute_cheap_values(groups, results);

@@ -13,6 +13,7 @@ struct Settings;
 graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings);
 
 // The groups that compute `results`, in an order in which they can run.
-std::vector<Group> group_into_kernels(const graph::Values& results);
+// Those of packed layers are among them.
+std::vector<Group> group_into_kernels(const graph::Values& results, const std::vector<Group>& packed = {});
 
 }  // namespace kerata::backends::cpu

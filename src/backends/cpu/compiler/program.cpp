@@ -7,6 +7,7 @@
 #include "backends/cpu/runtime/profile.h"
 #include "backends/cpu/steps/all_reduce.h"
 #include "backends/cpu/steps/steps.h"
+#include "backends/cpu/packed/packed_layers.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -24,19 +25,20 @@ void send_to(Slot destination, const graph::Value& result, Lowering& lowering) {
 
 }  // namespace
 
-Program::Program(const graph::Graph& given, int state, const Settings& settings) {
+Program::Program(const graph::Graph& given, int state, const Settings& settings) : packed_(settings.packed) {
   graph::Graph graph = given;
   // A step that packs a fixed parameter, or that other ranks wait for, cannot be skipped.
   if (settings.fixed.empty() && settings.collectives == nullptr) guard_ = Guard(graph, state);
   graph = rewrite_for_kernels(std::move(graph), settings);
-  const std::vector<Group> groups = group_into_kernels(graph.results);
+  const PackedLayers packed(graph.results, settings);
+  const std::vector<Group> groups = group_into_kernels(graph.results, packed.groups());
   Lowering lowering(graph, state, settings, find_placements(groups, graph.results));
   if (settings.collectives != nullptr) {
     lower_across_ranks(lowering, groups);
   } else {
-    deferral_ = Deferral(graph, state, groups);
+    if (!settings.packed) deferral_ = Deferral(graph, state, groups);
     for (const Group& group : groups) {
-      if (!deferral_.lower(lowering, group)) group.kernel->lower(lowering, group);
+      if (!packed.lower(lowering, group) && !deferral_.lower(lowering, group)) group.kernel->lower(lowering, group);
     }
   }
   for (int i = 0; i < std::ssize(given.results); ++i) {

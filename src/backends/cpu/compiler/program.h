@@ -29,6 +29,7 @@ class Program {
   void repeat(const Workers& workers, std::int64_t runs);
 
  private:
+  std::shared_ptr<packed::Store> packed_;
   Deferral deferral_;
   Guard guard_;
   std::vector<Step> steps_;

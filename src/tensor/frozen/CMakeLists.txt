@@ -1,0 +1,1 @@
+kerata_room(frozen LIBRARIES Crc32c::crc32c)
