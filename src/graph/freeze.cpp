@@ -72,6 +72,10 @@ class ScaleFolder {
     const Value node = with_operands(old, std::move(operands));
     if (fixed_.contains(node)) return node;
     if (node->op == Op::Select) return as_minimum(node);
+    if (node->op == Op::Maximum && node->operands[0]->op == Op::Maximum && splat_value(node->operands[1]) &&
+        splat_value(node->operands[1]) == splat_value(node->operands[0]->operands[1])) {
+      return node->operands[0];  // A second ReLU.
+    }
     const std::optional<AffineProduct> affine = as_affine_product(*old, node);
     if (!affine) return node->op == Op::Reshape && node != old ? fold(node) : node;
     return (affine_[*old] = *affine).value(old->shape());

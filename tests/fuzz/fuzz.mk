@@ -5,6 +5,8 @@ common := core/array core/cgroup core/dtype core/file core/format core/half core
   core/mapped_file core/reshape core/scratch_file core/shape data/byte_source
 checkpoint := core/config core/config_json formats/checkpoints/checkpoint_file
 example := data/tfrecord/example
+frozen := core/config core/config_json tensor/frozen/load_frozen tensor/frozen/open_function \
+  $(patsubst src/%.cpp,%,$(wildcard src/graph/*.cpp src/graph/definitions/*.cpp src/graph/open/*.cpp))
 graph := $(addprefix backends/remote/protocol/,decode_graph encode_graph messages) \
   backends/remote/server/depth_limits \
   $(patsubst src/%.cpp,%,$(wildcard src/graph/*.cpp src/graph/definitions/*.cpp))

@@ -9,6 +9,9 @@
 #include "kerata/seed.h"
 #include "support/allocations.h"
 #include "support/testing.h"
+#include "serving/agree.h"
+#include "support/locks.h"
+#include "kerata/ops.h"
 
 namespace kerata {
 namespace {
@@ -32,11 +35,6 @@ Model text_model() {
   return Sequential{Input({kAnySize}, {.dtype = DType::Int32}), Embedding(20, 6), LSTM(5), Dense(2)};
 }
 
-::testing::AssertionResult agree(const Arrays& actual, const Arrays& expected) {
-  const double error = test::relative_error(actual, expected);
-  return error < test::kOutputTolerance ? ::testing::AssertionSuccess() : ::testing::AssertionFailure() << error;
-}
-
 TEST(Predictor, GivesWhatTheModelDoesForAnyNumberOfRows) {
   for (Model model : {table_model(), image_model()}) {
     const Predictor predictor(model, {.batch_size = 12});
@@ -48,9 +46,8 @@ TEST(Predictor, GivesWhatTheModelDoesForAnyNumberOfRows) {
   }
 }
 
-TEST(Predictor, TakesIndicesAndAnOpenLength) {
+TEST(Predictor, TakesIndicesAndAFixedLength) {
   Model model = text_model();
-  EXPECT_TRUE(rejects([&] { Predictor{model}; }, {"(None", "input_shapes"}));
   const Predictor predictor(model, {.input_shapes = {{7}}});
   const Array x = test::random_labels({5, 7}, 2, 20);
   std::vector<float> y(10);
@@ -113,6 +110,46 @@ TEST(Predictor, AllocatesNothingFromTheFirstCallOn) {
   }
 }
 
+TEST(Predictor, AllocatesAndLocksNothingAtALengthThatItHasSeen) {
+  if (!test::allocations()) GTEST_SKIP() << "allocations are counted only with glibc's malloc";
+  const Predictor predictor(text_model(), {.kept_programs = 8});
+  const std::vector<std::int32_t> tokens(100, 3);
+  std::vector<float> y(2);
+  const auto cost_of = [&](std::int64_t length) {
+    const auto before = std::pair(test::allocations(), test::locks());
+    predictor.predict(std::span(tokens).first(length), y, {length});
+    return std::pair(test::allocations() != before.first, test::locks() != before.second);
+  };
+  for (std::int64_t length = 1; length <= 8; ++length) EXPECT_EQ(cost_of(length), std::pair(true, true)) << length;
+  for (std::int64_t length = 1; length <= 8; ++length) EXPECT_EQ(cost_of(length), std::pair(false, false)) << length;
+  cost_of(100);
+  EXPECT_FALSE(cost_of(2).first);
+  EXPECT_TRUE(cost_of(1).first) << "it was used longest ago, and so made room";
+}
+
+TEST(Predictor, SharesOneCallAmongThreads) {
+  Model model = Sequential{Input({40, 40, 8}), Conv2D(48, 1, {.activation = "relu"}), DepthwiseConv2D(3), Conv2D(32, 3),
+                           Flatten(), Dense(70)};
+  const Predictor predictor(model, {.callers = 1, .threads = 3});
+  std::vector<std::jthread> callers;
+  for (const std::int64_t rows : {1, 2, 3, 13}) {
+    const Array x = random_array({rows, 40, 40, 8}, rows), alone = predictor.predict(x);
+    EXPECT_TRUE(agree(alone, model.predict(x))) << rows;
+    callers.emplace_back([=] {
+      for (int call = 0; call < 10; ++call) ASSERT_EQ(predictor.predict(x), alone);
+    });
+  }
+}
+
+TEST(Predictor, ReportsAnIndexThatAnotherThreadFinds) {
+  const Input x({200}, {.dtype = DType::Int32});
+  const Predictor predictor(Model(x, Dense(64)(Embedding(10, 64)(x * 2))), {.threads = 2});
+  std::vector<std::int32_t> tokens(1600, 4);
+  predictor.predict(Array({8, 200}, tokens));
+  tokens.back() = 5;
+  EXPECT_TRUE(rejects([&] { predictor.predict(Array({8, 200}, tokens)); }, {"10", "0 to 9"}));
+}
+
 TEST(Predictor, ServesMoreThreadsThanItWasPreparedFor) {
   constexpr int kThreads = 6;
   const Model model = Sequential{Input({12, 12, 4}), Conv2D(8, 3), DepthwiseConv2D(3), Flatten(), Dense(64), Dense(3)};
@@ -146,6 +183,7 @@ TEST(Predictor, RefusesWhatItCannotServe) {
   const Input x({3});
   EXPECT_TRUE(rejects([&] { Predictor(Model(x, Dropout(0.5)(x, {.training = true}))); }, {"training=true"}));
   EXPECT_TRUE(rejects([&] { Predictor(Sequential{Dense(1)}); }, {"Input"}));
+  EXPECT_TRUE(rejects([&] { Predictor(table_model(), {.threads = -1}); }, {"threads"}));
   EXPECT_TRUE(rejects([&] { Predictor(table_model(), {.batch_size = 0}); }, {"batch_size"}));
   EXPECT_TRUE(rejects([&] { Predictor(table_model(), {.input_shapes = {{56}}}); }, {"57", "56"}));
 }

@@ -110,6 +110,13 @@ Name choose(Builder& builder, const Name& condition, const Name& if_true, const 
 
 Item write_elementwise(const Step& step) {
   const Layout layout = std::ranges::count(step.operands, Layout::First, &Item::layout) > 0 ? Layout::First : Layout::Last;
+  // Quantizers and runtimes know a bias as a vector.
+  if (const Item &x = *step.operands[0], &bias = *step.operands.back();
+      step.node.op == Op::Add && !x.is_partial && bias.is_partial && bias.constant.defined() && bias.constant.size() > 1 &&
+      bias.constant.size() == bias.constant.shape()[-1] && (x.with_bias || layout == Layout::Last)) {
+    const Name vector = step.builder.constant(bias.constant.reshape({-1}));
+    return {step.node, x.with_bias ? x.with_bias(vector) : step.builder.add("Add", {step.whole(0), vector}), layout};
+  }
   Names inputs;
   for (Item* operand : step.operands) inputs.push_back(operand->partial(step.builder, layout));
   const bool is_partial = std::ranges::all_of(step.operands, [](const Item* x) { return x->is_partial; });

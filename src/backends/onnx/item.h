@@ -32,6 +32,8 @@ class Item {
   bool is_partial = false;
   bool is_input = false;  // It holds elements of an input of the model, as they came.
   Array constant;
+  // For a convolution: adds it once more, with this bias.
+  std::function<Name(const Name& bias)> with_bias;
 
  private:
   std::array<Name, 2> partial_, whole_;  // By layout.

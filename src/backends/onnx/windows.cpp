@@ -57,7 +57,7 @@ Name pool(const Step& step) {
   return b.add("Mul", {b.add("AveragePool", {images}, attributes), b.scalar(static_cast<double>(Shape(spec.window).elements()))});
 }
 
-Name convolution(const Step& step) {
+Item convolution(const Step& step) {
   Builder& b = step.builder;
   const auto& spec = step.get<graph::ConvSpec>();
   const bool is_transposed = step.node.op == Op::ConvInputGrad;
@@ -67,21 +67,24 @@ Name convolution(const Step& step) {
   const auto [images, pads] = PaddedImages(step, 2, 0);
   const Shape kernel = step.shape_of(1), result(b.examples(step.node.shape));
   Attributes attributes{{"strides", spec.stride}, {"dilations", spec.dilation}, {"pads", pads}, {"group", spec.groups}};
-  if (!is_transposed) return b.add("Conv", {images, kernel_of(step)}, attributes);
   Ints unreached;
   for (int axis = 0; axis < std::ssize(spec.stride); ++axis) {
     const std::int64_t span = (kernel[axis] - 1) * spec.dilation[axis] + 1;
     unreached.push_back((result[axis + 1] + spec.pad_low[axis] + spec.pad_high[axis] - span) % spec.stride[axis]);
   }
-  attributes.emplace_back("output_padding", unreached);
-  return b.add("ConvTranspose", {images, kernel_of(step)}, attributes);
+  if (is_transposed) attributes.emplace_back("output_padding", unreached);
+  const std::string op = is_transposed ? "ConvTranspose" : "Conv";
+  const Names inputs{images, kernel_of(step)};
+  Item item(step.node, b.add(op, inputs, attributes), Layout::First);
+  item.with_bias = [=, &b](const Name& bias) { return b.add(op, {inputs[0], inputs[1], bias}, attributes); };
+  return item;
 }
 
 }  // namespace
 
 Item write_window_or_product(const Step& step) {
   if (step.node.op == Op::Dot) return {step.node, matrix_product(step)};
-  return {step.node, step.node.op == Op::ReduceWindow ? pool(step) : convolution(step), Layout::First};
+  return step.node.op == Op::ReduceWindow ? Item(step.node, pool(step), Layout::First) : convolution(step);
 }
 
 }  // namespace kerata::backends::onnx

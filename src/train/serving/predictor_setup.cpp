@@ -111,7 +111,7 @@ void Predictor::Impl::describe_outputs(const std::vector<std::string>& names) {
 }
 
 void Predictor::Impl::quantize(const Arrays& samples) {
-  constexpr std::int64_t kRowsAtOnce = 32;
+  constexpr std::int64_t kRowsAtOnce = 8;
   with_context("int8_samples", [&] {
     const std::vector<std::int64_t> sizes = sizes_of(samples);
     const std::int64_t rows = samples.front().rows();

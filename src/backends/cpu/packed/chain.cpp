@@ -107,7 +107,7 @@ class ChainStep {
   }
 
   void plan_bands(StepBuilder& step) {
-    const std::int64_t kBandBytes = tune("BAND", 192) << 10;
+    constexpr std::int64_t kBandBytes = 192 << 10;
     std::int64_t bytes = 0;
     for (const Part& part : std::span(parts_).first(parts_.size() - 1)) bytes += part.stage->units * part.channels * 4;
     band_ = round_up(divide_up(last().units, divide_up(bytes, kBandBytes)), unit_);
@@ -123,7 +123,7 @@ class ChainStep {
 
   Buffers buffers_of(const Frame& frame, std::size_t part, const float* source, float* out) const {
     const std::optional<Place>& residual = parts_[part].residual;
-    return {source, residual ? frame.at<float>(*residual) : nullptr, out};
+    return {source, residual ? frame.at<float>(*residual) : nullptr, out, part + 1 < parts_.size()};
   }
 
   void run_bands(const Frame& frame, Interval units, std::byte* scratch) const {
@@ -171,7 +171,7 @@ class ChainStep {
 }  // namespace
 
 bool continues(const Chain& chain, const Link& next) {
-  const std::int64_t kLeastBytes = tune("CHAIN", 256) << 10, kMostWeightBytes = 256 << 10;
+  constexpr std::int64_t kLeastBytes = 256 << 10, kMostWeightBytes = 256 << 10;
   const Link& last = chain.back();
   if (chain.size() == ChainStep::kMostLinks || !next.layer.has_private_source) return false;
   if (next.layer.source_shape()[3] != last.layer.result_shape()[3] || next.layer.source->type.bytes() < kLeastBytes) return false;

@@ -5,6 +5,9 @@
 
 namespace kerata::backends::cpu::packed {
 
+// The most rows of a panel that all rows of a block pass by before the next.
+inline constexpr std::int64_t kPanelStretch = 256;
+
 // Filters cut into the fewest panels, of about equal widths.
 class PanelCut {
  public:

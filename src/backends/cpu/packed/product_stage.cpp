@@ -25,6 +25,7 @@ class ProductStage final : public Stage {
       for (const PhaseAxis::Phase& across : axes_[1].phases) add_phase(layer, context, down, across);
     }
     if (layer.anchor->op != graph::Op::ConvInputGrad) shapes_ = {layer.source_shape(), layer.result_shape()};
+    fetches_out_ = layer.anchor->type.bytes() > kCachedBytes;
     plan_blocks();
   }
 
@@ -81,7 +82,7 @@ class ProductStage final : public Stage {
   }
 
   void plan_blocks() {
-    const std::int64_t kBlockWords = tune("BW", 32 * 1024), kLeastBlock = tune("LB", 96), kMostBlock = tune("MB", 192);
+    constexpr std::int64_t kBlockWords = 32 << 10, kLeastBlock = 96, kMostBlock = 192;
     std::int64_t segments = 0, run = 1, taps = 0;
     for (const Phase& phase : phases_) {
       segments = std::max(segments, std::ssize(phase.segments));
@@ -90,7 +91,6 @@ class ProductStage final : public Stage {
     }
     is_large_ = taps * words_ * weights_.filters * 4 > kCachedBytes / 2;
     block_ = std::clamp(kBlockWords / words_, kLeastBlock, kMostBlock);
-    stretch_ = tune("KC", 256);
     const std::int64_t rows = std::min(block_ + kTileRows, units);
     const std::uint32_t zero = quantizer ? static_cast<std::uint32_t>(quantizer->zero) * 0x01010101U : 0;
     padding_.assign(run * words_, std::bit_cast<float>(zero));
@@ -109,7 +109,8 @@ class ProductStage final : public Stage {
     for (std::int64_t first = row * across.grid; first < places.end; first += across.grid) {
       const std::int64_t begin = std::max<std::int64_t>(places.begin - first, 0), end = std::min(places.end - first, width);
       if (begin < end && y * down.result_step + phase.first_y < down.result) visit(image, y, begin, end);
-      if (++y == down.grid) y = 0, ++image;
+      y = y + 1 < down.grid ? y + 1 : 0;
+      image += y == 0 ? 1 : 0;
     }
   }
 
@@ -162,7 +163,7 @@ class ProductStage final : public Stage {
                 std::byte* scratch) const {
     const std::int64_t first = cut_.first(panel), width = cut_.padded_width(panel);
     const std::int64_t segments = std::ssize(phase.segments), depth = phase.run * words_;
-    const std::int64_t at_once = std::max<std::int64_t>(stretch_ / depth, 1), piece = even_piece(depth, stretch_, 4);
+    const std::int64_t at_once = std::max<std::int64_t>(kPanelStretch / depth, 1), piece = even_piece(depth, kPanelStretch, 4);
     simd::PackedProduct product{.height = height,
                                 .width = cut_.width(panel),
                                 .panel = phase.panels.words + first * segments * depth,
@@ -171,7 +172,8 @@ class ProductStage final : public Stage {
                                 .out_offsets = reinterpret_cast<const std::int64_t*>(scratch + offsets_),
                                 .scale = phase.panels.scale + first,
                                 .bias = phase.panels.bias + first,
-                                .finish = finish_};
+                                .finish = finish_,
+ .fetches_out = fetches_out_ && !buffers.is_out_cached};
     if (buffers.residual != nullptr) product.finish.residual = buffers.residual + first;
     for (std::int64_t segment = 0; product.out == nullptr;) {
       product.rows = reinterpret_cast<const float**>(scratch + table_) + segment * height;
@@ -198,7 +200,8 @@ class ProductStage final : public Stage {
   std::vector<Phase> phases_;
   std::vector<float> padding_;
   std::int64_t words_ = 0;  // Of a pixel of the source.
-  std::int64_t block_ = 0, stretch_ = 0;
+  std::int64_t block_ = 0;
+  bool fetches_out_ = false;
   bool is_plain_ = false;  // Each pixel of the result follows from that of the source.
   bool is_large_ = false;  // The weights do not stay in the cache from one block to the next.
   std::int64_t table_ = 0, offsets_ = 0, partials_ = 0, edges_ = 0;  // In the scratch.

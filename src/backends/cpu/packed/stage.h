@@ -20,6 +20,7 @@ struct Buffers {
   const float* source = nullptr;
   const float* residual = nullptr;
   float* out = nullptr;
+  bool is_out_cached = false;
 };
 
 // What a stage is planned with.
@@ -65,7 +66,5 @@ std::unique_ptr<Stage> channel_stage(const Layer& layer, const Context& context)
 // The whole rows of the source under some pixels of the result, for a window of `span` rows.
 Interval rows_reached(Interval pixels, const Shape& source, const Shape& result, std::int64_t span, std::int64_t stride,
                       std::int64_t pad);
-
-inline std::int64_t tune(const char* name, std::int64_t value) { const char* given = std::getenv(name); return given ? std::atoll(given) : value; }
 
 }  // namespace kerata::backends::cpu::packed

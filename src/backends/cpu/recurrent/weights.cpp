@@ -84,10 +84,11 @@ const float* Weights::corner_of(const Frame& frame, const Piece& piece) const {
   return frame.at<float>(places_[piece.weight]) + piece.row * columns_ + piece.column;
 }
 
-// One row is multiplied fastest by the wide rows of the weight itself.
+// One row is multiplied fastest by the wide rows of the weight itself, unless a panel is as wide.
 bool Weights::is_packed(const Piece& piece) const {
   if (r_.is_gradient) return piece.weight != kKernel || r_.gives_input_gradient;
-  return !has_single_rows_ || (piece.weight == kKernel && r_.steps > simd::kDirectRows);
+  const bool has_wide_panels = direct_.pass_width == simd::kWidestDirectPass;
+  return !has_single_rows_ || ((piece.weight == kKernel || has_wide_panels) && r_.steps > simd::kDirectRows);
 }
 
 std::int64_t Weights::place_of_bias(std::int64_t i) const {

@@ -1,7 +1,6 @@
 #include "backends/cpu/serving/row_costs.h"
 #include "backends/cpu/compiler/view.h"
 #include "backends/cpu/recurrent/recurrence.h"
-#include "backends/cpu/packed/stage.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -55,7 +54,7 @@ struct Tally {
 
 RowCosts costs_of_row(const graph::Graph& graph) {
   constexpr std::int64_t kMostRows = 1 << 16;
-  constexpr double kWorthMore = 0.003, kLeastSharedCycles = 20'000;
+  constexpr double kWorthMore = 0.01, kLeastSharedCycles = 20'000;
   const Tally tally(graph);
   RowCosts costs{.least_shared_rows = 1 + static_cast<std::int64_t>(kLeastSharedCycles / (1 + tally.of_row))};
   double least = tally.overhead(1);
@@ -65,7 +64,6 @@ RowCosts costs_of_row(const graph::Graph& graph) {
     least = overhead;
     costs.best_rows = rows;
   }
-  costs.best_rows = packed::tune("ROWS", costs.best_rows);
   return costs;
 }
 

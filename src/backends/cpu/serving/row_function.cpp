@@ -2,7 +2,6 @@
 #include <bit>
 #include <exception>
 #include <utility>
-#include "backends/cpu/packed/stage.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -75,7 +74,7 @@ void RowFunction::Call::run(std::int64_t rows, const RowArrays& arrays) {
   // Threads that take their own rows never wait for each other, but each reads all the weights.
   const std::int64_t best = std::min(costs.best_rows, options.most_rows);
   const bool is_even = rows % threads == 0 || share >= 4;
-  if (is_shared && is_even && share >= std::max<std::int64_t>(best / 4, 1) && packed::tune("SHARE", 1))
+  if (is_shared && is_even && share >= std::max<std::int64_t>(best / 4, 1))
     return share_rows(arrays, rows, std::min(best, power_of_two_up_to(share)));
   run_in_groups(arrays, 0, rows, is_shared ? std::min(best * power_of_two_up_to(threads), options.most_rows) : best, pool);
 }

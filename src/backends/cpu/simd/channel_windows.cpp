@@ -1,8 +1,7 @@
 #include "backends/cpu/simd/channel_windows.h"
 
 #include <algorithm>
-#include <array>
-#include <utility>
+#include <limits>
 
 #include "backends/cpu/simd/targets.h"
 
@@ -61,6 +60,10 @@ HWY_INLINE void slide_three(const ChannelWindow& window, const WindowRow& row, i
     }
   };
   const auto with_column = [&](Floats so_far, int j) HWY_ATTR __attribute__((always_inline)) {
+    if constexpr (!Kind::kHasWeights) {
+      const Floats largest = maximum(maximum(column[0], column[1]), column[2]);
+      return j == 0 ? largest : maximum(so_far, largest);
+    }
     return Kind::add(Kind::add(Kind::add(so_far, column[0], taps[0][j]), column[1], taps[1][j]), column[2], taps[2][j]);
   };
 
@@ -73,16 +76,33 @@ HWY_INLINE void slide_three(const ChannelWindow& window, const WindowRow& row, i
     older = with_column(older, 1);
     newer = with_column(start, 0);
   }
-  for (int64_t at = row.begin * channels + channel, end = row.end * channels; at < end; at += channels) {
+  int64_t at = row.begin * channels + channel;
+  const auto make_pixel = [&](const auto& load_next, const Finisher& last) HWY_ATTR __attribute__((always_inline)) {
     if constexpr (kStride == 2) {
-      load(x++);
+      load_next();
       older = with_column(newer, 1);
     }
-    load(x++);
-    finisher.store(with_column(older, 2), at, lanes);
+    load_next();
+    last.store(with_column(older, 2), at, lanes);
     if constexpr (kStride == 1) older = with_column(newer, 1);
     newer = with_column(start, 0);
+    at += channels;
+  };
+  const int64_t end = row.end * channels;
+  // Away from the edges nothing is tested.
+  if (lines[0] != nullptr && lines[2] != nullptr && x >= 0 && row.finish.residual == nullptr) {
+    const Finisher plain({nullptr, row.finish.low, row.finish.high}, row.out);
+    const int64_t count = std::clamp<int64_t>((width - x) / kStride, 0, row.end - row.begin);
+    int64_t from = x * channels;
+    const auto load_inside = [&]() HWY_ATTR __attribute__((always_inline)) {
+      HWY_UNROLL(3)
+      for (int i = 0; i < 3; ++i) column[i] = load_up_to(lines[i] + from, lanes);
+      from += channels;
+    };
+    for (const int64_t stop = at + count * channels; at < stop;) make_pixel(load_inside, plain);
+    x += count * kStride;
   }
+  while (at < end) make_pixel([&]() HWY_ATTR __attribute__((always_inline)) { load(x++); }, finisher);
 }
 
 // Any window on one vector of channels, for a few pixels at once.

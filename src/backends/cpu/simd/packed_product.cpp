@@ -58,22 +58,24 @@ struct Fetch {
 };
 
 template <class Arithmetic, int kRows, int kVectors>
-HWY_INLINE void finish_tile(const PackedProduct& product, int64_t row, const Floats (&sums)[kRows][kVectors]) {
-  const Finisher finisher(product.finish, product.out);
-  const int64_t last_lanes = product.width - int64_t{kVectors - 1} * kLanes;
-    HWY_UNROLL(8)
-    for (int r = 0; r < kRows; ++r) {
-      const int64_t at = product.out_offsets[row + r];
-      HWY_UNROLL(4)
-      for (int64_t v = 0; v < kVectors; ++v) {
-        Floats sum = sums[r][v];
-        if constexpr (!std::is_same_v<Arithmetic, OnFloats>) {
-          sum = hn::MulAdd(hn::ConvertTo(kFloats, hn::BitCast(kInts, sum)), hn::LoadU(kFloats, product.scale + v * kLanes),
-                           hn::LoadU(kFloats, product.bias + v * kLanes));
-        }
-        finisher.store(sum, at + v * kLanes, v + 1 < kVectors ? kLanes : last_lanes);
+HWY_INLINE void finish_tile(const PackedProduct& product, int64_t row, const Floats (&sums)[kRows][kVectors],
+                            const float* residual, int64_t last_lanes) {
+  const Finisher finisher({residual, product.finish.low, product.finish.high}, product.out);
+  const int64_t* offsets = product.out_offsets + row;
+  const float *scale = product.scale, *bias = product.bias;
+  HWY_UNROLL(8)
+  for (int r = 0; r < kRows; ++r) {
+    const int64_t at = offsets[r];
+    HWY_UNROLL(4)
+    for (int64_t v = 0; v < kVectors; ++v) {
+      Floats sum = sums[r][v];
+      if constexpr (!std::is_same_v<Arithmetic, OnFloats>) {
+        sum = hn::MulAdd(hn::ConvertTo(kFloats, hn::BitCast(kInts, sum)), hn::LoadU(kFloats, scale + v * kLanes),
+                         hn::LoadU(kFloats, bias + v * kLanes));
       }
+      finisher.store(sum, at + v * kLanes, v + 1 < kVectors ? kLanes : last_lanes);
     }
+  }
 }
 
 template <class Arithmetic, int kRows, int kVectors>
@@ -87,6 +89,15 @@ HWY_NOINLINE void multiply_tile(const PackedProduct& product, int64_t row, Fetch
   for (int r = 0; r < kRows; ++r, start += start_stride) {
     HWY_UNROLL(4)
     for (int64_t v = 0; v < kVectors; ++v) sums[r][v] = hn::LoadU(kFloats, start + v * kLanes);
+  }
+
+  if (product.fetches_out && product.out != nullptr) {
+    for (int64_t r = 0; r < kRows; ++r) {
+      for (int64_t at = product.out_offsets[row + r], end = at + kWidth; at < end; at += kLineFloats) {
+        __builtin_prefetch(product.out + at, 1);
+        if (product.finish.residual != nullptr) __builtin_prefetch(product.finish.residual + at);
+      }
+    }
   }
 
   const float *panel = product.panel, *ahead = fetch.next;
@@ -115,7 +126,12 @@ HWY_NOINLINE void multiply_tile(const PackedProduct& product, int64_t row, Fetch
   }
   fetch.next = ahead;
 
-  if (product.out != nullptr) return finish_tile<Arithmetic>(product, row, sums);
+  if (product.out != nullptr) {
+    const int64_t last_lanes = product.width - (kWidth - kLanes);
+    // The usual case is compiled without the tests.
+    if (product.finish.residual == nullptr && last_lanes == kLanes) return finish_tile<Arithmetic>(product, row, sums, nullptr, kLanes);
+    return finish_tile<Arithmetic>(product, row, sums, product.finish.residual, last_lanes);
+  }
   HWY_UNROLL(8)
   for (int64_t r = 0; r < kRows; ++r) {
     HWY_UNROLL(4)

@@ -21,6 +21,7 @@ struct PackedProduct {
   const std::int64_t* out_offsets = nullptr;
   const float *scale = nullptr, *bias = nullptr;  // They make floats of the sums of 8-bit numbers.
   Finish finish;
+  bool fetches_out = false;  // For a result that is not in the cache.
 
   // So many words after the stretch are fetched meanwhile, evenly: they are the next stretch.
   std::int64_t words_ahead = 0;

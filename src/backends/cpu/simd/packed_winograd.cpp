@@ -1,9 +1,5 @@
 #include "backends/cpu/simd/packed_winograd.h"
 
-#include <algorithm>
-#include <array>
-#include <utility>
-
 #include "backends/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -23,20 +19,25 @@ namespace {
 using std::int64_t;
 
 // Column by column, and then row by row.
-template <int kIn, int kOut, Line<kOut> (*kTransform)(const Line<kIn>&), class Read, class Write>
+template <bool kIsLine, int kIn, int kOut, Line<kOut> (*kTransform)(const Line<kIn>&), class Read, class Write>
 HWY_INLINE void transform_square(const Read& read, const Write& write) {
-  Line<kIn> rows[kOut];
+  constexpr int kRows = kIsLine ? 1 : kOut;
+  Line<kIn> rows[kRows];
   HWY_UNROLL(6)
   for (int x = 0; x < kIn; ++x) {
+    if constexpr (kIsLine) {
+      rows[0].at[x] = read(0, x);
+    } else {
     Line<kIn> column;
     HWY_UNROLL(6)
     for (int y = 0; y < kIn; ++y) column.at[y] = read(y, x);
     const Line<kOut> transformed = kTransform(column);
     HWY_UNROLL(6)
     for (int y = 0; y < kOut; ++y) rows[y].at[x] = transformed.at[y];
+    }
   }
   HWY_UNROLL(6)
-  for (int y = 0; y < kOut; ++y) {
+  for (int y = 0; y < kRows; ++y) {
     const Line<kOut> transformed = kTransform(rows[y]);
     HWY_UNROLL(6)
     for (int x = 0; x < kOut; ++x) write(y, x, transformed.at[x]);
@@ -45,7 +46,7 @@ HWY_INLINE void transform_square(const Read& read, const Write& write) {
 
 #define KERATA_INLINED HWY_ATTR __attribute__((always_inline))
 
-template <class Tiles>
+template <class Tiles, bool kIsLine>
 struct Transforms {
   static constexpr int kSize = Tiles::kSize, kSpan = kSize + 2;
 
@@ -64,17 +65,17 @@ struct Transforms {
   static void of_pixels(const TilePixels& given, float* square, int64_t place_stride) {
     const TilePixels pixels = given;
     const bool is_inside =
-        pixels.first_row <= 0 && pixels.first_column <= 0 && pixels.end_row >= kSpan && pixels.end_column >= kSpan;
+        pixels.first_row <= 0 && pixels.first_column <= 0 && pixels.end_row >= (kIsLine ? 1 : kSpan) && pixels.end_column >= kSpan;
     for (int64_t channel = 0; channel < pixels.channels; channel += kLanes) {
       const int64_t lanes = pixels.channels - channel;
-      const float* top = pixels.corner + channel - pixels.channels;
+      const float* top = pixels.corner + channel - pixels.column_stride;
       const auto pixel = [&](int y) KERATA_INLINED {
-        if (y == 0) make_opaque(top += pixels.channels);
+        if (y == 0) make_opaque(top += pixels.column_stride);
         return top + y * pixels.row_stride;
       };
       const Places places{square + channel, place_stride};
       if (is_inside && lanes >= kLanes) {
-        transform_square<kSpan, kSpan, Tiles::b>([&](int y, int) KERATA_INLINED { return hn::LoadU(kFloats, pixel(y)); },
+        transform_square<kIsLine, kSpan, kSpan, Tiles::b>([&](int y, int) KERATA_INLINED { return hn::LoadU(kFloats, pixel(y)); },
                                                  places);
         continue;
       }
@@ -84,7 +85,7 @@ struct Transforms {
             y >= pixels.first_row && y < pixels.end_row && x >= pixels.first_column && x < pixels.end_column;
         return is_real ? load_up_to(source, lanes) : all(0);
       };
-      transform_square<kSpan, kSpan, Tiles::b>(read, places);
+      transform_square<kIsLine, kSpan, kSpan, Tiles::b>(read, places);
     }
   }
 
@@ -93,7 +94,7 @@ struct Transforms {
       const auto read = [&](int y, int x) KERATA_INLINED {
         return load_up_to(taps + (3 * y + x) * tap_stride + filter, filters - filter);
       };
-      transform_square<3, kSpan, Tiles::g>(read, Places{square + filter, place_stride});
+      transform_square<kIsLine, 3, kSpan, Tiles::g>(read, Places{square + filter, place_stride});
     }
   }
 
@@ -113,7 +114,7 @@ struct Transforms {
         const int64_t at = results.corner + y * results.row_stride + x * results.column_stride + filter;
         finisher.store(hn::Add(sum, bias), at, results.filters - filter);
       };
-      transform_square<kSpan, kSize, Tiles::a_transposed>(read, write);
+      transform_square<kIsLine, kSpan, kSize, Tiles::a_transposed>(read, write);
     }
   }
 
@@ -122,8 +123,9 @@ struct Transforms {
 
 #undef KERATA_INLINED
 
-TileTransforms find_tile_transforms(int size) {
-  return size == 2 ? Transforms<TilesOfTwo>::listed() : Transforms<TilesOfFour>::listed();
+TileTransforms find_tile_transforms(int size, bool is_line) {
+  if (is_line) return size == 2 ? Transforms<TilesOfTwo, true>::listed() : Transforms<TilesOfFour, true>::listed();
+  return size == 2 ? Transforms<TilesOfTwo, false>::listed() : Transforms<TilesOfFour, false>::listed();
 }
 
 }  // namespace
@@ -135,7 +137,7 @@ namespace kerata::backends::cpu::simd {
 
 HWY_EXPORT(find_tile_transforms);
 
-TileTransforms tile_transforms(int size) { return HWY_DYNAMIC_DISPATCH(find_tile_transforms)(size); }
+TileTransforms tile_transforms(int size, bool is_line) { return HWY_DYNAMIC_DISPATCH(find_tile_transforms)(size, is_line); }
 
 }  // namespace kerata::backends::cpu::simd
 #endif

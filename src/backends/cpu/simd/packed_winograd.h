@@ -11,7 +11,7 @@ namespace kerata::backends::cpu::simd {
 // The pixels that one tile is computed from. Those outside the ranges are padding.
 struct TilePixels {
   const float* corner;
-  std::int64_t row_stride, channels;
+  std::int64_t row_stride, column_stride, channels;
   std::int64_t first_row, end_row, first_column, end_column;
 };
 
@@ -26,13 +26,13 @@ struct TileResults {
 
 struct TileTransforms {
   void (*of_pixels)(const TilePixels& pixels, float* square, std::int64_t place_stride);
-  // The 3x3 taps of one channel, as an image of filters.
+  // The taps of one channel, as an image of filters.
   void (*of_taps)(const float* taps, std::int64_t tap_stride, std::int64_t filters, float* square,
                   std::int64_t place_stride);
   void (*to_results)(const float* square, std::int64_t place_stride, const TileResults& results);
 };
 
-// For tiles of 2x2 or 4x4 results.
-TileTransforms tile_transforms(int size);
+// For tiles of 2 or 4 results a side. If `is_line`, a tile and a window are one row high.
+TileTransforms tile_transforms(int size, bool is_line);
 
 }  // namespace kerata::backends::cpu::simd

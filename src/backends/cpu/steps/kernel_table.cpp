@@ -52,7 +52,7 @@ static std::vector<const Kernel*> kernels_of(Op op) {
     case Op::Composite:
       return {KERATA_KERNEL(kFactorizationKernel), KERATA_KERNEL(kAttentionKernel),
               KERATA_KERNEL(kDenseCrossentropyKernel), KERATA_KERNEL(kRecurrentKernel),
-              KERATA_KERNEL(kColumnMomentsKernel)};
+              KERATA_KERNEL(kColumnMomentsKernel), KERATA_KERNEL(kRowNormalizationKernel)};
 
       // Their instructions are in simd/elementwise.cpp.
       KERATA_ELEMENTWISE_OPS(KERATA_CASE) return {KERATA_KERNEL(kElementwiseKernel)};
