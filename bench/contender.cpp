@@ -95,7 +95,8 @@ void predict_rows(Rounds& rounds, const Predict& predict) {
 void serve(Rounds& rounds, const kerata::Model& model, const kerata::Array& all, std::int64_t rows, bool in_int8) {
   constexpr std::int64_t kServedRows = 64;
   const kerata::Array x = all.slice(0, kServedRows);
-  const kerata::Predictor predictor(model, {.threads = 0, .int8_samples = in_int8 ? kerata::Arrays(x) : kerata::Arrays()});
+  const kerata::Predictor predictor(model,
+                                    {.threads = 0, .int8_samples = in_int8 ? kerata::Arrays(x) : kerata::Arrays()});
   std::vector<float> y(rows * predictor.outputs().front().shape.elements());
   const std::size_t call_bytes = x.slice(0, rows).bytes().size();
   std::int64_t calls = 0;

@@ -22,7 +22,12 @@ def threads_of(case: Case) -> int:
 
 
 def peer_command(script: str, *arguments: object) -> list[str]:
-    return [*WITHOUT_NETWORK, str(install("runtimes") / "bin/python"), str(BENCH / "peers" / script), *map(str, arguments)]
+    return [
+        *WITHOUT_NETWORK,
+        str(install("runtimes") / "bin/python"),
+        str(BENCH / "peers" / script),
+        *map(str, arguments),
+    ]
 
 
 def peer_environment() -> dict[str, str]:

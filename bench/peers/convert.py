@@ -8,19 +8,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
 from task import SERVED_ROWS
 
 
 def convert_with_tensorflow(folder: Path, model: str) -> None:
-    import keras  # noqa: PLC0415
-    import tensorflow as tf  # noqa: PLC0415
-    import tf2onnx  # noqa: PLC0415
+    import keras
+    import tensorflow as tf
+    import tf2onnx
 
     loaded = keras.saving.load_model(folder / f"{model}.keras", compile=False)
     signature = [tf.TensorSpec(loaded.inputs[0].shape, loaded.inputs[0].dtype, name="x")]
     function = tf.function(lambda x: loaded(x, training=False))
-    tf2onnx.convert.from_function(function, signature, opset=18, output_path=folder / f"{model}.f32.tf2onnx.onnx")
+    converted = tf2onnx.convert.from_function(function, signature, opset=18)[0]
+    # tf2onnx leaves the Erfc of GELU as it is, which ONNX lacks.
+    nodes = converted.graph.node
+    for place, node in reversed([(place, node) for place, node in enumerate(nodes) if node.op_type == "Erfc"]):
+        erf, one = f"{node.name}/erf", f"{node.name}/one"
+        converted.graph.initializer.append(onnx.numpy_helper.from_array(np.array(1, "float32"), one))
+        nodes.insert(place + 1, onnx.helper.make_node("Sub", [one, erf], node.output))
+        node.op_type, node.output[0] = "Erf", erf
+    onnx.save(converted, folder / f"{model}.f32.tf2onnx.onnx")
 
 
 class Samples:
@@ -33,8 +42,7 @@ class Samples:
 
 def quantize(file: Path, rows: Any) -> None:
     """In each of the ways that ONNX Runtime's manual gives."""
-    import onnx  # noqa: PLC0415
-    from onnxruntime import quantization as q  # noqa: PLC0415
+    from onnxruntime import quantization as q
 
     def target(way: str) -> Path:
         return file.with_name(file.name.replace(".f32.", f".int8.{way}-"))

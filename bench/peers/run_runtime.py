@@ -22,8 +22,8 @@ TRIAL_SECONDS = 0.3
 
 def onnxruntime_call(settings: Settings, batches: list[list[Any]]) -> Call:
     """Inputs and outputs are bound beforehand, so nothing is copied or allocated."""
-    import onnx  # noqa: PLC0415
-    import onnxruntime as ort  # noqa: PLC0415
+    import onnx
+    import onnxruntime as ort
 
     source = onnx.load(settings["file"]).graph.input[0]
     options = ort.SessionOptions()
@@ -50,7 +50,7 @@ def onnxruntime_call(settings: Settings, batches: list[list[Any]]) -> Call:
 
 
 def openvino_call(settings: Settings, batches: list[list[Any]]) -> Call:
-    import openvino as ov  # noqa: PLC0415
+    import openvino as ov
 
     core = ov.Core()
     model = core.read_model(settings["file"])
@@ -92,7 +92,7 @@ def trial(task: Task, settings: Settings, x: Any, expected: Any) -> float:
     try:
         call = make_call(task, settings, x)
         found = np.concatenate(call(0))
-    except Exception as error:  # noqa: BLE001
+    except Exception as error:
         print(f"{settings}: {error}", file=sys.stderr)
         return float("inf")
     if task.variant != "int8" and np.abs(found - expected).max() > 1e-3 * np.abs(expected).max():
@@ -118,7 +118,9 @@ def tune(task: Task, x: Any) -> Settings:
     plain = whole | {"peer": "onnxruntime", "file": task.data.removesuffix("npz") + "f32.kerata.onnx"}
     expected = make_call(task, plain, x)(0)[0]
     files = sorted(Path(task.data).parent.glob(f"{task.model}.{'int8' if task.variant == 'int8' else 'f32'}.*.onnx"))
-    tried = [(trial(task, settings, x, expected), settings) for settings in (whole | {"file": str(file)} for file in files)]
+    tried = [
+        (trial(task, settings, x, expected), settings) for settings in (whole | {"file": str(file)} for file in files)
+    ]
     best = min(tried, key=lambda each: each[0])[1]
     tried += [(trial(task, best | way, x, expected), best | way) for way in ways_to_cut(task)]
     seconds, best = min(tried, key=lambda each: each[0])

@@ -10,9 +10,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "kerata/model.h"
 #include <optional>
 #include <string>
+#include "kerata/model.h"
 #include "kerata/table_encoding.h"
 
 namespace kerata {

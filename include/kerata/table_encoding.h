@@ -6,12 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "kerata/config.h"
-#include "kerata/datasets.h"
-#include "kerata/table.h"
 #include <span>
 #include <type_traits>
 #include <variant>
+#include "kerata/config.h"
+#include "kerata/datasets.h"
+#include "kerata/table.h"
 
 namespace kerata {
 

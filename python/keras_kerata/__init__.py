@@ -13,7 +13,17 @@ if TYPE_CHECKING:
     from keras_kerata.src.gradients import value_and_grad
     from keras_kerata.src.tensor import Tensor, from_dlpack
 
-__all__ = ["BackupAndRestore", "Error", "InputError", "Tensor", "export", "from_dlpack", "function", "use", "value_and_grad"]
+__all__ = [
+    "BackupAndRestore",
+    "Error",
+    "InputError",
+    "Tensor",
+    "export",
+    "from_dlpack",
+    "function",
+    "use",
+    "value_and_grad",
+]
 
 # These import Keras, which must wait until the backend is chosen.
 _HOMES = {

@@ -30,14 +30,15 @@ void bind_exporting(nb::module_& module) {
              const auto lock = lock_variables();
              std::construct_at(place, tensor::freeze_with_open_sizes(std::bind_front(traced, body), inputs));
            })
-      .def("save",
-           [](const tensor::OpenFunction& function, const std::string& path, std::string name,
-              std::vector<std::string> inputs, std::vector<std::string> outputs, std::optional<int> opset) {
-             const tensor::ExportedModel model{std::move(name), std::move(inputs), std::move(outputs), function};
-             const nb::gil_scoped_release released;
-             opset ? save_onnx(model, path, *opset) : save_frozen(model, path);
-           },
-           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("opset").none());
+      .def(
+          "save",
+          [](const tensor::OpenFunction& function, const std::string& path, std::string name,
+             std::vector<std::string> inputs, std::vector<std::string> outputs, std::optional<int> opset) {
+            const tensor::ExportedModel model{std::move(name), std::move(inputs), std::move(outputs), function};
+            const nb::gil_scoped_release released;
+            opset ? save_onnx(model, path, *opset) : save_frozen(model, path);
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("opset").none());
 }
 
 }  // namespace kerata::python

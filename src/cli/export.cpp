@@ -25,9 +25,12 @@ class ExportCommand {
   void declare(CLI::App& parser) {
     add_model_argument(parser, model_);
     add_file(parser, "--output", output_, "An .onnx file")->required();
-    parser.add_option("--input-shape", shapes_, "Of a row, once for each input; fixes sizes that the model leaves open")
-        ->type_name("N,N,...")->allow_extra_args(false);
-    parser.add_option("--opset", options_.opset, "From 18 to 23; by default the lowest that has the model's operators")->type_name("N");
+    parser
+        .add_option("--input-shape", shapes_, "Of a row, once for each input; fixes sizes that the model leaves open")
+        ->type_name("N,N,...")
+        ->allow_extra_args(false);
+    parser.add_option("--opset", options_.opset, "From 18 to 23; by default the lowest that has the model's operators")
+        ->type_name("N");
   }
 
   void run() {
@@ -47,7 +50,5 @@ class ExportCommand {
 const Subcommand<ExportCommand> kExport(5, "export", "Write a model as ONNX, for other runtimes, phones and browsers");
 
 }  // namespace
-
-
 
 }  // namespace kerata::cli

@@ -9,8 +9,6 @@
 
 namespace kerata::cli {
 
-
-
 // The flags that replace a model's own optimizer, loss and metrics.
 struct ObjectiveFlags {
   std::string optimizer;

@@ -9,7 +9,8 @@ Predictor::Predictor(const std::filesystem::path& path, const PredictorOptions& 
     return;
   }
   tensor::ExportedModel model = tensor::load_frozen(path);
-  impl_ = with_context(fmt::format("cannot serve {}", path.string()), [&] { return std::make_shared<Impl>(std::move(model), options); });
+  impl_ = with_context(fmt::format("cannot serve {}", path.string()),
+                       [&] { return std::make_shared<Impl>(std::move(model), options); });
 }
 
 }  // namespace kerata

@@ -118,7 +118,8 @@ class ScaleFolder {
       // Infinite weights would make NaN where the quotient is only infinite.
       if (!row || !fixed_.contains(row) || (node->op == Op::Divide && splat_value(row).value_or(0) == 0)) continue;
       AffineProduct after = *before;
-      after.apply(node->op, row->shape().elements() == 1 ? broadcast(reshape(row, {}), columns, {}) : reshape(row, columns));
+      after.apply(node->op,
+                  row->shape().elements() == 1 ? broadcast(reshape(row, {}), columns, {}) : reshape(row, columns));
       return after;
     }
     return std::nullopt;

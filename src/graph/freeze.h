@@ -14,9 +14,9 @@ Value repeated_row(const Value& value, std::int64_t width);
 // A simplified graph, in which freezing can see the parts of each batch normalization and call.
 Graph prepare_to_freeze(const Graph& graph);
 
-// Makes graphs whose weights are constants cheaper to run. What follows from constants alone is computed now. Scaling and
-// shifting a product's columns become its weights and one bias, and so does scaling all of its input. A shift of its input
-// stays, since folding that would cancel digits. Equal constants are computed once for all graphs.
+// Makes graphs whose weights are constants cheaper to run. What follows from constants alone is computed now. Scaling
+// and shifting a product's columns become its weights and one bias, and so does scaling all of its input. A shift of
+// its input stays, since folding that would cancel digits. Equal constants are computed once for all graphs.
 class Freezer {
  public:
   // Gives the results of a graph that has no parameter.

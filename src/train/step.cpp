@@ -5,9 +5,9 @@
 #include "core/format.h"
 #include "core/stopwatch.h"
 #include "kerata/ops.h"
+#include "tensor/frozen/snapshot.h"
 #include "train/model_impl.h"
 #include "train/own_step.h"
-#include "tensor/frozen/snapshot.h"
 
 namespace kerata::train {
 
@@ -92,7 +92,8 @@ Tensors Step::trace_body(const Model& model, const Tensors& arguments, std::int6
 
 tensor::Program Step::compiled(const Model& model, const tensor::TracedFunction& traced, bool frozen) const {
   const Stopwatch stopwatch;
-  const tensor::ProgramOptions options{.precision = model.precision(), .repeatable = key_.mode != Mode::Predict, .frozen = frozen};
+  const tensor::ProgramOptions options{
+      .precision = model.precision(), .repeatable = key_.mode != Mode::Predict, .frozen = frozen};
   tensor::Program program = with_context(fmt::format("the model \"{}\"", model.name()),
                                          [&] { return tensor::Program(traced, model.placement(), options); });
   Compilations& compilations = ModelImpl::of(model).compilations;
@@ -115,7 +116,8 @@ std::optional<tensor::Program> Step::frozen_program(const Model& model, std::int
 
 std::vector<Tensors> Step::run(const Window& window, tensor::Program* frozen) {
   cursor_.assign(0);
-  return frozen != nullptr ? frozen->run(window.arguments, window.steps) : program_->run(window.arguments, window.steps);
+  return frozen != nullptr ? frozen->run(window.arguments, window.steps)
+                           : program_->run(window.arguments, window.steps);
 }
 
 void Step::wait() {

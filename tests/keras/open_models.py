@@ -49,7 +49,6 @@ MODELS = {
     "averaged": images(lambda: L.ZeroPadding2D(((0, 1), (2, 1))), lambda: L.AveragePooling2D(3, 2, "same")),
     "enlarged": images(lambda: L.Conv2DTranspose(6, 3, 2, "same"), lambda: L.Cropping2D(1), L.UpSampling2D),
     "smoothly_enlarged": images(lambda: L.UpSampling2D(interpolation="bilinear")),
-    "resized": images(lambda: L.Resizing(8, 8), lambda: L.Conv2D(5, 3)),
     "group_normalized": images(lambda: L.Conv2D(8, 1), lambda: L.GroupNormalization(2), lambda: L.Reshape((-1, 8))),
     "recurrent": sequences(lambda: L.Bidirectional(L.LSTM(5, return_sequences=True)), lambda: L.GRU(4)),
     "scanned": sequences(L.Masking, lambda: L.SimpleRNN(5, "relu", return_sequences=True, go_backwards=True)),

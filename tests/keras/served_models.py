@@ -38,7 +38,9 @@ def onnx_outputs(file, x):
 
     onnx.checker.check_model(file, full_check=True)
     session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
-    types = [onnx.helper.tensor_dtype_to_np_dtype(each.type.tensor_type.elem_type) for each in onnx.load(file).graph.input]
+    types = [
+        onnx.helper.tensor_dtype_to_np_dtype(each.type.tensor_type.elem_type) for each in onnx.load(file).graph.input
+    ]
     feeds = {each.name: array.astype(dtype) for each, array, dtype in zip(session.get_inputs(), x, types, strict=True)}
     return {"": session.run(None, feeds), "_one": session.run(None, {name: array[:1] for name, array in feeds.items()})}
 
@@ -57,7 +59,9 @@ def check(model, x, folder):
     for rows, i in itertools.product(("", "_one"), range(len(model.outputs))):
         found = {"Predictor": results[f"served{rows}{i}"]} | ({"ONNX Runtime": exported[rows][i]} if exported else {})
         errors = {name: difference(array, results[f"predicted{rows}{i}"]) for name, array in found.items()}
-        problems += [f"{name} is off by {error:.2g} in output {i}{rows}" for name, error in errors.items() if error > TOLERANCE]
+        problems += [
+            f"{name} is off by {error:.2g} in output {i}{rows}" for name, error in errors.items() if error > TOLERANCE
+        ]
     return problems
 
 
@@ -66,7 +70,9 @@ def inputs_of(model, size=19):
     rng = np.random.default_rng(0)
     shapes = [[own or size + 3 * axis for axis, own in enumerate(each.shape[1:])] for each in model.inputs]
     return [
-        rng.uniform(-1, 1, (5, *shape)).astype("float32") if "float" in each.dtype else rng.integers(0, 9, (5, *shape)).astype(each.dtype)
+        rng.uniform(-1, 1, (5, *shape)).astype("float32")
+        if "float" in each.dtype
+        else rng.integers(0, 9, (5, *shape)).astype(each.dtype)
         for each, shape in zip(model.inputs, shapes, strict=True)
     ]
 
@@ -125,7 +131,12 @@ def run(models, folder, pattern, count=None):
             problems = (made := make()) and check(*made, folder)
         except Exception as error:
             problems = [repr(error)]
-        print(f"{'--  ' if problems is None else 'FAIL' if problems else 'ok  '} {name}", *problems or (), sep="\n       ", flush=True)
+        print(
+            f"{'--  ' if problems is None else 'FAIL' if problems else 'ok  '} {name}",
+            *problems or (),
+            sep="\n       ",
+            flush=True,
+        )
         agreed += problems == []
         failed += [name] * bool(problems)
     return agreed, failed

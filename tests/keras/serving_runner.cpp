@@ -27,7 +27,8 @@ Config costs_of_call(const Predictor& predictor, const Arrays& x, Arrays y) {
   for (Array& output : y) targets.emplace_back(output.mutable_bytes(), output.dtype());
   const std::int64_t allocations = test::allocations().value_or(0), locks = test::locks().value_or(0);
   predictor.predict_all(sources, targets, sizes);
-  const std::int64_t allocated = test::allocations().value_or(0) - allocations, locked = test::locks().value_or(0) - locks;
+  const std::int64_t allocated = test::allocations().value_or(0) - allocations,
+                     locked = test::locks().value_or(0) - locks;
   return Config::Object{{"allocations", allocated}, {"locks", locked}};
 }
 
@@ -40,7 +41,8 @@ void serve(const std::filesystem::path& file, const std::filesystem::path& folde
   std::map<std::string, Array> results;
   const auto keep = [&](std::string_view stem, const Arrays& arrays) {
     for (std::size_t i = 0; i < arrays.size(); ++i) {
-      results[fmt::format("{}{}", stem, i)] = is_float(arrays[i].dtype()) ? arrays[i].astype(DType::Float32) : arrays[i];
+      results[fmt::format("{}{}", stem, i)] =
+          is_float(arrays[i].dtype()) ? arrays[i].astype(DType::Float32) : arrays[i];
     }
   };
   const Predictor predictor(file, {.callers = 1});

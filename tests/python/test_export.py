@@ -42,7 +42,15 @@ def in_onnx_runtime(file, feeds):
     isolated = ["unshare", "--user", "--map-root-user", "--net"]
     if subprocess.run([*isolated, "true"], capture_output=True).returncode != 0:
         pytest.skip("cannot make a network namespace")
-    command = [*isolated, sys.executable, "-c", IN_ONNX_RUNTIME, file, file.parent / "feeds.npz", file.parent / "out.npz"]
+    command = [
+        *isolated,
+        sys.executable,
+        "-c",
+        IN_ONNX_RUNTIME,
+        file,
+        file.parent / "feeds.npz",
+        file.parent / "out.npz",
+    ]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"})
     assert done.returncode == 0, done.stderr
     return list(np.load(file.parent / "out.npz").values()), json.loads(done.stdout)
@@ -52,7 +60,11 @@ class Tagger(keras.Model):
     def __init__(self):
         super().__init__()
         self.words, self.places = layers.Embedding(30, 8), layers.Embedding(40, 8)
-        self.attention, self.norm, self.head = layers.MultiHeadAttention(2, 4), layers.LayerNormalization(), layers.Dense(3, "gelu")
+        self.attention, self.norm, self.head = (
+            layers.MultiHeadAttention(2, 4),
+            layers.LayerNormalization(),
+            layers.Dense(3, "gelu"),
+        )
 
     def call(self, inputs):
         x = self.words(inputs["tokens"]) + self.places(ops.arange(ops.shape(inputs["tokens"])[1]))
@@ -65,7 +77,10 @@ def text(rows, length):
     return {"tokens": tokens, "mask": (tokens > 5) | (np.arange(length) == 0)}
 
 
-TEXT = {"tokens": keras.InputSpec(shape=(None, None), dtype="int32"), "mask": keras.InputSpec(shape=(None, None), dtype="bool")}
+TEXT = {
+    "tokens": keras.InputSpec(shape=(None, None), dtype="int32"),
+    "mask": keras.InputSpec(shape=(None, None), dtype="bool"),
+}
 
 
 def test_a_subclassed_model_is_served_at_any_length(tmp_path):
@@ -74,7 +89,7 @@ def test_a_subclassed_model_is_served_at_any_length(tmp_path):
     keras_kerata.export(model, tmp_path / "tagger.kerata", TEXT)
     for rows, length in (1, 1), (3, 40):
         expect_served_alike(model, tmp_path / "tagger.kerata", text(rows, length))
-    with pytest.raises(AssertionError, match="from 1 to 40"):
+    with pytest.raises(AssertionError, match="index 40 is out of range"):
         expect_served_alike(model, tmp_path / "tagger.kerata", text(1, 41))
 
 
@@ -88,7 +103,7 @@ def test_shapes_are_the_models_own_or_an_arrays_or_bare(tmp_path):
 
 def test_what_cannot_be_exported_is_refused_by_name(tmp_path):
     def refusal(layer):
-        with pytest.raises(ValueError) as raised:  # noqa: PT011
+        with pytest.raises(ValueError) as raised:
             keras.Sequential([keras.Input((None,)), layer]).export(tmp_path / "model.onnx", format="onnx")
         return str(raised.value)
 
@@ -107,7 +122,19 @@ def test_keras_exports_to_onnx(tmp_path, opset, own):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
     assert facts["outputs"] == ["mean", "tags"]
     assert facts["opset"] == (opset or 23)
-    assert {"Attention", "Gelu", "LayerNormalization", "Softmax"} & set(facts["ops"]) == own | {"LayerNormalization", "Softmax"}
+    assert {"Attention", "Gelu", "LayerNormalization", "Softmax"} & set(facts["ops"]) == own | {
+        "LayerNormalization",
+        "Softmax",
+    }
+
+
+def test_onnx_runtime_refuses_the_indices_that_kerata_does(tmp_path):
+    model = Tagger()
+    model(text(2, 5))
+    model.export(tmp_path / "model.onnx", format="onnx", input_signature=[TEXT], verbose=False)
+    for x in text(1, 41), text(1, 3) | {"tokens": np.array([[1, 30, 2]], "int32")}:
+        with pytest.raises(AssertionError, match="out of data bounds"):
+            in_onnx_runtime(tmp_path / "model.onnx", x)
 
 
 def test_loops_branches_and_indexing_go_to_onnx(tmp_path):

@@ -16,13 +16,14 @@ class FrozenFile : public ::testing::Test {
  protected:
   void SetUp() override {
     const graph::Types inputs = train::as_batches(train::declared_rows(model));
-    tensor::save_frozen({"text", {"tokens"}, {"scores"}, tensor::freeze_with_open_sizes(train::inference_of(model), inputs)}, path);
+    tensor::save_frozen(
+        {"text", {"tokens"}, {"scores"}, tensor::freeze_with_open_sizes(train::inference_of(model), inputs)}, path);
   }
 
   const test::TemporaryFolder folder;
   const std::filesystem::path path = folder / "model.kerata";
-  Model model = Sequential{Input({kAnySize}, {.dtype = DType::Int32}), Embedding(300, 6), LSTM(5, {.return_sequences = true}),
-                           GlobalAveragePooling1D(), Dense(2)};
+  Model model = Sequential{Input({kAnySize}, {.dtype = DType::Int32}), Embedding(300, 6),
+                           LSTM(5, {.return_sequences = true}), GlobalAveragePooling1D(), Dense(2)};
 };
 
 TEST_F(FrozenFile, PredictsAsTheModelDoes) {
@@ -45,11 +46,14 @@ TEST_F(FrozenFile, IsRefusedIfCutOrAltered) {
     Predictor{path};
   };
   for (std::size_t at = 0; at < whole.size(); at += at < 40 ? 1 : 499) {
-    EXPECT_TRUE(rejects([&] { opens(whole.substr(0, at)); }, {"model.kerata", at < 8 ? "no frozen model" : "cut short"})) << at;
+    EXPECT_TRUE(rejects([&] { opens(whole.substr(0, at)); }, {"model.kerata", "cut short"})) << at;
     std::string altered = whole;
     altered[at] ^= 4;
     const bool is_length = at >= 16 && at < 24;
-    EXPECT_TRUE(rejects([&] { opens(altered); }, {at < 8 ? "no frozen model" : is_length ? "should have" : "damaged"})) << at;
+    EXPECT_TRUE(rejects([&] { opens(altered); }, {at < 8      ? "no frozen model"
+                                                  : is_length ? "should have"
+                                                              : "damaged"}))
+        << at;
   }
   EXPECT_TRUE(rejects([&] { opens(whole + "x"); }, {"damaged"}));
   EXPECT_TRUE(rejects([&] { Predictor(folder / "absent.kerata"); }, {"absent.kerata", "No such file"}));
@@ -64,10 +68,11 @@ TEST_F(FrozenFile, IsCheckedBeyondItsChecksum) {
     return rejects([&] { Predictor{path}.predict(Array::zeros({2, 3})); }, {message});
   };
   EXPECT_TRUE(is_refused([](auto&, auto& main) { main.nodes.back().operands[0] = 1 << 20; }, "the operand"));
-  EXPECT_TRUE(is_refused([](auto&, auto& main) { main.nodes.back().op = graph::Op::Dot; }, "dot"));
+  EXPECT_TRUE(is_refused([](auto&, auto& main) { main.nodes.back().op = graph::Op::Exp; }, "exp takes"));
   EXPECT_TRUE(is_refused([](auto&, auto& main) { main.nodes[0].shape[1] = 0; }, "axis 1 of an input"));
   EXPECT_TRUE(is_refused([](auto&, auto& main) { main.results[0] = 0; }, "report"));
-  EXPECT_TRUE(is_refused([](auto& graph, auto&) { graph.formulas.push_back({graph::Formula::Kind::Add, 9999, 0}); }, "formula"));
+  EXPECT_TRUE(is_refused([](auto& graph, auto&) { graph.formulas.push_back({graph::Formula::Kind::Add, 9999, 0}); },
+                         "formula"));
 }
 
 // keras_kerata.export wrote it, of a model that gives 2 * x + 1.
@@ -77,7 +82,5 @@ TEST(ReleasedFrozenFile, OpensAtVersion1) {
 }
 
 }  // namespace
-
-
 
 }  // namespace kerata

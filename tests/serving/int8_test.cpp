@@ -12,8 +12,13 @@ using test::random_array;
 using test::rejects;
 
 TEST(Int8, ReportsTheErrorThatItHas) {
-  Model model = Sequential{Input({9, 9, 6}), Conv2D(40, 3, {.padding = "same", .activation = "relu"}), DepthwiseConv2D(3),
-                           Conv2DTranspose(10, 3, {.strides = 2}), Flatten(), Dense(33), Dense(2)};
+  Model model = Sequential{Input({9, 9, 6}),
+                           Conv2D(40, 3, {.padding = "same", .activation = "relu"}),
+                           DepthwiseConv2D(3),
+                           Conv2DTranspose(10, 3, {.strides = 2}),
+                           Flatten(),
+                           Dense(33),
+                           Dense(2)};
   const Array x = random_array({40, 9, 9, 6}, 1), exact = model.predict(x);
   const test::CapturedLog log;
   const Predictor predictor(model, {.int8_samples = x});
@@ -29,7 +34,8 @@ TEST(Int8, ReportsTheErrorThatItHas) {
 TEST(Int8, ChecksItsSamples) {
   const Model model = Sequential{Input({64}), Dense(64)};
   EXPECT_TRUE(rejects([&] { Predictor(model, {.int8_samples = Array::zeros({0, 64})}); }, {"int8_samples", "no row"}));
-  EXPECT_TRUE(rejects([&] { Predictor(model, {.int8_samples = Array::zeros({3, 63})}); }, {"int8_samples", "(None, 64)"}));
+  EXPECT_TRUE(
+      rejects([&] { Predictor(model, {.int8_samples = Array::zeros({3, 63})}); }, {"int8_samples", "(None, 64)"}));
   EXPECT_TRUE(rejects([&] { Predictor(model, {.int8_samples = Array::full({3, 64}, NAN)}); }, {"int8_samples", "nan"}));
 }
 
@@ -38,10 +44,14 @@ TEST(Int8, CostsThePublishedMnistModelsLittle) {
   if (data == nullptr) GTEST_SKIP() << "KERATA_TEST_DATA is not set";
   const std::filesystem::path folder(data);
   const Array samples = load_idx(folder / "mnist/train-images-idx3-ubyte.gz").slice(0, 256);
-  const Array images = load_idx(folder / "mnist/t10k-images-idx3-ubyte.gz"), labels = load_idx(folder / "mnist/t10k-labels-idx1-ubyte.gz");
+  const Array images = load_idx(folder / "mnist/t10k-images-idx3-ubyte.gz"),
+              labels = load_idx(folder / "mnist/t10k-labels-idx1-ubyte.gz");
   for (const char* name : {"conv-keras-2.10.h5", "conv-keras-3.1.keras", "dense-keras-3.10.keras"}) {
     const Model model = load_model(folder / "models" / name);
-    const auto shaped = [&](const Array& x) { return x.reshape(model.inputs()[0].shape()) / 255; };
+    const auto shaped = [&](const Array& x) {
+      return x.reshape(model.inputs()[0].shape()).astype(DType::Float32) /
+             (std::string_view(name).ends_with(".h5") ? 1 : 255);
+    };
     const auto accuracy = [&](const Predictor& predictor) {
       const std::vector<float> scores = predictor.predict(shaped(images)).to_vector();
       double right = 0;
@@ -61,7 +71,5 @@ TEST(Int8, CostsThePublishedMnistModelsLittle) {
 }
 
 }  // namespace
-
-
 
 }  // namespace kerata

@@ -5,13 +5,13 @@
 #include <thread>
 
 #include "kerata/layers.h"
+#include "kerata/ops.h"
 #include "kerata/reference_models.h"
 #include "kerata/seed.h"
-#include "support/allocations.h"
-#include "support/testing.h"
 #include "serving/agree.h"
+#include "support/allocations.h"
 #include "support/locks.h"
-#include "kerata/ops.h"
+#include "support/testing.h"
 
 namespace kerata {
 namespace {
@@ -128,8 +128,9 @@ TEST(Predictor, AllocatesAndLocksNothingAtALengthThatItHasSeen) {
 }
 
 TEST(Predictor, SharesOneCallAmongThreads) {
-  Model model = Sequential{Input({40, 40, 8}), Conv2D(48, 1, {.activation = "relu"}), DepthwiseConv2D(3), Conv2D(32, 3),
-                           Flatten(), Dense(70)};
+  Model model = Sequential{Input({40, 40, 8}), Conv2D(48, 1, {.activation = "relu"}),
+                           DepthwiseConv2D(3), Conv2D(32, 3),
+                           Flatten(),          Dense(70)};
   const Predictor predictor(model, {.callers = 1, .threads = 3});
   std::vector<std::jthread> callers;
   for (const std::int64_t rows : {1, 2, 3, 13}) {

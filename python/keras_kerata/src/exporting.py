@@ -18,7 +18,9 @@ ANY_SIZE = -1
 
 
 def _is_shape(item: Any) -> bool:
-    return isinstance(item, tuple | list) and len(item) > 0 and all(size is None or isinstance(size, int) for size in item)
+    return (
+        isinstance(item, tuple | list) and len(item) > 0 and all(size is None or isinstance(size, int) for size in item)
+    )
 
 
 def _as_specs(shapes: Any, declared: Any, default_dtype: str) -> Any:
@@ -31,10 +33,14 @@ def _as_specs(shapes: Any, declared: Any, default_dtype: str) -> Any:
         known = declared if isinstance(declared, Mapping) else {}
         return {key: _as_specs(item, known.get(key), default_dtype) for key, item in shapes.items()}
     if isinstance(shapes, tuple | list):
-        listed = declared if isinstance(declared, tuple | list) and len(declared) == len(shapes) else [None] * len(shapes)
+        listed = (
+            declared if isinstance(declared, tuple | list) and len(declared) == len(shapes) else [None] * len(shapes)
+        )
         return [_as_specs(item, own, default_dtype) for item, own in zip(shapes, listed, strict=True)]
     if getattr(shapes, "shape", None) is None or getattr(shapes, "dtype", None) is None:
-        raise TypeError(f"expected a shape such as (None, 128), or something with a shape and a dtype, found {shapes!r}")
+        raise TypeError(
+            f"expected a shape such as (None, 128), or something with a shape and a dtype, found {shapes!r}"
+        )
     dtype = standardize_dtype(shapes.dtype)
     return layers.InputSpec(shape=tuple(shapes.shape), dtype=dtype, name=getattr(shapes, "name", None))
 
@@ -92,7 +98,9 @@ def export_onnx(
     opset_version: int | None = None,
 ) -> None:
     """What `model.export(format="onnx")` calls."""
-    arguments = get_input_signature(model) if input_signature is None else _as_specs(input_signature, None, model.input_dtype)
+    arguments = (
+        get_input_signature(model) if input_signature is None else _as_specs(input_signature, None, model.input_dtype)
+    )
     _save(model, filepath, arguments, opset_version or 0)
     if verbose is None or verbose:
         io_utils.print_msg(f"Saved artifact at '{filepath}'.")

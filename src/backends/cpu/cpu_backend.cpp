@@ -4,6 +4,7 @@
 
 #include "backends/collectives.h"
 #include "backends/cpu/compiler/program.h"
+#include "backends/cpu/packed/packed_layers.h"
 #include "backends/cpu/runtime/cores.h"
 #include "backends/cpu/runtime/denormals.h"
 #include "backends/cpu/simd/bf16.h"
@@ -12,7 +13,6 @@
 #include "core/memory.h"
 #include "graph/state.h"
 #include "kerata/interrupt.h"
-#include "backends/cpu/packed/packed_layers.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -58,7 +58,9 @@ class CpuExecutable final : public Executable {
   CpuExecutable(const graph::Graph& graph, const CompileOptions& options)
       : pool_(current_pool()),
         program_(graph, options.state,
-                 {.threads = pool_->size(), .precision = options.precision, .collectives = options.collectives,
+                 {.threads = pool_->size(),
+                  .precision = options.precision,
+                  .collectives = options.collectives,
                   .packed = options.frozen && options.collectives == nullptr ? store_for(options.precision) : nullptr}),
         collectives_(options.collectives),
         state_(options.state) {

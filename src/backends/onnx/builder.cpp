@@ -16,7 +16,9 @@ struct AttributeWriter {
   void operator()(std::int64_t value) const { typed(AttributeProto::INT).set_i(value); }
   void operator()(float value) const { typed(AttributeProto::FLOAT).set_f(value); }
   void operator()(const std::string& value) const { typed(AttributeProto::STRING).set_s(value); }
-  void operator()(const Ints& value) const { typed(AttributeProto::INTS).mutable_ints()->Add(value.begin(), value.end()); }
+  void operator()(const Ints& value) const {
+    typed(AttributeProto::INTS).mutable_ints()->Add(value.begin(), value.end());
+  }
   void operator()(const GraphProto& value) const { *typed(AttributeProto::GRAPH).mutable_g() = value; }
 
   AttributeProto& typed(AttributeProto::AttributeType type) const {
@@ -63,11 +65,15 @@ std::int64_t type_code(DType dtype) {
 }
 
 Builder::Builder(const graph::OpenGraph& open_graph, const Ints& example, int most_opset, std::string prefix)
-    : open_graph(open_graph), examples_(evaluate(open_graph.formulas, example)), most_opset_(most_opset), prefix_(std::move(prefix)) {}
+    : open_graph(open_graph),
+      examples_(evaluate(open_graph.formulas, example)),
+      most_opset_(most_opset),
+      prefix_(std::move(prefix)) {}
 
 Name Builder::fresh(std::string_view kind) { return fmt::format("{}{}_{}", prefix_, kind, names_++); }
 
-Names Builder::add_several(const std::string& op, const Names& inputs, std::size_t outputs, const Attributes& attributes) {
+Names Builder::add_several(const std::string& op, const Names& inputs, std::size_t outputs,
+                           const Attributes& attributes) {
   ::onnx::NodeProto& node = *current_->add_node();
   node.set_op_type(op);
   node.set_name(fresh(op));
@@ -102,7 +108,9 @@ Name Builder::constant(const Array& array) {
   return name;
 }
 
-Name Builder::ints(const Ints& values) { return add_tensor(kInt64, {std::ssize(values)}, std::as_bytes(std::span(values))); }
+Name Builder::ints(const Ints& values) {
+  return add_tensor(kInt64, {std::ssize(values)}, std::as_bytes(std::span(values)));
+}
 
 Name Builder::integer(std::int64_t value) { return add_tensor(kInt64, {}, std::as_bytes(std::span(&value, 1))); }
 
@@ -143,7 +151,8 @@ bool Builder::uses_opset(int wanted) {
   return wanted <= most_opset_;
 }
 
-void Builder::describe(::onnx::ValueInfoProto& info, const Name& name, std::int64_t code, const std::vector<graph::Size>& shape) const {
+void Builder::describe(::onnx::ValueInfoProto& info, const Name& name, std::int64_t code,
+                       const std::vector<graph::Size>& shape) const {
   info.set_name(name);
   ::onnx::TypeProto::Tensor& type = *info.mutable_type()->mutable_tensor_type();
   type.set_elem_type(static_cast<int>(code));
@@ -161,7 +170,8 @@ void Builder::describe(::onnx::ValueInfoProto& info, const Name& name, std::int6
 Name Builder::add_input(Name name, std::int64_t code, const std::vector<graph::Size>& shape) {
   if (name.empty()) name = fresh("argument");
   describe(*current_->add_input(), name, code, shape);
-  for (std::int64_t axis = 0; axis < std::ssize(shape) && current_ == &root_; ++axis) open_sizes_.try_emplace(shape[axis], name, axis);
+  for (std::int64_t axis = 0; axis < std::ssize(shape) && current_ == &root_; ++axis)
+    open_sizes_.try_emplace(shape[axis], name, axis);
   return name;
 }
 
@@ -184,7 +194,9 @@ GraphProto Builder::finish() && {
   std::set<Name> used;
   remove_unused_nodes(root_, used);
   auto& tensors = *root_.mutable_initializer();
-  tensors.erase(std::remove_if(tensors.begin(), tensors.end(), [&](const auto& tensor) { return !used.contains(tensor.name()); }), tensors.end());
+  tensors.erase(
+      std::remove_if(tensors.begin(), tensors.end(), [&](const auto& tensor) { return !used.contains(tensor.name()); }),
+      tensors.end());
   return std::move(root_);
 }
 

@@ -1,17 +1,18 @@
 #pragma once
 
 #include <onnx/onnx_pb.h>
+#include <functional>
 #include <map>
 #include <variant>
 #include "graph/open/open_graph.h"
-#include <functional>
 
 namespace kerata::backends::onnx {
 
 using Name = std::string;
 using Names = std::vector<Name>;
 using Ints = graph::Sizes;
-using Attributes = std::vector<std::pair<std::string, std::variant<std::int64_t, float, std::string, Ints, ::onnx::GraphProto>>>;
+using Attributes =
+    std::vector<std::pair<std::string, std::variant<std::int64_t, float, std::string, Ints, ::onnx::GraphProto>>>;
 
 inline constexpr int kLeastOpset = 18, kMostOpset = 23;
 inline constexpr std::int64_t kInt64 = ::onnx::TensorProto::INT64;
@@ -59,7 +60,8 @@ class Builder {
   Name fresh(std::string_view kind);
   Name add_tensor(std::int64_t code, const Ints& shape, std::span<const std::byte> bytes);
   Name size(graph::Size place);
-  void describe(::onnx::ValueInfoProto& info, const Name& name, std::int64_t code, const std::vector<graph::Size>& shape) const;
+  void describe(::onnx::ValueInfoProto& info, const Name& name, std::int64_t code,
+                const std::vector<graph::Size>& shape) const;
 
   Ints examples_;
   int most_opset_, opset_ = kLeastOpset;

@@ -23,8 +23,8 @@ std::vector<Item> normalization(const Step& step) {
     const Item& weight = *step.operands[i];
     if (const std::optional<double> number = weight.number()) {
       inputs.push_back(b.constant(Array::full(shape, *number)));
-    } else if (weight.constant.defined() && weight.constant.size() == shape.elements() && weight.rank() >= shape.rank() &&
-               weight.constant.shape().slice(weight.rank() - shape.rank()) == shape) {
+    } else if (weight.constant.defined() && weight.constant.size() == shape.elements() &&
+               weight.rank() >= shape.rank() && weight.constant.shape().slice(weight.rank() - shape.rank()) == shape) {
       inputs.push_back(b.constant(weight.constant.reshape(shape)));
     } else {
       return {};
@@ -52,14 +52,17 @@ std::vector<Item> attention(const Step& step) {
   Builder& b = step.builder;
   const Ints& options = spec_of(step).options;
   const std::optional<double> scale = step.operands[at::kScale]->number();
-  const std::vector<graph::Size>&queries = step.operands[at::kQuery]->node->shape, &keys = step.operands[at::kKey]->node->shape;
-  if (queries.size() != 4 || !scale || *scale <= 0 || options[at::kIsCapped] != 0 || step.operands[at::kKept]->number() != 1 ||
-      step.operands[at::kKeptFactor]->number() != 1 || !b.uses_opset(kOpsetOfAttention)) {
+  const std::vector<graph::Size>&queries = step.operands[at::kQuery]->node->shape,
+        &keys = step.operands[at::kKey]->node->shape;
+  if (queries.size() != 4 || !scale || *scale <= 0 || options[at::kIsCapped] != 0 ||
+      step.operands[at::kKept]->number() != 1 || step.operands[at::kKeptFactor]->number() != 1 ||
+      !b.uses_opset(kOpsetOfAttention)) {
     return {};
   }
   const Attributes swap{{"perm", Ints{0, 2, 1, 3}}};
   Names inputs;
-  for (const std::size_t i : {at::kQuery, at::kKey, at::kValue}) inputs.push_back(b.add("Transpose", {step.whole(i)}, swap));
+  for (const std::size_t i : {at::kQuery, at::kKey, at::kValue})
+    inputs.push_back(b.add("Transpose", {step.whole(i)}, swap));
   Attributes attributes{{"scale", static_cast<float>(*scale)}};
   Name counts;
   if (step.operands.size() > at::kFirstMask || step.operands[at::kBias]->number() != 0) {
@@ -83,32 +86,50 @@ Array with_gates_in_order(const Array& weights, const Ints& gates) {
 
 // ONNX's loops take lengths but no masks.
 std::vector<Item> recurrence(const Step& step) {
-  enum Operand : std::uint8_t { kInput, kKernel, kRecurrentKernel, kBias, kMask, kInputFactors, kStateFactors, kStates };
+  enum Operand : std::uint8_t {
+    kInput,
+    kKernel,
+    kRecurrentKernel,
+    kBias,
+    kMask,
+    kInputFactors,
+    kStateFactors,
+    kStates
+  };
   enum Option : std::uint8_t { kBackwards, kGivesSequence, kZeroForMask, kResetsAfter };
   Builder& b = step.builder;
   const auto& [name, options] = spec_of(step);
   const auto is_stored = [](const Item* x) { return x->constant.defined() && !x->is_partial; };
   const Item& given_bias = *step.operands[kBias];
-  if (!is_stored(step.operands[kKernel]) || !is_stored(step.operands[kRecurrentKernel]) || !(is_stored(&given_bias) || given_bias.number()) ||
-      step.operands[kMask]->number() != 1 || step.shape_of(kInputFactors).elements() + step.shape_of(kStateFactors).elements() > 0) {
+  if (!is_stored(step.operands[kKernel]) || !is_stored(step.operands[kRecurrentKernel]) ||
+      !(is_stored(&given_bias) || given_bias.number()) || step.operands[kMask]->number() != 1 ||
+      step.shape_of(kInputFactors).elements() + step.shape_of(kStateFactors).elements() > 0) {
     return {};
   }
   const Ints gates = name == "lstm" ? Ints{0, 3, 1, 2} : name == "gru" ? Ints{0, 1, 2} : Ints{0};
   const std::int64_t units = step.shape_of(kRecurrentKernel)[0], columns = units * std::ssize(gates);
-  Array bias = (is_stored(&given_bias) ? given_bias.constant : Array::full(step.shape_of(kBias), given_bias.constant.item())).reshape({-1, columns});
+  Array bias =
+      (is_stored(&given_bias) ? given_bias.constant : Array::full(step.shape_of(kBias), given_bias.constant.item()))
+          .reshape({-1, columns});
   if (bias.rows() == 1) bias = concatenate({bias, Array::zeros(bias.shape())});
   Names inputs{b.add("Transpose", {step.whole(kInput)}, {{"perm", Ints{1, 0, 2}}}),
                b.constant(with_gates_in_order(step.operands[kKernel]->constant, gates)),
                b.constant(with_gates_in_order(step.operands[kRecurrentKernel]->constant, gates)),
                b.constant(transposed(with_gates_in_order(bias, gates), {0, 2, 1}).reshape({1, -1})), ""};
-  for (std::size_t i = kStates; i < step.operands.size(); ++i) inputs.push_back(b.add("Unsqueeze", {step.whole(i), b.ints({0})}));
+  for (std::size_t i = kStates; i < step.operands.size(); ++i)
+    inputs.push_back(b.add("Unsqueeze", {step.whole(i), b.ints({0})}));
   Attributes attributes{{"hidden_size", units}, {"direction", options[kBackwards] != 0 ? "reverse" : "forward"}};
   if (name == "gru") attributes.emplace_back("linear_before_reset", options[kResetsAfter]);
-  const Names found = b.add_several(name == "lstm" ? "LSTM" : name == "gru" ? "GRU" : "RNN", inputs, 1 + step.operands.size() - kStates, attributes);
+  const Names found = b.add_several(name == "lstm"  ? "LSTM"
+                                    : name == "gru" ? "GRU"
+                                                    : "RNN",
+                                    inputs, 1 + step.operands.size() - kStates, attributes);
   std::vector<Item> results;
   if (options[kGivesSequence] != 0)
-    results.emplace_back(step.node, b.add("Transpose", {b.add("Squeeze", {found[0], b.ints({1})})}, {{"perm", Ints{1, 0, 2}}}));
-  for (const Name& state : std::span(found).subspan(1)) results.emplace_back(step.node, b.add("Squeeze", {state, b.ints({0})}));
+    results.emplace_back(step.node,
+                         b.add("Transpose", {b.add("Squeeze", {found[0], b.ints({1})})}, {{"perm", Ints{1, 0, 2}}}));
+  for (const Name& state : std::span(found).subspan(1))
+    results.emplace_back(step.node, b.add("Squeeze", {state, b.ints({0})}));
   return results;
 }
 
@@ -124,10 +145,13 @@ std::vector<Item> write_composite(const Step& step) {
   const Item& x = *step.operands[0];
   if ((name == "softmax" || name == "log_softmax") && options.size() == 1) {
     const std::int64_t axis = axis_in(x.layout, static_cast<int>(options[0]), x.rank());
-    return {{step.node, b.add(name == "softmax" ? "Softmax" : "LogSoftmax", {step.whole(0, x.layout)}, {{"axis", axis}}), x.layout}};
+    return {{step.node,
+             b.add(name == "softmax" ? "Softmax" : "LogSoftmax", {step.whole(0, x.layout)}, {{"axis", axis}}),
+             x.layout}};
   }
   if ((name == "gelu" || name == "gelu_by_tanh") && b.uses_opset(kOpsetOfGelu))
-    return {{step.node, b.add("Gelu", {step.whole(0, x.layout)}, {{"approximate", name == "gelu" ? "none" : "tanh"}}), x.layout}};
+    return {{step.node, b.add("Gelu", {step.whole(0, x.layout)}, {{"approximate", name == "gelu" ? "none" : "tanh"}}),
+             x.layout}};
   return {};
 }
 

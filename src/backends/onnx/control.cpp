@@ -5,7 +5,9 @@ namespace {
 
 using graph::Op;
 
-const graph::OpenBody& body_of(const Step& step, std::size_t index) { return step.builder.open_graph.bodies[step.node.bodies[index]]; }
+const graph::OpenBody& body_of(const Step& step, std::size_t index) {
+  return step.builder.open_graph.bodies[step.node.bodies[index]];
+}
 
 // A body sees what is around it. Those are copies, so that a form which a body makes stays in it.
 std::vector<Item> with_operands(std::vector<Item> first, const Step& step, std::size_t from) {
@@ -15,7 +17,8 @@ std::vector<Item> with_operands(std::vector<Item> first, const Step& step, std::
 
 std::vector<Item> add_inputs(Builder& b, const graph::OpenBody& body, std::size_t count) {
   std::vector<Item> inputs;
-  for (const graph::OpenNode& node : std::span(body.nodes).first(count)) inputs.emplace_back(node, b.add_input("", type_code(node.dtype), node.shape));
+  for (const graph::OpenNode& node : std::span(body.nodes).first(count))
+    inputs.emplace_back(node, b.add_input("", type_code(node.dtype), node.shape));
   return inputs;
 }
 

@@ -19,7 +19,8 @@ Name widened(Builder& builder, const Name& x, DType dtype) {
 
 // Near zero, these two keep the digits that 1 + x would lose.
 Name exp_minus_one(Builder& b, const Name& x) {
-  return b.add("Mul", {b.add("Tanh", {b.add("Mul", {x, b.scalar(0.5)})}), b.add("Add", {b.add("Exp", {x}), b.scalar(1)})});
+  return b.add("Mul",
+               {b.add("Tanh", {b.add("Mul", {x, b.scalar(0.5)})}), b.add("Add", {b.add("Exp", {x}), b.scalar(1)})});
 }
 
 Name log_of_one_plus(Builder& b, const Name& x) {
@@ -30,8 +31,10 @@ Name log_of_one_plus(Builder& b, const Name& x) {
 
 Name angle_of(Builder& b, const Name& y, const Name& x) {
   const Name zero = b.scalar(0);
-  const Name right = b.add("Where", {b.add("Equal", {y, zero}), y, b.add("Atan", {b.add("Div", {y, b.add("Abs", {x})})})});
-  const Name half_turn = b.add("Where", {b.add("Less", {y, zero}), b.scalar(-std::numbers::pi), b.scalar(std::numbers::pi)});
+  const Name right =
+      b.add("Where", {b.add("Equal", {y, zero}), y, b.add("Atan", {b.add("Div", {y, b.add("Abs", {x})})})});
+  const Name half_turn =
+      b.add("Where", {b.add("Less", {y, zero}), b.scalar(-std::numbers::pi), b.scalar(std::numbers::pi)});
   return b.add("Where", {b.add("Less", {x, zero}), b.add("Sub", {half_turn, right}), right});
 }
 
@@ -59,18 +62,26 @@ Name shifted(const Step& step, const Names& in) {
   const bool is_left = step.node.op == Op::ShiftLeft;
   if (!is_left && step.node.dtype == DType::Int32) step.refuse("on signed numbers");
   const std::int64_t code = type_code(DType::UInt32);
-  const Name moved = b.add("BitShift", {b.cast(in[0], code), b.cast(in[1], code)}, {{"direction", is_left ? "LEFT" : "RIGHT"}});
+  const Name moved =
+      b.add("BitShift", {b.cast(in[0], code), b.cast(in[1], code)}, {{"direction", is_left ? "LEFT" : "RIGHT"}});
   const Name fits = b.add("Less", {b.cast(b.cast(in[1], code), kInt64), b.integer(32)});
   return b.cast(choose(b, fits, moved, b.scalar(0, DType::UInt32), DType::UInt32), type_code(step.node.dtype));
 }
 
 Name computed(const Step& step, Names in) {
-  static const std::map<Op, std::string> kNamesakes{
-      {Op::Negate, "Neg"}, {Op::Abs, "Abs"}, {Op::Sign, "Sign"}, {Op::Floor, "Floor"}, {Op::Round, "Round"}, {Op::Exp, "Exp"},
-      {Op::Log, "Log"}, {Op::Sqrt, "Sqrt"}, {Op::Tanh, "Tanh"}, {Op::Logistic, "Sigmoid"}, {Op::Erf, "Erf"}, {Op::Sin, "Sin"},
-      {Op::Cos, "Cos"}, {Op::Add, "Add"}, {Op::Subtract, "Sub"}, {Op::Multiply, "Mul"}, {Op::Divide, "Div"}, {Op::Power, "Pow"},
-      {Op::Equal, "Equal"}, {Op::NotEqual, "Equal"}, {Op::Less, "Less"}, {Op::LessEqual, "LessOrEqual"}, {Op::Not, "Not"},
-      {Op::And, "And"}, {Op::Or, "Or"}, {Op::Xor, "Xor"}};
+  static const std::map<Op, std::string> kNamesakes{{Op::Negate, "Neg"},   {Op::Abs, "Abs"},
+                                                    {Op::Sign, "Sign"},    {Op::Floor, "Floor"},
+                                                    {Op::Round, "Round"},  {Op::Exp, "Exp"},
+                                                    {Op::Log, "Log"},      {Op::Sqrt, "Sqrt"},
+                                                    {Op::Tanh, "Tanh"},    {Op::Logistic, "Sigmoid"},
+                                                    {Op::Erf, "Erf"},      {Op::Sin, "Sin"},
+                                                    {Op::Cos, "Cos"},      {Op::Add, "Add"},
+                                                    {Op::Subtract, "Sub"}, {Op::Multiply, "Mul"},
+                                                    {Op::Divide, "Div"},   {Op::Power, "Pow"},
+                                                    {Op::Equal, "Equal"},  {Op::NotEqual, "Equal"},
+                                                    {Op::Less, "Less"},    {Op::LessEqual, "LessOrEqual"},
+                                                    {Op::Not, "Not"},      {Op::And, "And"},
+                                                    {Op::Or, "Or"},        {Op::Xor, "Xor"}};
   Builder& b = step.builder;
   const Op op = step.node.op;
   const DType dtype = step.operands.back()->dtype();
@@ -104,25 +115,26 @@ Name computed(const Step& step, Names in) {
 }  // namespace
 
 Name choose(Builder& builder, const Name& condition, const Name& if_true, const Name& if_false, DType dtype) {
-  const Name chosen = builder.add("Where", {condition, widened(builder, if_true, dtype), widened(builder, if_false, dtype)});
+  const Name chosen =
+      builder.add("Where", {condition, widened(builder, if_true, dtype), widened(builder, if_false, dtype)});
   return wider_code(dtype) ? builder.cast(chosen, type_code(dtype)) : chosen;
 }
 
 Item write_elementwise(const Step& step) {
-  const Layout layout = std::ranges::count(step.operands, Layout::First, &Item::layout) > 0 ? Layout::First : Layout::Last;
+  const Layout layout =
+      std::ranges::count(step.operands, Layout::First, &Item::layout) > 0 ? Layout::First : Layout::Last;
   // Quantizers and runtimes know a bias as a vector.
   if (const Item &x = *step.operands[0], &bias = *step.operands.back();
-      step.node.op == Op::Add && !x.is_partial && bias.is_partial && bias.constant.defined() && bias.constant.size() > 1 &&
-      bias.constant.size() == bias.constant.shape()[-1] && (x.with_bias || layout == Layout::Last)) {
+      step.node.op == Op::Add && !x.is_partial && bias.is_partial && bias.constant.defined() &&
+      bias.constant.size() > 1 && bias.constant.size() == bias.constant.shape()[-1] &&
+      (x.with_bias || layout == Layout::Last)) {
     const Name vector = step.builder.constant(bias.constant.reshape({-1}));
     return {step.node, x.with_bias ? x.with_bias(vector) : step.builder.add("Add", {step.whole(0), vector}), layout};
   }
   Names inputs;
   for (Item* operand : step.operands) inputs.push_back(operand->partial(step.builder, layout));
   const bool is_partial = std::ranges::all_of(step.operands, [](const Item* x) { return x->is_partial; });
-  Item result(step.node, computed(step, inputs), layout, is_partial);
-  result.is_input = step.node.op == Op::Convert && step.operands[0]->is_input;
-  return result;
+  return {step.node, computed(step, inputs), layout, is_partial};
 }
 
 }  // namespace kerata::backends::onnx

@@ -7,11 +7,11 @@ Name clamped(Builder& b, const Name& indices, const Name& most) {
   return b.add("Max", {b.add("Min", {b.cast(indices, kInt64), most}), b.integer(0)});
 }
 
-// Kerata refuses an input that is out of range. So should the runtime, where clamping would hide it.
+// What Kerata refuses the runtime should refuse too, where clamping would hide it.
 Name row_numbers(const Step& step, int batch_axes) {
   Builder& b = step.builder;
   const Name rows = b.size_as_scalar(step.operands[0]->node->shape[batch_axes]);
-  if (!step.operands[1]->is_input) return clamped(b, step.whole(1), b.add("Sub", {rows, b.integer(1)}));
+  if (!step.operands[1]->is_checked) return clamped(b, step.whole(1), b.add("Sub", {rows, b.integer(1)}));
   const Name given = b.cast(step.whole(1), kInt64);
   return b.add("Where", {b.add("Less", {given, b.integer(0)}), rows, given});  // ONNX would count from the end.
 }
@@ -31,7 +31,8 @@ Name scatter(const Step& step) {
   Ints added;
   for (int axis = batch_axes + 1; axis < step.operands[0]->rank(); ++axis) added.push_back(axis);
   Name rows = row_numbers(step, batch_axes);
-  if (!added.empty()) rows = b.add("Expand", {b.add("Unsqueeze", {rows, b.ints(added)}), b.sizes(step.operands[2]->node->shape)});
+  if (!added.empty())
+    rows = b.add("Expand", {b.add("Unsqueeze", {rows, b.ints(added)}), b.sizes(step.operands[2]->node->shape)});
   return b.add("ScatterElements", {step.whole(0), rows, step.whole(2)},
                {{"axis", batch_axes}, {"reduction", kReductions[static_cast<int>(step.get<graph::Combine>())]}});
 }
@@ -40,8 +41,10 @@ Name scatter(const Step& step) {
 Name starts_of(const Step& step, std::size_t first, const Name& part) {
   Builder& b = step.builder;
   Names starts;
-  for (std::size_t i = first; i < step.operands.size(); ++i) starts.push_back(b.add("Unsqueeze", {step.whole(i), b.ints({0})}));
-  return clamped(b, b.add("Concat", starts, {{"axis", 0}}), b.add("Sub", {b.sizes(step.operands[0]->node->shape), part}));
+  for (std::size_t i = first; i < step.operands.size(); ++i)
+    starts.push_back(b.add("Unsqueeze", {step.whole(i), b.ints({0})}));
+  return clamped(b, b.add("Concat", starts, {{"axis", 0}}),
+                 b.add("Sub", {b.sizes(step.operands[0]->node->shape), part}));
 }
 
 Name dynamic_slice(const Step& step) {
@@ -84,8 +87,9 @@ Item write_reduction(const Step& step) {
   const Item& x = *step.operands[0];
   const auto* spec = std::get_if<graph::ReduceSpec>(&step.attributes);
   // What is left is in the same order in either layout, unless it has both channels and one of the axes between.
-  const bool keeps_order = spec != nullptr && (std::ranges::count(spec->axes, x.rank() - 1) > 0 ||
-      std::ranges::count_if(spec->axes, [](int axis) { return axis > 0; }) == x.rank() - 2);
+  const bool keeps_order =
+      spec != nullptr && (std::ranges::count(spec->axes, x.rank() - 1) > 0 ||
+                          std::ranges::count_if(spec->axes, [](int axis) { return axis > 0; }) == x.rank() - 2);
   const Layout layout = keeps_order ? x.layout : Layout::Last;
   const bool widens = x.dtype() == DType::UInt32;
   Name found = widens ? b.cast(step.whole(0, layout), kInt64) : step.whole(0, layout);

@@ -5,11 +5,13 @@
 
 namespace kerata::backends::onnx {
 
-Item::Item(const graph::OpenNode& node, Name name, Layout layout, bool is_partial) : node(&node), layout(layout), is_partial(is_partial) {
+Item::Item(const graph::OpenNode& node, Name name, Layout layout, bool is_partial)
+    : node(&node), layout(layout), is_partial(is_partial) {
   partial_[static_cast<int>(layout)] = std::move(name);
 }
 
-Item::Item(const graph::OpenNode& node, Array constant, bool is_partial) : node(&node), is_partial(is_partial), constant(std::move(constant)) {}
+Item::Item(const graph::OpenNode& node, Array constant, bool is_partial)
+    : node(&node), is_partial(is_partial), constant(std::move(constant)) {}
 
 std::optional<double> Item::number() const {
   return constant.defined() && constant.size() == 1 ? std::optional(constant.item()) : std::nullopt;
@@ -18,14 +20,16 @@ std::optional<double> Item::number() const {
 Name Item::partial(Builder& builder, Layout wanted) {
   Name& name = partial_[static_cast<int>(wanted)];
   if (!name.empty()) return name;
-  if (constant.defined()) return name = builder.constant(wanted == Layout::Last ? constant : transposed(constant, order_to(wanted, rank())));
+  if (constant.defined())
+    return name = builder.constant(wanted == Layout::Last ? constant : transposed(constant, order_to(wanted, rank())));
   return name = builder.add("Transpose", {partial_[static_cast<int>(layout)]}, {{"perm", order_to(wanted, rank())}});
 }
 
 Name Item::whole(Builder& builder, Layout wanted) {
   if (!is_partial) return partial(builder, wanted);
   Name& name = whole_[static_cast<int>(wanted)];
-  if (name.empty()) name = builder.add("Expand", {partial(builder, wanted), builder.sizes(in_layout(node->shape, wanted))});
+  if (name.empty())
+    name = builder.add("Expand", {partial(builder, wanted), builder.sizes(in_layout(node->shape, wanted))});
   return name;
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "backends/onnx/builder.h"
 #include <algorithm>
 #include <array>
+#include "backends/onnx/builder.h"
 
 namespace kerata::backends::onnx {
 
-// Where the channels of images are: last as in Kerata, or second as ONNX's windows want them. A value stays in the layout
-// that it was made in for as long as it can, so a stack of convolutions is transposed only at its ends.
+// Where the channels of images are: last as in Kerata, or second as ONNX's windows want them. A value stays in the
+// layout that it was made in for as long as it can, so a stack of convolutions is transposed only at its ends.
 enum class Layout : std::uint8_t { Last, First };
 
 // A value of the graph, in whichever forms have been asked for.
@@ -30,7 +30,7 @@ class Item {
   const graph::OpenNode* node = nullptr;
   Layout layout = Layout::Last;
   bool is_partial = false;
-  bool is_input = false;  // It holds elements of an input of the model, as they came.
+  bool is_checked = false;  // As an index, it is one that Kerata would refuse if it were out of range.
   Array constant;
   // For a convolution: adds it once more, with this bias.
   std::function<Name(const Name& bias)> with_bias;
@@ -56,12 +56,18 @@ Array transposed(const Array& array, const Ints& order);
 
 // One node, on its way to ONNX.
 struct Step {
-  Name whole(std::size_t operand, Layout layout = Layout::Last) const { return operands[operand]->whole(builder, layout); }
-  Name partial(std::size_t operand, Layout layout = Layout::Last) const { return operands[operand]->partial(builder, layout); }
+  Name whole(std::size_t operand, Layout layout = Layout::Last) const {
+    return operands[operand]->whole(builder, layout);
+  }
+  Name partial(std::size_t operand, Layout layout = Layout::Last) const {
+    return operands[operand]->partial(builder, layout);
+  }
   // At the example's sizes.
   Shape shape_of(std::size_t operand) const { return Shape(builder.examples(operands[operand]->node->shape)); }
   template <class Spec>
-  const Spec& get() const { return std::get<Spec>(attributes); }
+  const Spec& get() const {
+    return std::get<Spec>(attributes);
+  }
   [[noreturn]] void refuse(std::string_view which = "") const;
 
   Builder& builder;
@@ -81,7 +87,9 @@ std::vector<Item> write_control(const Step& step);
 // Empty if ONNX has no operator for it.
 std::vector<Item> write_composite(const Step& step);
 
-std::vector<Item> write_body(Builder& builder, const graph::OpenBody& body, std::vector<Item> arguments);
+// The first `reports` results are left out. They tell which indices are checked.
+std::vector<Item> write_body(Builder& builder, const graph::OpenBody& body, std::vector<Item> arguments,
+                             std::size_t reports = 0);
 
 // `select`, for any type.
 Name choose(Builder& builder, const Name& condition, const Name& if_true, const Name& if_false, DType dtype);

@@ -51,10 +51,33 @@ std::vector<Item> write_node(const Step& step) {
     case Op::Parameter:
     case Op::Result:
     case Op::MaxPoolGrad:
-    case Op::ConvKernelGrad: break;
-      KERATA_ELEMENTWISE_OPS(KERATA_CASE) return {write_elementwise(step)};
+    case Op::ConvKernelGrad: break; KERATA_ELEMENTWISE_OPS(KERATA_CASE) return {write_elementwise(step)};
   }
   step.refuse();
+}
+
+std::vector<bool> needed_for(const graph::OpenBody& body, std::span<const std::size_t> results) {
+  std::vector<bool> is_needed(body.nodes.size());
+  for (const std::size_t result : results) is_needed[result] = true;
+  for (std::size_t i = body.nodes.size(); i-- > 0;) {
+    for (const std::size_t operand : body.nodes[i].operands) is_needed[operand] = is_needed[operand] || is_needed[i];
+  }
+  return is_needed;
+}
+
+// Those that a report compares with their limit, and positions, which a trace checks by their number.
+std::vector<bool> checked_indices(const graph::OpenBody& body, std::size_t reports) {
+  const std::vector<bool> is_reported = needed_for(body, std::span(body.results).first(reports));
+  std::vector<bool> is_checked(body.nodes.size());
+  for (std::size_t i = 0; i < body.nodes.size(); ++i) {
+    if (is_reported[i] && body.nodes[i].op == Op::Less) is_checked[body.nodes[i].operands[0]] = true;
+  }
+  for (std::size_t i = 0; i < body.nodes.size(); ++i) {
+    const graph::OpenNode& node = body.nodes[i];
+    const bool passes_on = node.op == Op::Convert || has_trait(node.op, graph::kView);
+    if (node.op == Op::Iota || (passes_on && is_checked[node.operands[0]])) is_checked[i] = true;
+  }
+  return is_checked;
 }
 
 // A value may have only one name, and a model's output may be called as an input is.
@@ -69,7 +92,8 @@ std::string write_model(const graph::OpenGraph& open_graph, const Ints& example,
   if (description.opset != 0 && (description.opset < kLeastOpset || description.opset > kMostOpset))
     reject("the opset must be from {} to {}, but is {}", kLeastOpset, kMostOpset, description.opset);
   std::set<Name> taken;
-  const Names inputs = distinct(description.input_names, taken, "_input"), outputs = distinct(description.output_names, taken, "_output");
+  const Names inputs = distinct(description.input_names, taken, "_input"),
+              outputs = distinct(description.output_names, taken, "_output");
   std::string prefix = "_";
   while (std::ranges::any_of(taken, [&](const Name& name) { return name.starts_with(prefix); })) prefix += '_';
 
@@ -77,9 +101,9 @@ std::string write_model(const graph::OpenGraph& open_graph, const Ints& example,
   std::vector<Item> arguments;
   for (const Name& name : inputs) {
     const graph::OpenNode& node = open_graph.main().nodes[arguments.size()];
-    arguments.emplace_back(node, builder.add_input(name, type_code(node.dtype), node.shape)).is_input = true;
+    arguments.emplace_back(node, builder.add_input(name, type_code(node.dtype), node.shape));
   }
-  std::vector<Item> results = write_body(builder, open_graph.main(), arguments);
+  std::vector<Item> results = write_body(builder, open_graph.main(), arguments, description.has_report ? 1 : 0);
   for (std::size_t i = 0; i < results.size(); ++i)
     builder.add_output(results[i].whole(builder), outputs[i], type_code(results[i].dtype()), results[i].node->shape);
 
@@ -96,19 +120,18 @@ std::string write_model(const graph::OpenGraph& open_graph, const Ints& example,
   }
   *model.mutable_graph() = std::move(builder).finish();
   model.mutable_graph()->set_name(description.name.empty() ? "model" : description.name);
-  if (model.ByteSizeLong() > INT32_MAX) reject("it takes {}, and one ONNX file holds 2 GB", format_bytes(model.ByteSizeLong()));
+  if (model.ByteSizeLong() > INT32_MAX)
+    reject("it takes {}, and one ONNX file holds 2 GB", format_bytes(model.ByteSizeLong()));
   return model.SerializeAsString();
 }
 
 }  // namespace
 
 // Only what the results need is written, so a part that ONNX lacks does no harm unless it is used.
-std::vector<Item> write_body(Builder& builder, const graph::OpenBody& body, std::vector<Item> arguments) {
-  std::vector<bool> is_needed(body.nodes.size());
-  for (const std::size_t result : body.results) is_needed[result] = true;
-  for (std::size_t i = body.nodes.size(); i-- > 0;) {
-    for (const std::size_t operand : body.nodes[i].operands) is_needed[operand] = is_needed[operand] || is_needed[i];
-  }
+std::vector<Item> write_body(Builder& builder, const graph::OpenBody& body, std::vector<Item> arguments,
+                             std::size_t reports) {
+  const std::span<const std::size_t> wanted = std::span(body.results).subspan(reports);
+  const std::vector<bool> is_needed = needed_for(body, wanted), is_checked = checked_indices(body, reports);
   std::vector<std::vector<Item>> made(body.nodes.size());
   for (std::size_t i = 0; i < body.nodes.size(); ++i) {
     const graph::OpenNode& node = body.nodes[i];
@@ -119,13 +142,14 @@ std::vector<Item> write_body(Builder& builder, const graph::OpenBody& body, std:
     if (node.op == Op::Parameter || node.op == Op::Result) {
       made[i] = {node.op == Op::Parameter ? arguments[i] : made[node.operands[0]].at(step.get<int>())};
       made[i][0].node = &node;
-      continue;
+    } else {
+      for (const std::size_t operand : node.operands) step.operands.push_back(made[operand].data());
+      made[i] = write_node(step);
     }
-    for (const std::size_t operand : node.operands) step.operands.push_back(made[operand].data());
-    made[i] = write_node(step);
+    made[i][0].is_checked = is_checked[i];
   }
   std::vector<Item> results;
-  for (const std::size_t result : body.results) results.push_back(made[result][0]);
+  for (const std::size_t result : wanted) results.push_back(made[result][0]);
   return results;
 }
 

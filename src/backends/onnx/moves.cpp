@@ -16,7 +16,8 @@ Item broadcast(const Step& step) {
   for (int axis = 0; axis < std::ssize(sizes); ++axis) {
     if (std::ranges::count(kept, axis) == 0) added.push_back(axis);
   }
-  if (!x.constant.defined()) return {step.node, step.builder.add("Unsqueeze", {step.partial(0), step.builder.ints(added)}), Layout::Last, true};
+  if (!x.constant.defined())
+    return {step.node, step.builder.add("Unsqueeze", {step.partial(0), step.builder.ints(added)}), Layout::Last, true};
   for (int axis = 0; axis < x.rank(); ++axis) sizes[kept[axis]] = x.constant.shape()[axis];
   return {step.node, x.constant.reshape(Shape(sizes)), true};
 }
@@ -28,11 +29,10 @@ Item reshape(const Step& step) {
   const std::vector<graph::Size>& shape = step.node.shape;
   Ints sizes = b.open_graph.type_of(step.node).shape.sizes();
   if (x.constant.defined() && !x.is_partial) return {step.node, x.constant.reshape(Shape(sizes))};
-  const bool is_empty = std::ranges::count(sizes, 0) > 0, is_inferred = std::ranges::count(sizes, kAnySize) == 1 && !is_empty;
+  const bool is_empty = std::ranges::count(sizes, 0) > 0,
+             is_inferred = std::ranges::count(sizes, kAnySize) == 1 && !is_empty;
   const Attributes attributes = is_empty ? Attributes{{"allowzero", 1}} : Attributes();
-  Item result(step.node, b.add("Reshape", {step.whole(0), is_inferred ? b.ints(sizes) : b.sizes(shape)}, attributes));
-  result.is_input = x.is_input;
-  return result;
+  return {step.node, b.add("Reshape", {step.whole(0), is_inferred ? b.ints(sizes) : b.sizes(shape)}, attributes)};
 }
 
 Item transpose(const Step& step) {
@@ -40,7 +40,8 @@ Item transpose(const Step& step) {
   const Ints order = as_ints(step.get<Axes>());
   if (x.constant.defined()) return {step.node, transposed(x.constant, order), x.is_partial};
   // A channels-first layer's own transposes cancel those of the layouts.
-  if (x.rank() > 2 && order == order_to(Layout::Last, x.rank())) return {step.node, step.partial(0), Layout::First, x.is_partial};
+  if (x.rank() > 2 && order == order_to(Layout::Last, x.rank()))
+    return {step.node, step.partial(0), Layout::First, x.is_partial};
   if (x.layout == Layout::First && order == order_to(Layout::First, x.rank()))
     return {step.node, step.partial(0, Layout::First), Layout::Last, x.is_partial};
   return {step.node, step.builder.add("Transpose", {step.partial(0)}, {{"perm", order}}), Layout::Last, x.is_partial};
@@ -59,7 +60,9 @@ Item slice(const Step& step) {
     strides.push_back(fields[2][axis]);
     axes.push_back(axis_in(x.layout, axis, x.rank()));
   }
-  return {step.node, b.add("Slice", {step.whole(0, x.layout), b.sizes(starts), b.sizes(limits), b.ints(axes), b.sizes(strides)}), x.layout};
+  return {step.node,
+          b.add("Slice", {step.whole(0, x.layout), b.sizes(starts), b.sizes(limits), b.ints(axes), b.sizes(strides)}),
+          x.layout};
 }
 
 Item pad(const Step& step) {
@@ -71,10 +74,13 @@ Item pad(const Step& step) {
 }
 
 Item concatenate(const Step& step) {
-  const Layout layout = std::ranges::count(step.operands, Layout::First, &Item::layout) > 0 ? Layout::First : Layout::Last;
+  const Layout layout =
+      std::ranges::count(step.operands, Layout::First, &Item::layout) > 0 ? Layout::First : Layout::Last;
   Names parts;
   for (Item* part : step.operands) parts.push_back(part->whole(step.builder, layout));
-  return {step.node, step.builder.add("Concat", parts, {{"axis", axis_in(layout, step.get<int>(), step.operands[0]->rank())}}), layout};
+  return {step.node,
+          step.builder.add("Concat", parts, {{"axis", axis_in(layout, step.get<int>(), step.operands[0]->rank())}}),
+          layout};
 }
 
 Item iota(const Step& step) {
@@ -82,7 +88,8 @@ Item iota(const Step& step) {
   Ints shape(step.node.shape.size(), 1);
   shape[step.get<int>()] = -1;
   const Name range = b.add("Range", {b.integer(0), b.size_as_scalar(step.node.shape[step.get<int>()]), b.integer(1)});
-  return {step.node, b.add("Reshape", {b.cast(range, type_code(step.node.dtype)), b.ints(shape)}), Layout::Last, shape.size() > 1};
+  return {step.node, b.add("Reshape", {b.cast(range, type_code(step.node.dtype)), b.ints(shape)}), Layout::Last,
+          shape.size() > 1};
 }
 
 }  // namespace
@@ -101,7 +108,8 @@ Item write_move(const Step& step) {
   }
   const Ints axes = as_ints(step.get<Axes>());
   const Name back = b.ints(Ints(axes.size(), -1));
-  return {step.node, b.add("Slice", {step.partial(0), back, b.ints(Ints(axes.size(), INT64_MIN)), b.ints(axes), back}), Layout::Last, step.operands[0]->is_partial};
+  return {step.node, b.add("Slice", {step.partial(0), back, b.ints(Ints(axes.size(), INT64_MIN)), b.ints(axes), back}),
+          Layout::Last, step.operands[0]->is_partial};
 }
 
 }  // namespace kerata::backends::onnx

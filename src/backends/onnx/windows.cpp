@@ -16,7 +16,8 @@ Name in_order(const Step& step, std::size_t operand, const Ints& order) {
 Name matrix_product(const Step& step) {
   const auto [of_lhs, of_rhs] = step.get<graph::DotSpec>();
   const Ints swapped = step.node.shape.size() == 2 ? Ints{1, 0} : Ints{0, 2, 1};
-  return step.builder.add("MatMul", {of_lhs ? in_order(step, 0, swapped) : step.whole(0), of_rhs ? in_order(step, 1, swapped) : step.whole(1)});
+  return step.builder.add("MatMul", {of_lhs ? in_order(step, 0, swapped) : step.whole(0),
+                                     of_rhs ? in_order(step, 1, swapped) : step.whole(1)});
 }
 
 // ONNX has the filters first, then the channels.
@@ -48,13 +49,15 @@ struct PaddedImages {
 Name pool(const Step& step) {
   Builder& b = step.builder;
   const auto& spec = step.get<graph::PoolSpec>();
-  if (!b.are_numbers(step.node.fields[1]) || !b.are_numbers(step.node.fields[2])) step.refuse("with a window of an open size");
+  if (!b.are_numbers(step.node.fields[1]) || !b.are_numbers(step.node.fields[2]))
+    step.refuse("with a window of an open size");
   const bool is_max = spec.reduction == graph::Reduction::Max;
   const auto [images, pads] = PaddedImages(step, 3, is_max ? -std::numeric_limits<double>::infinity() : 0);
   Attributes attributes{{"kernel_shape", spec.window}, {"strides", spec.stride}, {"pads", pads}};
   if (is_max) return b.add("MaxPool", {images}, attributes);
   attributes.emplace_back("count_include_pad", 1);
-  return b.add("Mul", {b.add("AveragePool", {images}, attributes), b.scalar(static_cast<double>(Shape(spec.window).elements()))});
+  return b.add("Mul", {b.add("AveragePool", {images}, attributes),
+                       b.scalar(static_cast<double>(Shape(spec.window).elements()))});
 }
 
 Item convolution(const Step& step) {
@@ -62,7 +65,8 @@ Item convolution(const Step& step) {
   const auto& spec = step.get<graph::ConvSpec>();
   const bool is_transposed = step.node.op == Op::ConvInputGrad;
   const auto& fields = step.node.fields;
-  if (!std::all_of(fields.begin(), fields.begin() + (is_transposed ? 4 : 2), [&](const auto& field) { return b.are_numbers(field); }))
+  if (!std::all_of(fields.begin(), fields.begin() + (is_transposed ? 4 : 2),
+                   [&](const auto& field) { return b.are_numbers(field); }))
     step.refuse("with a window of an open size");
   const auto [images, pads] = PaddedImages(step, 2, 0);
   const Shape kernel = step.shape_of(1), result(b.examples(step.node.shape));

@@ -36,12 +36,17 @@ Array TableEncoding::encode_row(const std::vector<NamedCell>& cells, const Table
       others.push_back(cell.column);
       continue;
     }
-    if (!seen.insert(tables::tidy(cell.column)).second) reject("the row has the column {} twice", tables::shown(cell.column));
+    if (!seen.insert(tables::tidy(cell.column)).second)
+      reject("the row has the column {} twice", tables::shown(cell.column));
     header.push_back(in_quotes(cell.column));
     row.push_back(in_quotes(text_of(cell, has_decimal_comma)));
   }
-  const TableOptions form{.separator = ";", .decimal = options.decimal.empty() ? "." : options.decimal,
-                          .date_order = options.date_order, .header = true, .skip_rows = 0, .missing = options.missing,
+  const TableOptions form{.separator = ";",
+                          .decimal = options.decimal.empty() ? "." : options.decimal,
+                          .date_order = options.date_order,
+                          .header = true,
+                          .skip_rows = 0,
+                          .missing = options.missing,
                           .skip_footer = 0};
   const Table table = Table::parse(fmt::format("{}\n{}\n", join(header, ";"), join(row, ";")), form, "the row");
   for (const EncodedColumn& column : inputs) {

@@ -35,7 +35,8 @@ std::vector<float> odds_of(const std::vector<EncodedColumn>& targets, std::size_
   std::vector<float> odds(row.begin(), row.end());
   if (row.size() == targets.size()) odds = {from_logits ? 0 : 1 - row[target], row[target]};
   if (from_logits) apply_softmax(odds);
-  odds.resize(targets[target].categories.size());  // A model from a file may have more outputs than the table has classes.
+  odds.resize(
+      targets[target].categories.size());  // A model from a file may have more outputs than the table has classes.
   return odds;
 }
 
@@ -45,8 +46,8 @@ bool predicts_classes(const TableEncoding& encoding, std::size_t width) {
   if (encoding.task == Task::Regression || targets.empty()) return false;
   if (width == targets.size() && encoding.task == Task::Binary) return true;
   if (targets.size() == 1 && width >= targets[0].categories.size()) return true;
-  reject("the model has {} a row, too few for the {} classes of {}", counted(width, "output"), targets[0].categories.size(),
-         shown(targets[0].name));
+  reject("the model has {} a row, too few for the {} classes of {}", counted(width, "output"),
+         targets[0].categories.size(), shown(targets[0].name));
 }
 
 // Writes the cells of a line, and remembers whether a comma is due.

@@ -6,8 +6,8 @@
 
 namespace kerata::graph {
 
-// Finds the formula of a number from its values in several samples, each of which has other open sizes. Formulas with the
-// same values are taken for one, so there must be enough samples to rule out chance.
+// Finds the formula of a number from its values in several samples, each of which has other open sizes. Formulas with
+// the same values are taken for one, so there must be enough samples to rule out chance.
 class FormulaFinder {
  public:
   // The open sizes of each sample.

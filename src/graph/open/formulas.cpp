@@ -18,7 +18,8 @@ std::int64_t evaluate(const Formula& formula, const Sizes& earlier, std::span<co
     return a / b - (a % b < 0 ? 1 : 0);
   }
   std::int64_t result = 0;
-  if (formula.kind == Formula::Kind::Add ? __builtin_add_overflow(a, b, &result) : __builtin_mul_overflow(a, b, &result))
+  if (formula.kind == Formula::Kind::Add ? __builtin_add_overflow(a, b, &result)
+                                         : __builtin_mul_overflow(a, b, &result))
     reject("a size that follows from {} and {} is too large", a, b);
   return result;
 }

@@ -37,8 +37,10 @@ class Generalizer {
     OpenBody body;
     std::map<Twins, std::size_t> places;
     for (const auto list : {&Graph::parameters, &Graph::results}) {
-      for (std::size_t i = 0; i < common(graphs, [&](const Graph* graph) { return (graph->*list).size(); }, "a function"); ++i) {
-        const std::size_t place = add_nodes(each_of(graphs, [&](const Graph* graph) { return (graph->*list)[i].get(); }), body, places);
+      for (std::size_t i = 0;
+           i < common(graphs, [&](const Graph* graph) { return (graph->*list).size(); }, "a function"); ++i) {
+        const std::size_t place =
+            add_nodes(each_of(graphs, [&](const Graph* graph) { return (graph->*list)[i].get(); }), body, places);
         if (list == &Graph::results) body.results.push_back(place);
       }
     }
@@ -102,7 +104,8 @@ class Generalizer {
     const Node& first = *twins[0];
     OpenNode node{.op = first.op, .dtype = first.dtype(), .operands = std::move(operands)};
     if (first.op == Op::Constant) describe_constant(twins, node);
-    if (first.op == Op::Conv || first.op == Op::ReduceWindow) suggest_windows(twins, body.nodes[node.operands[0]].shape);
+    if (first.op == Op::Conv || first.op == Op::ReduceWindow)
+      suggest_windows(twins, body.nodes[node.operands[0]].shape);
     const auto lists = each_of(twins, [](const Node* twin) { return field_lists(twin->attributes); });
     for (std::size_t i = 0; i < lists[0].size(); ++i)
       node.fields.push_back(formulas_of(each_of(lists, [&](const auto& fields) { return fields[i]; }), first));
@@ -120,7 +123,8 @@ class Generalizer {
       node.constant = array;
       return;
     }
-    if (array.shape().rank() == 0) node.scalar = scalar_of(each_of(twins, [](const Node* twin) { return twin->get<Array>().item(); }));
+    if (array.shape().rank() == 0)
+      node.scalar = scalar_of(each_of(twins, [](const Node* twin) { return twin->get<Array>().item(); }));
     if (!node.scalar) reject("{} is worked out from the sizes, outside the graph", described(*twins[0]));
   }
 
@@ -142,7 +146,8 @@ class Generalizer {
     }
     for (const Size size : finder_.varying()) {
       for (const double power : {1.0, -1.0, 0.5, -0.5}) {
-        const OpenScalar scalar{size, numbers[0] / std::pow(static_cast<double>(finder_.values_of(size)[0]), power), power};
+        const OpenScalar scalar{size, numbers[0] / std::pow(static_cast<double>(finder_.values_of(size)[0]), power),
+                                power};
         if (fits(scalar)) return scalar;
       }
     }
@@ -158,8 +163,10 @@ class Generalizer {
     const auto* pool = std::get_if<PoolSpec>(&node.attributes);
     for (int axis = 0; axis + 2 < node.shape().rank(); ++axis) {
       const std::int64_t stride = conv != nullptr ? conv->stride[axis] : pool->stride[axis];
-      const std::int64_t span = conv != nullptr ? (node.operands[1]->shape()[axis] - 1) * conv->dilation[axis] + 1 : pool->window[axis];
-      const std::int64_t padding = conv != nullptr ? conv->pad_low[axis] + conv->pad_high[axis] : pool->pad_low[axis] + pool->pad_high[axis];
+      const std::int64_t span =
+          conv != nullptr ? (node.operands[1]->shape()[axis] - 1) * conv->dilation[axis] + 1 : pool->window[axis];
+      const std::int64_t padding =
+          conv != nullptr ? conv->pad_low[axis] + conv->pad_high[axis] : pool->pad_low[axis] + pool->pad_high[axis];
       const Size size = input[axis + 1];
       const auto positions = [&](std::int64_t added) {
         return finder_.apply(Kind::FloorDivide, finder_.affine(size, 1, added), finder_.number(stride));
@@ -167,14 +174,17 @@ class Generalizer {
       positions(padding - span + stride);
       if (stride == 1) continue;
       const Size covered = finder_.affine(positions(stride - 1), stride, span - stride);
-      const Size total = finder_.apply(Kind::Max, finder_.apply(Kind::Add, covered, finder_.affine(size, -1, 0)), finder_.number(0));
-      for (const std::int64_t odd : {0, 1}) finder_.apply(Kind::FloorDivide, finder_.affine(total, 1, odd), finder_.number(2));
+      const Size total =
+          finder_.apply(Kind::Max, finder_.apply(Kind::Add, covered, finder_.affine(size, -1, 0)), finder_.number(0));
+      for (const std::int64_t odd : {0, 1})
+        finder_.apply(Kind::FloorDivide, finder_.affine(total, 1, odd), finder_.number(2));
     }
   }
 
   void suggest_slice(const OpenNode& node, const Sizes& strides) {
     for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-      const Size length = finder_.apply(Kind::Add, node.fields[1][axis], finder_.affine(node.fields[0][axis], -1, strides[axis] - 1));
+      const Size length =
+          finder_.apply(Kind::Add, node.fields[1][axis], finder_.affine(node.fields[0][axis], -1, strides[axis] - 1));
       finder_.apply(Kind::FloorDivide, length, finder_.number(strides[axis]));
     }
   }

@@ -10,8 +10,8 @@ struct Sample {
   Graph graph;
 };
 
-// The graph that gives each of the samples at its sizes. Throws an InputError that names an op at which they differ in more
-// than numbers that follow from the sizes.
+// The graph that gives each of the samples at its sizes. Throws an InputError that names an op at which they differ in
+// more than numbers that follow from the sizes.
 OpenGraph generalize(const std::vector<Sample>& samples);
 
 // Whether two simplified graphs are the same but for the rounding of scalars.

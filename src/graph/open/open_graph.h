@@ -46,8 +46,8 @@ struct Instance {
   std::vector<Values> nodes;  // What each node of each body has become.
 };
 
-// The graph at these sizes. Each node is checked by its op's definition, so this throws an InputError if they do not suit
-// it. The places in `open_graph` must be in range.
+// The graph at these sizes. Each node is checked by its op's definition, so this throws an InputError if they do not
+// suit it. The places in `open_graph` must be in range.
 Instance instantiate(const OpenGraph& open_graph, std::span<const std::int64_t> sizes);
 
 }  // namespace kerata::graph

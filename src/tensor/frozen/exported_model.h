@@ -15,8 +15,10 @@ struct ExportedModel {
 
 // Both write atomically.
 void save_frozen(const ExportedModel& model, const std::filesystem::path& path);
-// Each member of `metadata` is stored as JSON. With an `opset` of 0, it is the lowest that has all the operators of use.
-void save_onnx(const ExportedModel& model, const std::filesystem::path& path, int opset, const Config::Object& metadata = {});
+// Each member of `metadata` is stored as JSON. With an `opset` of 0, it is the lowest that has all the operators of
+// use.
+void save_onnx(const ExportedModel& model, const std::filesystem::path& path, int opset,
+               const Config::Object& metadata = {});
 
 // Whether it is named, or starts, as save_frozen()'s files are.
 bool is_frozen_file(const std::filesystem::path& path);

@@ -14,7 +14,9 @@ struct FrozenFileStart {
   static constexpr std::size_t kChecked = 16;  // Where the checksum starts to count.
 
   // Where the arrays start, or the next one does.
-  static constexpr std::uint64_t aligned(std::uint64_t offset) { return (offset + kAlignment - 1) / kAlignment * kAlignment; }
+  static constexpr std::uint64_t aligned(std::uint64_t offset) {
+    return (offset + kAlignment - 1) / kAlignment * kAlignment;
+  }
 
   std::array<char, 8> magic = kMagic;
   std::uint32_t version = kVersion;
@@ -22,6 +24,7 @@ struct FrozenFileStart {
   std::uint64_t file_bytes = 0, json_bytes = 0;
 };
 
-inline constexpr std::array<std::string_view, 6> kFormulaNames{"number", "open", "add", "multiply", "floor_divide", "max"};
+inline constexpr std::array<std::string_view, 6> kFormulaNames{"number",   "open",         "add",
+                                                               "multiply", "floor_divide", "max"};
 
 }  // namespace kerata::tensor

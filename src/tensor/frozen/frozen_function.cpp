@@ -3,8 +3,8 @@
 #include "backends/cpu/packed/calibration.h"
 #include "backends/cpu/packed/packed_layers.h"
 #include "core/format.h"
-#include "graph/transform.h"
 #include "graph/ops.h"
+#include "graph/transform.h"
 
 namespace kerata::tensor {
 namespace {
@@ -16,8 +16,8 @@ graph::Types with_rows(graph::Types types, std::int64_t rows) {
   return types;
 }
 
-// Rows that are independent can be computed in any groups, so a few sizes serve all. Others must stay in the batches that
-// Model::predict would make of them.
+// Rows that are independent can be computed in any groups, so a few sizes serve all. Others must stay in the batches
+// that Model::predict would make of them.
 cpu::RowOptions row_options(const FrozenFunction::Options& options, bool mixes_rows) {
   constexpr std::int64_t kMostSizes = 256;
   if (mixes_rows && options.most_rows > kMostSizes) {
@@ -77,7 +77,8 @@ FrozenFunction::FrozenFunction(OpenFunction function, const Options& options)
       options_(row_options(options, function.mixes_rows)) {
   if (function.most.size() > 1) options_.most_programs = options.most_programs;
   options_.most_rows = std::min(options_.most_rows, function.most[0]);
-  graphs_.make = [open = std::make_shared<const graph::OpenGraph>(std::move(function.graph))](std::int64_t rows, std::span<const std::int64_t> others) {
+  graphs_.make = [open = std::make_shared<const graph::OpenGraph>(std::move(function.graph))](
+                     std::int64_t rows, std::span<const std::int64_t> others) {
     graph::Sizes sizes{rows};
     sizes.insert(sizes.end(), others.begin(), others.end());
     return graph::simplify(graph::instantiate(*open, sizes).graph);

@@ -11,7 +11,8 @@ namespace {
 
 // Far beyond any model, and low enough for the compiler, which writes out each use of a body and adds up all sizes.
 constexpr std::uint64_t kMostJsonBytes = 64 << 20;
-constexpr std::size_t kMostOpenSizes = 9, kMostBodyNesting = 32, kMostEntries = 1 << 21, kMostResults = 1024, kMostAxes = 32;
+constexpr std::size_t kMostOpenSizes = 9, kMostBodyNesting = 32, kMostEntries = 1 << 21, kMostResults = 1024,
+                      kMostAxes = 32;
 
 std::int64_t number_within(const Config& number, std::int64_t least, std::int64_t most, std::string_view what) {
   const std::int64_t value = number.as_integer();
@@ -21,7 +22,8 @@ std::int64_t number_within(const Config& number, std::int64_t least, std::int64_
 
 std::vector<std::size_t> places_below(const Config& list, std::size_t count, std::string_view what) {
   std::vector<std::size_t> places;
-  for (const Config& place : list.as_list()) places.push_back(number_within(place, 0, static_cast<std::int64_t>(count) - 1, what));
+  for (const Config& place : list.as_list())
+    places.push_back(number_within(place, 0, static_cast<std::int64_t>(count) - 1, what));
   return places;
 }
 
@@ -40,7 +42,8 @@ class GraphReader {
       const Config::List& parts = list_of_three(formula);
       const auto* name = std::ranges::find(kFormulaNames, parts[0].as_string());
       if (name == kFormulaNames.end()) reject("there is no kind of formula \"{:.40}\"", parts[0].as_string());
-      graph_.formulas.push_back({static_cast<graph::Formula::Kind>(name - kFormulaNames.begin()), parts[1].as_integer(), parts[2].as_integer()});
+      graph_.formulas.push_back({static_cast<graph::Formula::Kind>(name - kFormulaNames.begin()), parts[1].as_integer(),
+                                 parts[2].as_integer()});
     }
     for (const Config& body : json.at("bodies").as_list()) read_body(body);
     if (graph_.bodies.empty()) reject("it has no graph");
@@ -90,16 +93,19 @@ class GraphReader {
                          .bodies = places_below(json.at("bodies"), graph_.bodies.size(), "the body")};
     if (node.shape.size() > kMostAxes) reject("a value has more than {} axes", kMostAxes);
     if (op == graph::Op::Composite && node.bodies.size() != 1) reject("a composite takes 1 body");
-    for (const Config& field : json.at("fields").as_list()) node.fields.push_back(places_below(field, formulas, "the formula"));
+    for (const Config& field : json.at("fields").as_list())
+      node.fields.push_back(places_below(field, formulas, "the formula"));
     if (op != graph::Op::Constant) return node;
     if (const Config* scalar = json.find("scalar")) {
       const Config::List& parts = list_of_three(*scalar);
       if (!node.shape.empty()) reject("a constant that depends on a size must be a scalar");
-      node.scalar = {places_below(Config::List{parts[0]}, formulas, "the formula")[0], parts[1].as_number(), parts[2].as_number()};
+      node.scalar = {places_below(Config::List{parts[0]}, formulas, "the formula")[0], parts[1].as_number(),
+                     parts[2].as_number()};
       return node;
     }
     const graph::Type type = graph_.type_of(node);
-    const std::int64_t offset = number_within(json.at("offset"), 0, static_cast<std::int64_t>(array_bytes_) - type.bytes(), "the offset");
+    const std::int64_t offset =
+        number_within(json.at("offset"), 0, static_cast<std::int64_t>(array_bytes_) - type.bytes(), "the offset");
     if (offset % FrozenFileStart::kAlignment != 0) reject("the offset {} is not aligned", offset);
     node.constant = Array::borrow(type.shape, type.dtype, {arrays_, arrays_.get() + offset});
     check_elements(node.constant);
@@ -135,7 +141,8 @@ void check_ends(const ExportedModel& model) {
     }
   }
   if (std::ranges::count(is_used, false) > 0) reject("no input has one of its open sizes");
-  if (reports > 0 && function.graph.type_of(main.nodes[main.results[0]]) != graph::Type{DType::Float32, {1, kReportSize}})
+  if (reports > 0 &&
+      function.graph.type_of(main.nodes[main.results[0]]) != graph::Type{DType::Float32, {1, kReportSize}})
     reject("its report of indices has another type");
   for (const graph::Type& output : function.output_types()) {
     if (output.shape.rank() == 0) reject("an output has no axis of rows");
@@ -148,13 +155,16 @@ ExportedModel read_model(const Config& json, GraphReader graph) {
   for (const Config& name : json.at("inputs").as_list()) model.input_names.push_back(name.as_string());
   for (const Config& name : json.at("outputs").as_list()) model.output_names.push_back(name.as_string());
   OpenFunction& function = model.function;
-  for (const Config& size : json.at("example_sizes").as_list()) function.example.push_back(number_within(size, 1, INT32_MAX, "the size"));
-  for (const Config& size : json.at("most_sizes").as_list()) function.most.push_back(number_within(size, 1, INT32_MAX, "the size"));
+  for (const Config& size : json.at("example_sizes").as_list())
+    function.example.push_back(number_within(size, 1, INT32_MAX, "the size"));
+  for (const Config& size : json.at("most_sizes").as_list())
+    function.most.push_back(number_within(size, 1, INT32_MAX, "the size"));
   function.mixes_rows = json.at("mixes_rows").as_bool();
   for (const Config& rule : json.at("index_rules").as_list()) {
-    function.index_rules.push_back({number_within(rule.at("count"), 0, UINT32_MAX, "the count"), rule.at("noun").as_string(),
-                                    number_within(rule.at("from_end_of"), 0, UINT32_MAX, "the count"), rule.at("whole").as_bool(),
-                                    rule.at("message").as_string(), rule.at("place").as_string()});
+    function.index_rules.push_back(
+        {number_within(rule.at("count"), 0, UINT32_MAX, "the count"), rule.at("noun").as_string(),
+         number_within(rule.at("from_end_of"), 0, UINT32_MAX, "the count"), rule.at("whole").as_bool(),
+         rule.at("message").as_string(), rule.at("place").as_string()});
   }
   function.graph = std::move(graph).read(json);
   check_ends(model);
@@ -167,10 +177,12 @@ FrozenFileStart checked_start(const std::byte* bytes, std::uint64_t size) {
   if (start.magic != FrozenFileStart::kMagic) reject("it is no frozen model");
   if (size < sizeof start) reject("it is cut short, at {} bytes", size);
   if (start.version != FrozenFileStart::kVersion) {
-    reject("its format has the version {}, and this Kerata reads {}: it is damaged, or from a newer Kerata", start.version, FrozenFileStart::kVersion);
+    reject("its format has the version {}, and this Kerata reads {}: it is damaged, or from a newer Kerata",
+           start.version, FrozenFileStart::kVersion);
   }
   if (start.file_bytes != size)
-    reject("it is {}: it has {} bytes, and should have {}", size < start.file_bytes ? "cut short" : "damaged", size, start.file_bytes);
+    reject("it is {}: it has {} bytes, and should have {}", size < start.file_bytes ? "cut short" : "damaged", size,
+           start.file_bytes);
   return start;
 }
 
@@ -179,7 +191,8 @@ FrozenFileStart checked_start(const std::byte* bytes, std::uint64_t size) {
 bool is_frozen_file(const std::filesystem::path& path) {
   if (path.extension() == ".kerata") return true;
   std::array<char, FrozenFileStart::kMagic.size()> magic{};
-  if (std::error_code ignored; is_regular_file(path, ignored)) std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
+  if (std::error_code ignored; is_regular_file(path, ignored))
+    std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
   return magic == FrozenFileStart::kMagic;
 }
 
@@ -191,7 +204,8 @@ ExportedModel parse_frozen(const std::shared_ptr<const std::byte>& bytes, std::s
   if (start.json_bytes > kMostJsonBytes) reject("its graph takes more than {}", format_bytes(kMostJsonBytes));
   const std::uint64_t arrays = FrozenFileStart::aligned(sizeof start + start.json_bytes);
   if (arrays > size) reject("its graph goes on beyond its end");
-  return read_model(Config::parse({text + sizeof start, start.json_bytes}), GraphReader({bytes, bytes.get() + arrays}, size - arrays));
+  return read_model(Config::parse({text + sizeof start, start.json_bytes}),
+                    GraphReader({bytes, bytes.get() + arrays}, size - arrays));
 }
 
 ExportedModel load_frozen(const std::filesystem::path& path) {

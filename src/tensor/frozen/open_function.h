@@ -19,9 +19,9 @@ struct OpenFunction {
   bool mixes_rows = false;
 };
 
-// The first axis of each input runs over the rows, and any other with kAnySize stays open too. `body` is traced at several
-// sizes, and what that shows is checked at others, from the least to far more than any of those. Throws an InputError if one
-// graph does not serve them all.
+// The first axis of each input runs over the rows, and any other with kAnySize stays open too. `body` is traced at
+// several sizes, and what that shows is checked at others, from the least to far more than any of those. Throws an
+// InputError if one graph does not serve them all.
 OpenFunction freeze_with_open_sizes(const TensorFunction& body, const graph::Types& inputs);
 
 }  // namespace kerata::tensor

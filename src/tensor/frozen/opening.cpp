@@ -1,12 +1,12 @@
-#include "tensor/frozen/open_function.h"
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <random>
 #include "core/format.h"
 #include "graph/open/generalize.h"
 #include "graph/transform.h"
-#include <numeric>
+#include "tensor/frozen/open_function.h"
 
 namespace kerata::tensor {
 namespace {
@@ -15,8 +15,8 @@ constexpr std::size_t kSamples = 12, kSamplesOfRows = 4;
 using Lengths = std::array<std::int64_t, kSamples>;
 
 constexpr Lengths kSampleRows{3, 14, 5, 22, 7, 6, 19, 11, 10, 23, 9, 13};
-// Long enough that no strided layer shrinks them to 1, and with all sorts of remainders. A model that does not take those
-// may take multiples of 64, as one with skip connections does, or only short sequences.
+// Long enough that no strided layer shrinks them to 1, and with all sorts of remainders. A model that does not take
+// those may take multiples of 64, as one with skip connections does, or only short sequences.
 constexpr std::array<Lengths, 5> kSampleLengths{{{211, 226, 240, 257, 270, 283, 301, 332, 349, 366, 392, 415},
                                                  {256, 320, 384, 448, 576, 640, 704, 768, 832, 896, 960, 1088},
                                                  {35, 38, 41, 44, 47, 50, 53, 55, 58, 60, 61, 62},
@@ -32,19 +32,22 @@ Array made_up(const graph::Type& type) {
   return is_float(type.dtype) ? floats.astype(type.dtype) : floats.astype(DType::Int32).astype(type.dtype);
 }
 
-bool compute_the_same(const graph::Graph& a, const graph::Graph& b, std::size_t reports_of_a, std::size_t reports_of_b) {
+bool compute_the_same(const graph::Graph& a, const graph::Graph& b, std::size_t reports_of_a,
+                      std::size_t reports_of_b) {
   constexpr float kTolerance = 1e-4;
   Arrays inputs;
   for (const graph::Value& parameter : a.parameters) inputs.push_back(made_up(parameter->type));
   const Arrays ours = run_on_host(a, inputs), theirs = run_on_host(b, inputs);
-  return std::ranges::equal(std::span(ours).subspan(reports_of_a), std::span(theirs).subspan(reports_of_b), [](const Array& x, const Array& y) {
-    const std::vector<float> first = x.to_vector();
-    float largest = 0;
-    for (const float value : first) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-    return x.shape() == y.shape() && std::ranges::equal(first, y.to_vector(), [&](float p, float q) {
-             return p == q || std::abs(p - q) <= kTolerance * largest || (std::isnan(p) && std::isnan(q));
-           });
-  });
+  return std::ranges::equal(
+      std::span(ours).subspan(reports_of_a), std::span(theirs).subspan(reports_of_b),
+      [](const Array& x, const Array& y) {
+        const std::vector<float> first = x.to_vector();
+        float largest = 0;
+        for (const float value : first) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+        return x.shape() == y.shape() && std::ranges::equal(first, y.to_vector(), [&](float p, float q) {
+                 return p == q || std::abs(p - q) <= kTolerance * largest || (std::isnan(p) && std::isnan(q));
+               });
+      });
 }
 
 class Opener {
@@ -60,13 +63,18 @@ class Opener {
 
   OpenFunction open() {
     take_samples();
-    return with_context(axes_.empty() ? "the number of rows cannot stay open" : "its sizes cannot stay open", [&] {
-      general_ = graph::generalize(samples_);
-      OpenFunction function{.example = samples_[0].sizes, .index_rules = rules_, .mixes_rows = mixes_rows(body_, types_at(with_size(0, 1)))};
-      for (std::size_t size = 0; size < samples_[0].sizes.size(); ++size) function.most.push_back(check_size(size));
-      function.graph = frozen();
-      return function;
-    });
+    return with_context(axes_.empty() ? "the number of rows cannot stay open"
+                                      : "its sizes cannot stay open, so give its inputs fixed shapes",
+                        [&] {
+                          general_ = graph::generalize(samples_);
+                          OpenFunction function{.example = samples_[0].sizes,
+                                                .index_rules = rules_,
+                                                .mixes_rows = mixes_rows(body_, types_at(with_size(0, 1)))};
+                          for (std::size_t size = 0; size < samples_[0].sizes.size(); ++size)
+                            function.most.push_back(check_size(size));
+                          function.graph = frozen();
+                          return function;
+                        });
   }
 
  private:
@@ -143,7 +151,7 @@ class Opener {
       if (try_samples(lengths)) return;
       if (axes_.empty()) reject("{}", first_refusal_);
     }
-    reject("its sizes cannot stay open, since it takes too few of them: {}", first_refusal_);
+    reject("its sizes cannot stay open, so give its inputs fixed shapes: it refuses too many: {}", first_refusal_);
   }
 
   Verdict verdict_at(std::size_t size, std::int64_t value) {
@@ -159,10 +167,12 @@ class Opener {
     if (!traced || traced->index_rules.size() > rules_.size()) return Verdict::IsRefused;
     // At a size such as 1 some nodes are left out.
     if (graph::are_alike(traced->graph, predicted) ||
-        (value <= kMostToCompute && compute_the_same(traced->graph, predicted, traced->index_rules.empty() ? 0 : 1, rules_.empty() ? 0 : 1))) {
+        (value <= kMostToCompute &&
+         compute_the_same(traced->graph, predicted, traced->index_rules.empty() ? 0 : 1, rules_.empty() ? 0 : 1))) {
       return Verdict::Agrees;
     }
-    reject("it computes something else for an input of {} than for one of {}", first_with(size, sizes), first_with(size, samples_[0].sizes));
+    reject("it computes something else for an input of {} than for one of {}", first_with(size, sizes),
+           first_with(size, samples_[0].sizes));
   }
 
   Shape first_with(std::size_t size, const graph::Sizes& sizes) const {

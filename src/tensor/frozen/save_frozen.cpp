@@ -26,13 +26,17 @@ class FrozenWriter {
       bodies.emplace_back(Config::Object{{"nodes", std::move(nodes)}, {"results", list_of(body.results)}});
     }
     for (const IndexRule& rule : function.index_rules) {
-      rules.emplace_back(Config::Object{{"count", rule.count}, {"noun", rule.noun}, {"from_end_of", rule.from_end_of},
-                                        {"whole", rule.whole}, {"message", rule.message}, {"place", rule.place}});
+      rules.emplace_back(Config::Object{{"count", rule.count},
+                                        {"noun", rule.noun},
+                                        {"from_end_of", rule.from_end_of},
+                                        {"whole", rule.whole},
+                                        {"message", rule.message},
+                                        {"place", rule.place}});
     }
     json_ = Config(Config::Object{{"name", model.name},
                                   {"inputs", list_of(model.input_names)},
                                   {"outputs", list_of(model.output_names)},
-                                  
+
                                   {"example_sizes", list_of(function.example)},
                                   {"most_sizes", list_of(function.most)},
                                   {"mixes_rows", function.mixes_rows},
@@ -48,7 +52,8 @@ class FrozenWriter {
     std::string all(start.file_bytes, '\0');
     std::memcpy(all.data(), &start, sizeof start);
     json_.copy(&all[sizeof start], json_.size());
-    for (const auto& [array, offset] : offsets_) std::copy_n(reinterpret_cast<const char*>(array.first), array.second, &all[arrays + offset]);
+    for (const auto& [array, offset] : offsets_)
+      std::copy_n(reinterpret_cast<const char*>(array.first), array.second, &all[arrays + offset]);
     start.checksum = crc32c::Crc32c(&all[FrozenFileStart::kChecked], all.size() - FrozenFileStart::kChecked);
     std::memcpy(all.data(), &start, sizeof start);
     return all;
@@ -58,9 +63,10 @@ class FrozenWriter {
   Config described(const graph::OpenNode& node) {
     Config::List fields;
     for (const std::vector<graph::Size>& field : node.fields) fields.push_back(list_of(field));
-    Config entry = Config::Object{{"op", std::string(to_string(node.op))}, {"dtype", std::string(to_string(node.dtype))},
-                                  {"shape", list_of(node.shape)}, {"fields", std::move(fields)},
-                                  {"operands", list_of(node.operands)}, {"bodies", list_of(node.bodies)}};
+    Config entry =
+        Config::Object{{"op", std::string(to_string(node.op))}, {"dtype", std::string(to_string(node.dtype))},
+                       {"shape", list_of(node.shape)},          {"fields", std::move(fields)},
+                       {"operands", list_of(node.operands)},    {"bodies", list_of(node.bodies)}};
     if (node.scalar) entry.set("scalar", Config::List{node.scalar->size, node.scalar->factor, node.scalar->power});
     if (node.constant.defined()) {
       const std::span<const std::byte> elements = node.constant.bytes();

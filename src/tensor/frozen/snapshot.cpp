@@ -35,8 +35,10 @@ Inference trace_inference(const TensorFunction& body, const graph::Types& inputs
   TracedFunction traced = trace(body, inputs);
   const std::size_t reports = traced.index_rules.empty() ? 0 : 1;
   if (traced.assigned.size() > reports) {
-    reject("it changes its variable \"{}\" as it predicts, as a layer does that is stateful, or is called with training=true",
-           traced.assigned.front().name());
+    reject(
+        "it changes its variable \"{}\" as it predicts, as a layer does that is stateful, or is called with "
+        "training=true",
+        traced.assigned.front().name());
   }
   if (reports > 0) {
     const graph::Value earlier = traced.graph.parameters.front();
@@ -72,7 +74,8 @@ std::optional<TracedFunction> frozen_for_runs(const TracedFunction& traced, std:
   constexpr double kOfWeight = 3000, kOfNode = 1e6, kOfAny = 2e9;
   graph::NodeSet is_weight;
   double cost = kOfAny, work = 0;
-  for (const graph::Value& weight : std::span(traced.graph.parameters).subspan(traced.assigned.size(), traced.read.size()))
+  for (const graph::Value& weight :
+       std::span(traced.graph.parameters).subspan(traced.assigned.size(), traced.read.size()))
     is_weight.insert(*weight);
   for (const graph::Value& node : graph::topological_order(traced.graph.results)) {
     cost += kOfNode;

@@ -9,8 +9,8 @@ namespace kerata::tensor {
 
 using TensorFunction = std::function<Tensors(const Tensors&)>;
 
-// The values that variables had when they were first asked for. An array that is shared is copied before anyone writes to
-// it, so this takes no memory until they change.
+// The values that variables had when they were first asked for. An array that is shared is copied before anyone writes
+// to it, so this takes no memory until they change.
 class Snapshot {
  public:
   // The function's graph with constants for all that it only reads, prepared for freezing.

@@ -31,7 +31,9 @@ void InputRule::check_values(const InputSpan& span, std::size_t elements) const 
   if (!is_float(span.dtype) && !indices) return;
   visit_dtype(span.dtype, [&]<class T>(T) {
     const std::span values(reinterpret_cast<const T*>(span.bytes.data()), span.bytes.size() / sizeof(T));
-    const auto is_finite = [](T value) { return std::abs(static_cast<float>(value)) <= std::numeric_limits<float>::max(); };
+    const auto is_finite = [](T value) {
+      return std::abs(static_cast<float>(value)) <= std::numeric_limits<float>::max();
+    };
     const auto is_index = [count = static_cast<double>(indices.value_or(0))](T element) {
       const auto value = static_cast<double>(element);
       return value >= 0 && value < count && (std::is_integral_v<T> || value == std::floor(value));
@@ -39,7 +41,8 @@ void InputRule::check_values(const InputSpan& span, std::size_t elements) const 
     if (indices ? are_all(values, is_index) : are_all(values, is_finite)) return;
     const auto bad = indices ? std::ranges::find_if_not(values, is_index) : std::ranges::find_if_not(values, is_finite);
     reject("row {} of input {} holds {}, but the model takes {}", (bad - values.begin()) / elements, index,
-           static_cast<double>(*bad), indices ? fmt::format("whole numbers from 0 to {}", *indices - 1) : "finite numbers");
+           static_cast<double>(*bad),
+           indices ? fmt::format("whole numbers from 0 to {}", *indices - 1) : "finite numbers");
   });
 }
 
@@ -69,7 +72,6 @@ const std::byte* InputRule::converted(const InputSpan& given) const {
   });
   return copy.data();
 }
-
 
 Array InputRule::converted_exactly(const Array& x) const {
   if (scales(x.dtype())) return x;

@@ -12,11 +12,12 @@ bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
   return std::less()(a.data(), b.data() + b.size()) && std::less()(b.data(), a.data() + a.size());
 }
 
-
 template <class Byte>
-void expect_rows(const ElementSpan<Byte>& span, std::size_t rows, std::size_t elements, std::string_view what, std::size_t index) {
+void expect_rows(const ElementSpan<Byte>& span, std::size_t rows, std::size_t elements, std::string_view what,
+                 std::size_t index) {
   if (span.bytes.size() == rows * elements * size_of(span.dtype)) return;
-  reject("{} {} has {} elements, but {} row(s) of {} make {}", what, index, span.bytes.size() / size_of(span.dtype), rows, elements, rows * elements);
+  reject("{} {} has {} elements, but {} row(s) of {} make {}", what, index, span.bytes.size() / size_of(span.dtype),
+         rows, elements, rows * elements);
 }
 
 }  // namespace
@@ -28,12 +29,15 @@ Predictor::Impl::OpenSizes Predictor::Impl::resolved(Sizes sizes) const {
     reject("the model's inputs have {} open size(s), but {} were given", wanted, sizes.size());
   OpenSizes found{.count = most_.size()};
   for (std::size_t next = 0; const OpenAxis& open : open_axes_) {
-    const std::int64_t size = is_open(open) ? sizes[std::min(next++, sizes.size() - 1)] : inputs[open.input].shape[open.axis];
+    const std::int64_t size =
+        is_open(open) ? sizes[std::min(next++, sizes.size() - 1)] : inputs[open.input].shape[open.axis];
     std::int64_t& value = found.values[open.size];
     if (size < 1 || size > most_[open.size])
-      reject("axis {} of input {} must have a size from 1 to {}, but has {}", open.axis + 1, open.input, most_[open.size], size);
+      reject("axis {} of input {} must have a size from 1 to {}, but has {}", open.axis + 1, open.input,
+             most_[open.size], size);
     if (value != 0 && value != size)
-      reject("axis {} of input {} has the size {}, but the model ties it to an earlier one of {}", open.axis + 1, open.input, size, value);
+      reject("axis {} of input {} has the size {}, but the model ties it to an earlier one of {}", open.axis + 1,
+             open.input, size, value);
     value = size;
   }
   return found;
@@ -56,7 +60,8 @@ std::vector<std::int64_t> Predictor::Impl::sizes_of(const Arrays& x) const {
       if (wanted == kAnySize) sizes.push_back(size);
       return wanted == kAnySize || size == wanted;
     };
-    if (!x[i].defined() || x[i].shape().rank() == 0 || !std::ranges::equal(x[i].shape().slice(1), inputs[i].shape, fits))
+    if (!x[i].defined() || x[i].shape().rank() == 0 ||
+        !std::ranges::equal(x[i].shape().slice(1), inputs[i].shape, fits))
       reject("input {} must have the shape {}, but has {}", i, Shape{kAnySize} + inputs[i].shape, x[i].shape());
   }
   return sizes;
@@ -67,7 +72,8 @@ tensor::FrozenFunction::Call Predictor::Impl::begin_call(const OpenSizes& sizes)
     return function_->call(sizes.all());
   } catch (const InputError& error) {
     if (sizes.count == 0) throw;
-    reject("the model does not take the open sizes {}: {}", Shape(graph::Sizes(sizes.all().begin(), sizes.all().end())), error.what());
+    reject("the model does not take the open sizes {}: {}", Shape(graph::Sizes(sizes.all().begin(), sizes.all().end())),
+           error.what());
   }
 }
 
@@ -133,14 +139,17 @@ Arrays Predictor::Impl::run(const Arrays& x) const {
 }
 
 Predictor::Predictor(const Model& model, const PredictorOptions& options)
-    : impl_(with_context(fmt::format("cannot serve the model \"{}\"", model.name()), [&] { return std::make_shared<Impl>(model, options); })) {}
+    : impl_(with_context(fmt::format("cannot serve the model \"{}\"", model.name()),
+                         [&] { return std::make_shared<Impl>(model, options); })) {}
 
 const std::vector<Predictor::Row>& Predictor::inputs() const { return impl_->inputs; }
 const std::vector<Predictor::Row>& Predictor::outputs() const { return impl_->outputs; }
 std::vector<Predictor::Row> Predictor::outputs(Sizes sizes) const { return impl_->outputs_at(sizes); }
 const std::optional<Int8Report>& Predictor::int8_report() const { return impl_->int8_report; }
 
-void Predictor::predict_all(std::span<const InputSpan> x, std::span<const OutputSpan> y, Sizes sizes) const { impl_->run(x, y, sizes); }
+void Predictor::predict_all(std::span<const InputSpan> x, std::span<const OutputSpan> y, Sizes sizes) const {
+  impl_->run(x, y, sizes);
+}
 
 Arrays Predictor::predict_all(const Arrays& x) const { return impl_->run(x); }
 

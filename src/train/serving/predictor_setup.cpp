@@ -77,7 +77,8 @@ Predictor::Impl::Impl(const Model& model, const PredictorOptions& options) : tab
 }
 
 Predictor::Impl::Impl(tensor::ExportedModel model, const PredictorOptions& options) {
-  describe_inputs(train::with_given_shapes(without_rows(model.function.input_types()), options.input_shapes), model.input_names);
+  describe_inputs(train::with_given_shapes(without_rows(model.function.input_types()), options.input_shapes),
+                  model.input_names);
   open(std::move(model.function), freezing_options(options, Precision::F32));
   describe_outputs(model.output_names);
   if (!options.int8_samples.empty()) quantize(options.int8_samples);
@@ -95,7 +96,8 @@ void Predictor::Impl::open(tensor::OpenFunction function, const tensor::FrozenFu
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     for (int axis = 0; axis < inputs[input].shape.rank(); ++axis) {
       const graph::Formula& size = function.graph.formulas[function.inputs()[input].shape[axis + 1]];
-      if (size.kind == graph::Formula::Kind::Open) open_axes_.push_back({input, axis, static_cast<std::size_t>(size.a - 1)});
+      if (size.kind == graph::Formula::Kind::Open)
+        open_axes_.push_back({input, axis, static_cast<std::size_t>(size.a - 1)});
     }
   }
   most_.assign(function.most.begin() + 1, function.most.end());
@@ -143,8 +145,10 @@ void Predictor::Impl::quantize(const Arrays& samples) {
     }
     function_ = std::move(other);
     const Int8Report& report = int8_report.emplace(tally.report(function_->int8_layers()));
-    log(LogLevel::Info, fmt::format("{} layer(s) compute in int8. On {} sample(s), the outputs are off by {:.3g}% and by at most {:.3g}, and {:.3g}% of the classes change",
-                                    report.layers, rows, 100 * report.relative_error, report.largest_error, 100 * report.changed_classes));
+    log(LogLevel::Info, fmt::format("{} layer(s) compute in int8. On {} sample(s), the outputs are off by {:.3g}% and "
+                                    "by at most {:.3g}, and {:.3g}% of the classes change",
+                                    report.layers, rows, 100 * report.relative_error, report.largest_error,
+                                    100 * report.changed_classes));
   });
 }
 

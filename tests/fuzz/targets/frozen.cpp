@@ -16,7 +16,8 @@ void fuzz(std::string_view input) {
   if (input.size() >= sizeof(FrozenFileStart)) {
     auto* start = reinterpret_cast<FrozenFileStart*>(bytes.get());
     start->file_bytes = input.size();
-    start->checksum = crc32c::Crc32c(reinterpret_cast<const char*>(bytes.get()) + FrozenFileStart::kChecked, input.size() - FrozenFileStart::kChecked);
+    start->checksum = crc32c::Crc32c(reinterpret_cast<const char*>(bytes.get()) + FrozenFileStart::kChecked,
+                                     input.size() - FrozenFileStart::kChecked);
   }
   const kerata::tensor::OpenFunction function = kerata::tensor::parse_frozen(bytes, input.size()).function;
   const kerata::graph::Sizes sizes(function.most.size(), 2);

@@ -4,11 +4,11 @@
 #include "backends/cpu/compiler/recompute.h"
 #include "backends/cpu/compiler/row_fusion.h"
 #include "backends/cpu/compiler/thin_fusion.h"
+#include "backends/cpu/packed/layer.h"
 #include "backends/cpu/recurrent/planning.h"
 #include "backends/cpu/rewrites/whole_graph.h"
 #include "backends/cpu/steps/steps.h"
 #include "graph/transform.h"
-#include "backends/cpu/packed/layer.h"
 
 // Declares a rewrite where it is listed, so that it needs no header.
 #define KERATA_REWRITE(name)                \
@@ -22,8 +22,11 @@ namespace kerata::backends::cpu {
 graph::Graph rewrite_for_kernels(graph::Graph graph, const Settings& settings) {
   // Each is a file of rewrites/, and sees what those before it have made.
   const std::vector<graph::Rule> rewrites{
-      KERATA_REWRITE(before_unpooling), KERATA_REWRITE(fold_padding),         KERATA_REWRITE(joined_scatters),
-      KERATA_REWRITE(over_two_axes),    KERATA_REWRITE(one_filter_a_channel),
+      KERATA_REWRITE(before_unpooling),
+      KERATA_REWRITE(fold_padding),
+      KERATA_REWRITE(joined_scatters),
+      KERATA_REWRITE(over_two_axes),
+      KERATA_REWRITE(one_filter_a_channel),
       // A packed convolution reads strided pixels where they lie.
       [&, as_dot = KERATA_REWRITE(pointwise_as_dot)](const graph::Value& node) {
         return settings.packed && packed::packable_weights(*node).defined() ? node : as_dot(node);

@@ -4,10 +4,10 @@
 
 #include "backends/cpu/compiler/passes.h"
 #include "backends/cpu/compiler/schedule.h"
+#include "backends/cpu/packed/packed_layers.h"
 #include "backends/cpu/runtime/profile.h"
 #include "backends/cpu/steps/all_reduce.h"
 #include "backends/cpu/steps/steps.h"
-#include "backends/cpu/packed/packed_layers.h"
 
 namespace kerata::backends::cpu {
 namespace {

@@ -20,8 +20,9 @@ bool gains_by_int8(const graph::Node& node) {
   const graph::Node& weights = *without_reshapes(node.operands[1]);
   if (!graph::is_large_constant(weights) || node.type.bytes() == 0) return false;
   const int rank = node.shape().rank();
-  const bool is_packed = node.op == Op::Dot ? rank == 2 && !node.get<graph::DotSpec>().transpose_lhs
-                                            : rank <= 4 && node.get<graph::ConvSpec>().groups == 1 && node.shape()[-1] > kFewFilters;
+  const bool is_packed = node.op == Op::Dot
+                             ? rank == 2 && !node.get<graph::DotSpec>().transpose_lhs
+                             : rank <= 4 && node.get<graph::ConvSpec>().groups == 1 && node.shape()[-1] > kFewFilters;
   const std::int64_t depth = weights.shape().elements() / node.shape()[-1];
   return is_packed && depth >= kLeastDepth && depth <= kMostDepth;
 }

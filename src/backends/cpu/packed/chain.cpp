@@ -18,8 +18,8 @@ double time_of(const Link& link) {
                                     : std::max(work, kPerWeightByte * static_cast<double>(weight_bytes(link)));
 }
 
-// Each task takes its own pixels of the last layer, a band at a time. An earlier layer computes only the pixels that the
-// next band needs, into a buffer that keeps the rows which that band shares with the one before.
+// Each task takes its own pixels of the last layer, a band at a time. An earlier layer computes only the pixels that
+// the next band needs, into a buffer that keeps the rows which that band shares with the one before.
 class ChainStep {
  public:
   ChainStep(StepBuilder& step, const Chain& chain) : source_(step.read(chain.front().layer.source)) {
@@ -153,10 +153,11 @@ class ChainStep {
 
   void quantize(const Frame& frame, simd::Quantizer quantizer) const {
     const std::int64_t width = rows_to_quantize_[1];
-    frame.for_each_range(rows_to_quantize_[0], divide_up(width, 4), 1, [&](std::int64_t begin, std::int64_t end, std::byte*) {
-      kernels_.quantize(frame.at<float>(source_) + begin * width, end - begin, width, quantizer,
-                        frame.at<float>(bytes_.value_or(Place{})) + begin * divide_up(width, 4));
-    });
+    frame.for_each_range(rows_to_quantize_[0], divide_up(width, 4), 1,
+                         [&](std::int64_t begin, std::int64_t end, std::byte*) {
+                           kernels_.quantize(frame.at<float>(source_) + begin * width, end - begin, width, quantizer,
+                                             frame.at<float>(bytes_.value_or(Place{})) + begin * divide_up(width, 4));
+                         });
   }
 
   simd::PackedProducts kernels_ = simd::packed_products();
@@ -174,7 +175,8 @@ bool continues(const Chain& chain, const Link& next) {
   constexpr std::int64_t kLeastBytes = 256 << 10, kMostWeightBytes = 256 << 10;
   const Link& last = chain.back();
   if (chain.size() == ChainStep::kMostLinks || !next.layer.has_private_source) return false;
-  if (next.layer.source_shape()[3] != last.layer.result_shape()[3] || next.layer.source->type.bytes() < kLeastBytes) return false;
+  if (next.layer.source_shape()[3] != last.layer.result_shape()[3] || next.layer.source->type.bytes() < kLeastBytes)
+    return false;
   std::int64_t weights = weight_bytes(next);
   for (const Link& link : chain) weights += weight_bytes(link);
   return weights <= kMostWeightBytes && last.stage->reach({0, 1}) && next.stage->reach({0, 1});

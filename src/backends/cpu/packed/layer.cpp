@@ -110,9 +110,8 @@ bool Layer::is_by_channel() const {
 
 double Layer::work() const {
   const Shape pixels = (anchor->op == Op::ConvInputGrad ? source_shape() : result_shape()).slice(0, 3);
-  const std::int64_t per_pixel = weights.defined()
-                                     ? weights.size()
-                                     : Shape(anchor->get<graph::PoolSpec>().window).elements() * anchor->shape()[3];
+  const std::int64_t per_pixel =
+      weights.defined() ? weights.size() : Shape(anchor->get<graph::PoolSpec>().window).elements() * anchor->shape()[3];
   return static_cast<double>(pixels.elements()) * static_cast<double>(per_pixel);
 }
 

@@ -16,7 +16,8 @@ PackedLayers::PackedLayers(const graph::Values& results, const Settings& setting
   if (settings.packed == nullptr) return;
   const std::vector<packed::Layer> layers = packed::find_layers(results);
   packed::Context context{.store = settings.packed.get()};
-  for (const packed::Layer& layer : layers) context.weight_bytes += layer.weights.defined() ? layer.weights.size() * 4 : 0;
+  for (const packed::Layer& layer : layers)
+    context.weight_bytes += layer.weights.defined() ? layer.weights.size() * 4 : 0;
   for (const packed::Layer& layer : layers) {
     packed::Link link{layer, stage_of(layer, context)};
     packed::Chain chain;

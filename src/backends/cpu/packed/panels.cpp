@@ -7,7 +7,8 @@ namespace {
 
 constexpr std::int64_t kRowsBeforePanels = 3;
 
-void pack_floats(const TapMatrices& weights, const std::vector<std::int64_t>& taps, const PanelCut& cut, float* target) {
+void pack_floats(const TapMatrices& weights, const std::vector<std::int64_t>& taps, const PanelCut& cut,
+                 float* target) {
   for (std::int64_t panel = 0; panel < cut.count(); ++panel) {
     const std::int64_t first = cut.first(panel), width = cut.width(panel), stride = cut.padded_width(panel);
     for (const std::int64_t tap : taps) {
@@ -44,7 +45,8 @@ void pack_bytes(const TapMatrices& weights, const std::vector<std::int64_t>& tap
     for (const std::int64_t tap : taps) {
       for (std::int64_t channel = 0; channel < weights.channels; ++channel) {
         for (std::int64_t i = 0; i < width; ++i) {
-          const auto byte = static_cast<std::int8_t>(std::lrint(weights.at(tap, channel, first + i) / units[first + i]));
+          const auto byte =
+              static_cast<std::int8_t>(std::lrint(weights.at(tap, channel, first + i) / units[first + i]));
           target[channel / 4 * stride + 4 * i + channel % 4] = byte;
           sums[first + i] += byte;
         }
@@ -63,7 +65,8 @@ void pack_bytes(const TapMatrices& weights, const std::vector<std::int64_t>& tap
 Panels pack_panels(const Layer& layer, const Context& context, const std::vector<std::int64_t>& taps,
                    const PanelCut& cut, std::optional<simd::Quantizer> quantizer) {
   const TapMatrices weights(layer);
-  const std::int64_t row = cut.padded_filters(), depth = std::ssize(taps) * divide_up(weights.channels, quantizer ? 4 : 1);
+  const std::int64_t row = cut.padded_filters(),
+                     depth = std::ssize(taps) * divide_up(weights.channels, quantizer ? 4 : 1);
   const simd::Quantizer used = quantizer.value_or(simd::Quantizer{.factor = 0});
   std::vector<std::int64_t> form{'p', weights.is_transposed ? 1 : 0, std::bit_cast<std::int32_t>(used.factor),
                                  std::bit_cast<std::int32_t>(used.zero), std::ssize(taps)};
@@ -74,7 +77,10 @@ Panels pack_panels(const Layer& layer, const Context& context, const std::vector
     if (!quantizer) return pack_floats(weights, taps, cut, words);
     pack_bytes(weights, taps, cut, used, target + row, target + 2 * row, words);
   });
-  return {.words = all + kRowsBeforePanels * row, .start = quantizer ? all + row : all, .scale = all + 2 * row, .bias = all};
+  return {.words = all + kRowsBeforePanels * row,
+          .start = quantizer ? all + row : all,
+          .scale = all + 2 * row,
+          .bias = all};
 }
 
 simd::Quantizer quantizer_for(Store::Range range) {

@@ -7,8 +7,8 @@
 namespace kerata::backends::cpu::packed {
 
 // A product as windows over a grid. Along each axis, place g of the grid reads the source at g * source_step plus each
-// tap's offset, and makes the result at g * result_step plus a phase's `first`. A transposed convolution has a phase for
-// each remainder by its stride, with the taps that land there. Any other product has one.
+// tap's offset, and makes the result at g * result_step plus a phase's `first`. A transposed convolution has a phase
+// for each remainder by its stride, with the taps that land there. Any other product has one.
 struct PhaseAxis {
   struct Tap {
     std::int64_t index, offset;

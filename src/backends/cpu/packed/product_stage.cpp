@@ -4,8 +4,8 @@
 namespace kerata::backends::cpu::packed {
 namespace {
 
-// Pixels are read where they lie, through a table of addresses. A block of them stays in the cache while the panels pass
-// by in the order of their memory, so a few rows cost no more than reading the weights.
+// Pixels are read where they lie, through a table of addresses. A block of them stays in the cache while the panels
+// pass by in the order of their memory, so a few rows cost no more than reading the weights.
 class ProductStage final : public Stage {
  public:
   ProductStage(const Layer& layer, const Context& context)
@@ -33,7 +33,8 @@ class ProductStage final : public Stage {
     const std::int64_t block = even_piece(places.size(), block_, kTileRows);
     for (std::int64_t begin = places.begin; begin < places.end; begin += block) {
       for (const Phase& phase : phases_) {
-        const std::int64_t height = list_rows(phase, buffers.source, {begin, std::min(begin + block, places.end)}, scratch);
+        const std::int64_t height =
+            list_rows(phase, buffers.source, {begin, std::min(begin + block, places.end)}, scratch);
         for (std::int64_t panel = panels.begin; panel < panels.end && height > 0; ++panel)
           multiply(phase, buffers, height, panel, begin == places.begin || is_large_, scratch);
       }
@@ -107,7 +108,8 @@ class ProductStage final : public Stage {
     const std::int64_t width = divide_up(across.result - phase.first_x, across.result_step);
     std::int64_t row = places.begin / across.grid, image = row / down.grid, y = row % down.grid;
     for (std::int64_t first = row * across.grid; first < places.end; first += across.grid) {
-      const std::int64_t begin = std::max<std::int64_t>(places.begin - first, 0), end = std::min(places.end - first, width);
+      const std::int64_t begin = std::max<std::int64_t>(places.begin - first, 0),
+                         end = std::min(places.end - first, width);
       if (begin < end && y * down.result_step + phase.first_y < down.result) visit(image, y, begin, end);
       y = y + 1 < down.grid ? y + 1 : 0;
       image += y == 0 ? 1 : 0;
@@ -129,7 +131,8 @@ class ProductStage final : public Stage {
     }
     const PhaseAxis &down = axes_[0], &across = axes_[1];
     for_each_row(phase, places, [&](std::int64_t image, std::int64_t y, std::int64_t begin, std::int64_t end) {
-      const std::int64_t first = (image * down.result + y * down.result_step + phase.first_y) * across.result + phase.first_x;
+      const std::int64_t first =
+          (image * down.result + y * down.result_step + phase.first_y) * across.result + phase.first_x;
       for (std::int64_t x = begin; x < end; ++x) offsets[height++] = (first + x * across.result_step) * filters;
     });
     auto* edge = reinterpret_cast<float*>(scratch + edges_);
@@ -163,7 +166,8 @@ class ProductStage final : public Stage {
                 std::byte* scratch) const {
     const std::int64_t first = cut_.first(panel), width = cut_.padded_width(panel);
     const std::int64_t segments = std::ssize(phase.segments), depth = phase.run * words_;
-    const std::int64_t at_once = std::max<std::int64_t>(kPanelStretch / depth, 1), piece = even_piece(depth, kPanelStretch, 4);
+    const std::int64_t at_once = std::max<std::int64_t>(kPanelStretch / depth, 1),
+                       piece = even_piece(depth, kPanelStretch, 4);
     simd::PackedProduct product{.height = height,
                                 .width = cut_.width(panel),
                                 .panel = phase.panels.words + first * segments * depth,
@@ -173,7 +177,7 @@ class ProductStage final : public Stage {
                                 .scale = phase.panels.scale + first,
                                 .bias = phase.panels.bias + first,
                                 .finish = finish_,
- .fetches_out = fetches_out_ && !buffers.is_out_cached};
+                                .fetches_out = fetches_out_ && !buffers.is_out_cached};
     if (buffers.residual != nullptr) product.finish.residual = buffers.residual + first;
     for (std::int64_t segment = 0; product.out == nullptr;) {
       product.rows = reinterpret_cast<const float**>(scratch + table_) + segment * height;

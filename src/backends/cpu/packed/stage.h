@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include "backends/cpu/packed/layer.h"
 #include "backends/cpu/packed/store.h"
 #include "backends/cpu/runtime/step.h"
-#include <utility>
 #include "backends/cpu/simd/packed_product.h"
 
 namespace kerata::backends::cpu::packed {

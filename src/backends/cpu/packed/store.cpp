@@ -1,8 +1,8 @@
 #include "backends/cpu/packed/store.h"
-#include "backends/cpu/runtime/step.h"
-#include "core/memory.h"
 #include <bit>
 #include <utility>
+#include "backends/cpu/runtime/step.h"
+#include "core/memory.h"
 
 namespace kerata::backends::cpu::packed {
 

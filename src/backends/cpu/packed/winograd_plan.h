@@ -6,8 +6,8 @@
 
 namespace kerata::backends::cpu::packed {
 
-// A convolution as a sum of convolutions with three taps a side and no stride, each of its own pixels, whose channels are
-// put side by side. A window that is one row high has tiles of one row.
+// A convolution as a sum of convolutions with three taps a side and no stride, each of its own pixels, whose channels
+// are put side by side. A window that is one row high has tiles of one row.
 struct WinogradPlan {
   WinogradPlan(const Layer& layer, std::int64_t size);
 

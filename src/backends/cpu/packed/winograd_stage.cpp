@@ -67,11 +67,13 @@ class WinogradStage final : public Stage {
       for (std::int64_t tap = 0; tap < 9; ++tap) {
         const std::int64_t y = top + tap / 3 * plan_.stride[0], x = left + tap % 3 * plan_.stride[1];
         if (y < shape[0] && x < shape[1])
-          std::copy_n(&weights.values()[((y * shape[1] + x) * channels + channel) * filters], filters, &taps[tap * filters]);
+          std::copy_n(&weights.values()[((y * shape[1] + x) * channels + channel) * filters], filters,
+                      &taps[tap * filters]);
       }
       for (std::int64_t panel = 0; panel < cut_.count(); ++panel) {
         const std::int64_t first = cut_.first(panel), width = cut_.padded_width(panel);
-        transforms_.of_taps(&taps[first], filters, cut_.width(panel), panels + first * plan_.places * depth + row * width, depth * width);
+        transforms_.of_taps(&taps[first], filters, cut_.width(panel),
+                            panels + first * plan_.places * depth + row * width, depth * width);
       }
     }
   }
@@ -103,17 +105,18 @@ class WinogradStage final : public Stage {
     for_each_tile(tiles, [&](std::int64_t image, std::int64_t result_y, std::int64_t result_x) {
       for (const auto& [top, left] : plan_.corners) {
         const std::int64_t y = result_y * down + top - pad_[0], x = result_x * across + left - pad_[1];
-        transforms_.of_pixels({buffers.source + ((image * height + y) * width + x) * channels, down * width * channels,
-                               across * channels, channels, steps(-y, down), steps(height - y, down), steps(-x, across),
-                               steps(width - x, across)},
-                              square, square_stride_);
+        transforms_.of_pixels(
+            {buffers.source + ((image * height + y) * width + x) * channels, down * width * channels, across * channels,
+             channels, steps(-y, down), steps(height - y, down), steps(-x, across), steps(width - x, across)},
+            square, square_stride_);
         square += plan_.padded_channels;
       }
     });
   }
 
   void multiply(std::int64_t tiles, std::int64_t panel, bool fetches, std::byte* scratch) const {
-    const std::int64_t depth = plan_.depth, width = cut_.padded_width(panel), stretch = even_piece(depth, kPanelStretch, 4);
+    const std::int64_t depth = plan_.depth, width = cut_.padded_width(panel),
+                       stretch = even_piece(depth, kPanelStretch, 4);
     auto* rows = reinterpret_cast<const float**>(scratch + table_);
     for (std::int64_t i = 0; i < tiles; ++i) rows[i] = reinterpret_cast<float*>(scratch + squares_) + i * depth;
     simd::PackedProduct product{.height = tiles,

@@ -47,7 +47,8 @@ Lane::Compiled& Lane::program(std::span<const std::int64_t> sizes, std::int64_t 
   }
   Compiled compiled = compile(sizes, rows, threads);
   const Program& program = compiled.program;
-  const std::int64_t bytes = round_up(program.arena_bytes(), kCacheLine) + threads * static_cast<std::int64_t>(program.scratch_bytes());
+  const std::int64_t bytes =
+      round_up(program.arena_bytes(), kCacheLine) + threads * static_cast<std::int64_t>(program.scratch_bytes());
   if (bytes > memory_bytes_ || !memory_) {
     memory_ = allocate(bytes);
     memory_bytes_ = bytes;

@@ -36,8 +36,8 @@ class alignas(kCacheLine) Lane {
     graph::Types input_rows{}, output_rows{};
     std::vector<std::int64_t> row_bytes{};  // Of the inputs, and then of the outputs.
     std::vector<float> report{};
-    RowCosts costs{};            // Only the program for one row and one thread has them.
-    std::uint64_t memory = 0;    // Which of the lane's blocks it is bound to.
+    RowCosts costs{};          // Only the program for one row and one thread has them.
+    std::uint64_t memory = 0;  // Which of the lane's blocks it is bound to.
   };
 
   // It keeps the programs that it has used last, up to so many.

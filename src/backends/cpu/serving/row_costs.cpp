@@ -24,7 +24,8 @@ struct Tally {
       }
       // A loop reads its weights at each step.
       if (const auto loop = recurrent::as_recurrence(*node)) {
-        of_call += static_cast<double>(loop->steps) * (kOfTimeStep + 4 * static_cast<double>(loop->work()) / kBytesFromCache);
+        of_call +=
+            static_cast<double>(loop->steps) * (kOfTimeStep + 4 * static_cast<double>(loop->work()) / kBytesFromCache);
         of_row += static_cast<double>(loop->steps * loop->work()) / kMultiplyAdds;
       } else if (node->op == Op::Scan) {
         const auto& spec = node->get<graph::ScanSpec>();
@@ -41,7 +42,8 @@ struct Tally {
     constexpr double kSharedCacheBytes = 16 << 20, kFromMemory = 1.0 / 12, kFromCache = 1.0 / 48;
     double cycles = (of_call + weight_bytes * (weight_bytes > kSharedCacheBytes ? kFromMemory : kFromCache)) / rows;
     for (const double bytes : value_bytes) {
-      if (rows * bytes > kCachedBytes / 2.0) cycles += bytes * (rows * bytes > kSharedCacheBytes / 2 ? kFromMemory : kFromCache);
+      if (rows * bytes > kCachedBytes / 2.0)
+        cycles += bytes * (rows * bytes > kSharedCacheBytes / 2 ? kFromMemory : kFromCache);
     }
     return cycles;
   }

@@ -14,7 +14,8 @@ std::int64_t power_of_two_up_to(std::int64_t count) {
 
 std::vector<std::int64_t> row_counts(const RowOptions& options) {
   std::vector<std::int64_t> counts;
-  for (std::int64_t rows = options.most_rows; rows > 0; rows = options.mixes_rows ? rows - 1 : power_of_two_up_to(rows - 1))
+  for (std::int64_t rows = options.most_rows; rows > 0;
+       rows = options.mixes_rows ? rows - 1 : power_of_two_up_to(rows - 1))
     counts.push_back(rows);
   return counts;
 }
@@ -76,7 +77,8 @@ void RowFunction::Call::run(std::int64_t rows, const RowArrays& arrays) {
   const bool is_even = rows % threads == 0 || share >= 4;
   if (is_shared && is_even && share >= std::max<std::int64_t>(best / 4, 1))
     return share_rows(arrays, rows, std::min(best, power_of_two_up_to(share)));
-  run_in_groups(arrays, 0, rows, is_shared ? std::min(best * power_of_two_up_to(threads), options.most_rows) : best, pool);
+  run_in_groups(arrays, 0, rows, is_shared ? std::min(best * power_of_two_up_to(threads), options.most_rows) : best,
+                pool);
 }
 
 void RowFunction::Call::run_in_groups(const RowArrays& arrays, std::int64_t first, std::int64_t rows, std::int64_t most,

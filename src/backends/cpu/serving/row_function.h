@@ -8,7 +8,8 @@ namespace kerata::backends::cpu {
 struct RowOptions {
   std::int64_t most_rows = 1;  // That are computed at once.
   int callers = 1, threads = 1;
-  std::size_t most_programs = 0;  // That a lane keeps. With 0 the function has no open size, and all are compiled at once.
+  std::size_t most_programs =
+      0;  // That a lane keeps. With 0 the function has no open size, and all are compiled at once.
   // If so, rows are computed in batches of `most_rows` and one of the rest. Otherwise in any groups.
   bool mixes_rows = false;
 };
@@ -32,7 +33,8 @@ class RowFunction {
 
    private:
     // From row `first` on, in the largest programs that fit, so no row is ever padded or copied.
-    void run_in_groups(const RowArrays& arrays, std::int64_t first, std::int64_t rows, std::int64_t most, ThreadPool* pool);
+    void run_in_groups(const RowArrays& arrays, std::int64_t first, std::int64_t rows, std::int64_t most,
+                       ThreadPool* pool);
     void share_rows(const RowArrays& arrays, std::int64_t rows, std::int64_t group);
 
     const RowFunction& function_;

@@ -37,7 +37,8 @@ void normalize_rows(const RowNormalization& given) {
   const auto count = static_cast<float>(width);
   for (int64_t first = 0; first < height * width; first += width) {
     const float* row = rows + first;
-    const Floats mean = all(offset == nullptr ? 0 : sum_along(row, width, all(0), [](Floats x) HWY_ATTR { return x; }) / count);
+    const Floats mean =
+        all(offset == nullptr ? 0 : sum_along(row, width, all(0), [](Floats x) HWY_ATTR { return x; }) / count);
     float shrink = 1;
     const auto square = [&](Floats x) HWY_ATTR {
       const Floats distance = hn::Mul(hn::Sub(x, mean), all(shrink));

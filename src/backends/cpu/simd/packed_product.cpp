@@ -129,7 +129,8 @@ HWY_NOINLINE void multiply_tile(const PackedProduct& product, int64_t row, Fetch
   if (product.out != nullptr) {
     const int64_t last_lanes = product.width - (kWidth - kLanes);
     // The usual case is compiled without the tests.
-    if (product.finish.residual == nullptr && last_lanes == kLanes) return finish_tile<Arithmetic>(product, row, sums, nullptr, kLanes);
+    if (product.finish.residual == nullptr && last_lanes == kLanes)
+      return finish_tile<Arithmetic>(product, row, sums, nullptr, kLanes);
     return finish_tile<Arithmetic>(product, row, sums, product.finish.residual, last_lanes);
   }
   HWY_UNROLL(8)

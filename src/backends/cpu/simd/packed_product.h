@@ -15,9 +15,9 @@ struct PackedProduct {
   std::int64_t first = 0, depth = 0;  // The words to take of each segment.
   const float* panel = nullptr;
 
-  const float* start = nullptr;   // What each column's sum starts from. If null, they go on from `partials`.
-  float* partials = nullptr;      // A row of the panel's width for each row.
-  float* out = nullptr;           // If null, the sums go to `partials`, unfinished.
+  const float* start = nullptr;  // What each column's sum starts from. If null, they go on from `partials`.
+  float* partials = nullptr;     // A row of the panel's width for each row.
+  float* out = nullptr;          // If null, the sums go to `partials`, unfinished.
   const std::int64_t* out_offsets = nullptr;
   const float *scale = nullptr, *bias = nullptr;  // They make floats of the sums of 8-bit numbers.
   Finish finish;

@@ -28,12 +28,12 @@ HWY_INLINE void transform_square(const Read& read, const Write& write) {
     if constexpr (kIsLine) {
       rows[0].at[x] = read(0, x);
     } else {
-    Line<kIn> column;
-    HWY_UNROLL(6)
-    for (int y = 0; y < kIn; ++y) column.at[y] = read(y, x);
-    const Line<kOut> transformed = kTransform(column);
-    HWY_UNROLL(6)
-    for (int y = 0; y < kOut; ++y) rows[y].at[x] = transformed.at[y];
+      Line<kIn> column;
+      HWY_UNROLL(6)
+      for (int y = 0; y < kIn; ++y) column.at[y] = read(y, x);
+      const Line<kOut> transformed = kTransform(column);
+      HWY_UNROLL(6)
+      for (int y = 0; y < kOut; ++y) rows[y].at[x] = transformed.at[y];
     }
   }
   HWY_UNROLL(6)
@@ -64,8 +64,8 @@ struct Transforms {
 
   static void of_pixels(const TilePixels& given, float* square, int64_t place_stride) {
     const TilePixels pixels = given;
-    const bool is_inside =
-        pixels.first_row <= 0 && pixels.first_column <= 0 && pixels.end_row >= (kIsLine ? 1 : kSpan) && pixels.end_column >= kSpan;
+    const bool is_inside = pixels.first_row <= 0 && pixels.first_column <= 0 &&
+                           pixels.end_row >= (kIsLine ? 1 : kSpan) && pixels.end_column >= kSpan;
     for (int64_t channel = 0; channel < pixels.channels; channel += kLanes) {
       const int64_t lanes = pixels.channels - channel;
       const float* top = pixels.corner + channel - pixels.column_stride;
@@ -75,8 +75,8 @@ struct Transforms {
       };
       const Places places{square + channel, place_stride};
       if (is_inside && lanes >= kLanes) {
-        transform_square<kIsLine, kSpan, kSpan, Tiles::b>([&](int y, int) KERATA_INLINED { return hn::LoadU(kFloats, pixel(y)); },
-                                                 places);
+        transform_square<kIsLine, kSpan, kSpan, Tiles::b>(
+            [&](int y, int) KERATA_INLINED { return hn::LoadU(kFloats, pixel(y)); }, places);
         continue;
       }
       const auto read = [&](int y, int x) KERATA_INLINED {
@@ -137,7 +137,9 @@ namespace kerata::backends::cpu::simd {
 
 HWY_EXPORT(find_tile_transforms);
 
-TileTransforms tile_transforms(int size, bool is_line) { return HWY_DYNAMIC_DISPATCH(find_tile_transforms)(size, is_line); }
+TileTransforms tile_transforms(int size, bool is_line) {
+  return HWY_DYNAMIC_DISPATCH(find_tile_transforms)(size, is_line);
+}
 
 }  // namespace kerata::backends::cpu::simd
 #endif

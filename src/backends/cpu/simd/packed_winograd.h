@@ -5,8 +5,8 @@
 
 namespace kerata::backends::cpu::simd {
 
-// Winograd's transforms for packed weights. A transformed square has a row of channels for each of its places, which are
-// `place_stride` apart and are read and written in whole vectors.
+// Winograd's transforms for packed weights. A transformed square has a row of channels for each of its places, which
+// are `place_stride` apart and are read and written in whole vectors.
 
 // The pixels that one tile is computed from. Those outside the ranges are padding.
 struct TilePixels {

@@ -50,9 +50,9 @@ static std::vector<const Kernel*> kernels_of(Op op) {
     case Op::Call: return {KERATA_KERNEL(kCallKernel)};
     // One that none of these supports is inlined.
     case Op::Composite:
-      return {KERATA_KERNEL(kFactorizationKernel), KERATA_KERNEL(kAttentionKernel),
+      return {KERATA_KERNEL(kFactorizationKernel),     KERATA_KERNEL(kAttentionKernel),
               KERATA_KERNEL(kDenseCrossentropyKernel), KERATA_KERNEL(kRecurrentKernel),
-              KERATA_KERNEL(kColumnMomentsKernel), KERATA_KERNEL(kRowNormalizationKernel)};
+              KERATA_KERNEL(kColumnMomentsKernel),     KERATA_KERNEL(kRowNormalizationKernel)};
 
       // Their instructions are in simd/elementwise.cpp.
       KERATA_ELEMENTWISE_OPS(KERATA_CASE) return {KERATA_KERNEL(kElementwiseKernel)};

@@ -5,18 +5,22 @@
 namespace kerata::backends::cpu {
 namespace {
 
-// In training the plain form is used, whose terms the gradient shares. The operands are x, the scale, epsilon and the offset.
+// In training the plain form is used, whose terms the gradient shares. The operands are x, the scale, epsilon and the
+// offset.
 bool is_frozen_normalization(const graph::Node& node) {
   const auto& [name, options] = node.get<graph::CompositeSpec>();
   const graph::Values& in = node.operands;
-  if (in.size() != (name == "layer_normalization" ? 4U : 3U) || (in.size() == 3 && name != "rms_normalization")) return false;
+  if (in.size() != (name == "layer_normalization" ? 4U : 3U) || (in.size() == 3 && name != "rms_normalization"))
+    return false;
   const graph::Type& x = in[0]->type;
-  if (x.dtype != DType::Float32 || x.bytes() == 0 || options != graph::Sizes{x.shape.rank() - 1} || x.shape.rank() == 0) return false;
+  if (x.dtype != DType::Float32 || x.bytes() == 0 || options != graph::Sizes{x.shape.rank() - 1} || x.shape.rank() == 0)
+    return false;
   const auto is_row = [&](const graph::Value& weight) {
     return weight->op == graph::Op::Constant && weight->dtype() == x.dtype && weight->shape().rank() > 0 &&
            weight->shape()[-1] == x.shape[-1] && weight->shape().elements() == x.shape[-1];
   };
-  return is_row(in[1]) && graph::splat_value(in[2]) && is_row(in.size() == 4 ? in[3] : in[1]) && graph::result_types(node) == graph::Types{x};
+  return is_row(in[1]) && graph::splat_value(in[2]) && is_row(in.size() == 4 ? in[3] : in[1]) &&
+         graph::result_types(node) == graph::Types{x};
 }
 
 void lower_row_normalization(Lowering& lowering, const Group& group) {
