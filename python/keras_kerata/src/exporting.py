@@ -24,7 +24,7 @@ def _is_shape(item: Any) -> bool:
 
 
 def _as_specs(shapes: Any, declared: Any, default_dtype: str) -> Any:
-    """`shapes` with an InputSpec for each input. A bare shape takes its type and its name from the model's own input."""
+    """`shapes` with an InputSpec for each input. A bare shape takes the type and the name of the model's input."""
     if _is_shape(shapes):
         return layers.InputSpec(
             shape=shapes, dtype=getattr(declared, "dtype", default_dtype), name=getattr(declared, "name", None)
