@@ -23,6 +23,7 @@ WHEEL_TOOLS := $(call locate,tools/wheel.yml)
 CLOUD_TOOLS := $(call locate,tools/cloud.yml)
 NEON := $(call locate,tools/neon.yml)
 XLA_CPU := $(call locate,tools/xla-cpu.yml)
+GPU_COMPILER := $(call locate,tools/gpu-compiler.yml)
 LIBTPU := $(call locate,tools/libtpu.yml)
 CACHE := $(patsubst %/,%,$(dir $(TOOLCHAIN)))
 
@@ -63,12 +64,13 @@ test test-full test-device sanitized: export XDG_STATE_HOME := $(abspath $(BUILD
 test test-full test-install: export KERATA_TEST_PYTHON := $(TEST_TOOLS)/bin/python
 test-full: export KERATA_TEST_CLOUD_TOOLS := $(CLOUD_TOOLS)
 test-full: export KERATA_TEST_FRAMEWORKS := $(FRAMEWORKS)/bin/python
+test-full: export KERATA_TEST_GPU_COMPILER := $(GPU_COMPILER)
 test-full: export KERATA_TEST_KERAS_HUB := $(KERAS_HUB)
 
 test: everything $(TEST_TOOLS)/.complete
 	$(CTEST)
 
-test-full: $(addsuffix /.complete,$(TEST_TOOLS) $(CLOUD_TOOLS) $(FRAMEWORKS) $(KERAS_HUB))
+test-full: $(addsuffix /.complete,$(TEST_TOOLS) $(CLOUD_TOOLS) $(FRAMEWORKS) $(KERAS_HUB) $(GPU_COMPILER))
 test-full: everything package wheel system-tools libtpu $(EMULATED_TESTS)
 	if [[ -e $(LIBTPU)/.complete ]]; then export KERATA_TEST_LIBTPU=$(LIBTPU)/libtpu/libtpu.so; fi; \
 	$(CTEST) -C Full --timeout 3600

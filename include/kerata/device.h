@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "kerata/sharding.h"
+
 namespace kerata {
 
 namespace backends {
@@ -42,13 +44,18 @@ class Placement {
   /// That of this thread's innermost scope, if there is one.
   static std::optional<Placement> current();
 
-  /// The CPU of each of several processes. `Strategy::mpi()` makes one.
-  static Placement across(backends::Collectives& ranks);
+  /// These devices, and as many in each of the other processes. `Strategy::mpi()` and `Strategy::hosts()` make one.
+  Placement across(backends::Collectives& ranks) const;
+  /// The same devices, each of which keeps only a part of the larger variables.
+  Placement sharded(Sharding sharding) const;
+  Sharding sharding() const { return sharding_; }
 
   /// Those of all processes.
   int replicas() const;
-  /// This process's number among them, and so that of its first replica. 0 where it is the only one.
+  /// This process's number among them. 0 where it is the only one.
   int rank() const;
+  /// The number of this process's first replica among those of all.
+  int first_replica() const { return rank() * local_replicas(); }
   /// This process's devices alone.
   Placement local() const { return {type_, *backend_, devices_}; }
   /// Those of this process.
@@ -75,6 +82,7 @@ class Placement {
   backends::Backend* backend_;
   std::vector<int> devices_;
   backends::Collectives* collectives_ = nullptr;
+  Sharding sharding_ = Sharding::None;
 };
 
 /// While it lives, this thread's operations run on the placement's first device, and models that are made live on

@@ -2,6 +2,7 @@
 
 // All of Kerata.
 #include "kerata/callbacks.h"
+#include "kerata/check.h"
 #include "kerata/class_names.h"
 #include "kerata/constraints.h"
 #include "kerata/data_check.h"

@@ -91,6 +91,7 @@ struct TargetOptions {
   std::int64_t batch_size = 32;  ///< The global batch.
   /// If not empty, the StableHLO is written here.
   std::filesystem::path emit{};
+  Sharding sharding = Sharding::None;
 };
 
 /// What a compiler says of one training step on one core.
@@ -100,6 +101,8 @@ struct StepCost {
   double flops = 0;
   double bytes_accessed = 0;
   std::uint64_t peak_memory_bytes = 0;
+  std::uint64_t argument_bytes = 0;  ///< The part of the peak that is the state and the batch.
+  std::uint64_t temporary_bytes = 0;  ///< The part that is activations and gradients.
 };
 
 /// For `Model::export_onnx`.
@@ -171,7 +174,7 @@ class Model : public Layer {
   Model& set_precision(Precision precision);
   Compilations compilations() const;
   /// Compiles the training step, with the batch as an argument, for a machine that need not be here, such as
-  /// "tpu:v5e:2x4".
+  /// "tpu:v5e:2x4", "gpu:h100" or "gpu:h100:8".
   StepCost compile_for(std::string_view target, const TargetOptions& options = {});
 
   /// Writes the table of layers, to standard output by default.

@@ -1,12 +1,17 @@
 #pragma once
 
-/// The processes that `mpirun` or `srun` has started together. `Strategy::mpi()` trains on them.
+/// The processes that `mpirun`, `srun` or `kerata job` has started together. `Strategy::mpi()` trains on their CPUs,
+/// and `Strategy::hosts()` on their accelerators.
 namespace kerata::mpi {
 
 /// Whether the environment shows this process to be one of several, and KERATA_MPI is not 0. It loads nothing.
 bool is_launched();
+/// Meets the others, if there are any, without choosing devices. Both strategies do this too.
+void join();
+/// Whether the processes have met through MPI, and not through KERATA_COORDINATOR.
+bool has_ranks();
 
-/// This process's number, from 0, and how many there are. They are 0 and 1 until `Strategy::mpi()` has been called.
+/// This process's number, from 0, and how many there are. They are 0 and 1 until they have met.
 int rank();
 int size();
 

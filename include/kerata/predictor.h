@@ -57,7 +57,9 @@ struct Int8Report {
   std::int64_t layers = 0;  ///< How many compute in int8.
   double largest_error = 0;
   double relative_error = 0;   ///< The root mean square of the errors, over that of the outputs.
-  double changed_classes = 0;  ///< How often the largest element along an output's last axis is another, from 0 to 1.
+  /// How often the largest element along an output's last axis is another, or a lone probability or logit changes
+  /// sides: from 0 to 1.
+  double changed_classes = 0;
 };
 
 /// A model's predictions on the CPU, for serving. It keeps the weights as they were when it was made.

@@ -57,7 +57,7 @@ struct DistributedBatch {
 
 enum class ReduceOp { Sum, Mean };
 
-/// Data-parallel training: every replica holds all the weights and takes a share of each batch.
+/// Data-parallel training: every replica takes a share of each batch.
 class Strategy {
  public:
   /// Uses `replicas` of the resolver's devices, or with 0 all of them. Of several workers it uses the first.
@@ -66,6 +66,12 @@ class Strategy {
   /// One replica on the CPU of each process that `mpirun` or `srun` has started, which must all make the same calls.
   /// It starts MPI, unless the program has, and turns off the logger of every rank but 0.
   static Strategy mpi();
+  /// The "tpu" or "gpu" devices of every host that runs this program, or `replicas` of them in all. It comes before any
+  /// other use of those devices, and waits for the other hosts. Without others, it takes this one's devices.
+  static Strategy hosts(std::string_view type = "auto", int replicas = 0);
+
+  /// The same replicas, each of which keeps only a part of the optimizer's state, or of the weights too.
+  Strategy sharded(Sharding sharding) const { return Strategy(placement_.sharded(sharding)); }
 
   /// A model made while the scope lives is on all the replicas.
   DeviceScope scope() const { return DeviceScope(placement_); }

@@ -79,6 +79,9 @@ class Table {
   std::int64_t rows() const;
   const std::vector<Column>& columns() const;
   bool has_header() const;
+  /// What the cells or the options showed: "." or ",", and "dmy", "mdy" or nothing.
+  std::string decimal() const;
+  std::string date_order() const;
 
   /// The column of that name. Failing an exact match, case, spaces and punctuation do not count.
   std::optional<std::size_t> find(std::string_view name) const;

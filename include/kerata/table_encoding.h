@@ -85,6 +85,8 @@ struct TableEncoding {
   Task task = Task::Regression;
   std::int64_t table_columns = 0;  ///< Unused ones included.
   bool has_names = false;          ///< If this or the other table has no header, columns are matched by position.
+  std::string decimal = ".";  ///< That of the table that it was learned from, for `encode_row`.
+  std::string date_order{};  ///< Likewise.
 
   /// Learns from the rows that have their targets.
   static TableEncoding learn(const Table& table, const EncodingOptions& options);
@@ -93,8 +95,8 @@ struct TableEncoding {
   std::int64_t width() const;
   /// Float32 of shape (rows, width()), for every row. Numbers count from their `origin`, and categories are one-hot.
   Array encode_inputs(const Table& table) const;
-  /// The same for one row, whose cells may come in any order and include other columns. Of `options`, `decimal`, which
-  /// is a point by default, `date_order` and `missing` count.
+  /// The same for one row, whose cells may come in any order and include other columns. Of `options`, only `decimal`,
+  /// `date_order` and `missing` count.
   Array encode_row(const std::vector<NamedCell>& cells, const TableOptions& options = {}) const;
   /// The rows that have their targets. `y` is int32 class numbers for `Multiclass`, else float32 (rows, targets),
   /// which count from their `origin`.

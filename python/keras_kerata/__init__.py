@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from keras_kerata._native import Error, InputError
     from keras_kerata.backup import BackupAndRestore
+    from keras_kerata.src.devices import shard
     from keras_kerata.src.exporting import export
     from keras_kerata.src.function import function
     from keras_kerata.src.gradients import value_and_grad
@@ -21,6 +22,7 @@ __all__ = [
     "export",
     "from_dlpack",
     "function",
+    "shard",
     "use",
     "value_and_grad",
 ]
@@ -34,6 +36,7 @@ _HOMES = {
     "export": "src.exporting",
     "from_dlpack": "src.tensor",
     "function": "src.function",
+    "shard": "src.devices",
     "value_and_grad": "src.gradients",
 }
 

@@ -13,6 +13,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m keras_kerata", description=__doc__, allow_abbrev=False)
     parser.add_argument("--device", help="cpu, xla-cpu, gpu, tpu or grpc://HOST:PORT; by default the best there is")
     parser.add_argument("--replicas", type=int, default=0, help="how many of those devices; by default all")
+    parser.add_argument("--shard", choices=("optimizer", "weights"), help="what each replica keeps only a part of")
     parser.add_argument("--threads", type=int, default=0, help="on the CPU; by default one for each core")
     parser.add_argument("-m", dest="is_module", action="store_true", help="the program is a module's name")
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="PROGRAM [ARGUMENTS]")
@@ -33,6 +34,7 @@ def main() -> None:
 
     try:
         _native.set_num_threads(options.threads)
+        devices.shard(options.shard)
         if options.device or options.replicas:
             devices.use(options.device or "auto", options.replicas)
     except (_native.InputError, _native.Error) as error:

@@ -23,12 +23,14 @@ std::string replica_graph(const std::function<Tensors(const Tensors&)>& body, co
 
 void bind_devices(nb::module_& module) {
   const auto of_type = [](const std::string& type, int replicas) { return Placement::of_type(type, replicas); };
+  nb::enum_<Sharding>(module, "Sharding").value("NONE", Sharding::None).value("OPTIMIZER", Sharding::Optimizer).value("WEIGHTS", Sharding::Weights);
   nb::class_<Placement>(module, "Placement")
       .def(nb::init<>())
       .def(nb::init<const std::string&>(), Unlocked())
       .def_static("of_type", of_type, nb::arg("type"), nb::arg("replicas") = 0, Unlocked())
       .def_static("of_devices", Placement::of_devices, Unlocked())
       .def_static("current", Placement::current)
+      .def("sharded", &Placement::sharded)
       .def_prop_ro("type", [](const Placement& placement) { return std::string(placement.type()); })
       .def_prop_ro("replicas", &Placement::replicas)
       .def_prop_ro("names", names_of)

@@ -32,7 +32,7 @@ using Buffers = std::vector<Buffer>;
 struct CompileOptions {
   // The devices to run on, one replica each.
   std::vector<int> devices{0};
-  // If not empty, a machine that need not be here, such as "v5e:2x4". All its cores are replicas, and the
+  // If not empty, a machine that need not be here, such as "tpu:v5e:2x4". All its cores are replicas, and the
   // executable only gives statistics.
   std::string topology;
   // The first `state` parameters are donated, and the first `state` results, of the same types, take their memory.
@@ -42,7 +42,7 @@ struct CompileOptions {
   Precision precision = Precision::F32;
   // Whether the graph's constants are weights that will be used often enough to repay packing them.
   bool frozen = false;
-  // If set, the device is one replica of several, each in a process of its own. Only for the CPU.
+  // If set, each of these processes has as many replicas, and those of rank 0 come first.
   Collectives* collectives = nullptr;
 };
 
@@ -53,6 +53,8 @@ struct Statistics {
   double bytes_accessed = 0;
   std::uint64_t peak_memory_bytes = 0;
   bool from_cache = false;
+  // Parts of the peak: the arguments, state included, and what is neither an argument nor a result.
+  std::uint64_t argument_bytes = 0, temporary_bytes = 0;
 };
 
 struct Launch {
@@ -86,12 +88,15 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::vector<DeviceDescription> devices() const = 0;
+  // What runs the devices, for a bug report. Empty if that is Kerata itself.
+  virtual std::string software() const { return {}; }
+
   // Returns at once; the buffer is the transfer's future.
   virtual Buffer upload(const Array& array, int device) = 0;
   virtual std::future<Array> download(const Buffer& buffer) = 0;
   // The same, waited for.
   virtual Array read(const Buffer& buffer) { return download(buffer).get(); }
-  // Takes a simplified graph. Throws an InputError, with both sizes, if it does not fit the device.
+  // Takes a simplified graph. Throws an InputError with both sizes, a DoesNotFit if it can, if the device is too small.
   virtual std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) = 0;
   // How long the device stands idle each time that its caller waits for all that it was given.
   virtual double round_trip_seconds() const { return 0; }

@@ -31,10 +31,14 @@ class Collectives {
   // For a rank that leaves a step halfway: the sums under way touch their memory no more, and every later call throws.
   virtual void abandon() = 0;
 
-  // Both return when they are done. This gives every rank the bytes of rank 0.
+  // The rest return when they are done. This gives every rank the bytes of rank 0.
   virtual void broadcast(std::span<std::byte> bytes) = 0;
   // `all` gets each rank's `own`, in the order of the ranks.
   virtual void gather(std::span<const std::byte> own, std::span<std::byte> all) = 0;
+  // The same for rank 0 alone. The others' `all` is empty.
+  virtual void gather_to_first(std::span<const std::byte> own, std::span<std::byte> all) = 0;
+  // `own` gets this rank's part of the sum of `all`. They hold float32.
+  virtual void scatter_sum(std::span<const std::byte> all, std::span<std::byte> own) = 0;
 };
 
 // Each rank's value. `activity`, such as "training", completes "rank 0 is ...". If the ranks' activities differ, all

@@ -173,7 +173,7 @@ class BenchCommand {
   bool json_ = false;
 };
 
-const Subcommand<BenchCommand> kBench(7, "bench", "Time the training of models, and compare devices");
+const Subcommand<BenchCommand> kBench(70, "bench", "Time the training of models, and compare devices");
 
 }  // namespace
 }  // namespace kerata::cli

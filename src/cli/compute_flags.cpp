@@ -9,8 +9,10 @@ namespace kerata::cli {
 namespace {
 
 Strategy across_ranks(const ComputeFlags& flags) {
-  if (flags.device != "auto" && flags.device != "cpu") {
-    reject("MPI ranks compute on cpu, not on {}; set KERATA_MPI=0 to run each process by itself", flags.device);
+  if (!mpi::has_ranks() || (flags.device != "auto" && flags.device != "cpu")) {
+    const Strategy strategy = Strategy::hosts(flags.device, flags.replicas);
+    note("Using {}: {} hosts with {} replica(s) each", strategy.placement().type(), mpi::size(), strategy.placement().local_replicas());
+    return strategy;
   }
   if (flags.replicas != 0 && flags.replicas != mpi::size()) {
     reject("each of the {} MPI ranks is one replica, but --replicas is {}; leave it out", mpi::size(), flags.replicas);
@@ -22,9 +24,18 @@ Strategy across_ranks(const ComputeFlags& flags) {
 }  // namespace
 
 void add_precision_flag(CLI::App& parser, std::string& precision) {
-  parser.add_option("--precision", precision, "Of matrix products; weights stay float32")
+  parser.add_option("--precision", precision, "Of products and activations; weights stay float32")
       ->type_name("f32|bf16")
       ->check(CLI::IsMember({"f32", "bf16"}).description(""));
+}
+
+void add_shard_flag(CLI::App& parser, Sharding& sharding) {
+  const auto choose = [&sharding](const std::string& name) {
+    sharding = name == "weights" ? Sharding::Weights : Sharding::Optimizer;
+  };
+  parser.add_option_function<std::string>("--shard", choose, "Each replica keeps a part of the optimizer's state, or of the weights too")
+      ->type_name("optimizer|weights")
+      ->check(CLI::IsMember({"optimizer", "weights"}).description(""));
 }
 
 void apply_precision(const std::string& precision, Model& model) {
@@ -39,6 +50,7 @@ void ComputeFlags::declare(CLI::App& parser) {
 
 void ComputeFlags::declare_all_but_device(CLI::App& parser) {
   add_count(parser, "--replicas", replicas, "How many devices share each batch (default: all)");
+  add_shard_flag(parser, sharding);
   add_count(parser, "--threads", threads, "Threads of the cpu device (default: one a core)");
   add_precision_flag(parser, precision);
   parser.add_option("--seed", seed, "Of the initial weights, dropout and shuffling (default: 0)")->type_name("N");
@@ -51,7 +63,7 @@ ReferenceModel ComputeFlags::open(const std::string& model) const {
 ReferenceModel ComputeFlags::open_with(const std::function<ReferenceModel()>& make) const {
   if (threads > 0) set_num_threads(threads);
   const Strategy strategy = mpi::size() > 1 ? across_ranks(*this) : Strategy(ClusterResolver(device), replicas);
-  const auto scope = strategy.scope();
+  const auto scope = strategy.sharded(sharding).scope();
   set_random_seed(seed);
   ReferenceModel opened = make();
   apply_precision(precision, opened.model);

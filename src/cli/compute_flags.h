@@ -10,6 +10,7 @@
 namespace kerata::cli {
 
 void add_precision_flag(CLI::App& parser, std::string& precision);
+void add_shard_flag(CLI::App& parser, Sharding& sharding);
 // Does nothing if the flag was not given.
 void apply_precision(const std::string& precision, Model& model);
 
@@ -17,6 +18,7 @@ void apply_precision(const std::string& precision, Model& model);
 struct ComputeFlags {
   std::string device = "auto";
   int replicas = 0;
+  Sharding sharding = Sharding::None;
   int threads = 0;
   std::string precision;
   std::uint64_t seed = 0;

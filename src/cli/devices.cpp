@@ -36,7 +36,7 @@ class DevicesCommand {
   bool json_ = false;
 };
 
-const Subcommand<DevicesCommand> kDevices(6, "devices", "List the devices that can be used");
+const Subcommand<DevicesCommand> kDevices(60, "devices", "List the devices that can be used");
 
 }  // namespace
 }  // namespace kerata::cli

@@ -62,7 +62,7 @@ class EvaluateCommand {
   bool json_ = false;
 };
 
-const Subcommand<EvaluateCommand> kEvaluate(2, "evaluate", "Print a model's loss and metrics on the test data");
+const Subcommand<EvaluateCommand> kEvaluate(20, "evaluate", "Print a model's loss and metrics on the test data");
 
 }  // namespace
 }  // namespace kerata::cli

@@ -30,6 +30,7 @@ class ExportCommand {
         ->type_name("N,N,...")
         ->allow_extra_args(false);
     parser.add_option("--opset", options_.opset, "From 18 to 23; by default the lowest that has the model's operators")
+        ->check(CLI::Range(18, 23).description(""))
         ->type_name("N");
   }
 
@@ -47,7 +48,7 @@ class ExportCommand {
   OnnxOptions options_;
 };
 
-const Subcommand<ExportCommand> kExport(5, "export", "Write a model as ONNX, for other runtimes, phones and browsers");
+const Subcommand<ExportCommand> kExport(50, "export", "Write a model as ONNX, for other runtimes, phones and browsers");
 
 }  // namespace
 

@@ -238,7 +238,7 @@ class JobCommand {
   static void run() {}
 };
 
-const Subcommand<JobCommand> kJob(10, "job", "Run a command on a machine that may be preempted, and lose nothing");
+const Subcommand<JobCommand> kJob(100, "job", "Run a command on a machine that may be preempted, and lose nothing");
 
 }  // namespace
 

@@ -115,6 +115,7 @@ class JobSubmitCommand {
     parser.add_option("--subnetwork", tpu.subnetwork, "Default: the network's")->type_name("NAME");
     parser.add_flag("--internal-ip", tpu.internal_ip, "Give the machine no external address");
     parser.add_option("--libtpu-version", tpu.libtpu_version, "Default: " + tpu.libtpu_version)->type_name("VERSION");
+    parser.add_flag("--queued", tpu.queued, "Wait in Google's queue for capacity, as a slice of several hosts does");
     parser.add_flag("--allow-no-timer", tpu.allow_no_timer, "Go on even if the machine may not delete itself");
   }
 

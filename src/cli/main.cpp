@@ -31,7 +31,7 @@ int report(ExitCode code, const char* message) {
 // Comes before the flags are read, so that rank 0 alone prints even a complaint about those.
 void join_other_ranks(std::string_view command) {
   if (!mpi::is_launched() || (command != "train" && command != "evaluate" && command != "predict")) return;
-  Strategy::mpi();
+  mpi::join();
   if (mpi::rank() != 0) std::cout.rdbuf(nullptr);
 }
 

@@ -69,7 +69,7 @@ class PredictCommand {
   bool json_ = false;
 };
 
-const Subcommand<PredictCommand> kPredict(3, "predict", "Write a model's outputs for the test data to a file");
+const Subcommand<PredictCommand> kPredict(30, "predict", "Write a model's outputs for the test data to a file");
 
 }  // namespace
 }  // namespace kerata::cli

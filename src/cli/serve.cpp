@@ -63,7 +63,7 @@ class ServeCommand {
   bool json_ = false;
 };
 
-const Subcommand<ServeCommand> kServe(9, "serve", "Offer this machine's devices to other programs, over gRPC");
+const Subcommand<ServeCommand> kServe(90, "serve", "Offer this machine's devices to other programs, over gRPC");
 
 }  // namespace
 }  // namespace kerata::cli

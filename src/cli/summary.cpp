@@ -65,7 +65,7 @@ class SummaryCommand {
   bool json_ = false;
 };
 
-const Subcommand<SummaryCommand> kSummary(4, "summary", "List a model's layers, shapes and weight counts");
+const Subcommand<SummaryCommand> kSummary(40, "summary", "List a model's layers, shapes and weight counts");
 
 }  // namespace
 }  // namespace kerata::cli

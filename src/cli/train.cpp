@@ -292,7 +292,7 @@ class TrainCommand {
   StopOnSignal stop_on_signal_;
 };
 
-const Subcommand<TrainCommand> kTrain(1, "train", "Train a model, and test it");
+const Subcommand<TrainCommand> kTrain(10, "train", "Train a model, and test it");
 
 }  // namespace
 }  // namespace kerata::cli

@@ -1,4 +1,5 @@
 kerata_room(distribute FLAT)
+add_subdirectory(hosts)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3 COMPONENTS CXX)

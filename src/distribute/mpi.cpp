@@ -15,11 +15,17 @@
 #include "kerata/strategy.h"
 #include "tensor/ranks.h"
 #include "tensor/registry.h"
+#include "distribute/joined.h"
 
 namespace kerata {
 namespace {
 
 std::atomic<distribute::World*> opened_world = nullptr;
+
+const backends::Collectives* processes() {
+  if (opened_world != nullptr) return opened_world;
+  return distribute::joined_hosts();
+}
 
 // Slurm's other counts are also set for a batch script, which is one process.
 long launched_ranks() {
@@ -43,15 +49,6 @@ int ranks_on_these_cores(const Placement& placement) {
   return static_cast<int>(std::ranges::count(tensor::Ranks(placement).exchange("starting", own), own));
 }
 
-// Rank 0 tells how the run goes. But a warning may be about one host's files or hardware, so every rank shows its own.
-void log_only_warnings(int rank) {
-  const Logger logger = set_logger({});
-  if (!logger) return;
-  set_logger([logger, rank](LogLevel level, std::string_view message) {
-    if (level == LogLevel::Warning) logger(level, fmt::format("on rank {}: {}", rank, message));
-  });
-}
-
 Placement join_world() {
   distribute::World* world =
       module_function<decltype(distribute::kerata_open_world)>("mpi", "kerata_open_world", "MPI")();
@@ -63,8 +60,8 @@ Placement join_world() {
   }
   opened_world = world;
   if (world->size() == 1) return {};
-  if (world->rank() != 0) log_only_warnings(world->rank());
-  Placement placement = Placement::across(*world);
+  if (world->rank() != 0) distribute::log_only_warnings(world->rank());
+  Placement placement = Placement().across(*world);
   tensor::share_cores_among(ranks_on_these_cores(placement));
   return placement;
 }
@@ -78,13 +75,22 @@ Strategy Strategy::mpi() {
 
 namespace mpi {
 
-bool is_launched() { return launched_ranks() > 1; }
+bool is_launched() { return launched_ranks() > 1 || distribute::is_on_listed_host(); }
 
-int rank() { return opened_world != nullptr ? opened_world.load()->rank() : 0; }
+void join() {
+  if (distribute::is_on_listed_host()) {
+    distribute::join_hosts();
+  } else if (is_launched()) {
+    Strategy::mpi();
+  }
+}
 
-int size() { return opened_world != nullptr ? opened_world.load()->size() : 1; }
+bool has_ranks() { return opened_world != nullptr && size() > 1; }
 
-bool all_ranks_fail() { return size() == 1 || opened_world.load()->all_ranks_fail(); }
+int rank() { return processes() != nullptr ? processes()->rank() : 0; }
+int size() { return processes() != nullptr ? processes()->size() : 1; }
+
+bool all_ranks_fail() { return size() == 1 || (has_ranks() && opened_world.load()->all_ranks_fail()); }
 
 }  // namespace mpi
 }  // namespace kerata

@@ -14,9 +14,10 @@ namespace {
 Tensors of_all_replicas(const PerReplica& value, const Placement& placement) {
   const tensor::Ranks ranks(placement);
   if (!ranks.are_several()) return value.values;
-  if (value.values.size() != 1) reject("each rank has 1 replica, but {} values were given", value.values.size());
-  const Arrays all = ranks.gather("combining the replicas' values", value.values.front().to_array());
-  return {all.begin(), all.end()};
+  if (std::ssize(value.values) != placement.local_replicas()) {
+    reject("each rank has {} replica(s), but {} values were given", placement.local_replicas(), value.values.size());
+  }
+  return ranks.gather_replicas("combining the replicas' values", value.values);
 }
 
 // The batch that the arguments are shares of, if there is one.
@@ -84,7 +85,7 @@ Strategy::Batches::Batches(const Dataset& dataset, std::int64_t pass, Placement 
       share_size_(distribute::share_size(dataset.batch_size().value_or(0), placement_.replicas())) {
   const std::uint64_t seed = tensor::Ranks(placement_).exchange("distributing data", next_seed()).front();
   if (share_size_ == 0) reject("distribute needs a batched Dataset; call batch() on it");
-  source_ = std::make_shared<data::ShareReader>(dataset, placement_.rank() * share_size_,
+  source_ = std::make_shared<data::ShareReader>(dataset, placement_.first_replica() * share_size_,
                                                 placement_.local_replicas() * share_size_,
                                                 Dataset::Position{.seed = seed, .pass = pass});
   advance();
@@ -99,7 +100,7 @@ void Strategy::Batches::advance() {
 
   DistributedBatch shares{.x = std::vector<PerReplica>(batch.x.size()), .y = std::vector<PerReplica>(batch.y.size())};
   for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
-    const std::int64_t real = part->batch_rows - (placement_.rank() + replica) * share_size_;
+    const std::int64_t real = part->batch_rows - (placement_.first_replica() + replica) * share_size_;
     std::vector<std::int32_t> rows;
     std::vector<bool> valid;
     for (std::int64_t i = 0; i < share_size_; ++i) {

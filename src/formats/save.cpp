@@ -13,6 +13,7 @@
 #include "nn/lora.h"
 #include "train/backup/last_checkpoint.h"
 #include "train/input_scale.h"
+#include "tensor/parts.h"
 
 namespace kerata {
 namespace formats {
@@ -56,18 +57,18 @@ bool saves_optimizer(const Config& config) {
   return optimizer_config(compile_settings(config)).find("config") != nullptr;
 }
 
-}  // namespace
-}  // namespace formats
+Variables all_variables(const Model& model) {
+  const Weights weights = model.weights();
+  Variables all = model.compile_options() ? model.optimizer().variables() : Variables();
+  all.insert(all.end(), weights.begin(), weights.end());
+  return all;
+}
 
-void Model::save(const std::filesystem::path& path) const {
-  using namespace formats;
-  const train::SavingModel saving(*this);
-  expect_suffix(path, ".keras");
-  if (placement().rank() != 0) return;
-  const Config config = with_context("cannot write " + path.string(), [&] { return write_model_config(*this); });
-  StoredVariables stored = weight_paths(*this);
+void write_archive(const Model& model, const std::filesystem::path& path) {
+  const Config config = with_context("cannot write " + path.string(), [&] { return write_model_config(model); });
+  StoredVariables stored = weight_paths(model);
   if (saves_optimizer(config)) {
-    const Variables state = optimizer().variables(trainable_weights());
+    const Variables state = model.optimizer().variables(model.trainable_weights());
     for (std::size_t i = 0; i < state.size(); ++i) stored.push_back({state[i], fmt::format("optimizer/vars/{}", i)});
   }
   Config metadata;
@@ -76,12 +77,12 @@ void Model::save(const std::filesystem::path& path) const {
     return static_cast<std::int64_t>(variable.to_array().item());
   };
   metadata.set("kerata_random_state",
-               Config::Object{{"seed", whole_number(random_state()[0])}, {"step", whole_number(random_state()[1])}});
-  if (const auto names = class_names(*this); !names.empty()) {
+               Config::Object{{"seed", whole_number(model.random_state()[0])}, {"step", whole_number(model.random_state()[1])}});
+  if (const auto names = class_names(model); !names.empty()) {
     metadata.set("kerata_class_names", Config::List(names.begin(), names.end()));
   }
-  if (const auto encoding = table_encoding(*this)) metadata.set("kerata_table", encoding->to_config());
-  if (const Config scales = train::input_scales_to_config(*this); !scales.is_null()) {
+  if (const auto encoding = table_encoding(model)) metadata.set("kerata_table", encoding->to_config());
+  if (const Config scales = train::input_scales_to_config(model); !scales.is_null()) {
     metadata.set(kInputScaleKey, scales);
   }
 
@@ -94,15 +95,25 @@ void Model::save(const std::filesystem::path& path) const {
   archive.commit();
 }
 
+}  // namespace
+}  // namespace formats
+
+void Model::save(const std::filesystem::path& path) const {
+  const train::SavingModel saving(*this);
+  formats::expect_suffix(path, ".keras");
+  tensor::on_first_rank(placement(), formats::all_variables(*this), [&] { formats::write_archive(*this, path); });
+}
+
 void Model::save_weights(const std::filesystem::path& path) const {
   const train::SavingModel saving(*this);
   formats::expect_suffix(path, ".weights.h5");
   if (inputs().empty()) reject("the model \"{}\" has no weights yet: give it an Input, or fit it first", name());
-  if (placement().rank() != 0) return;
-  AtomicFile file(path);
-  formats::write_variables(file, formats::weight_paths(*this), path,
-                           {{formats::kInputScaleKey, train::input_scales_to_config(*this)}});
-  file.commit();
+  tensor::on_first_rank(placement(), formats::all_variables(*this), [&] {
+    AtomicFile file(path);
+    formats::write_variables(file, formats::weight_paths(*this), path,
+                             {{formats::kInputScaleKey, train::input_scales_to_config(*this)}});
+    file.commit();
+  });
 }
 
 std::string Model::to_json() const {

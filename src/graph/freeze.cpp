@@ -19,7 +19,7 @@ class FixedNodes {
   bool contains(const Value& value) {
     if (const bool* known = known_.find(*value)) return *known;
     const bool is_fixed = !varying_.contains(*value) && value->op != Op::Parameter && value->op != Op::ReplicaId &&
-                          value->op != Op::AllReduce && !may_never_end(*value) &&
+                          !is_collective(value->op) && !may_never_end(*value) &&
                           std::ranges::all_of(value->operands, [&](const Value& x) { return contains(x); });
     return known_[*value] = is_fixed;
   }

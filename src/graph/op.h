@@ -18,7 +18,7 @@ namespace kerata::graph {
   X(Parameter) X(Constant) X(Iota) X(ReplicaId)                                                                     \
   X(Broadcast) X(Reshape) X(Transpose) X(Reverse) X(Slice) X(Pad) X(Concatenate) X(StopGradient)                    \
   X(DynamicSlice) X(DynamicUpdateSlice) X(Gather) X(Scatter) X(Sort)                                                \
-  X(Reduce) X(Cumulate) X(AllReduce)                                                                                \
+  X(Reduce) X(Cumulate) X(AllReduce) X(ReduceScatter) X(AllGather)                                                  \
   X(ReduceWindow) X(MaxPoolGrad) X(Dot) X(Conv) X(ConvInputGrad) X(ConvKernelGrad)                                  \
   X(Scan) X(While) X(Cond) X(Call) X(Composite) X(Result)
 // clang-format on
@@ -44,10 +44,12 @@ enum Trait : std::uint8_t {
   kView = 1 << 4,            // A move that strides can express.
   kProduct = 1 << 5,         // It sums products, and so costs far more than reading its operands.
   kSeveralResults = 1 << 6,  // It has no value of its own: Result nodes read its results.
+  kCollective = 1 << 7,      // It reads the operand of every replica, so all must reach it.
 };
 
 bool has_trait(Op op, Trait trait);
 inline bool is_elementwise(Op op) { return has_trait(op, kElementwise); }
+inline bool is_collective(Op op) { return has_trait(op, kCollective); }
 inline bool is_comparison(Op op) { return has_trait(op, kComparison); }
 
 // Such as "conv_input_grad".

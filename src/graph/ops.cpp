@@ -139,6 +139,8 @@ Value cumulate(const Value& x, CumulateSpec spec) {
 }
 
 Value all_reduce(const Value& x) { return make(Op::AllReduce, {x}); }
+Value reduce_scatter(const Value& x, int replicas) { return make(Op::ReduceScatter, {x}, replicas); }
+Value all_gather(const Value& x, int replicas) { return make(Op::AllGather, {x}, replicas); }
 
 Value reduce_window(const Value& x, PoolSpec spec) {
   return make(Op::ReduceWindow, {x}, completed(std::move(spec), x->shape()));

@@ -72,6 +72,9 @@ Value reduce(const Value& x, Reduction reduction, Axes axes);
 Value cumulate(const Value& x, CumulateSpec spec);
 // The sum over all replicas, of a 32-bit type.
 Value all_reduce(const Value& x);
+// Both take one axis. Replica r gets part r of the float32 sum; and each gets all the replicas' values, joined.
+Value reduce_scatter(const Value& x, int replicas);
+Value all_gather(const Value& x, int replicas);
 
 // The rest take float32. `x` is (batch, 1 to 3 axes, channels).
 Value reduce_window(const Value& x, PoolSpec spec);

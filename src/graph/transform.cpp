@@ -4,6 +4,7 @@
 
 #include "graph/ops.h"
 #include "graph/rebuild.h"
+#include "core/format.h"
 
 namespace kerata::graph {
 
@@ -38,6 +39,21 @@ bool contains(const Graph& graph, const std::function<bool(const Node&)>& is_wan
     return is_wanted(*value) ||
            std::ranges::any_of(value->bodies, [&](const Body& body) { return contains(*body, is_wanted); });
   });
+}
+
+bool communicates(const Node& node) {
+  return is_collective(node.op) || std::ranges::any_of(node.bodies, [](const Body& body) { return communicates(*body); });
+}
+
+bool communicates(const Graph& graph) {
+  return contains(graph, [](const Node& node) { return is_collective(node.op); });
+}
+
+void expect_replicas(const Graph& graph, int replicas) {
+  const auto differs = [&](const Node& node) {
+    return is_collective(node.op) && node.op != Op::AllReduce && node.get<int>() != replicas;
+  };
+  if (contains(graph, differs)) reject("the graph is not sharded for {} replica(s)", replicas);
 }
 
 bool may_never_end(const Node& node) {

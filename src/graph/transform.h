@@ -32,6 +32,11 @@ Graph simplify(const Graph& graph, const KeepsCall& keeps);
 
 // Whether `is_wanted` holds for a node that the results depend on, in a body or not.
 bool contains(const Graph& graph, const std::function<bool(const Node&)>& is_wanted);
+// Whether it is a collective, or has one within.
+bool communicates(const Node& node);
+bool communicates(const Graph& graph);
+// Throws an InputError if a collective was made for another number of replicas.
+void expect_replicas(const Graph& graph, int replicas);
 // Whether it is a While, or has one within. Such a run can be interrupted.
 bool may_never_end(const Node& node);
 bool may_never_end(const Graph& graph);

@@ -125,6 +125,10 @@ void Attendant::follow() {
     if (!attempt().started && (report.phase == "running" || report.phase == "exited")) attempt().started = now();
     if (report.is_over() && report.has_more_log()) continue;
     if (report.is_over() || (out_of_patience_ && out_of_patience_())) {
+      if (!report.elsewhere.empty()) {
+        ledger_.add_output(report.elsewhere + "\n");
+        machine_.stop();
+      }
       has_succeeded_ = report.phase == "exited" && report.exit_code == 0;
       fetch_the_rest(report);
       return judge(report);

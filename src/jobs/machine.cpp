@@ -6,6 +6,10 @@
 #include "jobs/embedded.h"
 #include "jobs/luggage.h"
 #include "jobs/variables.h"
+#include <atomic>
+#include <future>
+#include <mutex>
+#include <random>
 
 namespace kerata::jobs {
 namespace {
@@ -14,15 +18,71 @@ constexpr double kSecondsForACall = 120;
 
 }  // namespace
 
-void Machine::greet() const { run(greeting(), after_seconds(kSecondsForACall)); }
+void Machine::on_hosts(std::size_t first, const std::function<void(std::size_t)>& work) const {
+  const std::size_t hosts = provider_.hosts().size();
+  std::vector<std::future<void>> others;
+  for (std::size_t host = 1; host < hosts; ++host) others.push_back(std::async(std::launch::async, work, host));
+  if (first == 0) work(0);
+  for (std::future<void>& other : others) other.get();
+}
 
+void Machine::greet() const {
+  on_hosts(0, [&](std::size_t host) { run(greeting(host), after_seconds(kSecondsForACall)); });
+}
+
+// All hosts are prepared before any is started, and the first is started last. So a start that was cut short can go on.
 void Machine::start(const GiveUp& give_up) const {
   forget_mirror_list(folder_);  // It is another machine's.
-  for (const Step& step : starting()) run(step, give_up);
+  std::atomic<bool> is_prepared = false;
+  on_hosts(1, [&](std::size_t host) {
+    if (poll_host(host, 0).phase != "new") is_prepared = true;
+  });
+  std::mutex asking;  // It reads the database.
+  const GiveUp in_turn = [&] {
+    const std::scoped_lock lock(asking);
+    return give_up && give_up();
+  };
+  std::random_device random("/dev/urandom");
+  const std::string secret = fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  if (!is_prepared) {
+    on_hosts(0, [&](std::size_t host) {
+      for (const Step& step : preparing(host, secret)) run(step, in_turn);
+    });
+  }
+  on_hosts(1, [&](std::size_t host) { run(starting(host), in_turn); });
+  run(starting(0), give_up);
 }
 
 Report Machine::poll(std::int64_t log_offset) const {
-  const std::string answer = run(polling(log_offset), after_seconds(kSecondsForACall));
+  Report report = poll_host(0, log_offset);
+  if (report.phase == "new" || report.is_over() || (time_to_poll_others_ && !time_to_poll_others_())) return report;
+  std::optional<Report> failure = failure_elsewhere();
+  if (!failure) {
+    time_to_poll_others_ = after_seconds(job_.request.sync_seconds);
+    return report;
+  }
+  failure->log = std::move(report.log);
+  return *failure;
+}
+
+std::optional<Report> Machine::failure_elsewhere() const {
+  constexpr int kGoOnLater = 75;
+  std::vector<Report> reports(provider_.hosts().size());
+  on_hosts(1, [&](std::size_t host) { reports[host] = poll_host(host, 0); });
+  for (std::size_t host = 1; host < reports.size(); ++host) {
+    Report& report = reports[host];
+    if (report.phase == "new") report.phase = "vanished";  // It has lost its disk.
+    const bool ended_well = report.phase == "exited" && (report.exit_code == 0 || report.exit_code == kGoOnLater);
+    if (!report.is_over() || ended_well || report.phase == "stopped") continue;
+    const std::string last_words = run(call({"last_words"}, {}, {}, host), after_seconds(kSecondsForACall));
+    report.elsewhere = fmt::format("host {} has failed\n{}", host, last_words);
+    return report;
+  }
+  return std::nullopt;
+}
+
+Report Machine::poll_host(std::size_t host, std::int64_t log_offset) const {
+  const std::string answer = run(polling(log_offset, host), after_seconds(kSecondsForACall));
   const std::size_t line_end = answer.find('\n');
   if (line_end == std::string::npos) throw Trouble(Trouble::Kind::Passing, "the machine's answer was cut short");
   Report report{.log = answer.substr(line_end + 1)};
@@ -64,46 +124,56 @@ void Machine::stop() const { run(call({"stop"}), after_seconds(kSecondsForACall)
 std::vector<Command> Machine::plan() const {
   std::vector<Command> commands;
   for (const auto& steps :
-       {std::vector{greeting()}, starting(), std::vector{polling(0), settling(false)}, fetching()}) {
+       {std::vector{greeting(0)}, preparing(0, {}), std::vector{starting(0), polling(0, 0), settling(false)}, fetching()}) {
     for (const Step& step : steps) commands.push_back(step.command);
   }
   return commands;
 }
 
 Machine::Step Machine::call(const Words& arguments, const std::filesystem::path& input,
-                            const std::filesystem::path& output) const {
+                            const std::filesystem::path& output, std::size_t host) const {
   const Words script{"bash", provider_.folder_on(attempt().machine) + "/machine.sh"};
-  return {{provider_.on_machine(script + arguments), input, output}, true};
+  return {{provider_.on_machine(script + arguments, host), input, output}, true};
 }
 
-Machine::Step Machine::greeting() const {
+Machine::Step Machine::greeting(std::size_t host) const {
   // By renaming, because a supervisor may be reading the script.
   const Words words{"sh", "-c", R"(mkdir -p -m 700 "$1" && cd "$1" && cat > new.sh && mv new.sh machine.sh)", "sh",
                     provider_.folder_on(attempt().machine)};
-  return {{.words = provider_.on_machine(words), .text = kerata_machine_sh}, true};
+  return {{.words = provider_.on_machine(words, host), .text = kerata_machine_sh}, true};
 }
 
-std::vector<Machine::Step> Machine::starting() const {
+std::vector<Machine::Step> Machine::preparing(std::size_t host, const std::string& secret) const {
+  constexpr int kCoordinatorPort = 8477;
   const Request& request = job_.request;
-  std::vector<Step> steps{sends_kerata(request) ? call({"install"}, folder_.archive()) : call({"link", own_prefix()})};
-  if (!request.files.empty()) steps.push_back(call({"unpack", "work"}, folder_.inputs()));
-  if (!request.setup.empty()) steps.push_back(call({"setup"}, folder_.setup()));
-  if (attempt().number > 1) {
+  const auto sending = [&](const Words& arguments, const std::filesystem::path& input = {}) { return call(arguments, input, {}, host); };
+  std::vector<Step> steps{sends_kerata(request) ? sending({"install"}, folder_.archive()) : sending({"link", own_prefix()})};
+  if (!request.files.empty()) steps.push_back(sending({"unpack", "work"}, folder_.inputs()));
+  if (!request.setup.empty()) steps.push_back(sending({"setup"}, folder_.setup()));
+  if (attempt().number > 1 && host == 0) {
     steps.push_back({{{"tar", "-cf", "-", "--no-unquote", "-C", folder_.mirror(), "."}, {}, folder_.parcel()}});
-    steps.push_back(call({"unpack", "restore"}, folder_.parcel()));
+    steps.push_back(sending({"unpack", "restore"}, folder_.parcel()));
   }
-  const std::string deadline = attempt().deadline ? fmt::format("{:.0f}", std::ceil(*attempt().deadline)) : "";
-  const std::string libtpu = is_rented(request) ? request.tpu.libtpu_version : "";
-  const Launch launch = launch_of(request);
-  steps.push_back(call({"variables"}));
-  for (const auto& [name, value] : launch.variables)
-    steps.back().command.text += fmt::format("{}={}{}", name, value, '\0');
-  steps.push_back(call(Words{"start", attempt().machine, deadline, libtpu} + launch.command));
+  std::map<std::string, std::string> variables = launch_of(request).variables;
+  if (const Words hosts = provider_.hosts(); hosts.size() > 1) {
+    variables["KERATA_COORDINATOR"] = fmt::format("{}:{}", hosts[0], kCoordinatorPort);
+    variables["KERATA_HOSTS"] = std::to_string(hosts.size());
+    variables["KERATA_HOST"] = std::to_string(host);
+    variables["KERATA_HOSTS_SECRET"] = secret;
+  }
+  steps.push_back(sending({"variables"}));
+  for (const auto& [name, value] : variables) steps.back().command.text += fmt::format("{}={}{}", name, value, '\0');
   return steps;
 }
 
-Machine::Step Machine::polling(std::int64_t log_offset) const {
-  return call({"poll", std::to_string(log_offset), std::to_string(Report::kLongestLog)});
+Machine::Step Machine::starting(std::size_t host) const {
+  const std::string deadline = attempt().deadline ? fmt::format("{:.0f}", std::ceil(*attempt().deadline)) : "";
+  const std::string libtpu = is_rented(job_.request) ? job_.request.tpu.libtpu_version : "";
+  return call(Words{"start", attempt().machine, deadline, libtpu} + launch_of(job_.request).command, {}, {}, host);
+}
+
+Machine::Step Machine::polling(std::int64_t log_offset, std::size_t host) const {
+  return call({"poll", std::to_string(log_offset), std::to_string(Report::kLongestLog)}, {}, {}, host);
 }
 
 std::vector<Machine::Step> Machine::fetching() const {

@@ -17,12 +17,14 @@ struct Report {
   std::string phase;  // One of those that machine.sh prints.
   std::int64_t exit_code = 0;
   std::string log;
+  std::string elsewhere{};  // If the phase is that of another host than the first: which, and its last words.
 
   bool is_over() const { return phase != "new" && phase != "preparing" && phase != "running"; }
   bool has_more_log() const { return log.size() == kLongestLog; }
 };
 
 // The runner's side of machine.sh. A call that fails there throws a Trouble, and any call may be made again.
+// Of a slice, every host runs the command, and only the first one's log and files count.
 class Machine {
  public:
   Machine(const Provider& provider, const Job& job, const JobFolder& folder)
@@ -55,11 +57,16 @@ class Machine {
 
   const Attempt& attempt() const { return job_.attempts.back(); }
   Step call(const Words& arguments, const std::filesystem::path& input = {},
-            const std::filesystem::path& output = {}) const;
+            const std::filesystem::path& output = {}, std::size_t host = 0) const;
+  // Calls `work` with the number of each host from `first` on, all at once.
+  void on_hosts(std::size_t first, const std::function<void(std::size_t)>& work) const;
+  Report poll_host(std::size_t host, std::int64_t log_offset) const;
+  std::optional<Report> failure_elsewhere() const;
   Fetched fetch_once(const GiveUp& give_up) const;
-  Step greeting() const;
-  std::vector<Step> starting() const;
-  Step polling(std::int64_t log_offset) const;
+  Step greeting(std::size_t host) const;
+  std::vector<Step> preparing(std::size_t host, const std::string& secret) const;
+  Step starting(std::size_t host) const;
+  Step polling(std::int64_t log_offset, std::size_t host) const;
   std::vector<Step> fetching() const;
   Step settling(bool job_goes_on) const;
   static std::string run(const Step& step, const GiveUp& give_up);
@@ -67,6 +74,7 @@ class Machine {
   const Provider& provider_;
   const Job& job_;
   const JobFolder& folder_;
+  mutable GiveUp time_to_poll_others_;
 };
 
 }  // namespace kerata::jobs

@@ -66,6 +66,8 @@ verb_poll() {
   dd if=log iflag=skip_bytes,count_bytes skip="$1" count="$2" bs=64K status=none
 }
 
+verb_last_words() { [[ ! -e log ]] || tail -c 4096 log; }
+
 # fetch PATTERN... < LIST: prints a tar of `list`, which names all that the command has written, of those `files` that
 # LIST, the last one fetched, lacks, and of `missed`, the paths that could not be had. That one is always there, and
 # last. Hard links hold the files, since a checkpoint may be replaced at any moment.

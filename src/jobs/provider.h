@@ -50,7 +50,8 @@ class Provider {
   virtual ~Provider() = default;
 
   // Returns when the machine is ready. It carries the job's label, and deletes itself at the deadline if it can.
-  virtual void create(const Attempt& attempt) = 0;
+  // `give_up` ends only a wait in a queue: a machine cannot be deleted while it is made.
+  virtual void create(const Attempt& attempt, const GiveUp& give_up) = 0;
   virtual Presence inspect(const std::string& machine) = 0;
   // Only for a machine that inspect() has shown to be this job's.
   virtual void remove(const std::string& machine) = 0;
@@ -61,7 +62,9 @@ class Provider {
   // Once connected. Throws a Trouble if the machine could not delete itself.
   virtual void check_timer(const std::string& machine, const GiveUp& give_up) const = 0;
   // What to run here so that `words` run there. It exits with 255 if the connection fails.
-  virtual Words on_machine(const Words& words) const = 0;
+  virtual Words on_machine(const Words& words, std::size_t host) const = 0;
+  // A slice has several hosts. These are their addresses on their own network, once it has been seen to be ready.
+  virtual Words hosts() const { return {"localhost"}; }
   // The folder there that the job may fill.
   virtual std::string folder_on(const std::string& machine) const = 0;
 };

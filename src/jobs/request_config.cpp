@@ -21,6 +21,7 @@ void each_field(AnyRequest& request, const Visit& visit) {
   visit("internal_ip", request.tpu.internal_ip);
   visit("libtpu_version", request.tpu.libtpu_version);
   visit("allow_no_timer", request.tpu.allow_no_timer);
+  visit("queued", request.tpu.queued);
   visit("files", request.files);
   visit("setup", request.setup);
   visit("archive", request.archive);
@@ -77,7 +78,9 @@ Config to_config(const Request& request) {
 
 Request request_from(const Config& config) {
   Request request;
-  each_field(request, [&](const char* name, auto& value) { restore(config.at(name), value); });
+  each_field(request, [&](const char* name, auto& value) {
+    if (name != std::string_view("queued") || config.find(name) != nullptr) restore(config.at(name), value);  // 0.1 lacks it.
+  });
   return request;
 }
 

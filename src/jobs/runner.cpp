@@ -68,7 +68,7 @@ void Runner::acquire() {
   ledger_.begin_attempt();
   ledger_.say("creating the machine " + attempt().machine);
   try {
-    provider_->create(attempt());  // Not even a cancel cuts this short: a machine cannot be deleted while it is made.
+    provider_->create(attempt(), ledger_.when_stopping());
   } catch (const Trouble& trouble) {
     return handle_refusal(trouble);
   }

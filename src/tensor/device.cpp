@@ -140,14 +140,19 @@ Placement Placement::of_devices(const std::vector<std::string>& names) {
 
 std::optional<Placement> Placement::current() { return scope_placement; }
 
-Placement Placement::across(backends::Collectives& ranks) {
-  Placement placement;
+Placement Placement::across(backends::Collectives& ranks) const {
+  Placement placement = *this;
   placement.collectives_ = &ranks;
   return placement;
 }
 
-int Placement::replicas() const { return collectives_ != nullptr ? collectives_->size() : local_replicas(); }
+Placement Placement::sharded(Sharding sharding) const {
+  Placement placement = *this;
+  if (replicas() > 1) placement.sharding_ = sharding;
+  return placement;
+}
 
+int Placement::replicas() const { return local_replicas() * (collectives_ != nullptr ? collectives_->size() : 1); }
 int Placement::rank() const { return collectives_ != nullptr ? collectives_->rank() : 0; }
 
 Placement Placement::replica(int index) const {

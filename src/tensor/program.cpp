@@ -8,6 +8,8 @@
 #include "graph/transform.h"
 #include "kerata/interrupt.h"
 #include "tensor/executable_cache.h"
+#include "tensor/fitting.h"
+#include "tensor/parts.h"
 
 namespace kerata::tensor {
 namespace {
@@ -26,24 +28,31 @@ Program::Program(TracedFunction traced, Placement placement, const ProgramOption
                                         .precision = options.precision,
                                         .frozen = options.frozen,
                                         .collectives = placement_.collectives()};
-  executable_ = options.reuse_executable ? cached_executable(graph::signature(traced_.graph), placement_, target.state,
-                                                             [&] { return traced_.graph; })
-                                         : placement_.backend().compile(traced_.graph, target);
+  if (options.reuse_executable) {
+    executable_ = cached_executable(graph::signature(traced_.graph), placement_, target.state, [&] { return traced_.graph; });
+    is_part_.resize(traced_.assigned.size() + traced_.read.size());
+  } else {
+    graph::ShardedGraph own = sharded(traced_, placement_.sharding(), placement_.replicas());
+    with_advice(traced_, placement_.sharding(), placement_.replicas(),
+                [&] { executable_ = placement_.backend().compile(own.graph, target); });
+    is_part_ = std::move(own.is_part);
+  }
   for (Tensor& captured : traced_.captured) captured = place(captured, placement_);
 }
 
 std::vector<backends::Buffers> Program::take_buffers(const std::vector<Tensors>& arguments) {
   std::vector<backends::Buffers> buffers(placement_.local_replicas());
   const auto give_to_all = [&](const Tensor& x) {
-    backends::Buffers copies = buffers_on(x, placement_);
+    backends::Buffers copies = x.data().is_sharded ? x.data().buffers : buffers_on(x, placement_);
     for (std::size_t replica = 0; replica < copies.size(); ++replica) {
       buffers[replica].push_back(std::move(copies[replica]));
     }
   };
+  auto is_part = is_part_.begin();
   for (const Variables* variables : {&traced_.assigned, &traced_.read}) {
     for (const Variable& variable : *variables) {
       Variable::State& state = variable.state();
-      state.value = place(state.stored(), placement_);
+      state.value = *is_part++ ? in_parts(state.stored(), placement_) : place(state.stored(), placement_);
       give_to_all(state.value);
     }
   }
@@ -67,7 +76,7 @@ std::vector<Tensors> Program::run(const std::vector<Tensors>& arguments, std::in
     backends::Buffers copies;
     for (backends::Buffers& results : launch.results) copies.push_back(std::move(results[i]));
     if (i < traced_.assigned.size()) {
-      traced_.assigned[i].state().value = from_buffers(type, placement_, std::move(copies));
+      traced_.assigned[i].state().value = (is_part_[i] ? from_parts : from_buffers)(type, placement_, std::move(copies));
       continue;
     }
     for (int replica = 0; replica < placement_.local_replicas(); ++replica) {

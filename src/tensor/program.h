@@ -46,6 +46,7 @@ class Program {
   TracedFunction traced_;
   Placement placement_;
   std::shared_ptr<backends::Executable> executable_;
+  std::vector<bool> is_part_;  // For each variable.
   bool assigns_beside_while_ = false;
   std::deque<Run> in_flight_;
   std::int64_t repeats_in_flight_ = 0;

@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "core/random.h"
 #include "kerata/config.h"
+#include "tensor/parts.h"
 
 namespace kerata::tensor {
 namespace {
@@ -94,6 +95,15 @@ std::vector<std::string> Ranks::gather(std::string_view activity, const std::str
   return texts;
 }
 
+Tensors Ranks::gather_replicas(std::string_view activity, const Tensors& own) const {
+  Tensors all(placement_.replicas());
+  for (std::size_t replica = 0; replica < own.size(); ++replica) {
+    const Arrays by_rank = gather(activity, own[replica].to_array());
+    for (std::size_t rank = 0; rank < by_rank.size(); ++rank) all[rank * own.size() + replica] = by_rank[rank];
+  }
+  return all;
+}
+
 void Ranks::synchronize(const Variables& variables) const {
   if (!are_several()) return;
   constexpr std::string_view kActivity = "sharing its variables";
@@ -104,8 +114,12 @@ void Ranks::synchronize(const Variables& variables) const {
     reject("the ranks disagree on the model: their variables differ in number or shape");
   }
   for (const Variable& variable : variables) {
-    const Array own = variable.to_array();
-    if (!all_equal(kActivity, hash_of_values(own))) variable.assign(broadcast(kActivity, own));
+    const Tensor value = variable.value();
+    if (placement_.sharding() != Sharding::None && !any(kActivity, !value.data().is_sharded)) continue;
+    const Array own = value.to_array();
+    const bool agrees = all_equal(kActivity, hash_of_values(own));
+    const bool is_on_host = placement_.sharding() != Sharding::None && any(kActivity, !value.data().placement);
+    if (!agrees || is_on_host) variable.assign(to_keep(agrees ? own : broadcast(kActivity, own), placement_));
   }
 }
 

@@ -15,7 +15,7 @@ namespace kerata::tensor {
 // Every rank must make the same calls in the same order, which `activity` checks: see backends::exchange.
 class Ranks {
  public:
-  explicit Ranks(const Placement& placement) : collectives_(placement.collectives()) {}
+  explicit Ranks(const Placement& placement) : placement_(placement), collectives_(placement.collectives()) {}
 
   bool are_several() const { return collectives_ != nullptr; }
   bool is_first() const;
@@ -32,6 +32,8 @@ class Ranks {
   // Each rank's. They must have one shape and type.
   Arrays gather(std::string_view activity, const Array& array) const;
   std::vector<std::string> gather(std::string_view activity, const std::string& text) const;
+  // The values of all replicas, from those of this rank's.
+  Tensors gather_replicas(std::string_view activity, const Tensors& own) const;
 
   // Gives the variables the values that they have on rank 0. Only those that differ are sent.
   void synchronize(const Variables& variables) const;
@@ -39,6 +41,7 @@ class Ranks {
   void on_first(std::string_view activity, const std::function<void()>& work) const;
 
  private:
+  Placement placement_;
   backends::Collectives* collectives_;
 };
 

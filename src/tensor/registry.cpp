@@ -7,6 +7,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "backends/pjrt/pjrt_backend.h"
 #include "kerata/device.h"
+#include "core/format.h"
 
 namespace kerata {
 
@@ -26,14 +27,14 @@ constexpr DeviceType pjrt_type(std::string_view name, std::string_view label) {
             return kPlatform == pjrt::Platform::XlaCpu ? pjrt::plugin_installed(kPlatform)
                                                        : pjrt::hardware_present(kPlatform);
           },
-          [] { return pjrt::make_pjrt_backend(kPlatform); }};
+          [](backends::Hosts* hosts) { return pjrt::make_pjrt_backend(kPlatform, hosts); }};
 }
 
 }  // namespace
 
 std::span<const DeviceType> device_types() {
   static constexpr std::array types{
-      DeviceType{"cpu", "CPU", [] { return true; }, backends::cpu::make_cpu_backend},
+      DeviceType{"cpu", "CPU", [] { return true; }, [](backends::Hosts*) { return backends::cpu::make_cpu_backend(); }},
       pjrt_type<pjrt::Platform::Tpu>("tpu", "TPU"),
       pjrt_type<pjrt::Platform::Gpu>("gpu", "GPU"),
       pjrt_type<pjrt::Platform::XlaCpu>("xla-cpu", "XLA_CPU"),
@@ -43,12 +44,18 @@ std::span<const DeviceType> device_types() {
 
 void share_cores_among(int processes) { backends::cpu::share_cores_among(processes); }
 
-backends::Backend& backend_of(const DeviceType& type) {
+backends::Backend& backend_of(const DeviceType& type, backends::Hosts* hosts) {
   static std::mutex mutex;
-  static auto& opened = *new std::map<std::string_view, std::shared_ptr<backends::Backend>>;
+  static auto& opened = *new std::map<std::string_view, std::pair<std::shared_ptr<backends::Backend>, backends::Hosts*>>;
   const std::scoped_lock lock(mutex);
-  std::shared_ptr<backends::Backend>& backend = opened[type.name];
-  if (!backend) backend = type.open();
+  auto& [backend, its_hosts] = opened[type.name];
+  if (!backend) {
+    backend = type.open(hosts);
+    its_hosts = hosts;
+  }
+  if (hosts != nullptr && hosts != its_hosts) {
+    reject("this host's {} devices are already in use by themselves; call Strategy::hosts() first", type.name);
+  }
   return *backend;
 }
 

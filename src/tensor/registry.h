@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "backends/backend.h"
+#include "backends/hosts.h"
 
 // The one place that names the backends.
 namespace kerata::tensor {
@@ -15,7 +16,7 @@ struct DeviceType {
   // Whether it is worth opening the backend to list its devices. Looks at this machine only, and loads nothing.
   bool (*is_present)();
   // Throws an InputError that says where it looked, and what to install or set.
-  std::shared_ptr<backends::Backend> (*open)();
+  std::shared_ptr<backends::Backend> (*open)(backends::Hosts* hosts);
 };
 
 // The CPU comes first.
@@ -25,6 +26,7 @@ std::span<const DeviceType> device_types();
 void share_cores_among(int processes);
 
 // The backend, which is opened once and never closed: tensors in static storage may outlive anything else.
-backends::Backend& backend_of(const DeviceType& type);
+// With `hosts`, its devices work with theirs, and it must not have been opened without them.
+backends::Backend& backend_of(const DeviceType& type, backends::Hosts* hosts = nullptr);
 
 }  // namespace kerata::tensor

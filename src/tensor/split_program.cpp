@@ -58,7 +58,7 @@ std::vector<Tensors> SplitProgram::send(const Tensors& arguments) const {
     }
     const Array batch = arguments[i].to_array();
     for (int replica = 0; replica < std::ssize(sent); ++replica) {
-      const Array share = rows_of_replica(batch, *batch_axes_[i], placement_.rank() + replica, replicas);
+      const Array share = rows_of_replica(batch, *batch_axes_[i], placement_.first_replica() + replica, replicas);
       sent[replica].push_back(place(share, placement_.replica(replica)));
     }
   }

@@ -5,6 +5,7 @@
 #include "core/format.h"
 #include "tensor/eager.h"
 #include "tensor/trace.h"
+#include "tensor/parts.h"
 
 namespace kerata {
 
@@ -54,6 +55,7 @@ Array Tensor::to_array() const {
   }
   if (stored.number) return Array::scalar(*stored.number, dtype());
   if (stored.host.defined()) return stored.host;
+  if (stored.is_sharded) return tensor::joined_parts(*this);
   return stored.placement->backend().read(tensor::computed_buffers(*this).front());
 }
 
@@ -81,7 +83,7 @@ namespace {
 
 backends::Buffer find_buffer(const Tensor& x, const backends::Backend& backend, int device) {
   const std::optional<Placement>& placement = x.data().placement;
-  if (!placement || &placement->backend() != &backend) return nullptr;
+  if (!placement || x.data().is_sharded || &placement->backend() != &backend) return nullptr;
   const auto found = std::ranges::find(placement->devices(), device);
   return found == placement->devices().end() ? nullptr : computed_buffers(x)[found - placement->devices().begin()];
 }

@@ -25,6 +25,7 @@ struct Tensor::Data {
   mutable backends::Buffers buffers{};
   mutable std::shared_ptr<const tensor::Deferred> deferred{};
   bool was_deferred = false;
+  bool is_sharded = false;  // Then each buffer is its replica's part: see parts.h.
   std::shared_ptr<const tensor::Symbolic> symbolic{};
 };
 

@@ -47,7 +47,7 @@ Tensor captured_as(const graph::Value& stand_in) {
 }
 
 bool depends_on_replica(const graph::Node& node) {
-  return node.op == graph::Op::ReplicaId || node.op == graph::Op::AllReduce;
+  return node.op == graph::Op::ReplicaId || is_collective(node.op);
 }
 
 }  // namespace

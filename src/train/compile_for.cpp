@@ -46,7 +46,7 @@ tensor::TracedFunction trace_training_step(const Model& model, std::int64_t batc
 }  // namespace
 
 StepCost Model::compile_for(std::string_view target_name, const TargetOptions& options) {
-  const tensor::Target target(target_name);
+  const tensor::Target target(target_name, options.sharding);
   if (!compile_options()) reject("call compile() before compile_for()");
   if (options.batch_size < 1) reject("batch_size must be at least 1, found {}", options.batch_size);
   return with_context(fmt::format("the model \"{}\"", name()), [&] {
@@ -54,7 +54,7 @@ StepCost Model::compile_for(std::string_view target_name, const TargetOptions& o
     const Stopwatch stopwatch;
     const backends::Statistics found = target.compile(step, precision());
     const StepCost cost{found.replicas, stopwatch.seconds(), found.flops, found.bytes_accessed,
-                        found.peak_memory_bytes};
+                        found.peak_memory_bytes, found.argument_bytes, found.temporary_bytes};
     if (!options.emit.empty()) write_file(options.emit, target.stablehlo(step, precision()));
     return cost;
   });

@@ -99,7 +99,7 @@ Dataset::Position Feed::position() const {
 void Feed::resume(const Dataset::Position& position) {
   // A step gathers its own rows from resident tables, so only a stream is cut.
   const bool is_cut = !resident_ && placement_.collectives() != nullptr;
-  reader_.emplace(batches_, is_cut ? placement_.rank() * share_ : 0, is_cut ? share_ : *batches_.batch_size(),
+  reader_.emplace(batches_, is_cut ? placement_.first_replica() * share_ : 0, is_cut ? share_ * placement_.local_replicas() : *batches_.batch_size(),
                   position);
   next_rows_.reset();
   next_batch_.reset();
@@ -140,7 +140,7 @@ std::int64_t Feed::next_rows() const { return resident_ ? std::ssize(*next_rows_
 
 void Feed::check_ahead(const Check& check) {
   if (batches_.source() == nullptr) {
-    if (fetch()) check(next_batch_->rows, rows_fed_ + placement_.rank() * share_);
+    if (fetch()) check(next_batch_->rows, rows_fed_ + placement_.first_replica() * share_);
   } else if (!source_checked_) {
     check(*batches_.source(), 0);
     source_checked_ = true;
@@ -165,7 +165,7 @@ Window Feed::next_from_resident(const Layout& layout, std::int64_t most_steps, c
   std::vector<std::vector<std::int32_t>> orders(placement_.local_replicas());
   for (; window.steps < most_steps && fetch() && fits(next_rows()); ++window.steps, next_rows_.reset()) {
     for (int replica = 0; replica < placement_.local_replicas(); ++replica) {
-      distribute::append_share(orders[replica], *next_rows_, placement_.rank() + replica, layout.share);
+      distribute::append_share(orders[replica], *next_rows_, placement_.first_replica() + replica, layout.share);
     }
     window.rows += std::ssize(*next_rows_);
   }
@@ -196,7 +196,7 @@ Window Feed::next_from_stream(const Layout& layout, std::int64_t most_steps, con
     std::vector<std::int32_t> order;
     for (const std::int64_t rows : batch_rows) {
       const auto first = static_cast<std::int32_t>(order.size());
-      const std::int64_t real = rows - (placement_.rank() + replica) * layout.share;
+      const std::int64_t real = rows - (placement_.first_replica() + replica) * layout.share;
       for (std::int32_t i = 0; i < layout.share; ++i)
         order.push_back(i < real ? first + i : distribute::padding_for(first));
     }

@@ -9,14 +9,16 @@
 namespace kerata {
 namespace {
 
-// By replica. Under MPI each rank holds one, and gets all.
+// By replica. Each rank holds its own, and gets all.
 std::vector<Tensors> of_all_ranks(const tensor::Ranks& ranks, const std::vector<Tensors>& own) {
   if (!ranks.are_several()) return own;
   std::vector<Tensors> all;
-  for (const Tensor& output : own.front()) {
-    const Arrays shares = ranks.gather("collecting predictions", output.to_array());
+  for (std::size_t output = 0; output < own.front().size(); ++output) {
+    Tensors local;
+    for (const Tensors& outputs : own) local.push_back(outputs[output]);
+    const Tensors shares = ranks.gather_replicas("collecting predictions", local);
     all.resize(shares.size());
-    for (std::size_t rank = 0; rank < shares.size(); ++rank) all[rank].emplace_back(shares[rank]);
+    for (std::size_t replica = 0; replica < shares.size(); ++replica) all[replica].push_back(shares[replica]);
   }
   return all;
 }

@@ -11,6 +11,8 @@ namespace {
 // The first of two ranks that are alike in every way. Like a slow network, it delivers a sum only when that is awaited.
 struct TwinRanks final : backends::Collectives {
   int rank() const override { return 0; }
+  void gather_to_first(std::span<const std::byte> own, std::span<std::byte> all) override { gather(own, all); }
+  void scatter_sum(std::span<const std::byte>, std::span<std::byte>) override { FAIL() << "nothing is sharded"; }
   void abandon() override {}
   int size() const override { return 2; }
   Ticket start_sum(std::span<std::byte> elements, DType /*dtype*/) override {
@@ -35,7 +37,7 @@ TEST(Buckets, StartLastLayerFirstAndAreAwaitedAfterTheBackwardPass) {
   TwinRanks ranks;
   Sequential model{Input({600}), Dense(700), Dense(800), Dense(900), Dense(4), Dense(4), Dense(4), Dense(1)};
   model.compile({.optimizer = "adam", .loss = "mse"});
-  model.to(Strategy(Placement::across(ranks))).fit(random_array({8, 600}, 1), random_array({8}, 2), {.verbose = 0});
+  model.to(Strategy(Placement().across(ranks))).fit(random_array({8, 600}, 1), random_array({8}, 2), {.verbose = 0});
 
   std::vector<std::int64_t> large = ranks.events;
   std::erase_if(large, [](std::int64_t event) { return std::abs(event) < 100'000; });
@@ -54,7 +56,7 @@ TEST(Buckets, GiveTheSumsWhereverTheyAreUsed) {
     };
     return Tensors{first, squares, all_reduce(x + 1) + x, scan(body, {sum(x)}, {x}).carries[0]};
   });
-  const std::vector<PerReplica> results = Strategy(Placement::across(ranks)).run(step, Array({2}, {3, 4}));
+  const std::vector<PerReplica> results = Strategy(Placement().across(ranks)).run(step, Array({2}, {3, 4}));
   EXPECT_EQ(results[0].values[0].to_array(), Array({2}, {6, 8}));
   EXPECT_EQ(results[1].values[0].to_array(), Array({2}, {36, 64}));
   EXPECT_EQ(results[2].values[0].to_array(), Array({2}, {11, 14}));

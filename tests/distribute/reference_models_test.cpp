@@ -1,9 +1,9 @@
 #include "kerata/reference_models.h"
 
+#include "check/layers/layer_cases.h"
 #include "core/file.h"
 #include "kerata/kerata.h"
 #include "support/devices.h"
-#include "support/layer_cases.h"
 #include "support/testing.h"
 
 namespace kerata::test {
@@ -70,6 +70,16 @@ TEST(SlowTpuTarget, TakesEachReferenceModelOnEightCores) {
       EXPECT_NE(read_file(folder / "step.mlir").find("all_reduce"), std::string::npos);
     }
   }
+}
+
+TEST(SlowTpuTarget, TakesShardedStepsOnASlice) {
+  if (!inside_libtpu_sandbox()) return;
+  ReferenceModel reference = reference_model("big-mlp");
+  const auto state_with = [&](Sharding sharding) {
+    return reference.model.compile_for("tpu:v5e:4x4", {.batch_size = 128, .sharding = sharding}).argument_bytes;
+  };
+  EXPECT_LT(state_with(Sharding::Optimizer), 0.6 * state_with(Sharding::None));
+  EXPECT_LT(state_with(Sharding::Weights), 0.1 * state_with(Sharding::None));
 }
 
 TEST(SlowTpuTarget, TakesEveryLayerOnOneChip) {

@@ -1,6 +1,6 @@
-"""A stand-in for as much of Google Cloud as `gcloud compute tpus tpu-vm` and `gcloud storage cat` talk to.
+"""A stand-in for as much of Google Cloud as `gcloud compute tpus` and `gcloud storage cat` talk to.
 
-A node is an sshd on a loopback address of its own, with its own processes and a disk in memory, and it runs its
+Each host of a node is an sshd on a loopback address of its own, with its own processes and a disk in memory, and it runs its
 start-up script as a real one does. The shapes of requests are those that gcloud's source sends and reads. The texts of
 errors are those that users of the real service have reported.
 """
@@ -46,18 +46,23 @@ class ApiError(Exception):
 
 
 class Node:
+    """Its first host. `others` are the rest of a slice."""
+
     def __init__(self, cloud, name, fields):
         self.cloud, self.name, self.number = cloud, name, next(cloud.numbers)
         self.address = f"127.0.1.{self.number}"
         self.folder = cloud.folder / name
         self.folder.mkdir()
         self.process = None
+        cores = int(fields.get("acceleratorType", "-8").split("-")[1])
+        self.others = [Node(cloud, f"{name}-w{i}", {"metadata": fields["metadata"]}) for i in range(1, cores // 8)]
+        addresses = [host.address for host in (self, *self.others)]
         self.fields = fields | {
             "name": f"{LOCATION}/nodes/{name}",
             "id": str(self.number),
             "apiVersion": "V2",
             "state": "CREATING",
-            "networkEndpoints": [{"ipAddress": self.address, "accessConfig": {"externalIp": self.address}}],
+            "networkEndpoints": [{"ipAddress": each, "accessConfig": {"externalIp": each}} for each in addresses],
         }
 
     def boot(self):
@@ -84,6 +89,8 @@ class Node:
                 stderr=console,
             )
         wait_until(self.listens, "sshd")
+        for host in self.others:
+            host.boot()
         self.fields["state"] = "READY"
 
     def listens(self):
@@ -97,6 +104,8 @@ class Node:
         entries = metadata["ssh-keys"].split("\n")
         keys = [entry.removeprefix(f"{USER}:") for entry in entries if entry.startswith(f"{USER}:")]
         (self.folder / "authorized_keys").write_text("\n".join(keys) + "\n")
+        for host in self.others:
+            host.authorize(metadata)
 
     def files(self, pattern):
         """On its disk."""
@@ -121,6 +130,8 @@ class Node:
 
     def power_off(self):
         """Ends every process, and with them the disk."""
+        for host in self.others:
+            host.power_off()
         if self.process:
             self.process.kill()
             self.process.wait()
@@ -137,6 +148,7 @@ class Cloud(contextlib.ExitStack):
         self.denied, self.denied_to_nodes = set(), set()  # Permissions.
         self.is_asked_by_node = False
         self.has_quota = True
+        self.queued, self.has_capacity = {}, True
         self.created, self.deleted = [], []
         self.numbers = itertools.count(1)
         self.lock = threading.RLock()
@@ -195,6 +207,8 @@ class Cloud(contextlib.ExitStack):
             return {"nodes": [node.fields for node in self.nodes.values()]}
         if match := re.fullmatch(f"/v2/{LOCATION}/nodes/([^:]+)(:getGuestAttributes)?", path):
             return self.act_on_node(method, match[1], body)
+        if match := re.fullmatch(f"/v2/{LOCATION}/queuedResources(?:/(.+))?", path):
+            return self.act_on_queue(method, match[1], query, body)
         raise ApiError(404, "NOT_FOUND", f"the stand-in has no {method} {path}")
 
     def require(self, permission, message=f"Permission '{{}}' denied on '{LOCATION}'"):
@@ -232,18 +246,38 @@ class Cloud(contextlib.ExitStack):
         if method == "GET":
             return node.fields
         if method == "POST":
-            key = {
-                "namespace": "hostkeys",
-                "key": "ssh-ed25519",
-                "value": (node.folder / "key.pub").read_text().split()[1],
-            }
-            return {"guestAttributes": [{"queryValue": {"items": [key]}}]}
+            keys = [(host.folder / "key.pub").read_text().split()[1] for host in (node, *node.others)]
+            items = [[{"namespace": "hostkeys", "key": "ssh-ed25519", "value": key}] for key in keys]
+            return {"guestAttributes": [{"queryValue": {"items": each}} for each in items]}
         if method == "PATCH":
             node.authorize(body["metadata"])
         else:
             self.nodes.pop(name).power_off()
             self.deleted.append(name)
         return self.operation(response={"name": node.fields["name"]})
+
+    def act_on_queue(self, method, name, query, body):
+        """A request is granted when it is looked at while there is capacity."""
+        if method == "POST":
+            full_name = f"{LOCATION}/queuedResources/{query['queuedResourceId']}"
+            queued = body | {"name": full_name, "state": {"state": "WAITING_FOR_RESOURCES"}}
+            self.queued[query["queuedResourceId"]] = queued
+            return self.operation(response=queued)
+        if name is None:
+            return {"queuedResources": list(self.queued.values())}
+        if not (queued := self.queued.get(name)):
+            raise ApiError(404, "NOT_FOUND", f"Resource '{LOCATION}/queuedResources/{name}' was not found")
+        [spec] = queued["tpu"]["nodeSpec"]
+        if method == "DELETE":
+            if spec["nodeId"] in self.nodes:
+                if query.get("force", "").lower() != "true":
+                    raise ApiError(400, "FAILED_PRECONDITION", "the queued resource still has a node")
+                self.act_on_node(method, spec["nodeId"], body)
+            return self.operation(response={"name": self.queued.pop(name)["name"]})
+        if queued["state"]["state"] == "WAITING_FOR_RESOURCES" and self.has_capacity:
+            self.create(spec["nodeId"], spec["node"])
+            queued["state"] = {"state": "ACTIVE"}
+        return queued
 
     def read_object(self, bucket, name, query):
         self.require("storage.objects.get", "tester does not have {} access to the Google Cloud Storage object.")

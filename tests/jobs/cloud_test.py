@@ -7,6 +7,7 @@ the checkout, the build and the toolchain are hidden.
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -19,6 +20,7 @@ from pathlib import Path
 import cloud
 import hosts
 import numpy as np
+import training
 from hosts import wait_until
 from job_case import AWKWARD, PATIENT, JobCase
 
@@ -39,6 +41,8 @@ def setUpModule():
     subprocess.run(
         ["tar", "-xf", archive, "-C", folder / "kerata", "--strip-components=1", "--no-same-owner"], check=True
     )
+    for plugin, name in zip(hosts.plugins_for_several_hosts(), ("stand-in.so", "real.so"), strict=True):
+        shutil.copy(plugin, folder / name)
     CloudCase.kerata = folder / "kerata/bin/kerata"
 
     # ssh finds a home here, not in HOME, and must not read the real user's.
@@ -72,7 +76,7 @@ class CloudCase(JobCase):
         return self.cloud.created[number - 1]
 
     def assert_nothing_left(self):
-        self.assertEqual(list(self.cloud.nodes), [])
+        self.assertEqual([*self.cloud.nodes, *self.cloud.queued], [])
         super().assert_nothing_left()
 
 
@@ -152,6 +156,58 @@ class Survival(CloudCase):
             print(f"still on {node.name}", file=file)
         query = f"SELECT 1 FROM log WHERE instr(text, CAST('still on {node.name}' AS BLOB))"
         wait_until(lambda: self.sql(query), "the runner to read the log", 300)
+
+
+class Slices(CloudCase):
+    def on_slice(self, cores, *options):
+        tpu = [word if word != "v5litepod-8" else f"v5litepod-{cores}" for word in TPU]
+        return ["submit", *tpu, "--project", cloud.PROJECT, "--spot", *options, "--"]
+
+    def test_the_preemption_of_one_host_restarts_all_from_the_last_checkpoint(self):
+        training.write_model(self.work / "model.json", hidden=347)
+        training.write_data(self.work / "data.npz", rows=129)
+        train = ["train", "model.json", "--data", "data.npz", "--loss", "sparse_categorical_crossentropy"]
+        for name, rate in {"initial": "0", "one": "0.002"}.items():
+            alone = [self.kerata, *train, "--optimizer", "sgd", "--learning-rate", rate, "--epochs", "60"]
+            alone += ["--device", "cpu", "--output", self.folder / f"{name}.keras"]
+            subprocess.run(alone, cwd=self.work, env=self.environment, check=True, capture_output=True)
+        train += ["--optimizer", "sgd", "--learning-rate", "0.002", "--epochs", "60", "--device", "xla-cpu"]
+        train += ["--shard", "weights", "--checkpoint-dir", "run", "--checkpoint-every", "10", "--output", "all.keras"]
+        options = ["--file", "model.json", "--file", "data.npz", "--env", "KERATA_XLA_CPU_DEVICES=1"]
+        options += ["--env", f"KERATA_PJRT_PLUGIN={self.shared}/stand-in.so"]
+        options += ["--env", f"KERATA_TEST_REAL_PLUGIN={self.shared}/real.so"]
+        for job, cores in enumerate((16, 32), start=1):
+            runner = self.start(*self.on_slice(cores, *options), "kerata", *train)
+            self.addCleanup(lambda runner=runner, job=job: print(runner.transcript(), self.job("logs", job).stdout))
+            node = self.node(2 * job - 1)
+            wait_until(lambda node=node: node.files("kerata-job/work/run/*.ckpt"), "a checkpoint", 300)
+            self.assertEqual(node.others[-1].signal(signal.SIGSTOP, is_training), 1)
+            wait_until(lambda: list(self.registry.glob("**/mirror/run/*.ckpt")), "its copy", 300)
+            node.fields["state"] = "PREEMPTED"
+            node.others[-1].power_off()
+            self.assert_exits(runner, 0)
+            self.assertEqual(self.outcomes(job), ["preempted", "succeeded"])
+            self.assertRegex(self.job("logs", job).stdout, f"(?s){cores // 8} hosts with.*Resuming from")
+            files = self.folder / "initial.keras", self.work / "all.keras", self.folder / "one.keras"
+            self.assertLess(training.disagreement(*files), 1e-3)
+            self.assert_nothing_left()
+
+    def test_a_command_that_fails_on_another_host_fails_the_job(self):
+        script = 'if [ "$KERATA_HOST" = 1 ]; then echo "no luck on $KERATA_HOST of $KERATA_HOSTS"; exit 3; fi; sleep 600'
+        self.assertIn("exit code 3", self.job(*self.on_slice(16), "sh", "-c", script, code=1).stderr)
+        self.assertIn("host 1 has failed\nno luck on 1 of 2", self.job("logs", 1).stdout)
+        self.assert_nothing_left()
+
+    def test_a_job_that_is_stopped_leaves_the_queue(self):
+        self.cloud.has_capacity = False
+        runner = self.start(*self.on_slice(16), "true")
+        [queued] = wait_until(lambda: list(self.cloud.queued.values()), "a request", 300)
+        self.assertIn("spot", queued)
+        self.assertIn("validUntilTime", queued["queueingPolicy"])
+        runner.send_signal(signal.SIGINT)
+        runner.wait(300)
+        self.assertEqual(self.cloud.created, [])
+        self.assert_nothing_left()
 
 
 class Endings(CloudCase):

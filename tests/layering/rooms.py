@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-ROOMS = ["core", "graph", "backends", "tensor", "data", "distribute", "nn", "train", "formats", "jobs", "cli"]
+ROOMS = ["core", "graph", "backends", "tensor", "data", "distribute", "nn", "train", "formats", "check", "jobs", "cli"]
 
 # What a room must not know of, although it comes earlier. "backends/" is any one backend, not their interface.
 UNKNOWN_TO = {
@@ -22,7 +22,7 @@ PUBLIC_HEADERS = {
     "data": "dataset datasets io table table_encoding",
     "distribute": "strategy",
     "nn": "activation call component fields layer layers loss metric optimizer weight",
-    "train": "callback callbacks logs model progress_watcher",
+    "train": "callback callbacks check logs model progress_watcher",
     "jobs": "jobs",
     "cli": "kerata",  # It includes everything.
 }

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "kerata/kerata.h"
+#include "support/sharded_model.h"
 #include "support/testing.h"
 
 namespace kerata::test {
@@ -48,6 +49,11 @@ class Ranks : public ::testing::Test {
   Strategy strategy = Strategy::mpi();
   Array x = random_array({49, 6}, 1), y = random_array({49}, 2);  // In batches of 16, the last has one row.
 };
+
+TEST_F(Ranks, AgreeWithOneWhenSharded) {
+  expect_agreement_with_cpu(strategy.sharded(Sharding::Optimizer));
+  expect_agreement_with_cpu(strategy.sharded(Sharding::Weights));
+}
 
 TEST_F(Ranks, AgreeWithOneOnArraysAndStreams) {
   ASSERT_EQ(strategy.num_replicas(), 3);

@@ -67,6 +67,15 @@ class Jobs(TrainingTest):
             for name, values in results[1]["history"].items():
                 np.testing.assert_allclose(result["history"][name], values, rtol=1e-4, err_msg=name)
 
+    def test_sharded_ranks_save_and_resume_on_other_ranks(self):
+        write_model(self.folder / "model.json", hidden=1367)
+        flags = "--optimizer sgd --learning-rate 0.002"
+        self.alone(self.command(f"{flags} --epochs 2 --output one.keras"))
+        self.train(3, f"{flags} --epochs 1 --shard weights --checkpoint-dir run --checkpoint-every 4")
+        self.train(2, f"{flags} --epochs 2 --shard weights --checkpoint-dir run --output two.keras")
+        self.assertIn("the end of epoch 1", self.said)
+        self.assert_agree("two.keras", "one.keras")
+
     def test_large_batches_agree(self):
         """Their sums over rows are fused into other steps, which the buckets must allow for."""
         write_model(self.folder / "model.json", hidden=256)

@@ -8,6 +8,7 @@ import pytest
 from keras import layers, ops
 from placements import expect_agreement, on_replicas, random_floats, random_ids, trained
 
+import keras_kerata
 from keras_kerata import _native, value_and_grad
 
 ROWS = 23  # No other size here is a multiple of it.
@@ -40,6 +41,24 @@ def small_model(loss="mse"):
     model = keras.Sequential([keras.Input((3,)), layers.Dense(4, "tanh"), layers.Dropout(0.2), layers.Dense(2)])
     model.compile(keras.optimizers.SGD(0.1), loss)
     return model
+
+
+@pytest.mark.parametrize("shard", ["optimizer", "weights"])
+def test_sharded_replicas_train_as_the_cpu_does(shard):
+    def make():
+        hidden = layers.Dense(71, "tanh", kernel_regularizer="l2", kernel_constraint="max_norm")
+        model = keras.Sequential([keras.Input((67,)), hidden, layers.BatchNormalization(), layers.Dense(2)])
+        model.compile(keras.optimizers.SGD(0.05, 0.9, global_clipnorm=0.5, gradient_accumulation_steps=2), "mse")
+        return model
+
+    data = random_floats(ROWS, 67), random_floats(ROWS, 2)
+    expected = trained(make, *data, batch_size=8, epochs=2, shuffle=False)
+    keras_kerata.shard(shard)
+    try:
+        with on_replicas(5):
+            expect_agreement(trained(make, *data, batch_size=8, epochs=2, shuffle=False), expected)
+    finally:
+        keras_kerata.shard(None)
 
 
 def test_eight_replicas_train_as_the_cpu_does():

@@ -75,6 +75,15 @@ TEST(OpenSizes, AreRefusedWhereTheModelDecidesByThem) {
                       {"outside the graph"}));
 }
 
+TEST(OpenSizes, AreRefusedWhereASliceIsClamped) {
+  const auto first = [](const Tensor& x) { return mean(slice(x, 1, 0, std::min<std::int64_t>(x.shape()[1], 128)), 1); };
+  const auto last = [](const Tensor& x) {
+    return mean(slice(x, 1, std::max<std::int64_t>(x.shape()[1] - 32, 0), x.shape()[1]), 1);
+  };
+  EXPECT_TRUE(rejects([&] { opened(first); }, {"cannot stay open", "something else"}));
+  EXPECT_TRUE(rejects([&] { opened(last); }, {"cannot stay open", "something else"}));
+}
+
 TEST(OpenSizes, EndWhereATableOfPositionsDoes) {
   for (const std::int64_t rows : {300, 777}) {
     const Tensor table = random_array({rows}, 1);

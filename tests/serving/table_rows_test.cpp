@@ -33,6 +33,16 @@ struct Trained {
   Model model;
 };
 
+TEST(RawRow, IsReadWithTheDecimalMarkAndDateOrderOfTheTraining) {
+  const test::CapturedLog quiet;
+  const Table table = Table::parse("x;day;y\n1,234;01/02/2024;1,5\n2,5;25/02/2024;2,5\n7,25;13/03/2024;4,5\n");
+  const TableEncoding saved = TableEncoding::from_config(TableEncoding::learn(table, {.target = {"y"}}).to_config());
+  const Array expected = saved.encode_inputs(table).slice(0, 1);
+  EXPECT_FLOAT_EQ(expected.at(0), 1.234F);
+  EXPECT_EQ(saved.encode_row({{"x", "1,234"}, {"day", "01/02/2024"}}), expected);
+  EXPECT_EQ(saved.encode_row({{"x", 1.234}, {"day", "2024-02-01"}}), expected);
+}
+
 TEST(RawRow, GivesWhatTheSameRowOfTheTableDoes) {
   Trained trained("stamp");
   const Predictor predictor(trained.model);

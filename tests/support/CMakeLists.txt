@@ -5,6 +5,6 @@ if(NOT KERATA_SANITIZE)
   target_compile_options(kerata_test_support PRIVATE -O1)
 endif()
 target_include_directories(kerata_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(kerata_test_support PUBLIC kerata_internal fmt::fmt GTest::gtest)
+target_link_libraries(kerata_test_support PUBLIC kerata_internal kerata_check fmt::fmt GTest::gtest)
 
 kerata_script_test(hosts hosts_test.py)

@@ -19,15 +19,6 @@ constexpr double kDifferenceStep = 1e-6;
 constexpr double kSlopeTolerance = 1e-5;
 constexpr std::size_t kElementsChecked = 24;  // Of each parameter.
 
-graph::Values floats_among(graph::Values values) {
-  std::erase_if(values, [](const graph::Value& value) { return value->dtype() != DType::Float32; });
-  return values;
-}
-
-Array result_weights(const graph::Values& results, std::size_t index) {
-  return random_array(results[index]->shape(), hash_combine(0x5eed, index));
-}
-
 std::vector<std::size_t> sample_positions(std::size_t size, RandomStream& random) {
   std::vector<std::size_t> positions(size);
   std::iota(positions.begin(), positions.end(), 0);
@@ -52,13 +43,6 @@ graph::Graph hold_stopped_values(graph::Graph graph, std::vector<Doubles>& argum
 }
 
 }  // namespace
-
-graph::Graph gradient_graph(const graph::Graph& graph) {
-  const graph::Values results = floats_among(graph.results);
-  graph::Values weights;
-  for (std::size_t i = 0; i < results.size(); ++i) weights.push_back(graph::constant(result_weights(results, i)));
-  return {graph.parameters, graph::backpropagate(results, weights, floats_among(graph.parameters))};
-}
 
 ::testing::AssertionResult gradients_match_finite_differences(const graph::Graph& graph, const Arrays& arguments) {
   std::vector<Doubles> point;

@@ -185,3 +185,10 @@ class Network(contextlib.ExitStack):
         ip(f"link set {f'late{number}' if delay else host.port} master switch")
         self.hosts.append(host)
         return host
+
+
+def plugins_for_several_hosts():
+    """The stand-in of tests/hosts, and the plugin that it computes through."""
+    return BUILD / "test-plugins/libseveral_hosts_plugin.so", (
+        BUILD / "share/kerata/plugins/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"
+    )

@@ -47,6 +47,13 @@ class ReferenceEvaluator {
       } else if (node.op == graph::Op::AllReduce) {
         out.resize(node.shape().elements());
         for (const Doubles& term : *operands[0]) std::ranges::transform(out, term, out.begin(), std::plus());
+      } else if (node.op == graph::Op::ReduceScatter) {
+        out.resize(node.shape().elements());
+        for (const Doubles& term : *operands[0]) {
+          for (std::size_t i = 0; i < out.size(); ++i) out[i] += term[replica * out.size() + i];
+        }
+      } else if (node.op == graph::Op::AllGather) {
+        for (const Doubles& part : *operands[0]) out.insert(out.end(), part.begin(), part.end());
       } else {
         std::vector<const Doubles*> local;
         local.reserve(operands.size());

@@ -266,6 +266,8 @@ Doubles reference_op(const Node& node, const std::vector<const Doubles*>& operan
     case Op::Parameter:
     case Op::ReplicaId:
     case Op::AllReduce:
+    case Op::ReduceScatter:
+    case Op::AllGather:
     case Op::Sort:
     case Op::Scan:
     case Op::While:

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "check/arrays.h"
 #include "kerata/array.h"
 #include "kerata/log.h"
 
@@ -20,19 +21,8 @@ void PrintTo(const Array& array, std::ostream* out);
 
 namespace test {
 
-// Uniform float32 values.
-Array random_array(const Shape& shape, std::uint64_t seed, float low = -1, float high = 1);
-// Int32 values from 0 up to `classes`.
-Array random_labels(const Shape& shape, std::uint64_t seed, int classes);
-
-// norm(actual - expected) / norm(expected), over all the arrays. Infinite if the shapes differ.
-double relative_error(const Arrays& actual, const Arrays& expected);
-// after - before, array by array.
-Arrays change(const Arrays& before, const Arrays& after);
-
-// Outputs and losses agree within the first; the changes that two runs made to the weights, within the second.
-inline constexpr double kOutputTolerance = 1e-4;
-inline constexpr double kChangeTolerance = 1e-3;
+// Tests use the cases and the comparisons of `kerata check`.
+using namespace check;
 
 // Whether `work` throws an InputError whose message holds all of `parts`.
 ::testing::AssertionResult rejects(const std::function<void()>& work, const std::vector<std::string>& parts);

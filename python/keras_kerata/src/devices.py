@@ -3,10 +3,12 @@
 from typing import Any
 
 from keras_kerata import _native
-from keras_kerata._native import Placement
+from keras_kerata._native import Placement, Sharding
 
 # The type and the number of replicas, and not a placement: asking for one again reconnects to a worker that was lost.
 _default: tuple[str, int] | None = None
+_sharding = Sharding.NONE
+_SHARDINGS = {None: Sharding.NONE, "optimizer": Sharding.OPTIMIZER, "weights": Sharding.WEIGHTS}
 
 
 def use(device: str = "auto", replicas: int = 0) -> None:
@@ -16,12 +18,20 @@ def use(device: str = "auto", replicas: int = 0) -> None:
     _default = found.type, found.replicas
 
 
+def shard(what: str | None) -> None:
+    """From now on each replica keeps only a part of the "optimizer"'s state, or of the "weights" too."""
+    global _sharding
+    if what not in _SHARDINGS:
+        raise ValueError(f'Expected "optimizer", "weights" or None, found {what!r}.')
+    _sharding = _SHARDINGS[what]
+
+
 def default_placement() -> Placement:
     """What `use` has set. Otherwise the worker that the environment names, else the TPU, the GPUs or the CPU."""
     if _default is None:
         use()
     assert _default is not None
-    return Placement.of_type(*_default)
+    return Placement.of_type(*_default).sharded(_sharding)
 
 
 def current_placement() -> Placement:
@@ -40,8 +50,8 @@ def current_placement() -> Placement:
 
 def unsupported(distribution: object) -> NotImplementedError:
     return NotImplementedError(
-        f"Kerata does not support {type(distribution).__name__}: every replica holds all the weights. "
-        "Use keras.distribution.DataParallel."
+        f"Kerata does not support {type(distribution).__name__}. Use keras.distribution.DataParallel, and for a model "
+        'that is larger than one device, keras_kerata.shard("weights").'
     )
 
 
@@ -49,7 +59,7 @@ def placement_of(mesh: Any) -> Placement:
     """A replica on each device of a `DeviceMesh`."""
     names = [str(name) for name in mesh.devices.flat]
     _meet_workers(names[0])
-    return Placement.of_devices(names)
+    return Placement.of_devices(names).sharded(_sharding)
 
 
 def placement_named(name: str) -> Placement:

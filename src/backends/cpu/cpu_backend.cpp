@@ -13,6 +13,7 @@
 #include "core/memory.h"
 #include "graph/state.h"
 #include "kerata/interrupt.h"
+#include "backends/does_not_fit.h"
 
 namespace kerata::backends::cpu {
 namespace {
@@ -73,7 +74,11 @@ class CpuExecutable final : public Executable {
     statistics_.peak_memory_bytes = own_bytes;
     for (const graph::Type& type : parameters_) statistics_.peak_memory_bytes += type.bytes();
     for (std::size_t i = state_; i < results_.size(); ++i) statistics_.peak_memory_bytes += results_[i].bytes();
-    require_memory(statistics_.peak_memory_bytes, "the computation");
+    try {
+      require_memory(statistics_.peak_memory_bytes, "the computation");
+    } catch (const InputError& error) {
+      throw DoesNotFit(error.what(), statistics_.peak_memory_bytes, memory_limit());
+    }
 
     memory_ = allocate(own_bytes);
     program_.bind_arena(memory_.get());

@@ -24,6 +24,8 @@ std::vector<Item> write_node(const Step& step) {
     case Op::ReplicaId: return {{step.node, Array::scalar(0, step.node.dtype)}};
     case Op::StopGradient:
     case Op::AllReduce: return {*step.operands[0]};
+    case Op::ReduceScatter:
+    case Op::AllGather: reject("ONNX has no counterpart of {}", to_string(step.node.op));
     case Op::Iota:
     case Op::Broadcast:
     case Op::Reshape:

@@ -24,12 +24,13 @@ Ssas write_repeats(MlirWriter& out, const graph::Graph& graph, Ssas arguments, i
 }  // namespace
 
 std::string emit_stablehlo(const graph::Graph& graph, const CompileOptions& options) {
-  return write_module(graph, options, Platform::Tpu);
+  return write_module(graph, options, options.topology.empty() ? Platform::Tpu : parse_topology(options.topology).platform);
 }
 
 std::string write_module(const graph::Graph& graph, const CompileOptions& options, Platform platform) {
   graph::check_state(graph, options.state);
   const Target target{replica_count(options), options.precision, platform};
+  graph::expect_replicas(graph, target.replicas);
   MlirWriter out;
   std::vector<std::string> declarations;
   const auto declare = [&](const graph::Type& type) {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/format.h"
+#include "backends/pjrt/activations.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -99,7 +100,9 @@ Ssas write_node(MlirWriter& out, const graph::Node& node, const Ssas& in, const 
 
     case Op::Reduce: return {write_reduce(out, node.type, in[0], node.get<graph::ReduceSpec>())};
     case Op::Cumulate: return {write_cumulate(out, node, in)};
-    case Op::AllReduce: return {write_all_reduce(out, node, in, target)};
+    case Op::AllReduce:
+    case Op::ReduceScatter:
+    case Op::AllGather: return {write_collective(out, node, in, target)};
     case Op::ReduceWindow: return {write_reduce_window(out, node, in)};
     case Op::MaxPoolGrad: return {write_max_pool_grad(out, node, in)};
     case Op::Dot:
@@ -120,6 +123,7 @@ Ssas write_node(MlirWriter& out, const graph::Node& node, const Ssas& in, const 
 }  // namespace
 
 Ssas write_graph(MlirWriter& out, const graph::Graph& graph, const Ssas& arguments, const Target& target) {
+  const graph::NodeSet narrow = target.precision == Precision::BF16 ? bf16_activations(graph) : graph::NodeSet();
   std::unordered_map<const graph::Node*, Ssas> written;
   for (std::size_t i = 0; i < arguments.size(); ++i) written[graph.parameters[i].get()] = {arguments[i]};
   const auto look_up = [&](const graph::Values& values) {
@@ -130,8 +134,15 @@ Ssas write_graph(MlirWriter& out, const graph::Graph& graph, const Ssas& argumen
   };
   for (const graph::Value& node : graph::topological_order(graph.results)) {
     if (written.contains(node.get())) continue;
+    if (narrow.contains(*node) && has_trait(node->op, graph::kProduct)) {
+      written[node.get()] = {write_product(out, *node, look_up(node->operands), target, true)};
+      continue;
+    }
     written[node.get()] = node->op == Op::Result ? write_node(out, *node, written.at(node->operands[0].get()), target)
                                                  : write_node(out, *node, look_up(node->operands), target);
+    if (!narrow.contains(*node)) continue;
+    Ssa& value = written[node.get()].front();
+    value = out.op("convert", {out.op("convert", {value}, tensor_type(node->shape(), "bf16"))}, value.type);
   }
   return look_up(graph.results);
 }

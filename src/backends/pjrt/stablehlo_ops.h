@@ -27,12 +27,12 @@ Ssas write_sort(MlirWriter& out, const graph::Node& node, const Ssas& in);
 
 Ssa write_reduce(MlirWriter& out, const graph::Type& result, const Ssa& x, const graph::ReduceSpec& spec);
 Ssa write_cumulate(MlirWriter& out, const graph::Node& node, const Ssas& in);
-Ssa write_all_reduce(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
+Ssa write_collective(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
 Ssa write_reduce_window(MlirWriter& out, const graph::Node& node, const Ssas& in);
 Ssa write_max_pool_grad(MlirWriter& out, const graph::Node& node, const Ssas& in);
 
-// Dot and the three convolutions.
-Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
+// Dot and the three convolutions. With `rounds`, the result is rounded to bfloat16.
+Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target, bool rounds = false);
 
 Ssas write_scan(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
 Ssas write_while(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);

@@ -4,6 +4,7 @@
 
 #include "backends/pjrt/stablehlo_ops.h"
 #include "core/format.h"
+#include "backends/pjrt/activations.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -130,8 +131,10 @@ Factor mirror_kernel(MlirWriter& out, Factor kernel, std::int64_t groups) {
 
 }  // namespace
 
-Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target) {
-  const bool full = target.precision == Precision::F32;
+Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target, bool rounds) {
+  const bool full = target.precision == Precision::F32 && !std::ranges::all_of(node.operands, was_bf16);
+  // cuDNN has no convolution from bfloat16 to float32, and XLA would widen the operands instead.
+  rounds |= !full && target.platform == Platform::Gpu && node.op != graph::Op::Dot;
   const auto factor = [&](int operand) -> Factor {
     const Shape& shape = node.operands[operand]->shape();
     if (full) return {in[operand], shape, "f32"};
@@ -144,7 +147,8 @@ Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, cons
   const auto product = [&](std::string_view name, const Ssas& operands, const Shape& shape, std::string attributes) {
     // Without this, TPUs and GPUs round float32 operands.
     if (full) attributes += ", precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]";
-    return out.op(name, operands, tensor_type(shape, "f32"), attributes);
+    const Ssa result = out.op(name, operands, tensor_type(shape, rounds ? "bf16" : "f32"), attributes);
+    return rounds ? out.op("convert", {result}, tensor_type(shape, "f32")) : result;
   };
   const Shape& shape = node.shape();
   if (node.op == graph::Op::Dot) {

@@ -80,12 +80,16 @@ Ssa write_cumulate(MlirWriter& out, const graph::Node& node, const Ssas& in) {
   return reduce_windows(out, node.type, in[0], spec);
 }
 
-Ssa write_all_reduce(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target) {
+Ssa write_collective(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target) {
   if (target.replicas == 1) return in[0];
-  return out.op(
-      "all_reduce", in, in[0].type,
-      fmt::format("replica_groups = dense<[{}]> : tensor<1x{}xi64>", count_up(0, target.replicas), target.replicas),
-      reduction_region(out, Reduction::Sum, node.dtype()));
+  std::string attributes =
+      fmt::format("replica_groups = dense<[{}]> : tensor<1x{}xi64>", count_up(0, target.replicas), target.replicas);
+  if (node.op == graph::Op::AllGather) {
+    return out.op("all_gather", in, tensor_type(node.type), attributes + ", all_gather_dim = 0 : i64");
+  }
+  if (node.op == graph::Op::ReduceScatter) attributes += ", scatter_dimension = 0 : i64";
+  return out.op(to_string(node.op), in, tensor_type(node.type), attributes,
+                reduction_region(out, Reduction::Sum, node.dtype()));
 }
 
 Ssa write_reduce_window(MlirWriter& out, const graph::Node& node, const Ssas& in) {

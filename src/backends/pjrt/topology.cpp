@@ -37,13 +37,11 @@ constexpr std::int64_t kMostChipsOnAnAxis = 256;
          join(examples));
 }
 
-}  // namespace
-
-Topology parse_topology(std::string_view name) {
+Topology tpu_topology(std::string_view name) {
   const std::size_t colon = name.find(':');
   const auto generation = std::ranges::find(kGenerations, name.substr(0, colon), &Generation::name);
   if (colon == std::string_view::npos || generation == kGenerations.end()) reject_topology(name);
-  Topology topology{.cores = generation->cores_per_chip, .megacore = generation->megacore};
+  Topology topology{.name = std::string(name), .cores = generation->cores_per_chip, .megacore = generation->megacore};
   for (const auto part : std::views::split(name.substr(colon + 1), 'x')) {
     std::int64_t chips = 0;
     const char* end = part.data() + part.size();
@@ -57,10 +55,30 @@ Topology parse_topology(std::string_view name) {
   return topology;
 }
 
+Topology gpu_topology(std::string_view name) {
+  constexpr int kMostCards = 1024;
+  const std::size_t colon = name.find(':');
+  const std::string_view count = colon == std::string_view::npos ? "1" : name.substr(colon + 1);
+  int cards = 0;
+  if (std::from_chars(count.begin(), count.end(), cards).ptr != count.end() || cards < 1 || cards > kMostCards) {
+    reject("expected from 1 to {} GPUs, as in gpu:h100:8, found \"{}\"", kMostCards, count);
+  }
+  return {.platform = Platform::Gpu, .name = fmt::format("1x1x{}", cards), .cores = cards, .card = &card_named(name.substr(0, colon))};
+}
+
+}  // namespace
+
+Topology parse_topology(std::string_view target) {
+  if (target.starts_with("tpu:")) return tpu_topology(target.substr(target.find(':') + 1));
+  if (target.starts_with("gpu:")) return gpu_topology(target.substr(target.find(':') + 1));
+  reject("a target looks like tpu:v5e:2x4 or gpu:h100, but this is \"{}\"", target);
+}
+
 int topology_cores(std::string_view topology) { return parse_topology(topology).cores; }
 
 int replica_count(const CompileOptions& options) {
-  return options.topology.empty() ? static_cast<int>(options.devices.size()) : topology_cores(options.topology);
+  if (!options.topology.empty()) return topology_cores(options.topology);
+  return static_cast<int>(options.devices.size()) * (options.collectives != nullptr ? options.collectives->size() : 1);
 }
 
 }  // namespace kerata::backends::pjrt

@@ -26,8 +26,8 @@ bool spans_several_hosts(std::string bounds) {
 
 [[noreturn]] void reject_slice(std::string_view evidence) {
   reject(
-      "this machine is one host of a TPU slice of several ({}), and a run can use only one host's chips. Use a TPU "
-      "that has one host, such as v5litepod-8",
+      "this machine is one host of a TPU slice of several ({}), whose chips wait for each other. Start the program on "
+      "every host, with `kerata job` or mpirun, and in C++ use Strategy::hosts()",
       evidence);
 }
 

@@ -197,6 +197,7 @@ Body read_body(std::string_view text, const Layout& layout, const TableOptions& 
     if (is_number) add_markers(*body.values[unsettled[i]].cells, missing, body.markers_among_numbers);
   }
   body.decimal_commas = table.numbers.second;
+  if (table.dates.decides()) body.date_order = table.dates.first ? "dmy" : "mdy";
   drop_spare_columns(body, layout);
   return body;
 }

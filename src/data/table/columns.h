@@ -24,6 +24,7 @@ struct Body {
   std::vector<Column> columns;
   std::vector<ColumnValues> values;
   bool decimal_commas = false;
+  std::string date_order;
   std::set<std::string_view> markers_among_numbers;  // Such as "NA", which in text may also be a category.
   std::vector<std::string> notes;
 };

@@ -26,7 +26,8 @@ std::string text_of(const NamedCell& cell, bool has_decimal_comma) {
 
 // The row becomes a table, so that each cell is read just as in training.
 Array TableEncoding::encode_row(const std::vector<NamedCell>& cells, const TableOptions& options) const {
-  const bool has_decimal_comma = options.decimal == "," || options.decimal == "comma";
+  const std::string& mark = options.decimal.empty() ? decimal : options.decimal;
+  const bool has_decimal_comma = mark == "," || mark == "comma";
   std::set<std::string> wanted, seen;
   for (const EncodedColumn& column : inputs) wanted.insert(tables::name_key(column.name));
   // With one more cell, a row of missing values is still a row.
@@ -42,8 +43,8 @@ Array TableEncoding::encode_row(const std::vector<NamedCell>& cells, const Table
     row.push_back(in_quotes(text_of(cell, has_decimal_comma)));
   }
   const TableOptions form{.separator = ";",
-                          .decimal = options.decimal.empty() ? "." : options.decimal,
-                          .date_order = options.date_order,
+                          .decimal = mark,
+                          .date_order = options.date_order.empty() ? date_order : options.date_order,
                           .header = true,
                           .skip_rows = 0,
                           .missing = options.missing,

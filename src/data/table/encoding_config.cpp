@@ -91,6 +91,8 @@ Config TableEncoding::to_config() const {
                         {"task", std::string(to_string(task))},
                         {"table_columns", table_columns},
                         {"has_names", has_names},
+{"decimal", decimal},
+{"date_order", date_order},
                         {"inputs", tables::columns_to_config(inputs)},
                         {"targets", tables::columns_to_config(targets)}};
 }
@@ -103,6 +105,8 @@ TableEncoding TableEncoding::from_config(const Config& config) {
     TableEncoding encoding{.task = task_from_string(config.at("task").as_string()),
                            .table_columns = config.at("table_columns").as_integer(),
                            .has_names = config.at("has_names").as_bool()};
+    if (const Config* decimal = config.find("decimal")) encoding.decimal = decimal->as_string();
+    if (const Config* order = config.find("date_order")) encoding.date_order = order->as_string();
     for (const Config& input : config.at("inputs").as_list())
       encoding.inputs.push_back(tables::column_from_config(input));
     for (const Config& target : config.at("targets").as_list()) {

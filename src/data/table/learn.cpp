@@ -287,7 +287,7 @@ TableEncoding TableEncoding::learn(const Table& table, const EncodingOptions& op
   }
 
   const auto is_categorical = [&](std::size_t i) { return std::ranges::count(categorical, i) > 0; };
-  TableEncoding encoding{.table_columns = std::ssize(columns), .has_names = table.has_header()};
+  TableEncoding encoding{.table_columns = std::ssize(columns), .has_names = table.has_header(), .decimal = table.decimal(), .date_order = table.date_order()};
   if (options.task) {
     encoding.task = *options.task;
   } else if (targets.size() == 1 && is_categorical(targets[0])) {

@@ -132,6 +132,8 @@ const std::string& Table::name() const { return contents_->name; }
 std::int64_t Table::rows() const { return contents_->body.rows; }
 const std::vector<Column>& Table::columns() const { return contents_->body.columns; }
 bool Table::has_header() const { return !contents_->layout.header.empty(); }
+std::string Table::decimal() const { return contents_->body.decimal_commas ? "," : "."; }
+std::string Table::date_order() const { return contents_->body.date_order; }
 
 std::optional<std::size_t> Table::find(std::string_view name) const {
   const std::string tidied = tables::tidy(name);

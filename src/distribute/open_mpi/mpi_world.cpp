@@ -27,6 +27,11 @@ int ask_world(int (*question)(MPI_Comm, int*)) {
   return answer;
 }
 
+int count_of(std::span<const std::byte> part) {
+  if (part.size() > INT_MAX) reject("{} are too much for a rank to send at once", format_bytes(part.size()));
+  return static_cast<int>(part.size());
+}
+
 void expect_mpi_not_ended() {
   if (mpi_has_ended()) reject("the program has called MPI_Finalize, so the ranks can no longer work together");
 }
@@ -70,10 +75,23 @@ class MpiWorld final : public World {
   }
 
   void gather(std::span<const std::byte> own, std::span<std::byte> all) override {
-    if (all.size() > INT_MAX) reject("{} are too much to gather from the ranks at once", format_bytes(all.size()));
-    const auto count = static_cast<int>(own.size());
+    const int count = count_of(own);
     complete([&](MPI_Request* request) {
       return MPI_Iallgather(own.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, control_, request);
+    });
+  }
+
+  void gather_to_first(std::span<const std::byte> own, std::span<std::byte> all) override {
+    const int count = count_of(own);
+    complete([&](MPI_Request* request) {
+      return MPI_Igather(own.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, 0, control_, request);
+    });
+  }
+
+  void scatter_sum(std::span<const std::byte> all, std::span<std::byte> own) override {
+    const int count = count_of(own) / static_cast<int>(sizeof(float));
+    complete([&](MPI_Request* request) {
+      return MPI_Ireduce_scatter_block(all.data(), own.data(), count, MPI_FLOAT, MPI_SUM, control_, request);
     });
   }
 

@@ -77,6 +77,24 @@ class SectionReader {
     left_ -= section.size() + sizeof stored;
   }
 
+  struct Mark {
+    std::streampos place;
+    std::uint64_t left;
+    std::uint32_t checksum;
+  };
+  Mark mark() { return {in_.tellg(), left_, checksum_}; }
+
+  Array read_array(const Mark& from, const Shape& shape, DType dtype) {
+    in_.seekg(from.place);
+    left_ = from.left;
+    checksum_ = from.checksum;
+    expect(shape.elements() * size_of(dtype));
+    Array array = Array::uninitialized(shape, dtype);
+    read(array.mutable_bytes());
+    check_elements(array);
+    return array;
+  }
+
  private:
   std::ifstream in_;
   std::uint64_t left_ = 0;
@@ -107,9 +125,9 @@ CheckpointContents read_contents(SectionReader& reader) {
 
 void write_checkpoint(const std::filesystem::path& path, const train::Checkpoint& checkpoint) {
   Config::List arrays;
-  for (const Array& array : checkpoint.arrays) {
+  for (const train::SavedArray& array : checkpoint.arrays) {
     arrays.emplace_back(
-        Config::Object{{"dtype", std::string(to_string(array.dtype()))}, {"shape", to_config(array.shape().sizes())}});
+        Config::Object{{"dtype", std::string(to_string(array.dtype))}, {"shape", to_config(array.shape.sizes())}});
   }
   const std::string json = Config(Config::Object{{"run", checkpoint.values}, {"arrays", arrays}}).dump();
   const CheckpointPreamble preamble{.version = checkpoint.version, .json_bytes = json.size()};
@@ -122,22 +140,21 @@ void write_checkpoint(const std::filesystem::path& path, const train::Checkpoint
   };
   write(std::as_bytes(std::span(&preamble, 1)));
   write(std::as_bytes(std::span(json)));
-  for (const Array& array : checkpoint.arrays) write(array.bytes());
+  for (const train::SavedArray& array : checkpoint.arrays) write(array.fetch().bytes());
   file.commit();
 }
 
 train::Checkpoint read_checkpoint(const std::filesystem::path& path) {
-  SectionReader reader(path);
-  const auto [contents, version] = read_contents(reader);
+  const auto reader = std::make_shared<SectionReader>(path);
+  const auto [contents, version] = read_contents(*reader);
   train::Checkpoint checkpoint{contents.at("run"), {}, version};
   for (const Config& entry : contents.at("arrays").as_list()) {
     std::vector<std::int64_t> sizes;
     from_config(entry.at("shape"), sizes);
     const Shape shape(sizes);
     const DType dtype = dtype_named(entry.at("dtype").as_string());
-    reader.expect(shape.elements() * size_of(dtype));
-    reader.read(checkpoint.arrays.emplace_back(Array::uninitialized(shape, dtype)).mutable_bytes());
-    check_elements(checkpoint.arrays.back());
+    checkpoint.arrays.push_back({dtype, shape, [=, mark = reader->mark()] { return reader->read_array(mark, shape, dtype); }});
+    checkpoint.arrays.back().fetch();  // Damage shows now, while an earlier checkpoint can still be taken.
   }
   return checkpoint;
 }

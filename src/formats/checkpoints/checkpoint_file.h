@@ -16,6 +16,7 @@ class DamagedCheckpoint : public InputError {
 
 // Atomically, and synced to the disk.
 void write_checkpoint(const std::filesystem::path& path, const train::Checkpoint& checkpoint);
+// Checks all of it. Each array is read again when it is fetched.
 train::Checkpoint read_checkpoint(const std::filesystem::path& path);
 // Without its arrays, which is quick.
 train::Checkpoint read_checkpoint_values(const std::filesystem::path& path);

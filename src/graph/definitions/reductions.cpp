@@ -87,14 +87,4 @@ constexpr Definition kCumulate{
     .is_independent_along = [](const Node& node, int axis) { return axis != node.get<CumulateSpec>().axis; },
 };
 
-constexpr Definition kAllReduce{
-    .name = "all_reduce",
-    .operands = 1,
-    .type = [](const Node& node) -> Type {
-      expect_numbers(node, node.operands[0]);
-      return node.operands[0]->type;
-    },
-    .gradient = [](const Value&, const Value& g, std::size_t) { return all_reduce(g); },
-};
-
 }  // namespace kerata::graph::definitions

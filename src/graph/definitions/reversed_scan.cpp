@@ -11,7 +11,7 @@ namespace kerata::graph::definitions {
 namespace {
 
 bool is_costly(const Value& value) {
-  return has_trait(value->op, kProduct) || value->op == Op::AllReduce || value->op == Op::Result;
+  return has_trait(value->op, kProduct) || is_collective(value->op) || value->op == Op::Result;
 }
 
 // The gradient of a composite's plain form reads the values inside it, so those must be within reach to be kept.

@@ -77,7 +77,7 @@ Trouble gcloud_trouble(const Finished& failed, std::string_view purpose) {
 
 bool gcloud_found_no_node(const Finished& failed) {
   const std::string error = gcloud_error(failed);
-  return error.starts_with("NOT_FOUND") && error.find("/nodes/") != std::string::npos;
+  return error.starts_with("NOT_FOUND") && mentions(error, {"/nodes/", "/queuedresources/"});
 }
 
 }  // namespace kerata::jobs

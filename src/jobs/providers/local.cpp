@@ -18,7 +18,7 @@ class LocalProvider : public Provider {
   LocalProvider(const Job& job, std::filesystem::path job_folder)
       : job_folder_(std::move(job_folder)), lock_limit_(std::stoull(job.token, nullptr, 16) >> 2 | 1ULL << 62) {}
 
-  void create(const Attempt& attempt) override { run(creation(attempt.machine)); }
+  void create(const Attempt& attempt, const GiveUp& /*give_up*/) override { run(creation(attempt.machine)); }
 
   Presence inspect(const std::string& machine) override {
     if (std::filesystem::exists(folder_on(machine))) return Presence::Ready;
@@ -39,7 +39,7 @@ class LocalProvider : public Provider {
 
   void connect(const std::string& /*machine*/, const GiveUp& /*give_up*/) override {}
   void check_timer(const std::string& /*machine*/, const GiveUp& /*give_up*/) const override {}
-  Words on_machine(const Words& words) const override {
+  Words on_machine(const Words& words, std::size_t /*host*/) const override {
     return Words{"prlimit", fmt::format("--locks={}:", lock_limit_), "--"} + words;
   }
   std::string folder_on(const std::string& machine) const override { return job_folder_ / machine; }

@@ -4,14 +4,12 @@
 #include "jobs/providers/gcloud.h"
 
 namespace kerata::jobs {
-namespace {
 
 std::string text_in(const Config& object, const char* key) {
   const Config* text = object.find(key);
   return text != nullptr && text->is_string() ? text->as_string() : "";
 }
 
-}  // namespace
 
 Words tpu_vm(const TpuOptions& options, const Words& arguments) {
   return Words{"gcloud", "compute", "tpus", "tpu-vm"} + arguments +
@@ -24,6 +22,15 @@ Config printed_json(const Finished& done) {
   } catch (const InputError& error) {
     throw Trouble(Trouble::Kind::Passing, fmt::format("cannot read what gcloud printed: {}", error.what()));
   }
+}
+
+Words hosts_of(const Config& node) {
+  Words hosts;
+  if (const Config* endpoints = node.find("networkEndpoints")) {
+    for (const Config& endpoint : endpoints->as_list()) hosts.push_back(text_in(endpoint, "ipAddress"));
+  }
+  hosts.resize(std::max<std::size_t>(hosts.size(), 1));
+  return hosts;
 }
 
 std::string token_on(const Config& node) {

@@ -17,6 +17,10 @@ Words tpu_vm(const TpuOptions& options, const Words& arguments);
 // Throws a Trouble if it is not JSON.
 Config printed_json(const Finished& done);
 
+// Empty if there is no such text.
+std::string text_in(const Config& object, const char* key);
+// The addresses of its hosts on their own network.
+Words hosts_of(const Config& node);
 // The token of the job that it was made for, or nothing.
 std::string token_on(const Config& node);
 Presence presence_of(const Config& node, const std::string& token);

@@ -31,8 +31,7 @@ std::string advised_runtime(const std::string& accelerator_type) {
       accelerator_type);
 }
 
-// The machine itself is asked too, but by then a whole slice has been paid for.
-void check_one_host(const std::string& accelerator_type) {
+bool is_slice(const std::string& accelerator_type) {
   constexpr int kLargestHost = 8;  // In every generation from v2 to v6e.
   const std::string_view digits = std::string_view(accelerator_type).substr(accelerator_type.rfind('-') + 1);
   int size = 0;
@@ -40,9 +39,8 @@ void check_one_host(const std::string& accelerator_type) {
   if (error == std::errc::invalid_argument || end != digits.data() + digits.size()) {
     reject("an accelerator type is a generation and a size, such as v5litepod-8, but this is {}", accelerator_type);
   }
-  if (error != std::errc() || size > kLargestHost) {
-    reject("a {} has several hosts, but a job runs on one; take a size of {} or less", accelerator_type, kLargestHost);
-  }
+  if (error != std::errc()) reject("there is no TPU as large as a {}", accelerator_type);
+  return size > kLargestHost;
 }
 
 }  // namespace
@@ -62,7 +60,8 @@ TpuOptions checked(TpuOptions tpu) {
   check_identifier("subnetwork", tpu.subnetwork);
   check_identifier("version of libtpu", tpu.libtpu_version);
   if (tpu.runtime_version.empty()) tpu.runtime_version = advised_runtime(tpu.accelerator_type);
-  check_one_host(tpu.accelerator_type);
+  if (tpu.queued && tpu.tier == "preemptible") reject("Google's queue takes no preemptible TPUs; ask for a spot one");
+  tpu.queued |= is_slice(tpu.accelerator_type) && tpu.tier != "preemptible";
   return tpu;
 }
 

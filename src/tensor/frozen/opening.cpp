@@ -162,6 +162,8 @@ class Opener {
     try {
       predicted = graph::prepare_to_freeze(graph::instantiate(general_, sizes).graph);
     } catch (const InputError&) {
+      // As where a slice is clamped. Another runtime would not refuse the graph there, but compute something else.
+      if (traced && traced->index_rules.size() <= rules_.size() && value <= kMostToCompute) reject_size(size, sizes);
       return Verdict::IsRefusedByBoth;
     }
     if (!traced || traced->index_rules.size() > rules_.size()) return Verdict::IsRefused;
@@ -171,6 +173,10 @@ class Opener {
          compute_the_same(traced->graph, predicted, traced->index_rules.empty() ? 0 : 1, rules_.empty() ? 0 : 1))) {
       return Verdict::Agrees;
     }
+    reject_size(size, sizes);
+  }
+
+  [[noreturn]] void reject_size(std::size_t size, const graph::Sizes& sizes) const {
     reject("it computes something else for an input of {} than for one of {}", first_with(size, sizes),
            first_with(size, samples_[0].sizes));
   }

@@ -45,9 +45,7 @@ void give_numbers_types(const std::vector<Tensors>& given, std::vector<tensor::O
 
 // A sum that only some replicas reach would wait for ever. So all take the first one's branch, and the call then fails.
 graph::Value agreed_among_replicas(const graph::Value& index, const graph::Bodies& branches) {
-  const auto sums = [](const graph::Body& branch) {
-    return contains(*branch, [](const graph::Node& node) { return node.op == graph::Op::AllReduce; });
-  };
+  const auto sums = [](const graph::Body& branch) { return communicates(*branch); };
   if (tensor::Trace::current()->surveyed_rows.defined() || std::ranges::none_of(branches, sums)) return index;
   const Tensor own = clip(tensor::from_node(index), 0, branches.size() - 1);
   const Tensor first = all_reduce(where(replica_id() == 0, own, 0));

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "core/format.h"
-#include "core/value_checks.h"
 #include "train/backup/last_checkpoint.h"
 #include "train/backup/version_1.h"
 #include "train/identity.h"
+#include "tensor/parts.h"
 
 namespace kerata::train {
 namespace {
@@ -65,9 +65,11 @@ void Backup::share_latest() {
   const std::string values = ranks_.broadcast(kActivity, found_ ? found_->checkpoint.values.dump() : std::string());
   if (values.empty()) return;
   if (!found_) found_ = {.checkpoint = {Config::parse(values), {}}, .name = "rank 0's checkpoint"};
-  Arrays& arrays = found_->checkpoint.arrays;
+  std::vector<SavedArray>& arrays = found_->checkpoint.arrays;
   arrays.resize(ranks_.exchange(kActivity, std::ssize(arrays)).front());
-  for (Array& array : arrays) array = ranks_.broadcast(kActivity, array);
+  for (SavedArray& array : arrays) {
+    array.fetch = [this, kActivity, own = std::move(array.fetch)] { return ranks_.broadcast(kActivity, own ? own() : Array()); };
+  }
 }
 
 void Backup::restore() {
@@ -89,12 +91,16 @@ void Backup::save_if_due() {
   const Progress& progress = run_.progress;
   const bool by_steps = options_.save_freq && progress.step > 0 && progress.total_steps % *options_.save_freq == 0;
   // On a slow disk, a save by time waits for its turn and does not hold up the training.
-  const bool by_time = store_ && !saving_.valid() && since_saved_.seconds() >= options_.save_seconds;
+  const bool by_time = agreed(store_ && !saving_.valid() && since_saved_.seconds() >= options_.save_seconds);
   const bool stops = must_stop();
   if (!(by_steps || by_time || stops) || !loss_is_finite()) return;
   if (stops) stop();
   start_saving();
 }
+
+bool Backup::is_sharded() const { return run_.progress.model.placement().sharding() != Sharding::None; }
+
+bool Backup::agreed(bool saves) const { return is_sharded() ? ranks_.any("deciding to save", saves) : saves; }
 
 bool Backup::must_stop() const {
   // A signal reaches the ranks at different steps, or only one of them.
@@ -136,19 +142,25 @@ void Backup::close() {
 void Backup::start_saving() {
   warn_if_saving_failed();
   const Moment moment = run_.moment();
-  if (!store_ || saved_ == moment) return;
-  Checkpoint checkpoint = run_.capture();
-  checkpoint.values.set("identity", identity_).set("first_version", first_version_);
-  std::vector<std::string> names;
-  for (const Variable& variable : run_.variables()) names.push_back(variable.name());
-  saving_ = std::async(
-      std::launch::async, [store = store_.get(), checkpoint = std::move(checkpoint), names, moment]() mutable {
-        const Checkpoint owned = std::move(checkpoint);  // So its memory is free as soon as it is written.
-        for (std::size_t i = 0; i < names.size(); ++i) {
-          if (!all_finite(owned.arrays[i])) throw Error(fmt::format("{} holds NaN or infinity", names[i]));
-        }
-        store->add(owned, moment);
-      });
+  if (!agreed(store_ && saved_ != moment)) return;
+  const auto captured = [&] {
+    Checkpoint checkpoint = run_.capture();
+    checkpoint.values.set("identity", identity_).set("first_version", first_version_);
+    return checkpoint;
+  };
+  if (is_sharded()) {
+    // The training waits, since a copy of the state may fit neither the devices nor a host.
+    tensor::on_first_rank(run_.progress.model.placement(), run_.variables(), [&] {
+      std::packaged_task<void()> save([&] { store_->add(captured(), moment); });
+      saving_ = save.get_future();
+      save();
+    });
+  } else {
+    saving_ = std::async(std::launch::async, [store = store_.get(), checkpoint = captured(), moment]() mutable {
+      const Checkpoint owned = std::move(checkpoint);  // So its memory is free as soon as it is written.
+      store->add(owned, moment);
+    });
+  }
   saved_ = moment;
   since_saved_ = {};
 }

@@ -37,6 +37,9 @@ class Backup {
   void watch_signals();
   void read_latest(const BackupAndRestore& callback);
   void share_latest();
+  bool is_sharded() const;
+  // Rank 0's decision, which the others need only if they hold shards.
+  bool agreed(bool saves) const;
   void start_saving();
   // Waits for the save in progress, and gives its error.
   std::optional<std::string> await_saving();

@@ -8,16 +8,26 @@
 
 #include "kerata/array.h"
 #include "kerata/config.h"
+#include <functional>
 
 namespace kerata::train {
 
 // Of the format. version_1.h has what changed.
 inline constexpr std::int64_t kCheckpointVersion = 2;
 
+// An array that may be on the devices, in a file or on another rank. A run can be larger than a host's memory.
+struct SavedArray {
+  static SavedArray of(const Array& array) { return {array.dtype(), array.shape(), [array] { return array; }}; }
+
+  DType dtype;
+  Shape shape;
+  std::function<Array()> fetch;
+};
+
 // All of a run at one moment. run_state.h gives it its meaning.
 struct Checkpoint {
   Config values;
-  Arrays arrays;
+  std::vector<SavedArray> arrays;
   std::int64_t version = kCheckpointVersion;
 
   // The version of the run's first checkpoint.

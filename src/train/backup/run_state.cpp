@@ -5,6 +5,8 @@
 
 #include "core/format.h"
 #include "train/model_impl.h"
+#include "core/value_checks.h"
+#include "tensor/parts.h"
 
 namespace kerata::train {
 namespace {
@@ -40,9 +42,9 @@ std::vector<std::string> callback_keys(const Callbacks& callbacks) {
   return keys;
 }
 
-const Array& saved_array(const Checkpoint& checkpoint, std::int64_t index) {
+Array saved_array(const Checkpoint& checkpoint, std::int64_t index) {
   if (index < 0 || index >= std::ssize(checkpoint.arrays)) reject("it lacks array {}", index);
-  return checkpoint.arrays[index];
+  return checkpoint.arrays[index].fetch();
 }
 
 }  // namespace
@@ -62,9 +64,17 @@ Variables RunState::variables() const {
 }
 
 Checkpoint RunState::capture() const {
-  Arrays arrays;
-  for (const Variable& variable : variables()) arrays.push_back(variable.to_array());
-  arrays.push_back(training.objective().sums().to_array());
+  std::vector<SavedArray> arrays;
+  for (const Variable& variable : variables()) {
+    // A sharded one stays where it is until it is written.
+    const Tensor held = variable.value().data().is_sharded ? variable.value() : Tensor(variable.to_array());
+    arrays.push_back({variable.dtype(), variable.shape(), [held, name = variable.name()] {
+      Array array = held.to_array();
+      if (!all_finite(array)) throw Error(fmt::format("{} holds NaN or infinity", name));
+      return array;
+    }});
+  }
+  arrays.push_back(SavedArray::of(training.objective().sums().to_array()));
 
   Config::Object states;
   const std::vector<std::string> keys = callback_keys(callbacks);
@@ -75,7 +85,7 @@ Checkpoint RunState::capture() const {
     for (const Array& array : state.arrays) {
       if (!array.defined()) reject("a callback's save_state() gave an undefined array");
       places.emplace_back(arrays.size());
-      arrays.push_back(array);
+      arrays.push_back(SavedArray::of(array));
     }
     states.emplace_back(keys[i], Config::Object{{"values", state.values}, {"arrays", places}});
   }
@@ -106,7 +116,9 @@ void RunState::restore(const Checkpoint& checkpoint) const {
   ModelImpl::of(progress.model).passes = position.pass + 1;
 
   const Variables state = variables();
-  for (std::int64_t i = 0; i < std::ssize(state); ++i) state[i].assign(saved_array(checkpoint, i));
+  for (std::int64_t i = 0; i < std::ssize(state); ++i) {
+    state[i].assign(tensor::to_keep(saved_array(checkpoint, i), progress.model.placement()));
+  }
   training.objective().restore_sums(saved_array(checkpoint, std::ssize(state)));
 
   progress.epoch = values.at("epoch").as_integer();

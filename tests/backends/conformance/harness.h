@@ -7,6 +7,7 @@
 
 #include "backends/backend.h"
 #include "support/devices.h"
+#include "support/testing.h"
 
 namespace kerata::test {
 

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "backends/conformance/harness.h"
-#include "backends/conformance/op_cases.h"
+#include "check/ops/op_cases.h"
 #include "graph/transform.h"
 #include "support/gradient_check.h"
 #include "support/reference_evaluator.h"

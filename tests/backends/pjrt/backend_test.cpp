@@ -5,6 +5,7 @@
 
 #include "backends/pjrt/executable_cache.h"
 #include "backends/pjrt/pjrt_backend.h"
+#include "backends/pjrt/relaunching.h"
 #include "core/file.h"
 #include "graph/ops.h"
 #include "support/devices.h"
@@ -31,19 +32,48 @@ TEST(StableHlo, FollowsTheOptions) {
               AllOf(HasSubstr("num_replicas = 1"), HasSubstr("HIGHEST"), Not(HasSubstr("bf16")),
                     Not(HasSubstr("aliasing_output")), Not(HasSubstr("while")), Not(HasSubstr("all_reduce"))));
   EXPECT_THAT(emit_stablehlo(matrix_square(2),
-                             {.topology = "v2:2x2", .state = 1, .repeatable = true, .precision = Precision::BF16}),
+                             {.topology = "tpu:v2:2x2", .state = 1, .repeatable = true, .precision = Precision::BF16}),
               AllOf(HasSubstr("num_replicas = 8"), Not(HasSubstr("HIGHEST")), HasSubstr("bf16"),
                     HasSubstr("aliasing_output = 0"), HasSubstr("while"), HasSubstr("all_reduce")));
 }
 
+TEST(StableHlo, StoresActivationsButNotResultsAsBf16) {
+  const graph::Value x = graph::parameter({DType::Float32, {2, 3}}), w = graph::parameter({DType::Float32, {3, 5}});
+  const graph::Value v = graph::parameter({DType::Float32, {5, 7}});
+  const graph::Graph two_layers{{x, w, v}, {dot(unary(graph::Op::Tanh, dot(x, w)), v)}};
+  EXPECT_THAT(
+      emit_stablehlo(two_layers, {.precision = Precision::BF16}),
+      AllOf(HasSubstr("tensor<3x5xbf16>) -> (tensor<2x5xbf16>)"), HasSubstr("tensor<5x7xbf16>) -> (tensor<2x7xf32>)")));
+}
+
+TEST(Relaunching, RepeatsAsALoopDoes) {
+  const auto backend = make_pjrt_backend(Platform::XlaCpu);
+  const graph::Value total = graph::parameter({}), step = graph::parameter({});
+  const graph::Graph adding{{total, step}, {total + all_reduce(step), total}};
+  const auto executable = relaunching(backend->compile(adding, {.devices = {0, 1}, .state = 1}), 1);
+  std::vector<Buffers> arguments;
+  for (const int device : {0, 1})
+    arguments.push_back(
+        {backend->upload(Array::scalar(1), device), backend->upload(Array::scalar(device + 1), device)});
+  const Launch launch = executable->run(arguments, 5);
+  EXPECT_EQ(backend->read(launch.results[1][0]).item(), 16);
+  EXPECT_EQ(backend->read(launch.results[1][1]).item(), 13);
+  EXPECT_EQ(backend->read(arguments[0][0]).item(), 1);
+}
+
 TEST(Topology, CountsCores) {
   for (const char* name : {"v2:2x2", "v3:2x2", "v4:2x2x2", "v5e:2x4", "v5p:2x2x2", "v6e:2x4", "tpu7x:2x2x1"}) {
-    EXPECT_EQ(topology_cores(name), 8) << name;
+    EXPECT_EQ(topology_cores(std::string("tpu:") + name), 8) << name;
   }
-  EXPECT_EQ(topology_cores("v5e:1x1"), 1);
+  EXPECT_EQ(topology_cores("tpu:v5e:1x1"), 1);
+  EXPECT_EQ(topology_cores("gpu:h100"), 1);
+  EXPECT_EQ(topology_cores("gpu:a100:8"), 8);
+  EXPECT_TRUE(rejects([] { topology_cores("gpu:h100:0"); }, {"gpu:h100:8"}));
+  EXPECT_TRUE(rejects([] { topology_cores("gpu:voodoo"); }, {"voodoo", "h100"}));
   for (const char* name :
        {"", "v5e", "v5e:", "v9:2x2", "v5e:2", "v5e:2x", "v5e:0x2", "v5e:2x2x2", "v5e:2x9999999999"}) {
-    EXPECT_TRUE(rejects([&] { topology_cores(name); }, {"not a TPU topology", "v5e:2x2"})) << name;
+    EXPECT_TRUE(rejects([&] { topology_cores(std::string("tpu:") + name); }, {"not a TPU topology", "v5e:2x2"}))
+        << name;
   }
 }
 
@@ -222,15 +252,16 @@ TEST_F(ProgramCache, DropsWhatWasUsedLongestAgo) {
 
 TEST(SlowTpuCompiler, CompilesForEveryGeneration) {
   if (!test::inside_libtpu_sandbox()) return;
-  const auto compiler = make_tpu_compiler();
+  const auto compiler = make_topology_compiler();
   for (const char* name : {"v2:2x2", "v3:2x2", "v4:2x2x2", "v5e:2x4", "v5p:2x2x2", "v6e:2x4", "tpu7x:2x2x1"}) {
-    const auto executable = compiler->compile(matrix_square(128), {.topology = name, .state = 1, .repeatable = true});
+    const auto executable =
+        compiler->compile(matrix_square(128), {.topology = std::string("tpu:") + name, .state = 1, .repeatable = true});
     EXPECT_EQ(executable->statistics().replicas, 8) << name;
     EXPECT_GE(executable->statistics().flops, 2 * 128 * 128 * 128) << name;
     EXPECT_GE(executable->statistics().peak_memory_bytes, 4 * 128 * 128) << name;
   }
-  EXPECT_TRUE(rejects([&] { compiler->compile(matrix_square(2), {.topology = "v5e:3x5"}); }, {"v5e:3x5"}));
-  EXPECT_TRUE(rejects([&] { compiler->compile(matrix_square(100000), {.topology = "v5e:1x1"}); },
+  EXPECT_TRUE(rejects([&] { compiler->compile(matrix_square(2), {.topology = "tpu:v5e:3x5"}); }, {"v5e:3x5"}));
+  EXPECT_TRUE(rejects([&] { compiler->compile(matrix_square(100000), {.topology = "tpu:v5e:1x1"}); },
                       {"does not fit", "74.5", "15.75G"}));
 }
 

@@ -1,8 +1,8 @@
 #include <random>
 
 #include "backends/conformance/harness.h"
-#include "backends/conformance/op_cases.h"
 #include "backends/remote/protocol/graph_codec.h"
+#include "check/ops/op_cases.h"
 #include "graph/identity.h"
 #include "graph/transform.h"
 #include "kerata/interrupt.h"

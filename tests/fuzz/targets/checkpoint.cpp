@@ -49,7 +49,8 @@ kerata::train::Checkpoint read_as_file(std::string_view bytes) {
 
 void fuzz(std::string_view input) {
   const std::string sealed = with_right_checksums(input);
-  for (const kerata::Array& array : read_as_file(sealed).arrays) {
+  for (const kerata::train::SavedArray& saved : read_as_file(sealed).arrays) {
+    const kerata::Array array = saved.fetch();
     const std::string_view bytes(reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size());
     kerata::test::require(sealed.find(bytes) != std::string::npos);
     array.to_vector();  // Each element must be a value of its type.

@@ -1,10 +1,10 @@
 #include <set>
 
+#include "check/layers/layer_cases.h"
 #include "kerata/function.h"
 #include "kerata/seed.h"
 #include "support/devices.h"
 #include "support/gradient_check.h"
-#include "support/layer_cases.h"
 #include "support/reference_evaluator.h"
 #include "support/testing.h"
 #include "tensor/trace.h"

@@ -12,13 +12,6 @@ namespace {
 // Enough that the latency of a message does not show. A larger array has a bucket of its own, and is not copied.
 constexpr std::int64_t kBucketBytes = 1 << 20;
 
-bool communicates(const graph::Value& node) {
-  const auto is_all_reduce = [](const graph::Node& inner) { return inner.op == graph::Op::AllReduce; };
-  return is_all_reduce(*node) || std::ranges::any_of(node->bodies, [&](const graph::Body& body) {
-           return graph::contains(*body, is_all_reduce);
-         });
-}
-
 // For each group, those whose results it reads.
 std::vector<std::vector<int>> inputs_of_groups(const std::vector<Group>& groups) {
   std::unordered_map<const graph::Node*, int> group_of;
@@ -63,7 +56,7 @@ std::vector<Bucket> fill_buckets(const std::vector<Group>& groups) {
   for (const int i : shallowest_first(inputs)) {
     for (const int input : inputs[i]) buckets_needed[i] = std::max(buckets_needed[i], buckets_needed[input]);
     const graph::Value& node = groups[i].anchor;
-    if (!node || !communicates(node)) continue;
+    if (!node || !communicates(*node)) continue;
     if (buckets_needed[i] == buckets.size() || !has_room_for(buckets.back(), node)) buckets.emplace_back();
     buckets.back().push_back(node);
     buckets_needed[i] = buckets.size();

@@ -114,11 +114,11 @@ void expect_same_on_all_ranks(Collectives& collectives, const std::vector<Bucket
 void lower_across_ranks(Lowering& lowering, const std::vector<Group>& groups) {
   const std::vector<Bucket> buckets = fill_buckets(groups);
   if (!buckets.empty()) expect_same_on_all_ranks(*lowering.settings().collectives, buckets);
-  const auto has_bodies = [](const Bucket& bucket) { return !bucket[0]->bodies.empty(); };
+  const auto has_own_step = [](const Bucket& bucket) { return bucket[0]->op != graph::Op::AllReduce; };
 
   std::vector<Slot> sums;
   sums.reserve(buckets.size());
-  for (const Bucket& bucket : buckets) sums.push_back(has_bodies(bucket) ? 0 : define_sums(lowering, bucket));
+  for (const Bucket& bucket : buckets) sums.push_back(has_own_step(bucket) ? 0 : define_sums(lowering, bucket));
   std::unordered_map<graph::Value, std::size_t> last_steps;
   for (const Group& group : groups) {
     if (group.anchor && group.anchor->op == graph::Op::AllReduce) continue;
@@ -128,7 +128,7 @@ void lower_across_ranks(Lowering& lowering, const std::vector<Group>& groups) {
   std::vector<std::size_t> starts;
   starts.reserve(buckets.size());
   for (std::size_t i = 0; i < buckets.size(); ++i) {
-    starts.push_back(has_bodies(buckets[i]) ? last_steps.at(buckets[i][0])
+    starts.push_back(has_own_step(buckets[i]) ? last_steps.at(buckets[i][0])
                                             : lower_bucket(lowering, buckets[i], sums[i]));
   }
   keep_in_order(lowering, starts);

@@ -38,6 +38,8 @@ static std::vector<const Kernel*> kernels_of(Op op) {
     case Op::Reduce: return {KERATA_KERNEL(kReduceKernel)};
     case Op::Cumulate: return {KERATA_KERNEL(kCumulateKernel)};
     case Op::AllReduce: return {KERATA_KERNEL(kLoneReplicaKernel)};
+    case Op::ReduceScatter:
+    case Op::AllGather: return {KERATA_KERNEL(kPartsKernel)};
     case Op::ReduceWindow:
     case Op::MaxPoolGrad: return {KERATA_KERNEL(kPoolingKernel)};
     case Op::Dot:

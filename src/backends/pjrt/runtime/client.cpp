@@ -6,6 +6,7 @@
 #include "core/environment.h"
 #include "core/format.h"
 #include "core/memory.h"
+#include "backends/pjrt/runtime/key_values.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -52,12 +53,16 @@ PJRT_Buffer_Type buffer_type(DType dtype) {
 
 }  // namespace
 
-Client::Client(Platform platform) : plugin_(Plugin::load(platform)) {
-  const std::vector<PJRT_NamedValue> options = client_options(platform);
+Client::Client(Platform platform, Hosts* hosts) : plugin_(Plugin::load(platform)) {
+  std::vector<PJRT_NamedValue> options = client_options(platform);
+  if (hosts != nullptr && platform != Platform::Tpu) {  // libtpu knows its place in the slice.
+    options.push_back(named_value("node_id", std::int64_t{hosts->rank()}));
+    options.push_back(named_value("num_nodes", std::int64_t{hosts->size()}));
+  }
+  PJRT_Client_Create_Args creation{.struct_size = PJRT_Client_Create_Args_STRUCT_SIZE, .create_options = options.data(), .num_options = options.size()};
+  if (hosts != nullptr) offer_store(*hosts, creation);
   try {
-    handle_ = plugin_.own(
-        KERATA_PJRT_CALL(plugin_, Client_Create, .create_options = options.data(), .num_options = options.size())
-            .client);
+    handle_ = plugin_.own(plugin_.call(plugin_.api().PJRT_Client_Create, creation).client);
   } catch (const Error& error) {
     reject("cannot start {} devices with {}: {}", device_type(platform), plugin_.path().string(), error.what());
   }
@@ -65,6 +70,14 @@ Client::Client(Platform platform) : plugin_(Plugin::load(platform)) {
   const auto found = KERATA_PJRT_CALL(plugin_, Client_AddressableDevices, .client = handle());
   devices_ = {found.addressable_devices, found.num_addressable_devices};
   for (int device = 0; device < std::ssize(devices_); ++device) descriptions_.push_back(describe(device, platform));
+  if (hosts != nullptr) expect_devices_of_others(*hosts);
+}
+
+void Client::expect_devices_of_others(const Hosts& hosts) const {
+  const std::size_t seen = KERATA_PJRT_CALL(plugin_, Client_Devices, .client = handle()).num_devices;
+  if (seen > devices_.size()) return;
+  reject("{} sees only this host's {} device(s), and not those of the other {}: it cannot compute across these hosts",
+         plugin_.path().filename().string(), seen, hosts.size() - 1);
 }
 
 void Client::expect_platform(Platform platform) const {

@@ -19,7 +19,7 @@ struct PluginBuffer final : DeviceBuffer {
 class Client {
  public:
   // Throws an InputError if the devices cannot be had.
-  explicit Client(Platform platform);
+  Client(Platform platform, Hosts* hosts);
 
   const Plugin& plugin() const { return plugin_; }
   PJRT_Client* handle() const { return handle_.get(); }
@@ -33,8 +33,11 @@ class Client {
   // Held while a program of several replicas is launched. Two that started in different orders on two devices would
   // each wait in an all-reduce for the device that the other has.
   std::unique_lock<std::mutex> take_turn_to_launch() const { return std::unique_lock(launching_); }
+  // Programs that span hosts are matched by this number, so all hosts must launch them in one order.
+  int next_launch_id() const { return ++launches_; }
 
  private:
+  void expect_devices_of_others(const Hosts& hosts) const;
   void expect_platform(Platform platform) const;
   PJRT_Device* device_handle(int device) const;
   PJRT_DeviceDescription* description_handle(int device) const;
@@ -46,6 +49,7 @@ class Client {
   std::span<PJRT_Device* const> devices_;
   std::vector<DeviceDescription> descriptions_;
   mutable std::mutex launching_;
+  mutable int launches_ = 0;
 };
 
 }  // namespace kerata::backends::pjrt

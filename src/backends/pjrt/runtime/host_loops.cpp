@@ -118,7 +118,7 @@ class HostLoops final : public Executable {
   int read(const Buffer& scalar) const { return static_cast<int>(backend_.download(scalar).get().item()); }
 
   bool sums_over_replicas(const graph::Graph& graph) const {
-    return replicas() > 1 && contains(graph, [](const graph::Node& node) { return node.op == graph::Op::AllReduce; });
+    return replicas() > 1 && communicates(graph);
   }
 
   Routine of_whole(const graph::Graph& graph, int state) const {

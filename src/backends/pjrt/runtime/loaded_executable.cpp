@@ -61,7 +61,9 @@ Launch LoadedExecutable::run(std::vector<Buffers> arguments, std::int64_t repeat
   HandleTable outputs(replicas, result_types_.size());
   std::vector<PJRT_Event*> events(replicas);
   const Plugin& plugin = client_.plugin();
-  const auto turn = replicas > 1 ? client_.take_turn_to_launch() : std::unique_lock<std::mutex>();
+  const bool spans_hosts = options_.collectives != nullptr;
+  const auto turn = replicas > 1 || spans_hosts ? client_.take_turn_to_launch() : std::unique_lock<std::mutex>();
+  if (spans_hosts) settings.launch_id = client_.next_launch_id();
   KERATA_PJRT_CALL(plugin, LoadedExecutable_Execute, .executable = handle_.get(), .options = &settings,
                    .argument_lists = inputs.rows.data(), .num_devices = replicas, .num_args = width,
                    .output_lists = outputs.rows.data(), .device_complete_events = events.data());

@@ -9,6 +9,9 @@
 #include "backends/pjrt/discovery.h"
 #include "core/environment.h"
 #include "core/format.h"
+#include <regex>
+#include <cmath>
+#include "backends/does_not_fit.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -112,9 +115,17 @@ std::exception_ptr Plugin::take_error(PJRT_Error* error) const {
     return std::make_exception_ptr(Error(fmt::format("{}: {}", path_.filename().string(), text)));
   }
   // The first line has the sizes. Pages of the largest allocations follow it.
-  return std::make_exception_ptr(
-      InputError(fmt::format("it does not fit the device; use a smaller batch or model, or a larger device. {}",
-                             text.substr(0, text.find('\n')))));
+  const std::string line = text.substr(0, text.find('\n'));
+  std::vector<std::uint64_t> sizes;  // As in "Used 27.91G of 15.75G hbm".
+  const std::regex size(R"((\d+\.\d+)([KMGT]))");
+  for (std::sregex_iterator found(line.begin(), line.end(), size); found != std::sregex_iterator(); ++found) {
+    const auto power = static_cast<double>(std::string_view("KMGT").find(found->str(2)) + 1);
+    sizes.push_back(static_cast<std::uint64_t>(std::stod(found->str(1)) * std::pow(1024, power)));
+  }
+  if (sizes.size() >= 2 && sizes[0] > sizes[1]) {
+    return std::make_exception_ptr(DoesNotFit("it does not fit the device: " + line, sizes[0], sizes[1]));
+  }
+  return std::make_exception_ptr(InputError("it does not fit the device; use a smaller batch or model, or a larger device. " + line));
 }
 
 void Plugin::when_ready(PJRT_Event* event, std::function<void(const std::exception_ptr&)> then) const {

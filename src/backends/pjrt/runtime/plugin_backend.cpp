@@ -10,6 +10,8 @@
 #include "core/file.h"
 #include "core/format.h"
 #include "graph/transform.h"
+#include "backends/pjrt/relaunching.h"
+#include <algorithm>
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -39,19 +41,33 @@ std::string compiler_identity(const Client& client, Platform platform) {
 
 class PluginBackend final : public Backend {
  public:
-  explicit PluginBackend(Platform platform)
+  PluginBackend(Platform platform, Hosts* hosts)
       : platform_(platform),
-        client_(platform),
+        client_(platform, hosts),
         identity_(compiler_identity(client_, platform)),
         cache_(cache_folder() / "programs") {}
 
   std::vector<DeviceDescription> devices() const override { return client_.devices(); }
+  std::string software() const override {
+    const auto version = KERATA_PJRT_CALL(plugin(), Client_PlatformVersion, .client = client_.handle());
+    std::string text(version.platform_version, version.platform_version_size);
+    std::ranges::replace(text, '\n', ' ');
+    return fmt::format("{}, PJRT 0.{}, {}", plugin().path().filename().string(), plugin().api().pjrt_api_version.minor_version, text);
+  }
   Buffer upload(const Array& array, int device) override { return client_.upload(array, device); }
   std::future<Array> download(const Buffer& buffer) override { return client_.download(buffer); }
 
   std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) override {
-    if (!options.topology.empty()) reject("only the TPU compiler takes a topology, such as {}", options.topology);
-    if (!may_never_end(graph)) return compile_whole(graph, options);
+    if (!options.topology.empty()) reject("a device takes no topology, such as {}", options.topology);
+    if (options.collectives != nullptr && contains(graph, [](const graph::Node& node) { return node.op == graph::Op::While && communicates(node); })) {
+      reject("a while_loop cannot sum over replicas on several hosts, which might not all go round as often; use scan or fori_loop");
+    }
+    if (!may_never_end(graph) || options.collectives != nullptr) {
+      if (platform_ != Platform::Gpu || !options.repeatable) return compile_whole(graph, options);
+      CompileOptions once = options;
+      once.repeatable = false;
+      return relaunching(compile_whole(graph, once), options.state);
+    }
     auto driven = compile_with_host_loops(*this, std::bind_front(&PluginBackend::compile_whole, this), graph, options);
     expect_fit(driven->statistics(), client_.devices().at(options.devices.at(0)));
     return driven;
@@ -60,14 +76,32 @@ class PluginBackend final : public Backend {
  private:
   const Plugin& plugin() const { return client_.plugin(); }
 
+  // The plugin's own, by replica. They follow neither the hosts' order nor each other.
+  std::vector<int> device_ids(const CompileOptions& options) const {
+    std::vector<int> own;
+    own.reserve(options.devices.size());
+    for (const int device : options.devices) own.push_back(client_.device_id(device));
+    if (options.collectives == nullptr) return own;
+    exchange(*options.collectives, "compiling", 0);
+    std::vector<int> all(own.size() * options.collectives->size());
+    options.collectives->gather(std::as_bytes(std::span(own)), std::as_writable_bytes(std::span(all)));
+    return all;
+  }
+
+  // Hosts compile together or not at all, since a GPU's compiler shares its tuning out among them.
+  static bool all_have_it(Collectives& hosts, const Program& program, bool is_cached) {
+    const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(program.stablehlo));
+    if (!all_equal(exchange(hosts, "compiling", hash))) reject("the hosts disagree on the computation; all need the same model and options");
+    return std::ranges::min(exchange(hosts, "compiling", is_cached ? 1 : 0)) == 1;
+  }
+
   std::unique_ptr<Executable> compile_whole(const graph::Graph& graph, const CompileOptions& options) {
-    std::vector<int> ids;
-    ids.reserve(options.devices.size());
-    for (const int device : options.devices) ids.push_back(client_.device_id(device));
+    const std::vector<int> ids = device_ids(options);
     Program program(graph, options, platform_, ids);
     const std::string key = join({identity_, program.options, program.stablehlo}, "\n");
 
     Owned<PJRT_LoadedExecutable> loaded = load_cached(key);
+    if (options.collectives != nullptr && !all_have_it(*options.collectives, program, loaded != nullptr)) loaded.reset();
     const bool from_cache = loaded != nullptr;
     if (!from_cache) loaded = build(program);
     const Owned<PJRT_Executable> executable = plugin().own(
@@ -114,12 +148,7 @@ class PluginBackend final : public Backend {
 
   void expect_fit(const Statistics& statistics, const DeviceDescription& device) const {
     // XLA's CPU devices share the machine's memory.
-    const std::uint64_t needed =
-        statistics.peak_memory_bytes * (platform_ == Platform::XlaCpu ? statistics.replicas : 1);
-    if (device.memory_bytes > 0 && needed > device.memory_bytes) {
-      reject("it does not fit the device: it needs {}, and {} has {}. Use a smaller batch or model",
-             format_bytes(needed), device.type, format_bytes(device.memory_bytes));
-    }
+    expect_room(statistics, device.memory_bytes / (platform_ == Platform::XlaCpu ? statistics.replicas : 1), device.type);
   }
 
   Platform platform_;
@@ -130,10 +159,10 @@ class PluginBackend final : public Backend {
 
 }  // namespace
 
-std::shared_ptr<Backend> make_pjrt_backend(Platform platform) {
+std::shared_ptr<Backend> make_pjrt_backend(Platform platform, Hosts* hosts) {
   require_hardware(platform);
-  if (platform == Platform::Tpu) require_one_tpu_host("/");
-  return std::make_shared<PluginBackend>(platform);
+  if (platform == Platform::Tpu && hosts == nullptr) require_one_tpu_host("/");
+  return std::make_shared<PluginBackend>(platform, hosts);
 }
 
 }  // namespace kerata::backends::pjrt

@@ -4,6 +4,8 @@
 
 #include "backends/pjrt/stablehlo_ops.h"
 #include "kerata/error.h"
+#include "backends/does_not_fit.h"
+#include "core/format.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -40,7 +42,9 @@ std::string encode_flag(const std::string& name, const std::string& value) {
 }
 
 std::string encode_flags(Platform platform) {
-  if (platform != Platform::XlaCpu) return {};
+  // By default XLA drops a rounding to bfloat16 that is widened again, and so stores activations as float32.
+  if (platform == Platform::Gpu) return encode_flag("xla_allow_excess_precision", number_field(/*bool_field*/ 2, 0));
+  if (platform == Platform::Tpu) return {};
   // By default a maximum drops NaN, a loop copies the weights at each step, and the process is aborted when replicas
   // that share few cores drift 40 s apart.
   return encode_flag("xla_cpu_enable_fast_min_max", number_field(/*bool_field*/ 2, 0)) +
@@ -71,6 +75,8 @@ Statistics read_statistics(const Plugin& plugin, PJRT_Executable* executable, in
     const auto memory = KERATA_PJRT_CALL(plugin, Executable_GetCompiledMemoryStats, .executable = executable);
     const std::int64_t buffers = memory.argument_size_in_bytes + memory.output_size_in_bytes -
                                  memory.alias_size_in_bytes + memory.temp_size_in_bytes;
+    statistics.argument_bytes = memory.argument_size_in_bytes;
+    statistics.temporary_bytes = memory.temp_size_in_bytes;
     statistics.peak_memory_bytes =
         std::max(buffers, memory.peak_memory_in_bytes);  // Not every plugin gives the second.
     const auto costs = KERATA_PJRT_CALL(plugin, Executable_GetCostAnalysis, .executable = executable);
@@ -84,6 +90,12 @@ Statistics read_statistics(const Plugin& plugin, PJRT_Executable* executable, in
     return statistics;  // A plugin need not give either.
   }
   return statistics;
+}
+
+void expect_room(const Statistics& statistics, std::uint64_t memory_bytes, std::string_view device) {
+  const std::uint64_t needed = statistics.peak_memory_bytes;
+  if (memory_bytes == 0 || needed <= memory_bytes) return;
+  throw DoesNotFit(fmt::format("it does not fit the device: it needs {}, and each {} has {}", format_bytes(needed), device, format_bytes(memory_bytes)), needed, memory_bytes);
 }
 
 }  // namespace kerata::backends::pjrt

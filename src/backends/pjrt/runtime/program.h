@@ -22,4 +22,7 @@ struct Program {
 
 Statistics read_statistics(const Plugin& plugin, PJRT_Executable* executable, int replicas);
 
+// Throws a DoesNotFit if each of the devices has too little memory. 0 stands for unknown.
+void expect_room(const Statistics& statistics, std::uint64_t memory_bytes, std::string_view device);
+
 }  // namespace kerata::backends::pjrt

@@ -1,0 +1,12 @@
+if(NOT KERATA_PJRT_INCLUDE_DIR)
+  return()
+endif()
+
+add_library(several_hosts_plugin MODULE several_hosts_plugin.cpp)
+kerata_defaults(several_hosts_plugin)
+target_compile_features(several_hosts_plugin PRIVATE cxx_std_20)
+target_compile_options(several_hosts_plugin PRIVATE -O0)
+target_include_directories(several_hosts_plugin SYSTEM PRIVATE ${KERATA_PJRT_INCLUDE_DIR})
+target_link_libraries(several_hosts_plugin PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(several_hosts_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-plugins)
+kerata_script_test(several_hosts several_hosts_test.py)
