@@ -142,9 +142,14 @@ class Member final : public backends::Hosts {
 
 backends::Hosts* kerata_join_hosts(const Roster& roster) {
   auto* member = new Member(roster);
-  on_exit([](int exit_code, void* leaving) { static_cast<Member*>(leaving)->leave(exit_code); }, member);
+  // On a new thread, since the one that exits has destroyed its thread-local objects, which httplib uses.
+  on_exit([](int exit_code, void* leaving) { std::thread(&Member::leave, static_cast<Member*>(leaving), exit_code).join(); }, member);
   member->join();
   return member;
 }
 
 }  // namespace kerata::distribute
+
+// This module's threads run until the process is gone, so httplib's static objects are never destroyed.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }
