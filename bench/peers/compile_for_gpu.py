@@ -2,7 +2,8 @@
 
 Usage: compile_for_gpu.py NAME:BATCH_SIZE...
 
-It needs no GPU, but jax[cuda13] of the version in tools/gpu-compiler.yml.
+It needs jax[cuda13] of the version in tools/gpu-compiler.yml, and with no GPU JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1 and
+JAX_PLATFORMS=cpu.
 """
 
 import json

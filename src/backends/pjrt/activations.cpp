@@ -16,6 +16,12 @@ bool multiplies(const graph::Node& node) {
 // Statistics, and sums over the replicas, need their precision, and are small or are gradients of weights.
 bool passes_activations_on(const graph::Node& node) { return node.op != Op::Reduce && !is_collective(node.op); }
 
+// What a recurrent layer gives or saves for each step.
+bool is_stack_of_activations(const graph::Node& node) {
+  if (node.op != Op::Result || node.operands[0]->op != Op::Scan || node.shape().rank() < 3) return false;
+  return node.get<int>() >= node.operands[0]->get<graph::ScanSpec>().carries && multiplies(*node.operands[0]);
+}
+
 const graph::Node& under_moves(const graph::Node& node) {
   const bool only_moves = node.op == Op::Reshape || node.op == Op::Transpose || node.op == Op::Slice || node.op == Op::Pad;
   return only_moves ? under_moves(*node.operands[0]) : node;
@@ -39,7 +45,11 @@ graph::NodeSet bf16_activations(const graph::Graph& graph) {
     const bool is_product = has_trait(value->op, graph::kProduct), leads_on = precedes.contains(*value);
     const bool joins = value->op == Op::Add && std::ranges::all_of(value->operands, is_activation);
     const bool pools = value->op == Op::ReduceWindow || value->op == Op::MaxPoolGrad;
-    if (leads_on && (is_product || joins || pools)) store(*value);
+    if (leads_on && (is_product || joins || pools || is_stack_of_activations(*value))) store(*value);
+    if (value->op == Op::Scan && multiplies(*value)) {
+      const auto& spec = value->get<graph::ScanSpec>();
+      for (const graph::Value& input : std::span(value->operands).subspan(spec.carries, spec.inputs)) store(*input);
+    }
     for (const graph::Value& operand : value->operands) {
       if (is_product || (pools && leads_on)) store(under_moves(*operand));
       if (multiplies(*value) || (leads_on && passes_activations_on(*value))) precedes.insert(*operand);

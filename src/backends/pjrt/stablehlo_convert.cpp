@@ -6,11 +6,6 @@
 namespace kerata::backends::pjrt {
 namespace {
 
-Ssa plain_convert(MlirWriter& out, const Ssa& x, DType dtype, const Shape& shape) {
-  const std::string type = tensor_type({dtype, shape});
-  return x.type == type ? x : out.op("convert", {x}, type);
-}
-
 // XLA drops a conversion to a narrower float that is followed by one back. It keeps these ops, after which the
 // conversion is exact. `x` and the result are float32.
 Ssa round_to_precision_of(MlirWriter& out, const Ssa& x, DType dtype, const Shape& shape) {
@@ -40,6 +35,11 @@ Ssa saturate(MlirWriter& out, const Ssa& x, DType dtype, const Shape& shape) {
 }
 
 }  // namespace
+
+Ssa plain_convert(MlirWriter& out, const Ssa& x, DType dtype, const Shape& shape) {
+  const std::string type = tensor_type({dtype, shape});
+  return x.type == type ? x : out.op("convert", {x}, type);
+}
 
 Ssa write_convert(MlirWriter& out, const graph::Node& node, const Ssas& in) {
   const DType from = node.operands[0]->dtype(), to = node.dtype();

@@ -120,6 +120,33 @@ Ssas write_node(MlirWriter& out, const graph::Node& node, const Ssas& in, const 
   reject("the graph depends on a parameter that it does not list");
 }
 
+// The node's value, rounded to bfloat16 and widened again. XLA stores it in between.
+Ssa write_rounded(MlirWriter& out, const graph::Node& node, Ssas in, const Target& target) {
+  if (has_trait(node.op, graph::kProduct)) return write_product(out, node, in, target, true);
+  const auto as = [&](const Ssa& x, DType dtype) { return plain_convert(out, x, dtype, node.shape()); };
+  const bool picks = node.op == Op::MaxPoolGrad || (node.op == Op::ReduceWindow && node.get<graph::PoolSpec>().reduction == graph::Reduction::Max);
+  if (!picks) return as(as(write_node(out, node, in, target)[0], DType::BFloat16), DType::Float32);
+  // No conversion is fused into these, so they are computed in bfloat16.
+  for (std::size_t i = 0; i < in.size(); ++i) in[i] = plain_convert(out, in[i], DType::BFloat16, node.operands[i]->shape());
+  const graph::Node narrow(node.op, {DType::BFloat16, node.shape()}, node.operands, node.attributes);
+  return as(write_node(out, narrow, in, target)[0], DType::Float32);
+}
+
+// By scan.
+std::unordered_map<const graph::Node*, NarrowStacks> narrow_stacks(const graph::Values& nodes, const graph::NodeSet& narrow) {
+  std::unordered_map<const graph::Node*, NarrowStacks> stacks;
+  for (const graph::Value& node : nodes) {
+    const graph::Node& loop = node->op == Op::Result ? *node->operands[0] : *node;
+    if (loop.op != Op::Scan) continue;
+    const auto& spec = loop.get<graph::ScanSpec>();
+    if (node->op == Op::Result && narrow.contains(*node) && node->get<int>() >= spec.carries) stacks[&loop].results.insert(node->get<int>());
+    for (int i = spec.carries; node->op == Op::Scan && i < spec.carries + spec.inputs; ++i) {
+      if (narrow.contains(*loop.operands[i])) stacks[&loop].operands.insert(i);
+    }
+  }
+  return stacks;
+}
+
 }  // namespace
 
 Ssas write_graph(MlirWriter& out, const graph::Graph& graph, const Ssas& arguments, const Target& target) {
@@ -132,17 +159,16 @@ Ssas write_graph(MlirWriter& out, const graph::Graph& graph, const Ssas& argumen
     for (const graph::Value& value : values) found.push_back(written.at(value.get()).front());
     return found;
   };
-  for (const graph::Value& node : graph::topological_order(graph.results)) {
+  const graph::Values order = graph::topological_order(graph.results);
+  std::unordered_map<const graph::Node*, NarrowStacks> stacks = narrow_stacks(order, narrow);
+  for (const graph::Value& node : order) {
     if (written.contains(node.get())) continue;
-    if (narrow.contains(*node) && has_trait(node->op, graph::kProduct)) {
-      written[node.get()] = {write_product(out, *node, look_up(node->operands), target, true)};
-      continue;
+    const Ssas in = node->op == Op::Result ? written.at(node->operands[0].get()) : look_up(node->operands);
+    if (node->op == Op::Scan) {
+      written[node.get()] = write_scan(out, *node, in, target, stacks[node.get()]);
+    } else {
+      written[node.get()] = narrow.contains(*node) ? Ssas{write_rounded(out, *node, in, target)} : write_node(out, *node, in, target);
     }
-    written[node.get()] = node->op == Op::Result ? write_node(out, *node, written.at(node->operands[0].get()), target)
-                                                 : write_node(out, *node, look_up(node->operands), target);
-    if (!narrow.contains(*node)) continue;
-    Ssa& value = written[node.get()].front();
-    value = out.op("convert", {out.op("convert", {value}, tensor_type(node->shape(), "bf16"))}, value.type);
   }
   return look_up(graph.results);
 }

@@ -2,6 +2,7 @@
 
 #include "backends/pjrt/mlir_writer.h"
 #include "backends/pjrt/pjrt_backend.h"
+#include <set>
 
 namespace kerata::backends::pjrt {
 
@@ -19,6 +20,7 @@ Ssas write_graph(MlirWriter& out, const graph::Graph& graph, const Ssas& argumen
 
 // The rest write one node, on the values `in` of its operands.
 
+Ssa plain_convert(MlirWriter& out, const Ssa& x, DType dtype, const Shape& shape);
 Ssa write_convert(MlirWriter& out, const graph::Node& node, const Ssas& in);
 
 Ssa write_gather(MlirWriter& out, const graph::Node& node, const Ssas& in);
@@ -34,7 +36,11 @@ Ssa write_max_pool_grad(MlirWriter& out, const graph::Node& node, const Ssas& in
 // Dot and the three convolutions. With `rounds`, the result is rounded to bfloat16.
 Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target, bool rounds = false);
 
-Ssas write_scan(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
+// The places of a scan's float32 operands and results whose rows it reads and writes as bfloat16.
+struct NarrowStacks {
+  std::set<std::size_t> operands, results;
+};
+Ssas write_scan(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target, const NarrowStacks& narrow = {});
 Ssas write_while(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
 Ssas write_cond(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
 Ssas write_call(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);

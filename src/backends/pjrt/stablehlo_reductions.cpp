@@ -97,12 +97,12 @@ Ssa write_reduce_window(MlirWriter& out, const graph::Node& node, const Ssas& in
 }
 
 Ssa write_max_pool_grad(MlirWriter& out, const graph::Node& node, const Ssas& in) {
-  const Ssa zero = out.splat(0, {});
+  const Ssa zero = out.splat(0, {node.dtype(), {}});
   const std::string pick =
       out.region({zero, zero}, [&](const Ssas& pair) { return Ssas{out.compare("GE", pair[0], pair[1])}; });
   return out.op("select_and_scatter", {in[0], in[1], zero}, in[0].type,
                 window_attributes(over_all_axes(node.get<graph::PoolSpec>())),
-                pick + ", " + reduction_region(out, Reduction::Sum, DType::Float32));
+                pick + ", " + reduction_region(out, Reduction::Sum, node.dtype()));
 }
 
 }  // namespace kerata::backends::pjrt
