@@ -4,6 +4,7 @@
 #include "kerata/callbacks.h"
 #include "kerata/check.h"
 #include "kerata/class_names.h"
+#include "kerata/first_rank.h"
 #include "kerata/constraints.h"
 #include "kerata/data_check.h"
 #include "kerata/dataset.h"

@@ -63,6 +63,7 @@ ReferenceModel ComputeFlags::open(const std::string& model) const {
 ReferenceModel ComputeFlags::open_with(const std::function<ReferenceModel()>& make) const {
   if (threads > 0) set_num_threads(threads);
   const Strategy strategy = mpi::size() > 1 ? across_ranks(*this) : Strategy(ClusterResolver(device), replicas);
+  if (sharding != Sharding::None && strategy.num_replicas() == 1) warn("--shard changes nothing on one replica");
   const auto scope = strategy.sharded(sharding).scope();
   set_random_seed(seed);
   ReferenceModel opened = make();

@@ -19,6 +19,7 @@
 #include "kerata/callbacks.h"
 #include "kerata/data_check.h"
 #include "kerata/io.h"
+#include "kerata/first_rank.h"
 
 namespace kerata::cli {
 namespace {
@@ -237,7 +238,10 @@ class TrainCommand {
   }
 
   void save(const Model& model, bool has_checkpoint) {
-    if (mpi::rank() != 0) return;
+    on_first_rank(model, [&] { save_here(model, has_checkpoint); });
+  }
+
+  void save_here(const Model& model, bool has_checkpoint) {
     data_.scale.record(model);
     const std::string stem = name_for_result(model_, "trained");
     if (output_.empty()) {

@@ -13,7 +13,7 @@
 #include "nn/lora.h"
 #include "train/backup/last_checkpoint.h"
 #include "train/input_scale.h"
-#include "tensor/parts.h"
+#include "kerata/first_rank.h"
 
 namespace kerata {
 namespace formats {
@@ -57,13 +57,6 @@ bool saves_optimizer(const Config& config) {
   return optimizer_config(compile_settings(config)).find("config") != nullptr;
 }
 
-Variables all_variables(const Model& model) {
-  const Weights weights = model.weights();
-  Variables all = model.compile_options() ? model.optimizer().variables() : Variables();
-  all.insert(all.end(), weights.begin(), weights.end());
-  return all;
-}
-
 void write_archive(const Model& model, const std::filesystem::path& path) {
   const Config config = with_context("cannot write " + path.string(), [&] { return write_model_config(model); });
   StoredVariables stored = weight_paths(model);
@@ -101,14 +94,14 @@ void write_archive(const Model& model, const std::filesystem::path& path) {
 void Model::save(const std::filesystem::path& path) const {
   const train::SavingModel saving(*this);
   formats::expect_suffix(path, ".keras");
-  tensor::on_first_rank(placement(), formats::all_variables(*this), [&] { formats::write_archive(*this, path); });
+  on_first_rank(*this, [&] { formats::write_archive(*this, path); });
 }
 
 void Model::save_weights(const std::filesystem::path& path) const {
   const train::SavingModel saving(*this);
   formats::expect_suffix(path, ".weights.h5");
   if (inputs().empty()) reject("the model \"{}\" has no weights yet: give it an Input, or fit it first", name());
-  tensor::on_first_rank(placement(), formats::all_variables(*this), [&] {
+  on_first_rank(*this, [&] {
     AtomicFile file(path);
     formats::write_variables(file, formats::weight_paths(*this), path,
                              {{formats::kInputScaleKey, train::input_scales_to_config(*this)}});

@@ -72,6 +72,7 @@ Tensor to_keep(const Array& value, const Placement& placement) {
 Array joined_parts(const Tensor& x) { return parts_of_all_ranks(x).slice(0, x.shape().elements()).reshape(x.shape()); }
 
 void on_first_rank(const Placement& placement, const Variables& variables, const std::function<void()>& work) {
+  if (lent_tensors != nullptr) return work();
   const Ranks ranks(placement);
   Tensors sharded;
   for (const Variable& variable : variables) {

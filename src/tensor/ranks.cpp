@@ -107,6 +107,7 @@ Tensors Ranks::gather_replicas(std::string_view activity, const Tensors& own) co
 void Ranks::synchronize(const Variables& variables) const {
   if (!are_several()) return;
   constexpr std::string_view kActivity = "sharing its variables";
+  if (!all_equal(kActivity, static_cast<std::int64_t>(placement_.sharding()))) reject("the ranks disagree on sharding");
   std::uint64_t types = 0;
   for (const Variable& variable : variables)
     types = hash_combine(types, hash_of_type(variable.shape(), variable.dtype()));

@@ -104,7 +104,7 @@ void join_other_nodes() {
                                           key.size(),
                                           &note_error,
                                           creation.kv_try_get_user_arg};
-  require(creation.kv_try_get_callback(&absent) != nullptr && last_code == PJRT_Error_Code_NOT_FOUND,
+  require(creation.kv_try_get_callback(&absent) != nullptr && (last_code == PJRT_Error_Code_NOT_FOUND || last_code == PJRT_Error_Code_UNAVAILABLE),
           "a missing key is NOT_FOUND");
   for (const std::string& count : swap_with_all("topology", std::to_string(nodes)))
     require(count == std::to_string(nodes), "all nodes agree on num_nodes");

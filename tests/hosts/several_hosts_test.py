@@ -70,7 +70,7 @@ class SeveralHosts(TrainingTest):
 
     def test_four_sharded_hosts_and_then_two_train_as_one_does(self):
         self.finish(self.start(4, "--epochs 1 --shard weights --checkpoint-dir run"))
-        (out, errors), other = self.finish(self.start(2, "--epochs 2 --checkpoint-dir run --output all.keras"))
+        (out, errors), other = self.finish(self.start(2, "--epochs 2 --shard optimizer --checkpoint-dir run --output all.keras"))
         self.assertIn("2 hosts with 2 replica(s) each", errors)
         self.assertIn("the end of epoch 1", errors)
         self.assertEqual(other, ("", ""))
@@ -78,7 +78,7 @@ class SeveralHosts(TrainingTest):
         self.expect_as_alone(json.loads(out), 2)
 
     def test_mpirun_starts_hosts_too(self):
-        command = self.command(f"{FLAGS} --device xla-cpu --epochs 1 --output all.keras")
+        command = self.command(f"{FLAGS} --device xla-cpu --epochs 1 --shard weights --output all.keras")
         [(out, _)] = self.finish([self.cluster.start([command] * 2, apart=False, cwd=self.folder, env=self.env)])
         self.assertEqual(json.loads(out)["replicas"], 4)
         self.expect_as_alone(json.loads(out), 1)
@@ -111,8 +111,8 @@ class SeveralHosts(TrainingTest):
         for name, value in {"KERATA_HOST": "2", "KERATA_HOSTS_SECRET": "", "KERATA_COORDINATOR": "there"}.items():
             self.expect_error([self.start_host(0, 2, "", **{name: value})], name, 2)
         self.expect_error(self.start(2, "", KERATA_PJRT_PLUGIN=str(REAL_PLUGIN)), "xla_cpu_pjrt.so", 2)
-        odd = [self.start_host(0, 2, ""), self.start_host(1, 2, "--batch-size 16")]
-        self.expect_error(odd, "disagree", 2)
+        for flags, words in {"--batch-size 16": "disagree", "--shard weights": "disagree on sharding"}.items():
+            self.expect_error([self.start_host(0, 2, ""), self.start_host(1, 2, flags)], words, 2)
 
 
 if __name__ == "__main__":

@@ -125,7 +125,7 @@ class Member final : public backends::Hosts {
     } catch (const Error& error) {
       std::this_thread::sleep_for(kGrace);
       if (is_leaving_) return;
-      fmt::print(stderr, "error on host {}: {}\n", rank(), error.what());
+      fmt::print(stderr, "error on rank {}: {}\n", rank(), error.what());
       std::_Exit(1);
     }
   }

@@ -85,7 +85,7 @@ class Sharder {
   }
 
   Forms with_own_part(const Node& node, const Value& whole) const {
-    if (varying_.contains(node) || has_trait(node.op, kSeveralResults) || node.shape().elements() < kLeastSharded) {
+    if (varying_.contains(node) || has_trait(node.op, kSeveralResults) || !can_be_in_parts(node.shape())) {
       return {whole};
     }
     return {whole, own_part(whole)};
