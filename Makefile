@@ -11,7 +11,7 @@ SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .NOTPARALLEL:
 .PHONY: all demo test test-full test-install test-avx2 test-neon test-sanitizers test-device test-random fuzz lint format
-.PHONY: python wheel docs bench package pins clean configure everything sanitized system-tools libtpu
+.PHONY: python wheel docs bench bench-fine-tuning package pins clean configure everything sanitized system-tools libtpu
 
 locate = $(shell python3 tools/environment.py --locate $1)
 TOOLCHAIN := $(call locate,environment.yml)
@@ -133,6 +133,10 @@ bench: all wheel
 	$(NINJA) bin/bench_contender bin/bench_compile
 	rm -rf $(BUILD)/bench-python && python3 -m zipfile -e $(BUILD)/kerata-*.whl $(BUILD)/bench-python
 	python3 bench/run.py --build $(BUILD) $(if $(DATA),--data '$(DATA)') $(ARGS)
+	$(if $(ARGS),,$(MAKE) bench-fine-tuning)
+
+bench-fine-tuning: all $(FRAMEWORKS)/.complete
+	$(FRAMEWORKS)/bin/python bench/fine_tuning.py --build $(BUILD)
 
 package: all
 	python3 tools/package.py --build $(BUILD) --environment $(TOOLCHAIN)

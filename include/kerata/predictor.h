@@ -56,7 +56,7 @@ struct PredictorOptions {
 struct Int8Report {
   std::int64_t layers = 0;  ///< How many compute in int8.
   double largest_error = 0;
-  double relative_error = 0;   ///< The root mean square of the errors, over that of the outputs.
+  double relative_error = 0;  ///< The root mean square of the errors, over that of the outputs.
   /// How often the largest element along an output's last axis is another, or a lone probability or logit changes
   /// sides: from 0 to 1.
   double changed_classes = 0;

@@ -26,6 +26,9 @@ struct TableOptions {
   std::optional<std::int64_t> skip_footer{};  ///< The lines below the last row, not counting blank ones at the end.
   bool skip_totals = false;      ///< Whether a last row called "Total" goes, and no other, whatever adds up.
   bool keep_empty_rows = false;  ///< Whether a row of empty cells above the last row stays, as for predicting.
+  /// Whether a column is known to hold sentences. Spaces then separate nothing, and a lone column has a header only if
+  /// its first line is one word, or a known name.
+  bool has_sentences = false;
 };
 
 enum class ColumnKind { Empty, Number, Date, Text };
@@ -96,6 +99,9 @@ class Table {
   std::vector<float> numbers_from(std::size_t column, double origin) const;
   /// The column as text, whatever its kind.
   Categories categories(std::size_t column, const CategoryOptions& options = {}) const;
+
+  /// The column's cells as they were typed, but for the spaces and quotes around them.
+  std::vector<std::string> texts(std::size_t column) const;
 
   /// What was understood, in a few lines: the form, the lines left out, and the columns' kinds and missing values.
   std::string describe() const;

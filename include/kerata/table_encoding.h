@@ -6,12 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include <algorithm>
 #include <span>
 #include <type_traits>
 #include <variant>
 #include "kerata/config.h"
 #include "kerata/datasets.h"
 #include "kerata/table.h"
+#include "kerata/tokenizer.h"
 
 namespace kerata {
 
@@ -38,6 +40,10 @@ struct EncodingOptions {
   std::vector<std::string> not_missing{};  ///< Cells such as "NA" that are a class or a category in a column of text.
   bool numbers_by_value = false;           ///< Whether "1.1", "1.10" and "01.1" are one category, and not three.
   bool ignore_case = false;                ///< Whether even genotypes such as "BbCc" and "bbcc" are one.
+  /// Columns to take by their words. By default those of sentences are, which have five words or more on average.
+  std::vector<std::string> text{};
+  /// If set, the only input is the column of text, as this makes it ids.
+  std::optional<TextEncoding> tokens{};
 };
 
 /// How one column becomes numbers.
@@ -50,10 +56,11 @@ struct EncodedColumn {
   float fill = 0;
   /// Is taken off the numbers. Not 0 only where they lie too close together for float32, as timestamps may.
   double origin = 0;
-  std::optional<Unit> unit{};  ///< That of an input's numbers, if it is known.
+  std::optional<Unit> unit{};        ///< That of an input's numbers, if it is known.
+  std::vector<std::string> words{};  ///< Of a column of sentences: each is an input, which is 1 where it occurs.
 
   /// How many of a model's inputs the column feeds.
-  std::int64_t width() const { return categories.empty() ? 1 : std::ssize(categories); }
+  std::int64_t width() const { return std::max<std::int64_t>(std::ssize(categories) + std::ssize(words), 1); }
   bool operator==(const EncodedColumn&) const = default;
 };
 
@@ -85,8 +92,10 @@ struct TableEncoding {
   Task task = Task::Regression;
   std::int64_t table_columns = 0;  ///< Unused ones included.
   bool has_names = false;          ///< If this or the other table has no header, columns are matched by position.
-  std::string decimal = ".";  ///< That of the table that it was learned from, for `encode_row`.
-  std::string date_order{};  ///< Likewise.
+  std::string decimal = ".";       ///< That of the table that it was learned from, for `encode_row`.
+  std::string date_order{};        ///< Likewise.
+  /// If set, the one input is text, and a row becomes int32 ids, of which there may be any number.
+  std::optional<TextEncoding> tokens{};
 
   /// Learns from the rows that have their targets.
   static TableEncoding learn(const Table& table, const EncodingOptions& options);

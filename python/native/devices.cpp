@@ -23,7 +23,10 @@ std::string replica_graph(const std::function<Tensors(const Tensors&)>& body, co
 
 void bind_devices(nb::module_& module) {
   const auto of_type = [](const std::string& type, int replicas) { return Placement::of_type(type, replicas); };
-  nb::enum_<Sharding>(module, "Sharding").value("NONE", Sharding::None).value("OPTIMIZER", Sharding::Optimizer).value("WEIGHTS", Sharding::Weights);
+  nb::enum_<Sharding>(module, "Sharding")
+      .value("NONE", Sharding::None)
+      .value("OPTIMIZER", Sharding::Optimizer)
+      .value("WEIGHTS", Sharding::Weights);
   nb::class_<Placement>(module, "Placement")
       .def(nb::init<>())
       .def(nb::init<const std::string&>(), Unlocked())

@@ -23,11 +23,18 @@ Config report_as_json(const CheckReport& report, const Placement& placement) {
     parts.emplace_back(Config::Object{{"name", name}, {"cases", cases}, {"seconds", seconds}, {"faults", found}});
   }
   for (const auto& [model, step, compile, why_not] : report.timings) {
-    timings.push_back(why_not.empty() ? Config::Object{{"model", model}, {"step_ms", step * 1e3}, {"compile_seconds", compile}}
-                                      : Config::Object{{"model", model}, {"why_not", why_not}});
+    timings.push_back(why_not.empty()
+                          ? Config::Object{{"model", model}, {"step_ms", step * 1e3}, {"compile_seconds", compile}}
+                          : Config::Object{{"model", model}, {"why_not", why_not}});
   }
-  return Config::Object{{"version", std::string(version())}, {"system", system_name()}, {"kind", report.device_kind}, {"replicas", placement.replicas()},
-                        {"software", report.software}, {"agrees", report.agrees()}, {"parts", parts}, {"timings", timings}};
+  return Config::Object{{"version", std::string(version())},
+                        {"system", system_name()},
+                        {"kind", report.device_kind},
+                        {"replicas", placement.replicas()},
+                        {"software", report.software},
+                        {"agrees", report.agrees()},
+                        {"parts", parts},
+                        {"timings", timings}};
 }
 
 // It names no path, host or user, so that it can be pasted as it is.
@@ -36,7 +43,8 @@ void print_report(const CheckReport& report, const Placement& placement) {
              report.software.empty() ? "" : report.software + "\n");
   std::vector<std::vector<std::string>> table{{"against cpu", "cases", "agree", "seconds"}};
   for (const auto& [name, cases, seconds, faults] : report.parts) {
-    table.push_back({name, fmt::to_string(cases), fmt::to_string(cases - std::ssize(faults)), fmt::format("{:.1f}", seconds)});
+    table.push_back(
+        {name, fmt::to_string(cases), fmt::to_string(cases - std::ssize(faults)), fmt::format("{:.1f}", seconds)});
   }
   print_table(table, 1);
   table = {{"model", "ms/step", "compile s"}};
@@ -59,7 +67,8 @@ void print_report(const CheckReport& report, const Placement& placement) {
 class CheckCommand {
  public:
   void declare(CLI::App& parser) {
-    parser.add_option("--device", device_, "auto (the default), xla-cpu, gpu, tpu, or a worker as grpc://HOST:PORT")->type_name("NAME");
+    parser.add_option("--device", device_, "auto (the default), xla-cpu, gpu, tpu, or a worker as grpc://HOST:PORT")
+        ->type_name("NAME");
     add_count(parser, "--replicas", replicas_, "How many devices to use (default: all)");
     parser.add_option("--only", options_.only, "Only the cases whose names hold this")->type_name("TEXT");
     parser.add_flag("!--no-timing", options_.times, "Do not time the reference models");
@@ -68,7 +77,8 @@ class CheckCommand {
 
   void run() const {
     const Placement placement = Strategy(ClusterResolver(device_), replicas_).placement();
-    if (device_ == "auto" && placement == Placement()) reject("there is no TPU, GPU or worker to compare with cpu; name one with --device");
+    if (device_ == "auto" && placement == Placement())
+      reject("there is no TPU, GPU or worker to compare with cpu; name one with --device");
     const CheckReport report = check_devices(placement, options_);
     json_ ? print_json(report_as_json(report, placement)) : print_report(report, placement);
     if (!report.agrees()) throw Error("the device does not agree with cpu");
@@ -84,7 +94,5 @@ class CheckCommand {
 const Subcommand<CheckCommand> kCheck(65, "check", "Compare a GPU, a TPU or a worker with the CPU, and time it");
 
 }  // namespace
-
-
 
 }  // namespace kerata::cli

@@ -32,21 +32,28 @@ class CompileCommand {
     apply_precision(precision_, opened.model);
     const std::int64_t batch_size = batch_size_.value_or(opened.batch_size);
     note("Compiling the training step of {} for {}, with a batch of {}", model_, target_, batch_size);
-    const StepCost cost = opened.model.compile_for(target_, {.batch_size = batch_size, .emit = emit_, .sharding = sharding_});
+    const StepCost cost =
+        opened.model.compile_for(target_, {.batch_size = batch_size, .emit = emit_, .sharding = sharding_});
     if (json_) {
       print_json(Config::Object{{"replicas", cost.replicas},
                                 {"compile_seconds", cost.compile_seconds},
                                 {"flops", cost.flops},
                                 {"bytes_accessed", cost.bytes_accessed},
-                                {"peak_memory_bytes", cost.peak_memory_bytes}, {"argument_bytes", cost.argument_bytes}, {"temporary_bytes", cost.temporary_bytes}});
+                                {"peak_memory_bytes", cost.peak_memory_bytes},
+                                {"argument_bytes", cost.argument_bytes},
+                                {"temporary_bytes", cost.temporary_bytes}});
       return;
     }
-    const auto in_units = [](double amount, double unit) { return amount > 0 ? fmt::format("{:.2f}", amount / unit) : "unknown"; };
+    const auto in_units = [](double amount, double unit) {
+      return amount > 0 ? fmt::format("{:.2f}", amount / unit) : "unknown";
+    };
     print_table({{"replicas", fmt::to_string(cost.replicas)},
                  {"seconds to compile", in_units(cost.compile_seconds, 1)},
                  {"GFLOP a step, on each core", in_units(cost.flops, 1e9)},
                  {"MB accessed a step, on each core", in_units(cost.bytes_accessed, 1e6)},
-                 {"peak MB, on each core", in_units(static_cast<double>(cost.peak_memory_bytes), 1e6)}, {"  of which state and batch", in_units(static_cast<double>(cost.argument_bytes), 1e6)}, {"  of which temporary", in_units(static_cast<double>(cost.temporary_bytes), 1e6)}},
+                 {"peak MB, on each core", in_units(static_cast<double>(cost.peak_memory_bytes), 1e6)},
+                 {"  of which state and batch", in_units(static_cast<double>(cost.argument_bytes), 1e6)},
+                 {"  of which temporary", in_units(static_cast<double>(cost.temporary_bytes), 1e6)}},
                 1);
   }
 
@@ -61,8 +68,8 @@ class CompileCommand {
   bool json_ = false;
 };
 
-const Subcommand<CompileCommand> kCompile(80, "compile",
-                                          "Learn whether a model fits a TPU or GPU, and what a step costs, without one");
+const Subcommand<CompileCommand> kCompile(
+    80, "compile", "Learn whether a model fits a TPU or GPU, and what a step costs, without one");
 
 }  // namespace
 }  // namespace kerata::cli

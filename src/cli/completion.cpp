@@ -207,7 +207,8 @@ class CompletionCommand {
   bool suggest_ = false;
 };
 
-const Subcommand<CompletionCommand> kCompletion(110, "completion", "Print a script that lets a shell complete commands");
+const Subcommand<CompletionCommand> kCompletion(110, "completion",
+                                                "Print a script that lets a shell complete commands");
 
 }  // namespace
 }  // namespace kerata::cli

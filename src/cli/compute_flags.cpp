@@ -11,7 +11,8 @@ namespace {
 Strategy across_ranks(const ComputeFlags& flags) {
   if (!mpi::has_ranks() || (flags.device != "auto" && flags.device != "cpu")) {
     const Strategy strategy = Strategy::hosts(flags.device, flags.replicas);
-    note("Using {}: {} hosts with {} replica(s) each", strategy.placement().type(), mpi::size(), strategy.placement().local_replicas());
+    note("Using {}: {} hosts with {} replica(s) each", strategy.placement().type(), mpi::size(),
+         strategy.placement().local_replicas());
     return strategy;
   }
   if (flags.replicas != 0 && flags.replicas != mpi::size()) {
@@ -33,7 +34,9 @@ void add_shard_flag(CLI::App& parser, Sharding& sharding) {
   const auto choose = [&sharding](const std::string& name) {
     sharding = name == "weights" ? Sharding::Weights : Sharding::Optimizer;
   };
-  parser.add_option_function<std::string>("--shard", choose, "Each replica keeps a part of the optimizer's state, or of the weights too")
+  parser
+      .add_option_function<std::string>("--shard", choose,
+                                        "Each replica keeps a part of the optimizer's state, or of the weights too")
       ->type_name("optimizer|weights")
       ->check(CLI::IsMember({"optimizer", "weights"}).description(""));
 }

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/compute_flags.h"
 #include "cli/data_flags.h"
+#include "cli/fine_tuning.h"
 #include "cli/flags.h"
 #include "cli/model_argument.h"
 #include "cli/objective.h"
@@ -50,6 +51,8 @@ class EvaluateCommand {
     }
     const datasets::Examples test = data_.load_for_evaluation(model);
     warn_if_untrained(model_);
+    if (const auto text = text_batches(model, {test.x, test.y, test.sample_weight}, batch_size, true))
+      return {model.evaluate(*text), test.x.rows()};
     return {model.evaluate(test.x, test.y, {.batch_size = batch_size, .sample_weight = test.sample_weight}),
             test.x.rows()};
   }

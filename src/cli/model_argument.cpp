@@ -4,13 +4,15 @@
 
 #include "cli/new_model.h"
 #include "cli/output.h"
+#include "kerata/pretrained.h"
 
 namespace kerata::cli {
 namespace {
 
 std::string kinds_of_model() {
-  return fmt::format("{}; dense:64,32 or conv:32,64, made to fit the data; or a .keras, .h5 or .json file",
-                     fmt::join(reference_model_names(), ", "));
+  return fmt::format(
+      "{}; dense:64,32 or conv:32,64, made to fit the data; hf://ORG/NAME; or a .keras, .h5 or .json file",
+      fmt::join(reference_model_names(), ", "));
 }
 
 }  // namespace
@@ -26,7 +28,7 @@ void check_model_exists(const std::string& name_or_path) {
     reject("{} takes its shape from the data; train it with --output FILE.keras, and name that file here",
            name_or_path);
   }
-  if (is_reference_name(name_or_path)) return;
+  if (is_reference_name(name_or_path) || is_pretrained(name_or_path)) return;
   std::error_code ignored;
   const auto is_checkpoint = [](const std::filesystem::path& file) { return file.extension() == ".ckpt"; };
   if (std::ranges::any_of(std::filesystem::directory_iterator(name_or_path, ignored), is_checkpoint)) {

@@ -6,6 +6,7 @@
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "kerata/layers.h"
+#include "kerata/pretrained.h"
 
 namespace kerata::cli {
 namespace {
@@ -15,6 +16,7 @@ constexpr std::string_view kDensePrefix = "dense:", kConvPrefix = "conv:";
 struct Recipe {
   bool is_conv;
   std::vector<std::int64_t> widths;
+  bool augments = false;
 };
 
 Recipe read_recipe(const std::string& name) {
@@ -37,6 +39,7 @@ ReferenceModel with_default_epochs(const Model& model, std::int64_t rows) {
 Sequential with_hidden_layers(const Recipe& recipe, const Shape& sample, const Layer& scaling) {
   Sequential model({Input(sample), scaling}, {.name = recipe.is_conv ? "conv" : "dense"});
   if (recipe.is_conv) {
+    for (const Layer& layer : recipe.augments ? augmenting_layers() : std::vector<Layer>()) model.add(layer);
     for (const std::int64_t filters : recipe.widths) {
       model.add(Conv2D(filters, 3, {.padding = "same", .activation = "relu"}));
       model.add(MaxPooling2D(2, {.padding = "same"}));
@@ -122,8 +125,9 @@ ReferenceModel make_for_arrays(const Recipe& recipe, const datasets::Examples& e
 
 bool is_new_model(const std::string& name) { return name.starts_with(kDensePrefix) || name.starts_with(kConvPrefix); }
 
-ReferenceModel make_new_model(const std::string& name, DataFlags& data, double validation_split) {
-  const Recipe recipe = read_recipe(name);
+ReferenceModel make_new_model(const std::string& name, DataFlags& data, double validation_split, bool augment) {
+  Recipe recipe = read_recipe(name);
+  recipe.augments = augment;
   if (data.table.applies_to(data.data)) {
     if (recipe.is_conv) reject("{} is made for images, but {} is a table; try dense:64,32", name, data.data);
     const auto [encoding, examples] = data.table.learn_for_new_model(data.data);

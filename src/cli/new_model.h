@@ -11,6 +11,6 @@ namespace kerata::cli {
 bool is_new_model(const std::string& name);
 
 // Makes and compiles it. Training will validate on `validation_split` of the rows, so its statistics leave those out.
-ReferenceModel make_new_model(const std::string& name, DataFlags& data, double validation_split);
+ReferenceModel make_new_model(const std::string& name, DataFlags& data, double validation_split, bool augment);
 
 }  // namespace kerata::cli

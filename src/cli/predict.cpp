@@ -1,12 +1,14 @@
 #include "cli/commands.h"
 #include "cli/compute_flags.h"
 #include "cli/data_flags.h"
+#include "cli/fine_tuning.h"
 #include "cli/flags.h"
 #include "cli/model_argument.h"
 #include "cli/output.h"
 #include "cli/output_files.h"
 #include "cli/streams.h"
 #include "kerata/io.h"
+#include "kerata/table_model.h"
 
 namespace kerata::cli {
 namespace {
@@ -24,7 +26,13 @@ class PredictCommand {
 
   void run() {
     OutputFiles({model_, data_.data}).check("--output", output_, {".npy", ".csv", ".npz"});
-    ReferenceModel opened = compute_.open(model_);
+    ReferenceModel opened = compute_.open_with([&] {
+      ReferenceModel found = open_model(model_);
+      // A language model's logits for every token would be of no use in a file.
+      if (is_pretrained(model_) && table_encoding(found.model) && found.model.outputs()[0].rank() == 3)
+        found.model = load_pretrained(model_, {.output = PretrainedOutput::Features});
+      return found;
+    });
     data_.scale.set_model(model_);
     const std::int64_t batch_size = batch_size_.value_or(opened.batch_size);
     if (opened.model.outputs().size() > 1 && !output_.ends_with(".npz")) {
@@ -47,7 +55,9 @@ class PredictCommand {
   Arrays predict(Model& model, std::int64_t batch_size) {
     if (data_.is_stream()) return model.predict_all(stream_inputs(data_, model, batch_size));
     const auto named = data_.load_named(model, false);
-    return model.predict_all(named ? named->last().x : Arrays(data_.load_inputs(model)), {.batch_size = batch_size});
+    const Arrays x = named ? named->last().x : Arrays(data_.load_inputs(model));
+    const std::optional<Dataset> text = text_batches(model, {x, {}, {}}, batch_size, false);
+    return text ? model.predict_all(*text) : model.predict_all(x, {.batch_size = batch_size});
   }
 
   void save(const Model& model, const Arrays& outputs) {

@@ -25,6 +25,7 @@ bool has_table_extension(std::filesystem::path path) {
 }
 
 Array shaped_for(const Model& model, const Array& x, const Table& table) {
+  if (x.dtype() == DType::Int32) return x;  // Tokens.
   try {
     return adapt_samples(model, x);
   } catch (const InputError& error) {
@@ -66,6 +67,7 @@ void TableFlags::declare(CLI::App& parser) {
   add_list("--target", columns_.target, "A,B", "The columns to predict, by name or by number from 0");
   add_list("--ignore", columns_.ignore, "A,B", "Columns to leave out");
   add_list("--categorical", columns_.categorical, "A,B", "Columns to take as categories, whatever they hold");
+  add_list("--text", columns_.text, "A,B", "Columns to take by their words, or the one for a published model");
   add_list("--numeric", columns_.numeric, "A,B", "Columns to keep as numbers, though they look like identifiers");
   group->add_option("--task", task_, "regression, binary or multiclass")->type_name("NAME");
   group->add_option("--separator", form_.separator, "A character, or comma, semicolon, tab or spaces")
@@ -99,6 +101,8 @@ bool TableFlags::applies_to(const std::string& data) const {
 Table TableFlags::read(const std::string& data, const std::optional<TableEncoding>& known, Use use) const {
   TableOptions options = form_;
   options.keep_empty_rows = use == Use::Prediction;
+  if (known && known->inputs.size() == 1 && use == Use::Prediction)
+    options.has_sentences = known->tokens || !known->inputs[0].words.empty();
   if (known && known->has_names) {
     for (const EncodedColumn& input : known->inputs) {
       if (input.name != fmt::format("column {}", input.position)) options.known_names.push_back(input.name);
@@ -131,8 +135,10 @@ void TableFlags::settle_classes(TableEncoding& encoding, const Table& table, con
 }
 
 // `model` is null if it is yet to be made for the table.
-TableEncoding TableFlags::learn(const Table& table, const Model* model, Use use) const {
+TableEncoding TableFlags::learn(const Table& table, const Model* model, Use use,
+                                std::optional<TextEncoding> tokens) const {
   EncodingOptions options = columns_;
+  options.tokens = std::move(tokens);
   if (options.target.empty() && use != Use::Prediction) {
     reject("{} is a table, so name the column to predict, as in --target \"{}\"", table.name(),
            table.has_header() ? table.columns().back().name : std::to_string(table.columns().size() - 1));
@@ -203,9 +209,11 @@ TableEncoding TableFlags::follow(TableEncoding known, const Table& table, Use us
 }
 
 std::pair<Table, TableEncoding> TableFlags::open(const Model& model, const std::string& data, Use use) const {
-  const std::optional<TableEncoding> known = table_encoding(model);
+  std::optional<TableEncoding> known = table_encoding(model);
+  const std::optional<TextEncoding> tokens = known ? known->tokens : std::nullopt;
   const Table table = read(data, known, use);
-  const TableEncoding encoding = known ? follow(*known, table, use) : learn(table, &model, use);
+  if (tokens && known->targets.empty()) known.reset();  // As it was published, it has seen no table.
+  const TableEncoding encoding = known ? follow(*known, table, use) : learn(table, &model, use, tokens);
   for (const EncodedColumn& target : encoding.targets) {
     if (use != Use::Prediction || target.origin == 0) continue;
     note("The model's outputs for \"{}\" count from {}, which is added in a .csv file", target.name, target.origin);
@@ -221,9 +229,10 @@ datasets::Examples TableFlags::in_training_order(datasets::Examples examples) co
   return spread.value_or(std::move(examples));
 }
 
-std::pair<TableEncoding, datasets::Examples> TableFlags::learn_for_new_model(const std::string& data) {
+std::pair<TableEncoding, datasets::Examples> TableFlags::learn_for_new_model(const std::string& data,
+                                                                             std::optional<TextEncoding> tokens) {
   const Table table = read(data, std::nullopt, Use::Training);
-  const TableEncoding encoding = learn(table, nullptr, Use::Training);
+  const TableEncoding encoding = learn(table, nullptr, Use::Training, std::move(tokens));
   if (task_.empty()) note("The task is {} (--task changes that)", to_string(encoding.task));
   return {encoding, dense_examples_.emplace(in_training_order(encoding.encode(table)))};
 }

@@ -25,7 +25,8 @@ class TableFlags {
   // From here on, tables become the numbers that Kerata 0.1 made of them.
   void resume_version_1() { resumes_version_1_ = true; }
   // The examples are kept for load_for_training.
-  std::pair<TableEncoding, datasets::Examples> learn_for_new_model(const std::string& data);
+  std::pair<TableEncoding, datasets::Examples> learn_for_new_model(const std::string& data,
+                                                                   std::optional<TextEncoding> tokens = {});
 
   datasets::Examples load_for_training(const Model& model, const std::string& data) const;
   datasets::Examples load_for_evaluation(const Model& model, const std::string& data) const;
@@ -36,7 +37,7 @@ class TableFlags {
 
   Table read(const std::string& data, const std::optional<TableEncoding>& known, Use use) const;
   void settle_classes(TableEncoding& encoding, const Table& table, const Model& model, Use use) const;
-  TableEncoding learn(const Table& table, const Model* model, Use use) const;
+  TableEncoding learn(const Table& table, const Model* model, Use use, std::optional<TextEncoding> tokens) const;
   TableEncoding follow(TableEncoding known, const Table& table, Use use) const;
   std::pair<Table, TableEncoding> open(const Model& model, const std::string& data, Use use) const;
   datasets::Examples in_training_order(datasets::Examples examples) const;

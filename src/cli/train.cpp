@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/compute_flags.h"
 #include "cli/data_flags.h"
+#include "cli/fine_tuning.h"
 #include "cli/flags.h"
 #include "cli/model_argument.h"
 #include "cli/new_model.h"
@@ -16,10 +17,11 @@
 #include "cli/output_files.h"
 #include "cli/stop_on_signal.h"
 #include "cli/streams.h"
+#include "cli/training_data.h"
 #include "kerata/callbacks.h"
 #include "kerata/data_check.h"
-#include "kerata/io.h"
 #include "kerata/first_rank.h"
+#include "kerata/io.h"
 
 namespace kerata::cli {
 namespace {
@@ -52,66 +54,23 @@ std::string weights_checksum(const Model& model) {
 
 constexpr std::string_view kWeightsSetting = "initial weights", kValidationSetting = "validates on";
 
-// DATA, ready for one model, whether it is arrays or a stream.
-struct TrainingData {
-  std::function<History(FitOptions)> fit;
-  ValidationData validation{}, test{};
-  std::int64_t test_rows = 0;
-};
-
-TrainingData named_training_arrays(const NamedParts& parts, Model& model) {
-  if (!parts.train) reject("the data has no training part");
-  const auto held_out = [&](const std::optional<Batch>& part) {
-    if (!part) return ValidationData();
-    check_data(model, part->x, part->y);  // `evaluate` would too, but only when the training is over.
-    return ValidationData(part->x, part->y, part->sample_weight);
-  };
-  return {[&model, train = *parts.train](FitOptions options) {
-            options.sample_weight = train.sample_weight;
-            return model.fit(train.x, train.y, options);
-          },
-          held_out(parts.validation), held_out(parts.test), parts.test ? parts.test->rows() : 0};
-}
-
-TrainingData load_training_arrays(DataFlags& data, Model& model) {
-  if (const auto named = data.load_named(model, true)) return named_training_arrays(*named, model);
-  const datasets::Split parts = data.load_for_training(model);
-  const auto held_out = [](const datasets::Examples& part) {
-    return part.x.defined() ? ValidationData(part.x, part.y, part.sample_weight) : ValidationData();
-  };
-  return {[&model, train = parts.train](FitOptions options) {
-            options.sample_weight = train.sample_weight;
-            return model.fit(train.x, train.y, options);
-          },
-          held_out(parts.validation), held_out(parts.test), parts.test.x.defined() ? parts.test.x.rows() : 0};
-}
-
-TrainingData open_training_streams(DataFlags& data, Model& model, const FitOptions& batching) {
-  const Streams streams = streams_for_training(data, model, batching);
-  const auto held_out = [](const std::optional<Dataset>& part) {
-    return part ? ValidationData(*part) : ValidationData();
-  };
-  return {[&model, streams](FitOptions options) {
-            options.validation_split = 0;
-            if (streams.split_off) options.validation_data = *streams.split_off;
-            return model.fit(*streams.train, options);
-          },
-          held_out(streams.validation), held_out(streams.test), streams.test_rows};
-}
-
 class TrainCommand {
  public:
   void declare(CLI::App& parser) {
     add_model_argument(parser, model_);
     data_.declare(parser);
     add_count(parser, "--epochs", epochs_,
-              "Default: 5 for a reference model, 1 for a file, 10 to 300 for dense: and conv:");
+              "Default: 5 for a reference model, 1 for a file, 3 for hf://, 10 to 300 for dense: and conv:");
     add_batch_size_flag(parser, batch_size_);
     add_count(parser, "--steps-per-epoch", steps_per_epoch_, "Batches an epoch; the data repeats as needed");
     parser.add_option("--validation-split", validation_split_, "Validate on this share of the rows, from the end")
         ->type_name("F");
     add_count(parser, "--patience", patience_, "Stop after this many epochs with no lower val_loss, and keep the best");
     parser.add_flag("--no-shuffle", no_shuffle_, "Keep the rows in their order");
+    parser.add_option("--class-weight", class_weight_, "Make each class count as much, however rare")
+        ->type_name("balanced")
+        ->check(CLI::IsMember({"balanced"}).description(""));
+    tuning_.declare(parser);
     objective_.declare_optimizer(parser);
     objective_.declare_scores(parser);
     add_file(parser, "--output", output_, "The .keras file to save (default: a new one, unless checkpoints are kept)");
@@ -125,6 +84,7 @@ class TrainCommand {
     if (!(validation_split_ >= 0 && validation_split_ < 1)) {
       reject("--validation-split must be at least 0 and less than 1, but is {}", validation_split_);
     }
+    tuning_.check(model_);
     OutputFiles outputs({model_, data_.data, checkpoints_.folder});
     outputs.check("--output", output_, {".keras"});
     outputs.check("--plot", plot_, {".svg"});
@@ -135,7 +95,9 @@ class TrainCommand {
     ReferenceModel opened = compute_.open_with([&] {
       resumed_ = checkpoints_.saved_run(Placement::current().value());
       if (began_in_version_1()) data_.resume_version_1();
-      return is_new_model(model_) ? make_new_model(model_, data_, validation_split_) : open_model(model_);
+      if (is_pretrained(model_)) return tuning_.open(model_, data_, validation_split_);
+      return is_new_model(model_) ? make_new_model(model_, data_, validation_split_, tuning_.augment)
+                                  : open_model(model_);
     });
     Model& model = opened.model;
     objective_.apply_to(model);
@@ -147,8 +109,9 @@ class TrainCommand {
                        .validation_split = validation_split_,
                        .shuffle = !no_shuffle_,
                        .steps_per_epoch = steps_per_epoch_ ? steps_per_epoch_ : opened.steps_per_epoch};
-    const TrainingData data =
-        data_.is_stream() ? open_training_streams(data_, model, options) : load_training_arrays(data_, model);
+    const TrainingData data = load_training_data(data_, model, options);
+    if (!class_weight_.empty()) options.class_weight = balanced_weights(model, data);
+    if (is_pretrained(model_) && objective_.optimizer.empty()) schedule_fine_tuning(model, data, options);
     const Validation validation = choose_validation(data, opened.validates);
     if (validation == Validation::OwnPart) options.validation_data = data.validation;
     if (validation == Validation::TestPart) options.validation_data = data.test;
@@ -167,6 +130,23 @@ class TrainCommand {
 
  private:
   enum class Validation { None, Split, OwnPart, TestPart };
+
+  static std::map<std::int64_t, double> balanced_weights(const Model& model, const TrainingData& data) {
+    const bool classifies = model.compile_options()->loss[0].class_name().find("rossentropy") != std::string::npos;
+    if (!classifies || !data.labels.defined())
+      reject("--class-weight is for a classifier whose labels are in a table, arrays or folders");
+    return balanced_class_weights(data.labels);
+  }
+
+  void schedule_fine_tuning(Model& model, const TrainingData& data, const FitOptions& options) {
+    const std::int64_t batch_size = options.batch_size.value();
+    tuning_.options.learning_rate = objective_.learning_rate;
+    CompileOptions compiling = model.compile_options().value();
+    compiling.optimizer = fine_tuning_optimizer(
+        options.epochs * options.steps_per_epoch.value_or((data.labels.rows() + batch_size - 1) / batch_size),
+        tuning_.options);
+    model.compile(compiling);
+  }
 
   bool began_in_version_1() const { return resumed_ && resumed_->first_version == 1; }
   // Whether a setting is left out because the run in the checkpoints was started without it.
@@ -204,7 +184,7 @@ class TrainCommand {
   Config starting_point(const Model& model, Validation validation) const {
     Config settings =
         Config::Object{{"--seed", compute_.seed}, {"--learning-rate", to_config(objective_.learning_rate)}};
-    const bool has_weights = model_.ends_with(".keras") || model_.ends_with(".h5");
+    const bool has_weights = model_.ends_with(".keras") || model_.ends_with(".h5") || is_pretrained(model_);
     if (!began_without(kWeightsSetting))
       settings.set(kWeightsSetting, has_weights ? weights_checksum(model) : "random");
     if (validation == Validation::OwnPart) settings.set(kValidationSetting, "the validation part");
@@ -281,6 +261,8 @@ class TrainCommand {
   std::string model_;
   DataFlags data_;
   ObjectiveFlags objective_;
+  FineTuningFlags tuning_;
+  std::string class_weight_;
   CheckpointFlags checkpoints_;
   ComputeFlags compute_;
   std::optional<std::int64_t> epochs_;

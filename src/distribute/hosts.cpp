@@ -40,12 +40,17 @@ Roster listed_roster() {
   roster.host = whole_number_in("KERATA_HOST", environment_variable("KERATA_HOST"), 0, roster.hosts - 1);
   const std::string address = environment_variable("KERATA_COORDINATOR");
   const std::size_t colon = address.rfind(':');
-  if (colon == std::string::npos || colon == 0) reject("KERATA_COORDINATOR must be host 0's ADDRESS:PORT, but is \"{}\"", address);
+  if (colon == std::string::npos || colon == 0)
+    reject("KERATA_COORDINATOR must be host 0's ADDRESS:PORT, but is \"{}\"", address);
   roster.address = address.substr(0, colon);
   roster.port = whole_number_in("the port in KERATA_COORDINATOR", address.substr(colon + 1), 1, kLastPort);
   roster.secret = environment_variable("KERATA_HOSTS_SECRET");
-  if (roster.secret.size() < kShortestSecret || !std::ranges::all_of(roster.secret, [](char c) { return c > ' ' && c <= '~'; })) {
-    reject("KERATA_HOSTS_SECRET must be the same {} or more letters and digits on every host, as from `openssl rand -hex 16`", kShortestSecret);
+  if (roster.secret.size() < kShortestSecret ||
+      !std::ranges::all_of(roster.secret, [](char c) { return c > ' ' && c <= '~'; })) {
+    reject(
+        "KERATA_HOSTS_SECRET must be the same {} or more letters and digits on every host, as from `openssl rand -hex "
+        "16`",
+        kShortestSecret);
   }
   return roster;
 }
@@ -60,7 +65,8 @@ Roster roster_of_ranks() {
   return {.hosts = mpi::size(),
           .host = mpi::rank(),
           .address = ranks.broadcast(kActivity, std::string(name.data())),
-          .secret = ranks.broadcast(kActivity, fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random())),
+          .secret = ranks.broadcast(kActivity,
+                                    fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random())),
           .share_port = [=](int port) { return static_cast<int>(ranks.exchange(kActivity, port).front()); }};
 }
 
@@ -71,7 +77,8 @@ backends::Hosts* join_once() {
   roster.seconds_to_join = seconds_in("KERATA_JOIN_TIMEOUT", 600);
   roster.seconds_of_silence = seconds_in("KERATA_HOST_TIMEOUT", 60);
   if (is_on_listed_host() && roster.host != 0) log_only_warnings(roster.host);
-  return hosts_of_process = module_function<decltype(kerata_join_hosts)>("hosts", "kerata_join_hosts", "several hosts")(roster);
+  return hosts_of_process =
+             module_function<decltype(kerata_join_hosts)>("hosts", "kerata_join_hosts", "several hosts")(roster);
 }
 
 const tensor::DeviceType& accelerator_named(std::string_view name) {
@@ -112,12 +119,13 @@ Strategy Strategy::hosts(std::string_view type, int replicas) {
   tensor::backend_of(found, hosts);
   if (replicas % hosts->size() != 0) reject("{} replicas cannot be shared among {} hosts", replicas, hosts->size());
   const Placement placement = Placement::of_type(found.name, replicas / hosts->size()).across(*hosts);
-  const std::vector<std::int64_t> counts = tensor::Ranks(placement).exchange("counting devices", placement.local_replicas());
+  const std::vector<std::int64_t> counts =
+      tensor::Ranks(placement).exchange("counting devices", placement.local_replicas());
   if (const auto odd = std::ranges::adjacent_find(counts, std::not_equal_to()); odd != counts.end()) {
-    reject("every host needs as many devices, but host {} has {} and the next {}", odd - counts.begin(), odd[0], odd[1]);
+    reject("every host needs as many devices, but host {} has {} and the next {}", odd - counts.begin(), odd[0],
+           odd[1]);
   }
   return Strategy(placement);
 }
-
 
 }  // namespace kerata

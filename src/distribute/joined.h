@@ -6,7 +6,8 @@ namespace kerata::distribute {
 
 // Whether the environment names a coordinator.
 bool is_on_listed_host();
-// Joins the other hosts at the first call: those that the environment lists, or else MPI's ranks. Null if there are none.
+// Joins the other hosts at the first call: those that the environment lists, or else MPI's ranks. Null if there are
+// none.
 backends::Hosts* join_hosts();
 // Null until then.
 backends::Hosts* joined_hosts();

@@ -11,11 +11,11 @@
 #include "core/environment.h"
 #include "core/format.h"
 #include "core/module.h"
+#include "distribute/joined.h"
 #include "distribute/world.h"
 #include "kerata/strategy.h"
 #include "tensor/ranks.h"
 #include "tensor/registry.h"
-#include "distribute/joined.h"
 
 namespace kerata {
 namespace {

@@ -12,6 +12,7 @@
 #include "formats/vocabularies.h"
 #include "formats/weight_files.h"
 #include "kerata/class_names.h"
+#include "kerata/pretrained.h"
 #include "kerata/table_model.h"
 #include "train/input_scale.h"
 
@@ -159,6 +160,7 @@ Model model_from_json(std::string_view json) {
 
 Model load_model(const std::filesystem::path& path) {
   using namespace formats;
+  if (is_pretrained(path.string())) return load_pretrained(path.string());
   return reading_model_file(path, [&](FileKind kind) {
     if (kind == FileKind::Archive) return read_archive(path);
     if (kind == FileKind::Hdf5) return read_legacy_model(path);

@@ -9,11 +9,11 @@
 #include "formats/hdf5/writer.h"
 #include "formats/weight_files.h"
 #include "kerata/class_names.h"
+#include "kerata/first_rank.h"
 #include "kerata/table_model.h"
 #include "nn/lora.h"
 #include "train/backup/last_checkpoint.h"
 #include "train/input_scale.h"
-#include "kerata/first_rank.h"
 
 namespace kerata {
 namespace formats {
@@ -69,8 +69,8 @@ void write_archive(const Model& model, const std::filesystem::path& path) {
   const auto whole_number = [](const Variable& variable) {
     return static_cast<std::int64_t>(variable.to_array().item());
   };
-  metadata.set("kerata_random_state",
-               Config::Object{{"seed", whole_number(model.random_state()[0])}, {"step", whole_number(model.random_state()[1])}});
+  metadata.set("kerata_random_state", Config::Object{{"seed", whole_number(model.random_state()[0])},
+                                                     {"step", whole_number(model.random_state()[1])}});
   if (const auto names = class_names(model); !names.empty()) {
     metadata.set("kerata_class_names", Config::List(names.begin(), names.end()));
   }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/format.h"
 #include "graph/ops.h"
 #include "graph/rebuild.h"
-#include "core/format.h"
 
 namespace kerata::graph {
 
@@ -42,7 +42,8 @@ bool contains(const Graph& graph, const std::function<bool(const Node&)>& is_wan
 }
 
 bool communicates(const Node& node) {
-  return is_collective(node.op) || std::ranges::any_of(node.bodies, [](const Body& body) { return communicates(*body); });
+  return is_collective(node.op) ||
+         std::ranges::any_of(node.bodies, [](const Body& body) { return communicates(*body); });
 }
 
 bool communicates(const Graph& graph) {

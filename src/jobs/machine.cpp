@@ -3,13 +3,13 @@
 #include <cmath>
 #include <sstream>
 
-#include "jobs/embedded.h"
-#include "jobs/luggage.h"
-#include "jobs/variables.h"
 #include <atomic>
 #include <future>
 #include <mutex>
 #include <random>
+#include "jobs/embedded.h"
+#include "jobs/luggage.h"
+#include "jobs/variables.h"
 
 namespace kerata::jobs {
 namespace {
@@ -123,8 +123,8 @@ void Machine::stop() const { run(call({"stop"}), after_seconds(kSecondsForACall)
 
 std::vector<Command> Machine::plan() const {
   std::vector<Command> commands;
-  for (const auto& steps :
-       {std::vector{greeting(0)}, preparing(0, {}), std::vector{starting(0), polling(0, 0), settling(false)}, fetching()}) {
+  for (const auto& steps : {std::vector{greeting(0)}, preparing(0, {}),
+                            std::vector{starting(0), polling(0, 0), settling(false)}, fetching()}) {
     for (const Step& step : steps) commands.push_back(step.command);
   }
   return commands;
@@ -146,8 +146,11 @@ Machine::Step Machine::greeting(std::size_t host) const {
 std::vector<Machine::Step> Machine::preparing(std::size_t host, const std::string& secret) const {
   constexpr int kCoordinatorPort = 8477;
   const Request& request = job_.request;
-  const auto sending = [&](const Words& arguments, const std::filesystem::path& input = {}) { return call(arguments, input, {}, host); };
-  std::vector<Step> steps{sends_kerata(request) ? sending({"install"}, folder_.archive()) : sending({"link", own_prefix()})};
+  const auto sending = [&](const Words& arguments, const std::filesystem::path& input = {}) {
+    return call(arguments, input, {}, host);
+  };
+  std::vector<Step> steps{sends_kerata(request) ? sending({"install"}, folder_.archive())
+                                                : sending({"link", own_prefix()})};
   if (!request.files.empty()) steps.push_back(sending({"unpack", "work"}, folder_.inputs()));
   if (!request.setup.empty()) steps.push_back(sending({"setup"}, folder_.setup()));
   if (attempt().number > 1 && host == 0) {

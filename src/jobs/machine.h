@@ -56,8 +56,8 @@ class Machine {
   };
 
   const Attempt& attempt() const { return job_.attempts.back(); }
-  Step call(const Words& arguments, const std::filesystem::path& input = {},
-            const std::filesystem::path& output = {}, std::size_t host = 0) const;
+  Step call(const Words& arguments, const std::filesystem::path& input = {}, const std::filesystem::path& output = {},
+            std::size_t host = 0) const;
   // Calls `work` with the number of each host from `first` on, all at once.
   void on_hosts(std::size_t first, const std::function<void(std::size_t)>& work) const;
   Report poll_host(std::size_t host, std::int64_t log_offset) const;

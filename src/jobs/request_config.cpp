@@ -79,7 +79,8 @@ Config to_config(const Request& request) {
 Request request_from(const Config& config) {
   Request request;
   each_field(request, [&](const char* name, auto& value) {
-    if (name != std::string_view("queued") || config.find(name) != nullptr) restore(config.at(name), value);  // 0.1 lacks it.
+    if (name != std::string_view("queued") || config.find(name) != nullptr)
+      restore(config.at(name), value);  // 0.1 lacks it.
   });
   return request;
 }

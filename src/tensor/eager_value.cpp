@@ -8,7 +8,11 @@ namespace {
 
 // It stays on its devices too, so that the next step uploads nothing.
 Tensor host_value(const Tensor& x) {
-  return Tensor(std::make_shared<Tensor::Data>(Tensor::Data{.type = x.data().type, .host = x.to_array(), .placement = x.data().placement, .buffers = computed_buffers(x), .is_sharded = x.data().is_sharded}));
+  return Tensor(std::make_shared<Tensor::Data>(Tensor::Data{.type = x.data().type,
+                                                            .host = x.to_array(),
+                                                            .placement = x.data().placement,
+                                                            .buffers = computed_buffers(x),
+                                                            .is_sharded = x.data().is_sharded}));
 }
 
 }  // namespace

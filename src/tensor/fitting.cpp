@@ -35,7 +35,8 @@ std::string advice(const TracedFunction& traced, Sharding sharding, int replicas
   for (int steps = 2; steps <= 1024 && !traced.assigned.empty(); steps *= 2) {
     const double left = needed - activations + activations / steps + gradients;
     if (left > available) continue;
-    remedies.push_back(fmt::format("accumulation (1/{0} of the batch, with gradient_accumulation_steps = {0}) leaves {1}", steps, about(left)));
+    remedies.push_back(fmt::format(
+        "accumulation (1/{0} of the batch, with gradient_accumulation_steps = {0}) leaves {1}", steps, about(left)));
     break;
   }
   // The input of each block that is computed again stays, and so do the activations of one block.
@@ -43,7 +44,8 @@ std::string advice(const TracedFunction& traced, Sharding sharding, int replicas
     remedies.push_back(fmt::format("remat has to free {}", about(needed - available)));
   }
   const std::string parts = fmt::format("Variables take {}, and activations {}", about(held), about(activations));
-  if (remedies.empty()) return parts + ". Use a smaller batch or model, or larger devices, or more of them with --shard weights";
+  if (remedies.empty())
+    return parts + ". Use a smaller batch or model, or larger devices, or more of them with --shard weights";
   return fmt::format("{}. To make it fit: {}", parts, join(remedies, "; or "));
 }
 

@@ -17,7 +17,8 @@ thread_local const Tensors* lent_tensors = nullptr;
 
 Array local_parts(const Tensor& x) {
   std::vector<std::future<Array>> downloads;
-  for (const backends::Buffer& part : x.data().buffers) downloads.push_back(x.data().placement->backend().download(part));
+  for (const backends::Buffer& part : x.data().buffers)
+    downloads.push_back(x.data().placement->backend().download(part));
   Arrays parts;
   for (std::future<Array>& download : downloads) parts.push_back(download.get());
   return concatenate(parts);
@@ -56,7 +57,8 @@ Tensor in_parts(const Tensor& x, const Placement& placement) {
   backends::Buffers parts;
   for (int replica = 0; replica < placement.local_replicas(); ++replica) {
     Array part = Array::zeros(type.shape, type.dtype);
-    const std::size_t start = std::min<std::size_t>((placement.first_replica() + replica) * type.bytes(), whole.bytes().size());
+    const std::size_t start =
+        std::min<std::size_t>((placement.first_replica() + replica) * type.bytes(), whole.bytes().size());
     const std::span<const std::byte> rest = whole.bytes().subspan(start);
     std::copy_n(rest.begin(), std::min<std::size_t>(rest.size(), type.bytes()), part.mutable_bytes().begin());
     parts.push_back(placement.backend().upload(part, placement.devices()[replica]));
@@ -65,7 +67,8 @@ Tensor in_parts(const Tensor& x, const Placement& placement) {
 }
 
 Tensor to_keep(const Array& value, const Placement& placement) {
-  const bool may_be_sharded = placement.sharding() != Sharding::None && graph::is_worth_sharding({value.dtype(), value.shape()});
+  const bool may_be_sharded =
+      placement.sharding() != Sharding::None && graph::is_worth_sharding({value.dtype(), value.shape()});
   return may_be_sharded ? in_parts(value, placement) : Tensor(value);
 }
 

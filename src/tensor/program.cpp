@@ -29,7 +29,8 @@ Program::Program(TracedFunction traced, Placement placement, const ProgramOption
                                         .frozen = options.frozen,
                                         .collectives = placement_.collectives()};
   if (options.reuse_executable) {
-    executable_ = cached_executable(graph::signature(traced_.graph), placement_, target.state, [&] { return traced_.graph; });
+    executable_ =
+        cached_executable(graph::signature(traced_.graph), placement_, target.state, [&] { return traced_.graph; });
     is_part_.resize(traced_.assigned.size() + traced_.read.size());
   } else {
     graph::ShardedGraph own = sharded(traced_, placement_.sharding(), placement_.replicas());
@@ -76,7 +77,8 @@ std::vector<Tensors> Program::run(const std::vector<Tensors>& arguments, std::in
     backends::Buffers copies;
     for (backends::Buffers& results : launch.results) copies.push_back(std::move(results[i]));
     if (i < traced_.assigned.size()) {
-      traced_.assigned[i].state().value = (is_part_[i] ? from_parts : from_buffers)(type, placement_, std::move(copies));
+      traced_.assigned[i].state().value =
+          (is_part_[i] ? from_parts : from_buffers)(type, placement_, std::move(copies));
       continue;
     }
     for (int replica = 0; replica < placement_.local_replicas(); ++replica) {

@@ -6,8 +6,8 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/pjrt/pjrt_backend.h"
-#include "kerata/device.h"
 #include "core/format.h"
+#include "kerata/device.h"
 
 namespace kerata {
 
@@ -46,7 +46,8 @@ void share_cores_among(int processes) { backends::cpu::share_cores_among(process
 
 backends::Backend& backend_of(const DeviceType& type, backends::Hosts* hosts) {
   static std::mutex mutex;
-  static auto& opened = *new std::map<std::string_view, std::pair<std::shared_ptr<backends::Backend>, backends::Hosts*>>;
+  static auto& opened =
+      *new std::map<std::string_view, std::pair<std::shared_ptr<backends::Backend>, backends::Hosts*>>;
   const std::scoped_lock lock(mutex);
   auto& [backend, its_hosts] = opened[type.name];
   if (!backend) {

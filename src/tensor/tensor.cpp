@@ -4,8 +4,8 @@
 
 #include "core/format.h"
 #include "tensor/eager.h"
-#include "tensor/trace.h"
 #include "tensor/parts.h"
+#include "tensor/trace.h"
 
 namespace kerata {
 

@@ -46,9 +46,7 @@ Tensor captured_as(const graph::Value& stand_in) {
   return {};
 }
 
-bool depends_on_replica(const graph::Node& node) {
-  return node.op == graph::Op::ReplicaId || is_collective(node.op);
-}
+bool depends_on_replica(const graph::Node& node) { return node.op == graph::Op::ReplicaId || is_collective(node.op); }
 
 }  // namespace
 

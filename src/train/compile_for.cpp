@@ -53,7 +53,7 @@ StepCost Model::compile_for(std::string_view target_name, const TargetOptions& o
     const tensor::TracedFunction step = trace_training_step(*this, options.batch_size, target.replicas());
     const Stopwatch stopwatch;
     const backends::Statistics found = target.compile(step, precision());
-    const StepCost cost{found.replicas, stopwatch.seconds(), found.flops, found.bytes_accessed,
+    const StepCost cost{found.replicas,          stopwatch.seconds(),  found.flops,          found.bytes_accessed,
                         found.peak_memory_bytes, found.argument_bytes, found.temporary_bytes};
     if (!options.emit.empty()) write_file(options.emit, target.stablehlo(step, precision()));
     return cost;

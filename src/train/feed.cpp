@@ -99,8 +99,8 @@ Dataset::Position Feed::position() const {
 void Feed::resume(const Dataset::Position& position) {
   // A step gathers its own rows from resident tables, so only a stream is cut.
   const bool is_cut = !resident_ && placement_.collectives() != nullptr;
-  reader_.emplace(batches_, is_cut ? placement_.first_replica() * share_ : 0, is_cut ? share_ * placement_.local_replicas() : *batches_.batch_size(),
-                  position);
+  reader_.emplace(batches_, is_cut ? placement_.first_replica() * share_ : 0,
+                  is_cut ? share_ * placement_.local_replicas() : *batches_.batch_size(), position);
   next_rows_.reset();
   next_batch_.reset();
   rows_fed_ = position.elements * *batches_.batch_size();

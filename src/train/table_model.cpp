@@ -7,6 +7,7 @@
 #include "core/format.h"
 #include "kerata/layers/dense.h"
 #include "kerata/layers/normalization.h"
+#include "train/head.h"
 #include "train/model_impl.h"
 
 namespace kerata {
@@ -34,8 +35,9 @@ NormalizationOptions statistics_of(const Array& rows, const std::vector<EncodedC
         reject("column \"{}\" varies by {:.3g}, too much for float32; give it in a larger unit", column.name,
                std::sqrt(options.variance[i]));
       }
-      if (!column.categories.empty()) options.mean[i] = 0;
-      if (!column.categories.empty() || options.variance[i] == 0) options.variance[i] = 1;
+      const bool is_flag = !column.categories.empty() || !column.words.empty();
+      if (is_flag) options.mean[i] = 0;
+      if (is_flag || options.variance[i] == 0) options.variance[i] = 1;
     }
   }
   return options;
@@ -52,6 +54,30 @@ std::vector<double> loss_weights_for(const std::vector<double>& variances) {
 
 }  // namespace
 
+std::vector<Layer> train::head_for(const TableEncoding& encoding, const Array& y, CompileOptions& options) {
+  const std::int64_t targets = std::ssize(encoding.targets);
+  std::vector<Layer> head;
+  options.metrics = {"accuracy"};
+  if (encoding.task == Task::Regression) {
+    // The network learns standard scores, and the last layer turns them into the targets' own units.
+    NormalizationOptions to_units = statistics_of(y, encoding.targets);
+    to_units.invert = true;
+    head.push_back(Dense(targets));
+    head.push_back(Normalization(to_units));
+    options.loss = "mean_squared_error";
+    options.loss_weights = loss_weights_for(to_units.variance);
+    options.metrics = {"mae"};
+  } else if (encoding.task == Task::Binary) {
+    head.push_back(Dense(targets, {.activation = "sigmoid"}));
+    options.loss = "binary_crossentropy";
+    if (targets > 1) options.metrics = {"binary_accuracy"};
+  } else {
+    head.push_back(Dense(encoding.targets[0].width(), {.activation = "softmax"}));
+    options.loss = "sparse_categorical_crossentropy";
+  }
+  return head;
+}
+
 Model dense_model(const std::vector<std::int64_t>& hidden_units, const TableEncoding& encoding,
                   const datasets::Examples& training) {
   const std::int64_t targets = std::ssize(encoding.targets);
@@ -66,24 +92,8 @@ Model dense_model(const std::vector<std::int64_t>& hidden_units, const TableEnco
                    {.name = "dense"});
   for (const std::int64_t units : hidden_units) model.add(Dense(units, {.activation = "relu"}));
 
-  CompileOptions options{.optimizer = "adam", .metrics = {"accuracy"}};
-  if (encoding.task == Task::Regression) {
-    // The network learns standard scores, and the last layer turns them into the targets' own units.
-    NormalizationOptions to_units = statistics_of(training.y, encoding.targets);
-    to_units.invert = true;
-    model.add(Dense(targets));
-    model.add(Normalization(to_units));
-    options.loss = "mean_squared_error";
-    options.loss_weights = loss_weights_for(to_units.variance);
-    options.metrics = {"mae"};
-  } else if (encoding.task == Task::Binary) {
-    model.add(Dense(targets, {.activation = "sigmoid"}));
-    options.loss = "binary_crossentropy";
-    if (targets > 1) options.metrics = {"binary_accuracy"};
-  } else {
-    model.add(Dense(encoding.targets[0].width(), {.activation = "softmax"}));
-    options.loss = "sparse_categorical_crossentropy";
-  }
+  CompileOptions options{.optimizer = "adam"};
+  for (const Layer& layer : train::head_for(encoding, training.y, options)) model.add(layer);
   model.compile(options);
   set_table_encoding(model, encoding);
   return model;

@@ -12,7 +12,9 @@ graph := $(addprefix backends/remote/protocol/,decode_graph encode_graph message
   $(patsubst src/%.cpp,%,$(wildcard src/graph/*.cpp src/graph/definitions/*.cpp))
 idx := data/elements data/idx
 npy := data/elements data/npy data/npy_header
-table := core/config core/config_json $(patsubst src/%.cpp,%,$(wildcard src/data/table/*.cpp))
+safetensors := core/config core/config_json data/safetensors/file
+tokenizer := core/config core/config_json $(patsubst src/%.cpp,%,$(wildcard src/data/text/*.cpp))
+table := $(tokenizer) $(patsubst src/%.cpp,%,$(wildcard src/data/table/*.cpp))
 tfrecord := data/tfrecord/records
 
 NAMES := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/targets/*.cpp))))

@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
-#include <cstdint>
 
 #define CALL(name, ...) \
   call(real.PJRT_##name, PJRT_##name##_Args{.struct_size = PJRT_##name##_Args_STRUCT_SIZE, __VA_ARGS__})
@@ -104,7 +104,8 @@ void join_other_nodes() {
                                           key.size(),
                                           &note_error,
                                           creation.kv_try_get_user_arg};
-  require(creation.kv_try_get_callback(&absent) != nullptr && (last_code == PJRT_Error_Code_NOT_FOUND || last_code == PJRT_Error_Code_UNAVAILABLE),
+  require(creation.kv_try_get_callback(&absent) != nullptr &&
+              (last_code == PJRT_Error_Code_NOT_FOUND || last_code == PJRT_Error_Code_UNAVAILABLE),
           "a missing key is NOT_FOUND");
   for (const std::string& count : swap_with_all("topology", std::to_string(nodes)))
     require(count == std::to_string(nodes), "all nodes agree on num_nodes");

@@ -19,10 +19,11 @@ UNKNOWN_TO = {
 PUBLIC_HEADERS = {
     "core": "array config dtype error half log precision seed shape version",
     "tensor": "device function ops tensor variable",
-    "data": "dataset datasets io table table_encoding",
+    "data": "dataset datasets io table table_encoding tokenizer",
     "distribute": "strategy",
     "nn": "activation call component fields layer layers loss metric optimizer weight",
     "train": "callback callbacks check logs model progress_watcher",
+    "formats": "family pretrained",
     "jobs": "jobs",
     "cli": "kerata",  # It includes everything.
 }

@@ -31,8 +31,8 @@ struct TpuOptions {
   std::string libtpu_version = "0.0.55";
   bool allow_no_timer = false;  ///< Goes on with a machine that may not delete itself.
 
-  /// Waits in Google's queue for capacity, rather than ask again and again. A slice of several hosts always does, unless
-  /// it is preemptible.
+  /// Waits in Google's queue for capacity, rather than ask again and again. A slice of several hosts always does,
+  /// unless it is preemptible.
   bool queued = false;
 
   bool operator==(const TpuOptions&) const = default;

@@ -9,11 +9,11 @@
 #include "backends/cpu/runtime/denormals.h"
 #include "backends/cpu/simd/bf16.h"
 #include "backends/cpu/simd/elementwise.h"
+#include "backends/does_not_fit.h"
 #include "core/format.h"
 #include "core/memory.h"
 #include "graph/state.h"
 #include "kerata/interrupt.h"
-#include "backends/does_not_fit.h"
 
 namespace kerata::backends::cpu {
 namespace {

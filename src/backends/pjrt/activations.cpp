@@ -10,7 +10,8 @@ using graph::Op;
 
 bool multiplies(const graph::Node& node) {
   const auto is_product = [](const graph::Node& inner) { return has_trait(inner.op, graph::kProduct); };
-  return is_product(node) || std::ranges::any_of(node.bodies, [&](const graph::Body& body) { return contains(*body, is_product); });
+  return is_product(node) ||
+         std::ranges::any_of(node.bodies, [&](const graph::Body& body) { return contains(*body, is_product); });
 }
 
 // Statistics, and sums over the replicas, need their precision, and are small or are gradients of weights.
@@ -23,7 +24,8 @@ bool is_stack_of_activations(const graph::Node& node) {
 }
 
 const graph::Node& under_moves(const graph::Node& node) {
-  const bool only_moves = node.op == Op::Reshape || node.op == Op::Transpose || node.op == Op::Slice || node.op == Op::Pad;
+  const bool only_moves =
+      node.op == Op::Reshape || node.op == Op::Transpose || node.op == Op::Slice || node.op == Op::Pad;
   return only_moves ? under_moves(*node.operands[0]) : node;
 }
 
@@ -35,11 +37,13 @@ graph::NodeSet bf16_activations(const graph::Graph& graph) {
   for (const graph::Value& result : graph.results) is_result.insert(under_moves(*result));
   const auto is_activation = [&](const graph::Value& value) { return follows.contains(*value); };
   for (const graph::Value& value : order) {
-    if (multiplies(*value) || (passes_activations_on(*value) && std::ranges::any_of(value->operands, is_activation))) follows.insert(*value);
+    if (multiplies(*value) || (passes_activations_on(*value) && std::ranges::any_of(value->operands, is_activation)))
+      follows.insert(*value);
   }
   const auto store = [&](const graph::Node& node) {
     const bool is_float32 = !has_trait(node.op, graph::kSeveralResults) && node.dtype() == DType::Float32;
-    if (is_float32 && follows.contains(node) && !is_result.contains(node) && node.shape().elements() > 0) stored.insert(node);
+    if (is_float32 && follows.contains(node) && !is_result.contains(node) && node.shape().elements() > 0)
+      stored.insert(node);
   };
   for (const graph::Value& value : std::views::reverse(order)) {
     const bool is_product = has_trait(value->op, graph::kProduct), leads_on = precedes.contains(*value);

@@ -22,8 +22,8 @@ std::string Card::target_config() const {
       "clock_rate_ghz: {} device_memory_size: {} cuda_compute_capability {{ major: {} minor: {} }} }} "
       "platform_name: \"CUDA\" dnn_version_info {{ major: 9 minor: 7 }} runtime_version {{ major: 12 minor: 8 }} "
       "device_description_str: \"{}\"",
-      shared_memory, shared_memory - kReservedSharedMemory, multiprocessors, float_units, bandwidth, l2_cache, gigahertz,
-      memory_bytes, major, minor, description);
+      shared_memory, shared_memory - kReservedSharedMemory, multiprocessors, float_units, bandwidth, l2_cache,
+      gigahertz, memory_bytes, major, minor, description);
 }
 
 const Card& card_named(std::string_view name) {

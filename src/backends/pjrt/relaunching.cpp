@@ -17,7 +17,8 @@ class Relaunching final : public Executable {
       for (Buffers& own : arguments) std::fill_n(own.begin(), std::min<std::size_t>(state_, own.size()), nullptr);
       Launch launch = once_->run(std::move(given), 1);
       for (std::size_t replica = 0; replica < arguments.size(); ++replica) {
-        std::move(launch.results[replica].begin(), launch.results[replica].begin() + state_, arguments[replica].begin());
+        std::move(launch.results[replica].begin(), launch.results[replica].begin() + state_,
+                  arguments[replica].begin());
       }
     }
     return once_->run(std::move(arguments), 1);

@@ -29,7 +29,8 @@ Ssa write_row(MlirWriter& out, const Ssa& rows, const Ssa& row, const Ssa& value
 
 }  // namespace
 
-Ssas write_scan(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target, const NarrowStacks& narrow) {
+Ssas write_scan(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target,
+                const NarrowStacks& narrow) {
   const auto& spec = node.get<graph::ScanSpec>();
   const graph::Graph& body = *node.bodies[0];
   const auto count = [&](std::int64_t value) { return out.splat(static_cast<double>(value), kCounterType); };
@@ -42,14 +43,17 @@ Ssas write_scan(MlirWriter& out, const graph::Node& node, const Ssas& in, const 
   }
   for (const std::size_t i : narrow.results) written[i].dtype = DType::BFloat16;
   Ssas initial(in.begin(), in.begin() + spec.carries);
-  for (std::size_t i = spec.carries; i < written.size(); ++i) initial.push_back(out.splat(0, stacked(written[i], spec.length)));
+  for (std::size_t i = spec.carries; i < written.size(); ++i)
+    initial.push_back(out.splat(0, stacked(written[i], spec.length)));
   Ssas results = out.loop(count(spec.length), initial, [&](const Ssa& index, const Ssas& carried) {
     const Ssa row = spec.reverse ? out.op("subtract", {count(spec.length - 1), index}, index.type) : index;
     Ssas arguments = in;
     std::copy_n(carried.begin(), spec.carries, arguments.begin());
-    for (int i = spec.carries; i < spec.carries + spec.inputs; ++i) arguments[i] = as(read_row(out, stored[i], row, read[i]), body.parameters[i]->type);
+    for (int i = spec.carries; i < spec.carries + spec.inputs; ++i)
+      arguments[i] = as(read_row(out, stored[i], row, read[i]), body.parameters[i]->type);
     Ssas next = write_graph(out, body, arguments, target);
-    for (std::size_t i = spec.carries; i < next.size(); ++i) next[i] = write_row(out, carried[i], row, as(next[i], written[i]), written[i]);
+    for (std::size_t i = spec.carries; i < next.size(); ++i)
+      next[i] = write_row(out, carried[i], row, as(next[i], written[i]), written[i]);
     return next;
   });
   for (const std::size_t i : narrow.results) results[i] = as(results[i], stacked(body.results[i]->type, spec.length));

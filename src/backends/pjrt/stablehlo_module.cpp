@@ -24,7 +24,8 @@ Ssas write_repeats(MlirWriter& out, const graph::Graph& graph, Ssas arguments, i
 }  // namespace
 
 std::string emit_stablehlo(const graph::Graph& graph, const CompileOptions& options) {
-  return write_module(graph, options, options.topology.empty() ? Platform::Tpu : parse_topology(options.topology).platform);
+  return write_module(graph, options,
+                      options.topology.empty() ? Platform::Tpu : parse_topology(options.topology).platform);
 }
 
 std::string write_module(const graph::Graph& graph, const CompileOptions& options, Platform platform) {

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "core/format.h"
 #include "backends/pjrt/activations.h"
+#include "core/format.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -124,22 +124,26 @@ Ssas write_node(MlirWriter& out, const graph::Node& node, const Ssas& in, const 
 Ssa write_rounded(MlirWriter& out, const graph::Node& node, Ssas in, const Target& target) {
   if (has_trait(node.op, graph::kProduct)) return write_product(out, node, in, target, true);
   const auto as = [&](const Ssa& x, DType dtype) { return plain_convert(out, x, dtype, node.shape()); };
-  const bool picks = node.op == Op::MaxPoolGrad || (node.op == Op::ReduceWindow && node.get<graph::PoolSpec>().reduction == graph::Reduction::Max);
+  const bool picks = node.op == Op::MaxPoolGrad ||
+                     (node.op == Op::ReduceWindow && node.get<graph::PoolSpec>().reduction == graph::Reduction::Max);
   if (!picks) return as(as(write_node(out, node, in, target)[0], DType::BFloat16), DType::Float32);
   // No conversion is fused into these, so they are computed in bfloat16.
-  for (std::size_t i = 0; i < in.size(); ++i) in[i] = plain_convert(out, in[i], DType::BFloat16, node.operands[i]->shape());
+  for (std::size_t i = 0; i < in.size(); ++i)
+    in[i] = plain_convert(out, in[i], DType::BFloat16, node.operands[i]->shape());
   const graph::Node narrow(node.op, {DType::BFloat16, node.shape()}, node.operands, node.attributes);
   return as(write_node(out, narrow, in, target)[0], DType::Float32);
 }
 
 // By scan.
-std::unordered_map<const graph::Node*, NarrowStacks> narrow_stacks(const graph::Values& nodes, const graph::NodeSet& narrow) {
+std::unordered_map<const graph::Node*, NarrowStacks> narrow_stacks(const graph::Values& nodes,
+                                                                   const graph::NodeSet& narrow) {
   std::unordered_map<const graph::Node*, NarrowStacks> stacks;
   for (const graph::Value& node : nodes) {
     const graph::Node& loop = node->op == Op::Result ? *node->operands[0] : *node;
     if (loop.op != Op::Scan) continue;
     const auto& spec = loop.get<graph::ScanSpec>();
-    if (node->op == Op::Result && narrow.contains(*node) && node->get<int>() >= spec.carries) stacks[&loop].results.insert(node->get<int>());
+    if (node->op == Op::Result && narrow.contains(*node) && node->get<int>() >= spec.carries)
+      stacks[&loop].results.insert(node->get<int>());
     for (int i = spec.carries; node->op == Op::Scan && i < spec.carries + spec.inputs; ++i) {
       if (narrow.contains(*loop.operands[i])) stacks[&loop].operands.insert(i);
     }
@@ -167,7 +171,8 @@ Ssas write_graph(MlirWriter& out, const graph::Graph& graph, const Ssas& argumen
     if (node->op == Op::Scan) {
       written[node.get()] = write_scan(out, *node, in, target, stacks[node.get()]);
     } else {
-      written[node.get()] = narrow.contains(*node) ? Ssas{write_rounded(out, *node, in, target)} : write_node(out, *node, in, target);
+      written[node.get()] =
+          narrow.contains(*node) ? Ssas{write_rounded(out, *node, in, target)} : write_node(out, *node, in, target);
     }
   }
   return look_up(graph.results);

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <set>
 #include "backends/pjrt/mlir_writer.h"
 #include "backends/pjrt/pjrt_backend.h"
-#include <set>
 
 namespace kerata::backends::pjrt {
 
@@ -40,7 +40,8 @@ Ssa write_product(MlirWriter& out, const graph::Node& node, const Ssas& in, cons
 struct NarrowStacks {
   std::set<std::size_t> operands, results;
 };
-Ssas write_scan(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target, const NarrowStacks& narrow = {});
+Ssas write_scan(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target,
+                const NarrowStacks& narrow = {});
 Ssas write_while(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
 Ssas write_cond(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);
 Ssas write_call(MlirWriter& out, const graph::Node& node, const Ssas& in, const Target& target);

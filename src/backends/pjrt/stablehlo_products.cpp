@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "backends/pjrt/activations.h"
 #include "backends/pjrt/stablehlo_ops.h"
 #include "core/format.h"
-#include "backends/pjrt/activations.h"
 
 namespace kerata::backends::pjrt {
 namespace {

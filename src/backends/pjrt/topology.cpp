@@ -63,7 +63,10 @@ Topology gpu_topology(std::string_view name) {
   if (std::from_chars(count.begin(), count.end(), cards).ptr != count.end() || cards < 1 || cards > kMostCards) {
     reject("expected from 1 to {} GPUs, as in gpu:h100:8, found \"{}\"", kMostCards, count);
   }
-  return {.platform = Platform::Gpu, .name = fmt::format("1x1x{}", cards), .cores = cards, .card = &card_named(name.substr(0, colon))};
+  return {.platform = Platform::Gpu,
+          .name = fmt::format("1x1x{}", cards),
+          .cores = cards,
+          .card = &card_named(name.substr(0, colon))};
 }
 
 }  // namespace

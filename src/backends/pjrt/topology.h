@@ -12,10 +12,10 @@ namespace kerata::backends::pjrt {
 
 struct Topology {
   Platform platform = Platform::Tpu;
-  std::string name{};  // As the plugin takes it, such as "v5e:2x4".
+  std::string name{};                 // As the plugin takes it, such as "v5e:2x4".
   std::vector<std::int64_t> chips{};  // Of a TPU, along each of three axes.
   int cores = 0;
-  bool megacore = false;  // Whether the two cores of a chip work, and count, as one.
+  bool megacore = false;       // Whether the two cores of a chip work, and count, as one.
   const Card* card = nullptr;  // Of a GPU.
 };
 

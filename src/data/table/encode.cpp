@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "data/table/encoding_support.h"
+#include "data/table/sentences.h"
 #include "data/table/spelling.h"
 #include "kerata/table_encoding.h"
 
@@ -136,6 +137,10 @@ std::vector<std::size_t> locate(const TableEncoding& encoding, const std::vector
 class InputWriter {
  public:
   InputWriter(const EncodedColumn& column, const Table& table, std::size_t place) : column_(column) {
+    if (!column.words.empty()) {
+      texts_ = table.texts(place);
+      return;
+    }
     if (column.categories.empty()) {
       expect_learned_unit(column, table, place);
       if (column.origin != 0) shifted_ = table.numbers_from(place, column.origin);
@@ -151,6 +156,13 @@ class InputWriter {
 
   // Returns the end of what it wrote. `out` is zeros.
   float* write(std::int32_t row, float* out) {
+    if (const std::vector<std::string>& known = column_.words; !known.empty()) {
+      for (const std::string& word : words_of(texts_[row])) {
+        const auto found = std::ranges::lower_bound(known, word);
+        if (found != known.end() && *found == word) out[found - known.begin()] = 1;
+      }
+      return out + column_.width();
+    }
     if (column_.categories.empty()) {
       const bool missing = std::isnan(numbers_[row]);
       filled_ += missing ? 1 : 0;
@@ -193,6 +205,7 @@ class InputWriter {
   static constexpr std::int32_t kNoValue = -2;
 
   const EncodedColumn& column_;
+  std::vector<std::string> texts_;
   std::vector<float> shifted_;
   std::span<const float> numbers_;
   Categories cells_;
@@ -204,6 +217,12 @@ class InputWriter {
 
 Array encode_rows(const TableEncoding& encoding, const Table& table, const std::vector<std::int32_t>& rows) {
   const std::vector<std::size_t> places = locate(encoding, encoding.inputs, table);
+  if (encoding.tokens) {
+    std::vector<std::string> all = table.texts(places.at(0)), texts;
+    texts.reserve(rows.size());
+    for (const std::int32_t row : rows) texts.push_back(std::move(all[row]));
+    return encoding.tokens->encode(texts);
+  }
   std::vector<InputWriter> writers;
   writers.reserve(places.size());
   for (std::size_t i = 0; i < places.size(); ++i) writers.emplace_back(encoding.inputs[i], table, places[i]);

@@ -26,6 +26,14 @@ std::string text_of(const NamedCell& cell, bool has_decimal_comma) {
 
 // The row becomes a table, so that each cell is read just as in training.
 Array TableEncoding::encode_row(const std::vector<NamedCell>& cells, const TableOptions& options) const {
+  if (tokens) {
+    const auto is_it = [&](const NamedCell& cell) {
+      return tables::name_key(tables::tidy(cell.column)) == tables::name_key(inputs.at(0).name);
+    };
+    const auto cell = cells.size() == 1 ? cells.begin() : std::ranges::find_if(cells, is_it);
+    if (cell == cells.end()) reject("the row lacks the column {}", tables::shown(inputs.at(0).name));
+    return tokens->encode({text_of(*cell, false)});
+  }
   const std::string& mark = options.decimal.empty() ? decimal : options.decimal;
   const bool has_decimal_comma = mark == "," || mark == "comma";
   std::set<std::string> wanted, seen;

@@ -13,7 +13,7 @@ namespace tables {
 namespace {
 
 // From 2 on, categories may be codes of one value, such as "1.1" and "1.10", or words such as "NA", and numbers
-// may have an origin and a unit.
+// may have an origin and a unit, and text may be words or tokens.
 constexpr int kEncodingVersion = 2;
 constexpr auto kUnitNames = std::to_array<std::string_view>({"plain", "percent", "date"});
 
@@ -25,6 +25,7 @@ Config columns_to_config(const std::vector<EncodedColumn>& columns) {
     if (column.unit) config.set("unit", std::string(kUnitNames.at(static_cast<std::size_t>(*column.unit))));
     const std::vector<std::string>& categories = column.categories;
     if (!categories.empty()) config.set("categories", Config::List(categories.begin(), categories.end()));
+    if (!column.words.empty()) config.set("words", Config::List(column.words.begin(), column.words.end()));
     list.push_back(std::move(config));
   }
   return list;
@@ -34,6 +35,11 @@ EncodedColumn column_from_config(const Config& config) {
   EncodedColumn column{.name = config.at("name").as_string(), .position = config.at("position").as_integer()};
   if (const Config* categories = config.find("categories")) {
     for (const Config& category : categories->as_list()) column.categories.push_back(category.as_string());
+  }
+  if (const Config* words = config.find("words")) {
+    for (const Config& word : words->as_list()) column.words.push_back(word.as_string());
+    if (!column.categories.empty() || !std::ranges::is_sorted(column.words))
+      reject("column {} has words that are out of order, or categories too", shown(column.name));
   }
   if (const Config* origin = config.find("origin")) column.origin = origin->as_number();
   if (const Config* unit = config.find("unit")) {
@@ -62,6 +68,7 @@ void check_encoding(const TableEncoding& encoding) {
     }
   }
   if (encoding.inputs.empty()) reject("it has no inputs");
+  if (encoding.tokens && encoding.inputs.size() > 1) reject("it has a tokenizer, but several inputs");
   for (const EncodedColumn& target : encoding.targets) {
     const std::size_t classes = target.categories.size();
     const bool fits = encoding.task == Task::Multiclass ? classes >= 2 && encoding.targets.size() == 1
@@ -87,14 +94,18 @@ Task task_from_string(std::string_view name) {
 }
 
 Config TableEncoding::to_config() const {
-  return Config::Object{{"version", tables::kEncodingVersion},
-                        {"task", std::string(to_string(task))},
-                        {"table_columns", table_columns},
-                        {"has_names", has_names},
-{"decimal", decimal},
-{"date_order", date_order},
-                        {"inputs", tables::columns_to_config(inputs)},
-                        {"targets", tables::columns_to_config(targets)}};
+  Config config = Config::Object{{"version", tables::kEncodingVersion},
+                                 {"task", std::string(to_string(task))},
+                                 {"table_columns", table_columns},
+                                 {"has_names", has_names},
+                                 {"decimal", decimal},
+                                 {"date_order", date_order},
+                                 {"inputs", tables::columns_to_config(inputs)},
+                                 {"targets", tables::columns_to_config(targets)}};
+  if (!tokens) return config;
+  return config.set("tokens", Config::Object{{"tokenizer", tokens->tokenizer.json()},
+                                             {"max_length", tokens->max_length},
+                                             {"pad_id", tokens->pad_id}});
 }
 
 TableEncoding TableEncoding::from_config(const Config& config) {
@@ -107,6 +118,10 @@ TableEncoding TableEncoding::from_config(const Config& config) {
                            .has_names = config.at("has_names").as_bool()};
     if (const Config* decimal = config.find("decimal")) encoding.decimal = decimal->as_string();
     if (const Config* order = config.find("date_order")) encoding.date_order = order->as_string();
+    if (const Config* tokens = config.find("tokens")) {
+      encoding.tokens = {Tokenizer::parse(tokens->at("tokenizer").as_string()), tokens->at("max_length").as_integer(),
+                         static_cast<std::int32_t>(tokens->at("pad_id").as_integer())};
+    }
     for (const Config& input : config.at("inputs").as_list())
       encoding.inputs.push_back(tables::column_from_config(input));
     for (const Config& target : config.at("targets").as_list()) {

@@ -127,8 +127,14 @@ std::string TableEncoding::to_csv(const Array& predictions, bool from_logits) co
 std::string TableEncoding::describe() const {
   std::string text = fmt::format("Inputs: {} from {}", tables::counted(width(), "number"),
                                  tables::counted(std::ssize(inputs), "column"));
+  if (tokens)
+    text =
+        fmt::format("Input: the text of {}, as up to {} tokens", tables::shown(inputs.at(0).name), tokens->max_length);
   constexpr int kMostListed = 12;
   for (int listed = 0; const EncodedColumn& input : inputs) {
+    if (!input.words.empty())
+      text += fmt::format("\n  {} holds sentences, taken by {}", tables::shown(input.name),
+                          tables::counted(input.width(), "word"));
     if (input.categories.empty() || ++listed > kMostListed) continue;
     std::vector<std::string> names = input.categories;
     const bool has_missing = std::erase(names, "") > 0;

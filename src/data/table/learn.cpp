@@ -7,6 +7,7 @@
 #include "core/format.h"
 #include "data/table/encoding_support.h"
 #include "data/table/identifiers.h"
+#include "data/table/sentences.h"
 #include "data/table/spelling.h"
 #include "data/table/table_limits.h"
 #include "data/table/values.h"
@@ -190,8 +191,22 @@ void learn_categories(EncodedColumn& column, const Categories& cells, const Rows
   column.fill = static_cast<float>(std::ranges::find(column.categories, fill) - column.categories.begin());
 }
 
+// Those that are named, and those that would otherwise be left out as identifiers.
+std::vector<std::size_t> columns_of_sentences(const Table& table, const EncodingOptions& options) {
+  if (options.tokens) return {column_to_tokenize(table, options)};
+  std::vector<std::size_t> found = table.select(options.text), settled = found;
+  for (const auto* named : {&options.target, &options.ignore, &options.categorical})
+    std::ranges::copy(table.select(*named), std::back_inserter(settled));
+  for (std::size_t i = 0; i < table.columns().size() && !options.keep_all_numbers; ++i) {
+    const bool is_open = table.columns()[i].kind == ColumnKind::Text && std::ranges::count(settled, i) == 0;
+    if (is_open && reason_to_take_for_identifiers(table, i) && holds_sentences(table, i)) found.push_back(i);
+  }
+  return found;
+}
+
 // Those that are not targets, ignored or identifiers.
-std::vector<std::size_t> choose_inputs(const Table& table, const EncodingOptions& options) {
+std::vector<std::size_t> choose_inputs(const Table& table, const EncodingOptions& options,
+                                       const std::vector<std::size_t>& sentences) {
   const std::vector<Column>& columns = table.columns();
   std::vector<bool> is_input(columns.size(), true), is_kept(columns.size());
   for (const std::size_t i : table.select(options.ignore)) is_input[i] = false;
@@ -200,6 +215,10 @@ std::vector<std::size_t> choose_inputs(const Table& table, const EncodingOptions
     is_input[i] = false;
   }
   for (const std::size_t i : table.select(options.categorical)) is_kept[i] = true;
+  for (const std::size_t i : sentences) {
+    if (!is_input[i]) reject("column {} is in --text, and also in --target or --ignore", shown(columns[i].name));
+    is_kept[i] = true;
+  }
   for (const std::size_t i : table.select(options.numeric)) {
     if (is_kept[i]) reject("column {} is both in --categorical and in --numeric", shown(columns[i].name));
     table.numbers(i);  // Throws if it holds text.
@@ -229,7 +248,7 @@ std::vector<std::size_t> choose_inputs(const Table& table, const EncodingOptions
     const bool is_text = columns[i].kind == ColumnKind::Text;
     if (is_text || has_others) {
       warn("column {} is left out: {}, it looks like identifiers ({} keeps it)", shown(columns[i].name), reason,
-           is_text ? "--categorical" : "--numeric");
+           is_text ? "--text or --categorical" : "--numeric");
     } else {
       inputs.push_back(i);
     }
@@ -281,13 +300,18 @@ TableEncoding TableEncoding::learn(const Table& table, const EncodingOptions& op
   const std::vector<Column>& columns = table.columns();
   const std::vector<std::size_t> targets = table.select(options.target);
   const std::vector<std::size_t> categorical = table.select(options.categorical);
-  const std::vector<std::size_t> inputs = tables::choose_inputs(table, options);
+  const std::vector<std::size_t> sentences = tables::columns_of_sentences(table, options);
+  const std::vector<std::size_t> inputs = options.tokens ? sentences : tables::choose_inputs(table, options, sentences);
   if (!options.classes.empty() && (targets.size() != 1 || options.task == Task::Regression)) {
     reject("--classes is for one --target column that holds classes");
   }
 
   const auto is_categorical = [&](std::size_t i) { return std::ranges::count(categorical, i) > 0; };
-  TableEncoding encoding{.table_columns = std::ssize(columns), .has_names = table.has_header(), .decimal = table.decimal(), .date_order = table.date_order()};
+  TableEncoding encoding{.table_columns = std::ssize(columns),
+                         .has_names = table.has_header(),
+                         .decimal = table.decimal(),
+                         .date_order = table.date_order(),
+                         .tokens = options.tokens};
   if (options.task) {
     encoding.task = *options.task;
   } else if (targets.size() == 1 && is_categorical(targets[0])) {
@@ -328,6 +352,16 @@ TableEncoding TableEncoding::learn(const Table& table, const EncodingOptions& op
         tables::learn_classes(table, column, cells[i].classes, encoding.task, rows, options.classes);
   }
   for (const std::size_t i : inputs) {
+    if (std::ranges::count(sentences, i) > 0) {
+      EncodedColumn text{.name = columns[i].name, .position = static_cast<std::int64_t>(i)};
+      if (!options.tokens) text.words = tables::frequent_words(table, i, rows);
+      if (options.tokens || !text.words.empty()) {
+        encoding.inputs.push_back(std::move(text));
+      } else {
+        warn("column {} is left out: no word is in two of its rows", tables::shown(text.name));
+      }
+      continue;
+    }
     auto input = tables::learn_input(table, i, is_categorical(i), rows, options);
     if (input) encoding.inputs.push_back(*std::move(input));
   }

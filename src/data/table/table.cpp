@@ -17,7 +17,9 @@
 #include "data/table/footer.h"
 #include "data/table/huge_pages.h"
 #include "data/table/other_formats.h"
+#include "data/table/quotes.h"
 #include "data/table/sample.h"
+#include "data/table/sentences.h"
 #include "data/table/summary_rows.h"
 #include "data/table/table_limits.h"
 
@@ -97,15 +99,18 @@ Table Table::read(const std::filesystem::path& path, const TableOptions& options
                path.string());
 }
 
-Table Table::parse(std::string bytes, const TableOptions& options, std::string name) {
+Table Table::parse(std::string bytes, const TableOptions& given, std::string name) {
   auto table = std::make_shared<Contents>();
   table->name = std::move(name);
-  table->missing = tables::MissingValues(options.missing);
+  table->missing = tables::MissingValues(given.missing);
   tables::reading_table(table->name, [&] {
     tables::expect_no_binary_format(bytes);
-    table->text = tables::decode(std::move(bytes), options.encoding);
+    table->text = tables::decode(std::move(bytes), given.encoding);
     if (table->text.utf8.ends_with('\x1A')) table->text.utf8.pop_back();  // DOS's end of file.
     tables::expect_plain_table(table->text.utf8);
+    const TableOptions options = given.has_sentences ? tables::for_sentences(table->text.utf8, given) : given;
+    if (options.separator.empty() || options.separator == "tab" || options.separator == "\t")
+      tables::quote_literal_quotes(table->text.utf8);
     std::string_view text = table->text.utf8;
     std::optional<tables::Footer> footer = tables::footer_of_lines(text, options.skip_footer.value_or(0));
     table->layout = tables::find_layout(footer ? text.substr(0, footer->offset) : text, options, table->missing);
@@ -195,6 +200,17 @@ Categories Table::categories(std::size_t column, const CategoryOptions& options)
   if (!table.body.values.at(column).cells) read_again = tables::read_cells(table.rows_text, table.layout, {column});
   const tables::Dictionary& cells = read_again.empty() ? *table.body.values[column].cells : read_again[0];
   return tables::categories_of(cells, columns()[column].kind, table.body, table.missing, options);
+}
+
+std::vector<std::string> Table::texts(std::size_t column) const {
+  const Contents& table = *contents_;
+  std::vector<tables::Dictionary> read_again;
+  if (!table.body.values.at(column).cells) read_again = tables::read_cells(table.rows_text, table.layout, {column});
+  const tables::Dictionary& cells = read_again.empty() ? *table.body.values[column].cells : read_again[0];
+  std::vector<std::string> texts;
+  for (const std::int32_t code : cells.codes())
+    texts.push_back(tables::as_typed(cells.entries()[code].cell, table.text.utf8));
+  return texts;
 }
 
 std::string Table::describe() const {

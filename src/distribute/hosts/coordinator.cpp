@@ -10,7 +10,8 @@ int number_in(const httplib::Request& request, const char* name) { return std::s
 // In a time that does not tell where they differ.
 bool is_same_secret(const std::string& given, const std::string& secret) {
   unsigned differences = given.size() != secret.size() ? 1 : 0;
-  for (std::size_t i = 0; i < given.size(); ++i) differences |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);
+  for (std::size_t i = 0; i < given.size(); ++i)
+    differences |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);
   return differences == 0;
 }
 
@@ -24,12 +25,14 @@ Coordinator::Coordinator(const Roster& roster) : hosts_(roster.hosts), meeting_(
   server_.set_payload_max_length(std::numeric_limits<std::size_t>::max());
   // By default a second run could share the port, and take some of this one's hosts.
   server_.set_socket_options([](socket_t socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
-  server_.set_pre_routing_handler([secret = roster.secret](const httplib::Request& request, httplib::Response& response) {
-    if (is_same_secret(request.get_header_value("Authorization"), secret)) return httplib::Server::HandlerResponse::Unhandled;
-    response.status = httplib::Forbidden_403;
-    response.set_content("host 0 has another KERATA_HOSTS_SECRET", "text/plain");
-    return httplib::Server::HandlerResponse::Handled;
-  });
+  server_.set_pre_routing_handler(
+      [secret = roster.secret](const httplib::Request& request, httplib::Response& response) {
+        if (is_same_secret(request.get_header_value("Authorization"), secret))
+          return httplib::Server::HandlerResponse::Unhandled;
+        response.status = httplib::Forbidden_403;
+        response.set_content("host 0 has another KERATA_HOSTS_SECRET", "text/plain");
+        return httplib::Server::HandlerResponse::Handled;
+      });
   route("/beat", [this](const httplib::Request& request, httplib::Response& response) {
     if (meeting_.beat(number_in(request, "host"), request.body) == Meeting::Verdict::IsOver) response.body = "over";
   });
@@ -40,7 +43,8 @@ Coordinator::Coordinator(const Roster& roster) : hosts_(roster.hosts), meeting_(
     meeting_.put(request.get_param_value("key"), request.body);
   });
   route("/get", [this](const httplib::Request& request, httplib::Response& response) {
-    const auto value = meeting_.get(request.get_param_value("key"), std::chrono::milliseconds(number_in(request, "ms")));
+    const auto value =
+        meeting_.get(request.get_param_value("key"), std::chrono::milliseconds(number_in(request, "ms")));
     if (value) response.body = "=" + *value;
   });
   route("/leave", [this](const httplib::Request& request, httplib::Response&) {

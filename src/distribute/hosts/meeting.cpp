@@ -8,7 +8,8 @@ Meeting::Meeting(const Roster& roster)
     : seconds_to_join_(roster.seconds_to_join), seconds_of_silence_(roster.seconds_of_silence), seats_(roster.hosts) {}
 
 std::string Meeting::name_of(std::size_t host) const {
-  return seats_[host].name.empty() ? fmt::format("host {}", host) : fmt::format("host {} ({})", host, seats_[host].name);
+  return seats_[host].name.empty() ? fmt::format("host {}", host)
+                                   : fmt::format("host {} ({})", host, seats_[host].name);
 }
 
 void Meeting::fail(std::string why) {
@@ -24,7 +25,9 @@ void Meeting::throw_if_failed(int host) {
 }
 
 void Meeting::look_for_silence() {
-  const auto seconds_since = [](Clock::time_point then) { return std::chrono::duration<double>(Clock::now() - then).count(); };
+  const auto seconds_since = [](Clock::time_point then) {
+    return std::chrono::duration<double>(Clock::now() - then).count();
+  };
   std::vector<std::string> missing;
   for (std::size_t host = 0; host < seats_.size(); ++host) {
     Seat& seat = seats_[host];
@@ -43,7 +46,8 @@ void Meeting::look_for_silence() {
 Meeting::Verdict Meeting::beat(int host, const std::string& name) {
   const std::scoped_lock lock(mutex_);
   Seat& seat = seats_.at(host);
-  if (!seat.name.empty() && seat.name != name) fail(fmt::format("both {} and {} say that they are host {}", seat.name, name, host));
+  if (!seat.name.empty() && seat.name != name)
+    fail(fmt::format("both {} and {} say that they are host {}", seat.name, name, host));
   seat.name = name;
   seat.heard = Clock::now();
   look_for_silence();

@@ -20,7 +20,9 @@ std::string process_name() {
   return fmt::format("{}, process {}", name.data(), getpid());
 }
 
-std::string text_of(std::span<const std::byte> bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+std::string text_of(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 // One host's side of the coordinator. It lasts until the process exits.
 class Member final : public backends::Hosts {
@@ -33,7 +35,8 @@ class Member final : public backends::Hosts {
 
   void join() {
     const auto beats = connection(std::chrono::seconds(2));
-    for (const Stopwatch waiting; !try_to_post(*beats, "/beat", {}, name_); std::this_thread::sleep_for(kBetweenBeats)) {
+    for (const Stopwatch waiting; !try_to_post(*beats, "/beat", {}, name_);
+         std::this_thread::sleep_for(kBetweenBeats)) {
       if (waiting.seconds() <= roster_.seconds_to_join) continue;
       throw Error(fmt::format("{} did not start within {:g} s", first_host(), roster_.seconds_to_join));
     }
@@ -59,7 +62,8 @@ class Member final : public backends::Hosts {
     post(*connection(kForEver), "/put", {{"key", key}}, value);
   }
   std::optional<std::string> get(const std::string& key, std::chrono::milliseconds patience) override {
-    const std::string answer = post(*connection(kForEver), "/get", {{"key", key}, {"ms", std::to_string(patience.count())}}, {});
+    const std::string answer =
+        post(*connection(kForEver), "/get", {{"key", key}, {"ms", std::to_string(patience.count())}}, {});
     return answer.empty() ? std::nullopt : std::optional(answer.substr(1));
   }
 
@@ -102,7 +106,8 @@ class Member final : public backends::Hosts {
     return std::move(result->body);
   }
 
-  std::string post(httplib::Client& client, const std::string& path, const httplib::Params& query, const std::string& body) const {
+  std::string post(httplib::Client& client, const std::string& path, const httplib::Params& query,
+                   const std::string& body) const {
     if (std::optional<std::string> answer = try_to_post(client, path, query, body)) return std::move(*answer);
     throw Error(fmt::format("the connection to {} was lost", first_host()));
   }
@@ -143,7 +148,9 @@ class Member final : public backends::Hosts {
 backends::Hosts* kerata_join_hosts(const Roster& roster) {
   auto* member = new Member(roster);
   // On a new thread, since the one that exits has destroyed its thread-local objects, which httplib uses.
-  on_exit([](int exit_code, void* leaving) { std::thread(&Member::leave, static_cast<Member*>(leaving), exit_code).join(); }, member);
+  on_exit([](int exit_code,
+             void* leaving) { std::thread(&Member::leave, static_cast<Member*>(leaving), exit_code).join(); },
+          member);
   member->join();
   return member;
 }

@@ -153,7 +153,8 @@ train::Checkpoint read_checkpoint(const std::filesystem::path& path) {
     from_config(entry.at("shape"), sizes);
     const Shape shape(sizes);
     const DType dtype = dtype_named(entry.at("dtype").as_string());
-    checkpoint.arrays.push_back({dtype, shape, [=, mark = reader->mark()] { return reader->read_array(mark, shape, dtype); }});
+    checkpoint.arrays.push_back(
+        {dtype, shape, [=, mark = reader->mark()] { return reader->read_array(mark, shape, dtype); }});
     checkpoint.arrays.back().fetch();  // Damage shows now, while an earlier checkpoint can still be taken.
   }
   return checkpoint;

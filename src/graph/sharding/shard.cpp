@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <limits>
 #include "graph/ops.h"
+#include "graph/rebuild.h"
 #include "graph/sharding/roles.h"
 #include "graph/transform.h"
-#include "graph/rebuild.h"
 
 namespace kerata::graph {
 namespace {
@@ -80,7 +80,8 @@ class Sharder {
       return {reduced(parts[0], wholes[0]->shape().elements(), value->get<ReduceSpec>().reduction)};
     }
     if (!sharding::keeps_places(*value) || !parts[0]) return with_own_part(*value, whole);
-    const Value part = value->op == Op::Reshape ? parts[0] : make(value->op, parts, {}, part_type(value->type, replicas_));
+    const Value part =
+        value->op == Op::Reshape ? parts[0] : make(value->op, parts, {}, part_type(value->type, replicas_));
     return origin == Origin::Parts ? held(part, value->type) : Forms{whole, part, origin};
   }
 

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <random>
 
+#include <fmt/chrono.h>
 #include "core/format.h"
 #include "jobs/providers/gcloud.h"
 #include "jobs/providers/tpu_node.h"
-#include <fmt/chrono.h>
 #include "jobs/providers/tpu_queue.h"
 
 namespace kerata::jobs {
@@ -22,7 +22,7 @@ class TpuProvider : public Provider {
   explicit TpuProvider(const Job& job)
       : options_(job.request.tpu),
         token_(job.token),
- retry_seconds_(job.request.retry_seconds),
+        retry_seconds_(job.request.retry_seconds),
         // A socket's path must be short.
         socket_(fmt::format("/tmp/kerata-{:08x}{:08x}/ssh", std::random_device{}(), std::random_device{}())) {}
   TpuProvider(const TpuProvider&) = delete;
@@ -45,7 +45,8 @@ class TpuProvider : public Provider {
     }
     log(LogLevel::Info, "waiting in the queue for capacity");
     await_queued(options_, attempt.machine, retry_seconds_, give_up);
-    if (inspect(attempt.machine) != Presence::Ready) throw Trouble(Trouble::Kind::Passing, "the queue's machine is not ready");
+    if (inspect(attempt.machine) != Presence::Ready)
+      throw Trouble(Trouble::Kind::Passing, "the queue's machine is not ready");
   }
 
   Presence inspect(const std::string& machine) override {
@@ -83,7 +84,8 @@ class TpuProvider : public Provider {
     for (std::size_t host = 0; host < connections_; ++host) {
       const Finished done = run_program(login(machine, host), after_seconds(kSecondsToConnect, give_up));
       if (done.ok()) continue;
-      const Trouble trouble = gcloud_trouble(done, host == 0 ? "log in to the machine" : fmt::format("log in to host {}", host));
+      const Trouble trouble =
+          gcloud_trouble(done, host == 0 ? "log in to the machine" : fmt::format("log in to host {}", host));
       if (trouble.kind == Trouble::Kind::Refused) throw Trouble(trouble);
       throw Trouble(Trouble::Kind::Disconnected, trouble.what());
     }
@@ -103,7 +105,9 @@ class TpuProvider : public Provider {
                               trouble.what()));
   }
 
-  Words on_machine(const Words& words, std::size_t host) const override { return shared_ssh(host) + Words{"tpu", "--", shell_line(words)}; }
+  Words on_machine(const Words& words, std::size_t host) const override {
+    return shared_ssh(host) + Words{"tpu", "--", shell_line(words)};
+  }
   std::string folder_on(const std::string& /*machine*/) const override { return "kerata-job"; }
 
  private:
@@ -118,12 +122,16 @@ class TpuProvider : public Provider {
   Words queueing(const Attempt& attempt) const {
     const auto deadline = static_cast<std::time_t>(std::ceil(attempt.deadline.value()));
     return queued_resources(options_, {"create", attempt.machine}) +
-           Words{"--node-id=" + attempt.machine, "--accelerator-type=" + options_.accelerator_type, "--runtime-version=" + options_.runtime_version,
+           Words{"--node-id=" + attempt.machine, "--accelerator-type=" + options_.accelerator_type,
+                 "--runtime-version=" + options_.runtime_version,
                  fmt::format("--valid-until-time={:%FT%TZ}", fmt::gmtime(deadline))};
   }
 
   Command creation(const Attempt& attempt) const {
-    Words words = options_.queued ? queueing(attempt) : gcloud("create", attempt.machine) + Words{"--accelerator-type=" + options_.accelerator_type, "--version=" + options_.runtime_version};
+    Words words = options_.queued
+                      ? queueing(attempt)
+                      : gcloud("create", attempt.machine) + Words{"--accelerator-type=" + options_.accelerator_type,
+                                                                  "--version=" + options_.runtime_version};
     if (options_.tier != "on-demand") words.push_back("--" + options_.tier);
     if (!options_.service_account.empty()) words.push_back("--service-account=" + options_.service_account);
     if (!options_.network.empty()) words.push_back("--network=" + options_.network);
@@ -162,13 +170,17 @@ class TpuProvider : public Provider {
     Words words = gcloud("ssh", machine) + Words{"--command=true"};
     if (host > 0) words.push_back(fmt::format("--worker={}", host));
     if (options_.internal_ip) words.emplace_back("--internal-ip");
-    return {words + Words{"--", "-M", "-S", socket_of(host), "-oControlPersist=120", "-oBatchMode=yes", "-oConnectTimeout=20",
-                          "-oServerAliveInterval=10", "-oServerAliveCountMax=6"}};
+    return {words + Words{"--", "-M", "-S", socket_of(host), "-oControlPersist=120", "-oBatchMode=yes",
+                          "-oConnectTimeout=20", "-oServerAliveInterval=10", "-oServerAliveCountMax=6"}};
   }
 
   // Without the socket, ssh would look for a host of the name that it is given. The proxy makes it fail instead.
-  Words shared_ssh(std::size_t host) const { return {"ssh", "-T", "-F", "/dev/null", "-S", socket_of(host), "-oProxyCommand=false"}; }
-  std::string socket_of(std::size_t host) const { return host == 0 ? socket_.string() : fmt::format("{}{}", socket_.string(), host); }
+  Words shared_ssh(std::size_t host) const {
+    return {"ssh", "-T", "-F", "/dev/null", "-S", socket_of(host), "-oProxyCommand=false"};
+  }
+  std::string socket_of(std::size_t host) const {
+    return host == 0 ? socket_.string() : fmt::format("{}{}", socket_.string(), host);
+  }
   Command logout(std::size_t host) const { return {shared_ssh(host) + Words{"-O", "exit", "tpu"}}; }
 
   void disconnect() {

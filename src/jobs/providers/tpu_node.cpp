@@ -10,7 +10,6 @@ std::string text_in(const Config& object, const char* key) {
   return text != nullptr && text->is_string() ? text->as_string() : "";
 }
 
-
 Words tpu_vm(const TpuOptions& options, const Words& arguments) {
   return Words{"gcloud", "compute", "tpus", "tpu-vm"} + arguments +
          Words{"--project=" + options.project, "--zone=" + options.zone, "--quiet"};

@@ -11,7 +11,9 @@ std::string state_of_queued(const Config& queued) {
   return state != nullptr ? text_in(*state, "state") : "";
 }
 
-bool will_never_run(const std::string& state) { return state == "FAILED" || state == "SUSPENDING" || state == "SUSPENDED"; }
+bool will_never_run(const std::string& state) {
+  return state == "FAILED" || state == "SUSPENDING" || state == "SUSPENDED";
+}
 
 }  // namespace
 
@@ -21,7 +23,8 @@ Words queued_resources(const TpuOptions& options, const Words& arguments) {
 }
 
 std::optional<Config> find_queued(const TpuOptions& options, const std::string& name) {
-  const Finished done = run_program({queued_resources(options, {"describe", name, "--format=json"})}, after_seconds(kSecondsForAQuestion));
+  const Finished done = run_program({queued_resources(options, {"describe", name, "--format=json"})},
+                                    after_seconds(kSecondsForAQuestion));
   if (done.ok()) return printed_json(done);
   if (gcloud_found_no_node(done)) return std::nullopt;
   throw gcloud_trouble(done, "look at the queued resource");

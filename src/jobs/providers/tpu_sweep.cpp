@@ -6,8 +6,8 @@
 #include "core/format.h"
 #include "jobs/providers/gcloud.h"
 #include "jobs/providers/tpu_node.h"
-#include "jobs/request.h"
 #include "jobs/providers/tpu_queue.h"
+#include "jobs/request.h"
 
 namespace kerata::jobs {
 namespace {
@@ -23,7 +23,8 @@ constexpr Rentals kNodes{"nodes", tpu_vm, token_on, delete_node};
 constexpr Rentals kQueued{"queuedResources", queued_resources, token_on_queued, delete_queued};
 
 Config::List listed_in(const TpuOptions& zone, const Rentals& rentals) {
-  const Finished done = run_program({rentals.gcloud(zone, {"list", "--format=json"})}, after_seconds(kSecondsForAQuestion));
+  const Finished done =
+      run_program({rentals.gcloud(zone, {"list", "--format=json"})}, after_seconds(kSecondsForAQuestion));
   if (!done.ok()) throw gcloud_trouble(done, "look for leftover machines");
   return printed_json(done).as_list();
 }
@@ -40,7 +41,8 @@ bool has_had_machine(const TpuOptions& zone, const std::vector<Job>& jobs) {
   });
 }
 
-void sweep_zone(const std::string& location, const TpuOptions& zone, const Rentals& rentals, const std::vector<Job>& jobs, Sweep& sweep) {
+void sweep_zone(const std::string& location, const TpuOptions& zone, const Rentals& rentals,
+                const std::vector<Job>& jobs, Sweep& sweep) {
   for (const Config& node : listed_in(zone, rentals)) {
     const std::string token = rentals.token_on(node);
     if (token.empty()) continue;
@@ -67,7 +69,8 @@ Sweep sweep_tpu_zones(const std::vector<Job>& jobs) {
   for (const Job& job : jobs) {
     const TpuOptions& tpu = job.request.tpu;
     if (!is_rented(job.request)) continue;
-    zones.emplace(fmt::format("projects/{}/locations/{}", tpu.project, tpu.zone), tpu).first->second.queued |= tpu.queued;
+    zones.emplace(fmt::format("projects/{}/locations/{}", tpu.project, tpu.zone), tpu).first->second.queued |=
+        tpu.queued;
   }
   Sweep sweep;
   for (const auto& [location, zone] : zones) {

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "core/format.h"
+#include "tensor/parts.h"
 #include "train/backup/last_checkpoint.h"
 #include "train/backup/version_1.h"
 #include "train/identity.h"
-#include "tensor/parts.h"
 
 namespace kerata::train {
 namespace {
@@ -68,7 +68,9 @@ void Backup::share_latest() {
   std::vector<SavedArray>& arrays = found_->checkpoint.arrays;
   arrays.resize(ranks_.exchange(kActivity, std::ssize(arrays)).front());
   for (SavedArray& array : arrays) {
-    array.fetch = [this, kActivity, own = std::move(array.fetch)] { return ranks_.broadcast(kActivity, own ? own() : Array()); };
+    array.fetch = [this, kActivity, own = std::move(array.fetch)] {
+      return ranks_.broadcast(kActivity, own ? own() : Array());
+    };
   }
 }
 

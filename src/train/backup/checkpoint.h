@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "kerata/array.h"
 #include "kerata/config.h"
-#include <functional>
 
 namespace kerata::train {
 
@@ -17,7 +17,9 @@ inline constexpr std::int64_t kCheckpointVersion = 2;
 
 // An array that may be on the devices, in a file or on another rank. A run can be larger than a host's memory.
 struct SavedArray {
-  static SavedArray of(const Array& array) { return {array.dtype(), array.shape(), [array] { return array; }}; }
+  static SavedArray of(const Array& array) {
+    return {array.dtype(), array.shape(), [array] { return array; }};
+  }
 
   DType dtype;
   Shape shape;

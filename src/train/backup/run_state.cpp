@@ -4,9 +4,9 @@
 #include <unordered_set>
 
 #include "core/format.h"
-#include "train/model_impl.h"
 #include "core/value_checks.h"
 #include "tensor/parts.h"
+#include "train/model_impl.h"
 
 namespace kerata::train {
 namespace {
@@ -69,10 +69,10 @@ Checkpoint RunState::capture() const {
     // A sharded one stays where it is until it is written.
     const Tensor held = variable.value().data().is_sharded ? variable.value() : Tensor(variable.to_array());
     arrays.push_back({variable.dtype(), variable.shape(), [held, name = variable.name()] {
-      Array array = held.to_array();
-      if (!all_finite(array)) throw Error(fmt::format("{} holds NaN or infinity", name));
-      return array;
-    }});
+                        Array array = held.to_array();
+                        if (!all_finite(array)) throw Error(fmt::format("{} holds NaN or infinity", name));
+                        return array;
+                      }});
   }
   arrays.push_back(SavedArray::of(training.objective().sums().to_array()));
 

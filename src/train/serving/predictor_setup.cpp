@@ -43,7 +43,8 @@ class ErrorTally {
     const std::int64_t width = exact.shape().rank() > 1 ? exact.shape()[-1] : 0;
     if (width <= 1) {  // A probability, or else a logit.
       const float middle = std::ranges::all_of(wanted, [](float p) { return p >= 0 && p <= 1; }) ? 0.5F : 0;
-      for (std::size_t i = 0; i < wanted.size(); ++i, ++choices_) changed_ += (wanted[i] > middle) != (found[i] > middle) ? 1 : 0;
+      for (std::size_t i = 0; i < wanted.size(); ++i, ++choices_)
+        changed_ += (wanted[i] > middle) != (found[i] > middle) ? 1 : 0;
     }
     for (std::int64_t first = 0; width > 1 && first < exact.size(); first += width, ++choices_) {
       const auto best = [&](const float* row) { return std::max_element(row, row + width) - row; };
@@ -132,7 +133,9 @@ void Predictor::Impl::quantize(const Arrays& samples) {
       const std::span<std::byte> copy = taken.emplace_back(Array::uninitialized(x.shape(), rule.dtype)).mutable_bytes();
       std::copy_n(rule.converted(span), copy.size(), copy.data());
     }
-    const auto is_blank = [](const Array& x) { return std::ranges::all_of(x.bytes(), [](std::byte b) { return b == std::byte{}; }); };
+    const auto is_blank = [](const Array& x) {
+      return std::ranges::all_of(x.bytes(), [](std::byte b) { return b == std::byte{}; });
+    };
     if (std::ranges::all_of(taken, is_blank)) reject("they are all zero, and so show no range; give real rows");
     const auto outputs_of = [&](std::int64_t first) {
       Arrays batch;

@@ -129,7 +129,7 @@ void lower_across_ranks(Lowering& lowering, const std::vector<Group>& groups) {
   starts.reserve(buckets.size());
   for (std::size_t i = 0; i < buckets.size(); ++i) {
     starts.push_back(has_own_step(buckets[i]) ? last_steps.at(buckets[i][0])
-                                            : lower_bucket(lowering, buckets[i], sums[i]));
+                                              : lower_bucket(lowering, buckets[i], sums[i]));
   }
   keep_in_order(lowering, starts);
   list_by_bucket(lowering, starts);

@@ -3,10 +3,10 @@
 #include <charconv>
 #include <numeric>
 
+#include "backends/pjrt/runtime/key_values.h"
 #include "core/environment.h"
 #include "core/format.h"
 #include "core/memory.h"
-#include "backends/pjrt/runtime/key_values.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -59,7 +59,9 @@ Client::Client(Platform platform, Hosts* hosts) : plugin_(Plugin::load(platform)
     options.push_back(named_value("node_id", std::int64_t{hosts->rank()}));
     options.push_back(named_value("num_nodes", std::int64_t{hosts->size()}));
   }
-  PJRT_Client_Create_Args creation{.struct_size = PJRT_Client_Create_Args_STRUCT_SIZE, .create_options = options.data(), .num_options = options.size()};
+  PJRT_Client_Create_Args creation{.struct_size = PJRT_Client_Create_Args_STRUCT_SIZE,
+                                   .create_options = options.data(),
+                                   .num_options = options.size()};
   if (hosts != nullptr) offer_store(*hosts, creation);
   try {
     handle_ = plugin_.own(plugin_.call(plugin_.api().PJRT_Client_Create, creation).client);

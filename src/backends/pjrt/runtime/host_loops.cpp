@@ -117,9 +117,7 @@ class HostLoops final : public Executable {
   std::size_t replicas() const { return options_.devices.size(); }
   int read(const Buffer& scalar) const { return static_cast<int>(backend_.download(scalar).get().item()); }
 
-  bool sums_over_replicas(const graph::Graph& graph) const {
-    return replicas() > 1 && communicates(graph);
-  }
+  bool sums_over_replicas(const graph::Graph& graph) const { return replicas() > 1 && communicates(graph); }
 
   Routine of_whole(const graph::Graph& graph, int state) const {
     InterruptScope::check();

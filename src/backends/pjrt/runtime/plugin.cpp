@@ -6,12 +6,12 @@
 #include <map>
 #include <mutex>
 
+#include <cmath>
+#include <regex>
+#include "backends/does_not_fit.h"
 #include "backends/pjrt/discovery.h"
 #include "core/environment.h"
 #include "core/format.h"
-#include <regex>
-#include <cmath>
-#include "backends/does_not_fit.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -125,7 +125,8 @@ std::exception_ptr Plugin::take_error(PJRT_Error* error) const {
   if (sizes.size() >= 2 && sizes[0] > sizes[1]) {
     return std::make_exception_ptr(DoesNotFit("it does not fit the device: " + line, sizes[0], sizes[1]));
   }
-  return std::make_exception_ptr(InputError("it does not fit the device; use a smaller batch or model, or a larger device. " + line));
+  return std::make_exception_ptr(
+      InputError("it does not fit the device; use a smaller batch or model, or a larger device. " + line));
 }
 
 void Plugin::when_ready(PJRT_Event* event, std::function<void(const std::exception_ptr&)> then) const {

@@ -1,7 +1,9 @@
 #include <fstream>
 
+#include <algorithm>
 #include "backends/pjrt/discovery.h"
 #include "backends/pjrt/executable_cache.h"
+#include "backends/pjrt/relaunching.h"
 #include "backends/pjrt/runtime/host_loops.h"
 #include "backends/pjrt/runtime/loaded_executable.h"
 #include "backends/pjrt/runtime/program.h"
@@ -10,8 +12,6 @@
 #include "core/file.h"
 #include "core/format.h"
 #include "graph/transform.h"
-#include "backends/pjrt/relaunching.h"
-#include <algorithm>
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -52,15 +52,19 @@ class PluginBackend final : public Backend {
     const auto version = KERATA_PJRT_CALL(plugin(), Client_PlatformVersion, .client = client_.handle());
     std::string text(version.platform_version, version.platform_version_size);
     std::ranges::replace(text, '\n', ' ');
-    return fmt::format("{}, PJRT 0.{}, {}", plugin().path().filename().string(), plugin().api().pjrt_api_version.minor_version, text);
+    return fmt::format("{}, PJRT 0.{}, {}", plugin().path().filename().string(),
+                       plugin().api().pjrt_api_version.minor_version, text);
   }
   Buffer upload(const Array& array, int device) override { return client_.upload(array, device); }
   std::future<Array> download(const Buffer& buffer) override { return client_.download(buffer); }
 
   std::unique_ptr<Executable> compile(const graph::Graph& graph, const CompileOptions& options) override {
     if (!options.topology.empty()) reject("a device takes no topology, such as {}", options.topology);
-    if (options.collectives != nullptr && contains(graph, [](const graph::Node& node) { return node.op == graph::Op::While && communicates(node); })) {
-      reject("a while_loop cannot sum over replicas on several hosts, which might not all go round as often; use scan or fori_loop");
+    if (options.collectives != nullptr &&
+        contains(graph, [](const graph::Node& node) { return node.op == graph::Op::While && communicates(node); })) {
+      reject(
+          "a while_loop cannot sum over replicas on several hosts, which might not all go round as often; use scan or "
+          "fori_loop");
     }
     if (!may_never_end(graph) || options.collectives != nullptr) {
       if (platform_ != Platform::Gpu || !options.repeatable) return compile_whole(graph, options);
@@ -91,7 +95,8 @@ class PluginBackend final : public Backend {
   // Hosts compile together or not at all, since a GPU's compiler shares its tuning out among them.
   static bool all_have_it(Collectives& hosts, const Program& program, bool is_cached) {
     const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(program.stablehlo));
-    if (!all_equal(exchange(hosts, "compiling", hash))) reject("the hosts disagree on the computation; all need the same model and options");
+    if (!all_equal(exchange(hosts, "compiling", hash)))
+      reject("the hosts disagree on the computation; all need the same model and options");
     return std::ranges::min(exchange(hosts, "compiling", is_cached ? 1 : 0)) == 1;
   }
 
@@ -101,7 +106,8 @@ class PluginBackend final : public Backend {
     const std::string key = join({identity_, program.options, program.stablehlo}, "\n");
 
     Owned<PJRT_LoadedExecutable> loaded = load_cached(key);
-    if (options.collectives != nullptr && !all_have_it(*options.collectives, program, loaded != nullptr)) loaded.reset();
+    if (options.collectives != nullptr && !all_have_it(*options.collectives, program, loaded != nullptr))
+      loaded.reset();
     const bool from_cache = loaded != nullptr;
     if (!from_cache) loaded = build(program);
     const Owned<PJRT_Executable> executable = plugin().own(
@@ -148,7 +154,8 @@ class PluginBackend final : public Backend {
 
   void expect_fit(const Statistics& statistics, const DeviceDescription& device) const {
     // XLA's CPU devices share the machine's memory.
-    expect_room(statistics, device.memory_bytes / (platform_ == Platform::XlaCpu ? statistics.replicas : 1), device.type);
+    expect_room(statistics, device.memory_bytes / (platform_ == Platform::XlaCpu ? statistics.replicas : 1),
+                device.type);
   }
 
   Platform platform_;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "backends/pjrt/stablehlo_ops.h"
-#include "kerata/error.h"
 #include "backends/does_not_fit.h"
+#include "backends/pjrt/stablehlo_ops.h"
 #include "core/format.h"
+#include "kerata/error.h"
 
 namespace kerata::backends::pjrt {
 namespace {
@@ -95,7 +95,9 @@ Statistics read_statistics(const Plugin& plugin, PJRT_Executable* executable, in
 void expect_room(const Statistics& statistics, std::uint64_t memory_bytes, std::string_view device) {
   const std::uint64_t needed = statistics.peak_memory_bytes;
   if (memory_bytes == 0 || needed <= memory_bytes) return;
-  throw DoesNotFit(fmt::format("it does not fit the device: it needs {}, and each {} has {}", format_bytes(needed), device, format_bytes(memory_bytes)), needed, memory_bytes);
+  throw DoesNotFit(fmt::format("it does not fit the device: it needs {}, and each {} has {}", format_bytes(needed),
+                               device, format_bytes(memory_bytes)),
+                   needed, memory_bytes);
 }
 
 }  // namespace kerata::backends::pjrt

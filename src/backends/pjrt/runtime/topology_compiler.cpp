@@ -23,7 +23,8 @@ Owned<PJRT_TopologyDescription> describe_topology(const Plugin& plugin, const To
   const std::vector<std::int64_t>& chips = topology.chips;
   std::vector<PJRT_NamedValue> options;
   if (topology.card != nullptr) {
-    options = {named_value("topology", std::string_view(topology.name)), named_value("target_config", std::string_view(config))};
+    options = {named_value("topology", std::string_view(topology.name)),
+               named_value("target_config", std::string_view(config))};
   } else if (chips[0] * chips[1] * chips[2] < 4) {  // libtpu takes a host to have 2x2 chips, and refuses a part of one.
     options = {named_value("chips_per_host_bounds", chips)};
   }

@@ -1,0 +1,7 @@
+kerata_script_test(pretrained hub_test.py)
+
+add_executable(pretrained_runner runner.cpp)
+kerata_defaults(pretrained_runner)
+target_compile_options(pretrained_runner PRIVATE -O0)
+target_link_libraries(pretrained_runner PRIVATE kerata_test_support)
+kerata_script_test(pretrained_published published_test.py SLOW FRAMEWORKS)
