@@ -71,7 +71,9 @@ def resnet(build: Path, folder: Path) -> tuple[Timer, Timer]:
     for i, pixels in enumerate(photos):
         (folder / f"photos/{i % 2}").mkdir(parents=True, exist_ok=True)
         PIL.Image.fromarray(pixels).save(folder / f"photos/{i % 2}/{i}.png")
-    model = transformers.AutoModelForImageClassification.from_pretrained(RESNET, num_labels=2, ignore_mismatched_sizes=True)
+    model = transformers.AutoModelForImageClassification.from_pretrained(
+        RESNET, num_labels=2, ignore_mismatched_sizes=True
+    )
     model = model.to(memory_format=torch.channels_last)  # Its faster layout on a CPU.
     x = (torch.tensor(photos[:rows]) / 128 - 1).permute(0, 3, 1, 2)
     ours = kerata_training(build, folder, RESNET, steps, "--data", folder / "photos")
@@ -112,7 +114,10 @@ def main() -> None:
             rounds = [[timer() for timer in timers] for _ in range(options.rounds)]
         ratios = [theirs / ours for ours, theirs in rounds]
         times = " | ".join(f"{1e3 * statistics.median(side):,.1f} ms" for side in zip(*rounds, strict=True))
-        print(f"| {case.__name__} | {times} | {statistics.median(ratios):.2f}x | {min(ratios):.2f} to {max(ratios):.2f} |", flush=True)
+        print(
+            f"| {case.__name__} | {times} | {statistics.median(ratios):.2f}x | {min(ratios):.2f} to {max(ratios):.2f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from typing import Any
 import jax
 import keras
 from jax.experimental import topologies
+
 from keras_models import MODELS, make_model
 
 # As in src/backends/pjrt/cards.cpp.
@@ -33,10 +34,17 @@ def temporary_bytes(name: str, rows: int, device: Any) -> int:
     is_sparse = "sparse" in str(getattr(model.loss, "name", model.loss))
     y = jax.ShapeDtypeStruct(outputs[:-1], "int32") if is_sparse else jax.ShapeDtypeStruct(outputs, "float32")
     model._symbolic_build(data_batch=tuple(jax.numpy.zeros(each.shape, each.dtype) for each in (x, y)))
-    groups = model.trainable_variables, model.non_trainable_variables, model.optimizer.variables, model.metrics_variables
+    groups = (
+        model.trainable_variables,
+        model.non_trainable_variables,
+        model.optimizer.variables,
+        model.metrics_variables,
+    )
     state = tuple([variable.value for variable in group] for group in groups)
     sharding = jax.sharding.SingleDeviceSharding(device)
-    arguments = jax.tree.map(lambda each: jax.ShapeDtypeStruct(each.shape, each.dtype, sharding=sharding), (state, (x, y)))
+    arguments = jax.tree.map(
+        lambda each: jax.ShapeDtypeStruct(each.shape, each.dtype, sharding=sharding), (state, (x, y))
+    )
     compiled = jax.jit(model.train_step, donate_argnums=0).lower(*arguments).compile()
     return int(compiled.memory_analysis().temp_size_in_bytes)
 

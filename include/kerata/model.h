@@ -101,7 +101,7 @@ struct StepCost {
   double flops = 0;
   double bytes_accessed = 0;
   std::uint64_t peak_memory_bytes = 0;
-  std::uint64_t argument_bytes = 0;  ///< The part of the peak that is the state and the batch.
+  std::uint64_t argument_bytes = 0;   ///< The part of the peak that is the state and the batch.
   std::uint64_t temporary_bytes = 0;  ///< The part that is activations and gradients.
 };
 

@@ -15,7 +15,9 @@ constexpr std::int64_t kLeastSharded = 4096;
 // The places of its elements, and of the padding, are int32.
 constexpr std::int64_t kMostSharded = INT32_MAX - (1 << 20);
 
-inline bool can_be_in_parts(const Shape& shape) { return shape.elements() >= kLeastSharded && shape.elements() <= kMostSharded; }
+inline bool can_be_in_parts(const Shape& shape) {
+  return shape.elements() >= kLeastSharded && shape.elements() <= kMostSharded;
+}
 inline bool is_worth_sharding(const Type& type) { return type.dtype == DType::Float32 && can_be_in_parts(type.shape); }
 inline Type part_type(const Type& whole, int replicas) {
   return {whole.dtype, {share_of(whole.shape.elements(), replicas)}};

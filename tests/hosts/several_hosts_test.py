@@ -54,7 +54,9 @@ class SeveralHosts(TrainingTest):
 
     def alone(self, flags):
         command = self.command(f"{flags} --device cpu")
-        return json.loads(subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, check=True).stdout)
+        return json.loads(
+            subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, check=True).stdout
+        )
 
     def expect_as_alone(self, result, epochs):
         self.alone("--optimizer sgd --learning-rate 0 --steps-per-epoch 1 --output initial.keras")
@@ -70,7 +72,9 @@ class SeveralHosts(TrainingTest):
 
     def test_four_sharded_hosts_and_then_two_train_as_one_does(self):
         self.finish(self.start(4, "--epochs 1 --shard weights --checkpoint-dir run"))
-        (out, errors), other = self.finish(self.start(2, "--epochs 2 --shard optimizer --checkpoint-dir run --output all.keras"))
+        (out, errors), other = self.finish(
+            self.start(2, "--epochs 2 --shard optimizer --checkpoint-dir run --output all.keras")
+        )
         self.assertIn("2 hosts with 2 replica(s) each", errors)
         self.assertIn("the end of epoch 1", errors)
         self.assertEqual(other, ("", ""))

@@ -79,7 +79,10 @@ class Exports(unittest.TestCase):
         self.assertEqual(sorted(self.declared - self.public), [])
 
     def test_the_modules_use_what_is_exported_for_them(self):
-        modules = ["lib/_native.abi3.so", *(f"lib/libkerata_{name}.so" for name in ("check", "hosts", "jobs", "mpi", "onnx", "remote"))]
+        modules = [
+            "lib/_native.abi3.so",
+            *(f"lib/libkerata_{name}.so" for name in ("check", "hosts", "jobs", "mpi", "onnx", "remote")),
+        ]
         if not all((BUILD / module).exists() for module in modules):
             self.skipTest("a module was left out")
         used = {owner(name) for module in modules for name in private_imports(module)}

@@ -193,7 +193,9 @@ class Slices(CloudCase):
             self.assert_nothing_left()
 
     def test_a_command_that_fails_on_another_host_fails_the_job(self):
-        script = 'if [ "$KERATA_HOST" = 1 ]; then echo "no luck on $KERATA_HOST of $KERATA_HOSTS"; exit 3; fi; sleep 600'
+        script = (
+            'if [ "$KERATA_HOST" = 1 ]; then echo "no luck on $KERATA_HOST of $KERATA_HOSTS"; exit 3; fi; sleep 600'
+        )
         self.assertIn("exit code 3", self.job(*self.on_slice(16), "sh", "-c", script, code=1).stderr)
         self.assertIn("host 1 has failed\nno luck on 1 of 2", self.job("logs", 1).stdout)
         self.assert_nothing_left()

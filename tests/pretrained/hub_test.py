@@ -19,7 +19,12 @@ import numpy as np
 import tiny_models
 
 COMMIT = "c0ffee" * 6 + "c0de"
-SENTENCES = [f"{start} {'very ' * (i % 5)}{word} film{'!' * (i // 5)}" for i in range(15) for start in ("a", "it was a") for word in ("good", "bad")]
+SENTENCES = [
+    f"{start} {'very ' * (i % 5)}{word} film{'!' * (i // 5)}"
+    for i in range(15)
+    for start in ("a", "it was a")
+    for word in ("good", "bad")
+]
 
 
 class Hub(http.server.BaseHTTPRequestHandler):
@@ -75,7 +80,9 @@ class HubCase(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.hub = self.enterContext(http.server.ThreadingHTTPServer(("", 0), Hub))
-        self.hub.models = {f"org/{make.__name__}": make() for make in (tiny_models.bert, tiny_models.gpt2, tiny_models.resnet)}
+        self.hub.models = {
+            f"org/{make.__name__}": make() for make in (tiny_models.bert, tiny_models.gpt2, tiny_models.resnet)
+        }
         self.hub.requests, self.hub.cuts, self.hub.spoil = [], [], lambda body: body
         threading.Thread(target=self.hub.serve_forever, args=(0.01,)).start()
         self.addCleanup(self.hub.shutdown)
@@ -88,7 +95,9 @@ class HubCase(unittest.TestCase):
 
     def run_program(self, program, *words, code=0, **variables):
         command = [hosts.BUILD / "bin" / program, *map(str, words)]
-        done = subprocess.run(command, cwd=self.folder, env=self.env | variables, capture_output=True, text=True, errors="replace")
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.env | variables, capture_output=True, text=True, errors="replace"
+        )
         self.assertEqual(done.returncode, code, done.stderr)
         return done
 
@@ -113,11 +122,17 @@ class Downloads(HubCase):
     def test_the_cache_is_laid_out_as_hugging_faces_and_serves_offline(self):
         first = self.predicted("hf://org/bert", HF_TOKEN="secret")
         self.assertEqual((self.cache / "refs/main").read_text(), COMMIT)
-        self.assertRegex(os.readlink(self.cache / "snapshots" / COMMIT / "model.safetensors"), r"^\.\./\.\./blobs/\w{64}$")
+        self.assertRegex(
+            os.readlink(self.cache / "snapshots" / COMMIT / "model.safetensors"), r"^\.\./\.\./blobs/\w{64}$"
+        )
         tokens = {path.startswith("/store"): headers.get("Authorization") for _, path, headers in self.hub.requests}
         self.assertEqual(tokens, {False: "Bearer secret", True: None})
         self.hub.requests.clear()
-        for model, variables in [("bert", {"HF_HUB_OFFLINE": "1"}), ("bert", {"HF_ENDPOINT": "http://127.0.0.1:1"}), (f"bert@{COMMIT}", {})]:
+        for model, variables in [
+            ("bert", {"HF_HUB_OFFLINE": "1"}),
+            ("bert", {"HF_ENDPOINT": "http://127.0.0.1:1"}),
+            (f"bert@{COMMIT}", {}),
+        ]:
             np.testing.assert_array_equal(self.predicted(f"hf://org/{model}", **variables), first)
         self.assertEqual(self.hub.requests, [])
 
@@ -131,7 +146,12 @@ class Downloads(HubCase):
         self.assertIn("bytes=2000-", [headers.get("Range") for *_, headers in self.hub.requests])
 
     def test_what_cannot_be_had_is_named(self):
-        for model, words in {"org/gated": "gated", "org/none": "no such repository", "org/bert@v9": "no revision v9", "../etc": "expected hf://ORG/NAME"}.items():
+        for model, words in {
+            "org/gated": "gated",
+            "org/none": "no such repository",
+            "org/bert@v9": "no revision v9",
+            "../etc": "expected hf://ORG/NAME",
+        }.items():
             self.assertIn(words, self.refusal(f"summary hf://{model}"))
         self.assertIn("cannot be reached", self.refusal("summary hf://org/bert", HF_ENDPOINT="http://127.0.0.1:1"))
 
@@ -168,10 +188,14 @@ class Text(HubCase):
     def test_a_fine_tuned_file_takes_raw_text_here_and_ids_in_keras(self):
         import keras
 
-        history = self.trained("hf://org/bert", "--epochs 30 --learning-rate 0.02 --validation-split 0.2 --class-weight balanced")
+        history = self.trained(
+            "hf://org/bert", "--epochs 30 --learning-rate 0.02 --validation-split 0.2 --class-weight balanced"
+        )
         self.assertEqual(history["val_accuracy"][-1], 1)
         ours = self.predicted("m.keras", "reviews.csv", HF_HUB_OFFLINE="1", HF_HOME="/nonexistent")[0]
-        np.testing.assert_allclose(json.loads(self.run_program("pretrained_runner", "serve", "m.keras", "A góod FILM").stdout), ours, 1e-4)
+        np.testing.assert_allclose(
+            json.loads(self.run_program("pretrained_runner", "serve", "m.keras", "A góod FILM").stdout), ours, 1e-4
+        )
         theirs = keras.saving.load_model(self.folder / "m.keras")(np.array([[2, 7, 4, 6, 3, 0, 0]]))
         np.testing.assert_allclose(theirs[0], ours, 1e-4)
 
@@ -191,7 +215,10 @@ class Text(HubCase):
 
     def test_padding_changes_nothing_and_long_text_is_counted(self):
         (self.folder / "two.csv").write_text(f"review\n{SENTENCES[0]}\n{'good ' * 50}\n")
-        self.assertIn("1 of 2 text(s) are longer than the 20 tokens", self.kerata("predict hf://org/bert --data two.csv --output out.npy").stderr)
+        self.assertIn(
+            "1 of 2 text(s) are longer than the 20 tokens",
+            self.kerata("predict hf://org/bert --data two.csv --output out.npy").stderr,
+        )
         np.testing.assert_allclose(np.load(self.folder / "out.npy")[0], self.predicted("hf://org/bert")[0], atol=1e-5)
 
     def test_dense_takes_sentences_by_their_words_from_tabs_with_loose_quotes(self):
@@ -203,7 +230,9 @@ class Text(HubCase):
 
     def test_generating_with_a_cache_gives_what_the_whole_model_does(self):
         def generated(flags=""):
-            return json.loads(self.kerata(f"generate hf://org/gpt2 --json --max-tokens 12 {flags} --prompt", "it a").stdout)["ids"]
+            return json.loads(
+                self.kerata(f"generate hf://org/gpt2 --json --max-tokens 12 {flags} --prompt", "it a").stdout
+            )["ids"]
 
         greedy = generated()
         self.assertEqual(generated("--temperature 2 --top-k 1"), greedy)
@@ -213,7 +242,10 @@ class Text(HubCase):
         np.save(self.folder / "ids.npy", np.array([[257, 256, *greedy]], "int32"))
         self.assertIn("the prompt has 30 tokens", self.refusal("generate hf://org/gpt2 --prompt", "x" * 30))
         self.assertIn("no language model", self.refusal("generate hf://org/bert --prompt a"))
-        self.assertEqual(json.loads(self.run_program("pretrained_runner", "likeliest", "hf://org/gpt2", "ids.npy").stdout)[1:-1], greedy)
+        self.assertEqual(
+            json.loads(self.run_program("pretrained_runner", "likeliest", "hf://org/gpt2", "ids.npy").stdout)[1:-1],
+            greedy,
+        )
 
 
 class Photos(HubCase):
@@ -228,8 +260,12 @@ class Photos(HubCase):
         self.kerata("train hf://org/resnet --data pets --augment --epochs 30 --learning-rate 0.02 --output m.keras")
         ours = self.predicted("m.keras", "pets")
         self.assertEqual(list(ours.argmax(1)), [0] * 12 + [1] * 12)
-        np.testing.assert_allclose(keras.saving.load_model(self.folder / "m.keras")(photos, training=False), ours, atol=1e-4)
-        self.assertIn("reads a folder of photos", self.refusal("train hf://org/resnet --data reviews.csv --target liked"))
+        np.testing.assert_allclose(
+            keras.saving.load_model(self.folder / "m.keras")(photos, training=False), ours, atol=1e-4
+        )
+        self.assertIn(
+            "reads a folder of photos", self.refusal("train hf://org/resnet --data reviews.csv --target liked")
+        )
 
 
 if __name__ == "__main__":

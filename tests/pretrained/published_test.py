@@ -19,9 +19,9 @@ BIN = Path(os.environ["KERATA_TEST_BUILD"]) / "bin"
 MINILM, GPT2 = "sentence-transformers/all-MiniLM-L6-v2", "openai-community/gpt2"
 TEXTS = ["A café in Zürich served the worst coffee I have had in years.", "Loved it!", "So-so, but cheap."]
 PIECES = [
-    *"the quick Brown FOX doesn't we'll I'M 'tis unbelievably 1234 3.14 e-mail ... ?! $5 <b> [SEP] <|endoftext|>".split(),
-    *"naïve Ångström façade İstanbul straße ΟΔΟΣ Привет mèo e\u0301 ǅ ﬁ ½ ² ٣ مرحبا नमस्ते ไทย".split(),
-    *"中文 日本語の カタカナ 한국어 𠀀 、。 😀 👍🏽 👨\u200d👩\u200d👧 🇩🇪 ❤\ufe0f".split(),
+    *["the", "quick", "Brown", "FOX", "doesn't", "we'll", "I'M", "'tis", "unbelievably", "1234", "3.14", "e-mail", "...", "?!", "$5", "<b>", "[SEP]", "<|endoftext|>"],
+    *["naïve", "Ångström", "façade", "İstanbul", "straße", "ΟΔΟΣ", "Привет", "mèo", "é", "ǅ", "ﬁ", "½", "²", "٣", "مرحبا", "नमस्ते", "ไทย"],
+    *["中文", "日本語の", "カタカナ", "한국어", "𠀀", "、。", "😀", "👍🏽", "👨\u200d👩\u200d👧", "🇩🇪", "❤️"],
     *" \t\n\r\x0b\x0c\x00\x1f\x7f\x85\xa0\xad\u1680\u2003\u2028\u200b\u202f\u3000\ufeff\ufffd\ue000",
     "  ",
     " \n ",
@@ -38,7 +38,9 @@ def run(program, *words):
 
 def generated_text(generator):
     def piece():
-        return generator.choice(PIECES) if generator.random() < 0.7 else chr(generator.randint(*generator.choice(BLOCKS)))
+        return (
+            generator.choice(PIECES) if generator.random() < 0.7 else chr(generator.randint(*generator.choice(BLOCKS)))
+        )
 
     return "".join(piece() + generator.choice(["", " "]) for _ in range(generator.randrange(14)))
 
@@ -92,10 +94,16 @@ class Published(unittest.TestCase):
     def expect_classifier(self, name, part="."):
         model = transformers.AutoModelForImageClassification.from_pretrained(name)
         settings = json.loads(Path(hf_hub_download(name, "preprocessor_config.json")).read_text())
-        photos = torch.nn.functional.interpolate(torch.rand(2, 3, 14, 14) * 255, 224, mode="bilinear").permute(0, 2, 3, 1)
-        x = ((photos / 255 - torch.tensor(settings["image_mean"])) / torch.tensor(settings["image_std"])).permute(0, 3, 1, 2)
+        photos = torch.nn.functional.interpolate(torch.rand(2, 3, 14, 14) * 255, 224, mode="bilinear").permute(
+            0, 2, 3, 1
+        )
+        x = ((photos / 255 - torch.tensor(settings["image_mean"])) / torch.tensor(settings["image_std"])).permute(
+            0, 3, 1, 2
+        )
         labels = torch.tensor([3, 700])
-        self.expect_agreement(name, model, lambda: model(x).logits, photos, lambda _: labels, "preprocessor_config.json", part)
+        self.expect_agreement(
+            name, model, lambda: model(x).logits, photos, lambda _: labels, "preprocessor_config.json", part
+        )
 
     def test_minilm(self):
         self.expect_encoder(MINILM)

@@ -31,11 +31,18 @@ class Weights(dict):
 
 def files_of(config, weights, **others):
     texts = {"config.json": config} | {f"{name}.json": value for name, value in others.items()}
-    return {name: json.dumps(value).encode() for name, value in texts.items()} | {"model.safetensors": safetensors(weights)}
+    return {name: json.dumps(value).encode() for name, value in texts.items()} | {
+        "model.safetensors": safetensors(weights)
+    }
 
 
 def word_piece():
-    model = {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
+    model = {
+        "type": "WordPiece",
+        "unk_token": "[UNK]",
+        "continuing_subword_prefix": "##",
+        "max_input_chars_per_word": 100,
+    }
     return {
         "added_tokens": [{"id": 3, "content": "[SEP]"}],
         "normalizer": {"type": "BertNormalizer"},
@@ -48,7 +55,11 @@ def word_piece():
 def byte_pairs():
     visible = [byte for byte in range(256) if 32 < byte < 127 or (byte > 160 and byte != 173)]
     tokens = [*map(chr, visible), *map(chr, range(256, 512 - len(visible))), "Ġa", "it", "Ġit", "<|endoftext|>"]
-    model = {"type": "BPE", "vocab": {token: i for i, token in enumerate(tokens)}, "merges": ["Ġ a", "i t", ["Ġ", "it"]]}
+    model = {
+        "type": "BPE",
+        "vocab": {token: i for i, token in enumerate(tokens)},
+        "merges": ["Ġ a", "i t", ["Ġ", "it"]],
+    }
     return {"pre_tokenizer": {"type": "ByteLevel"}, "model": model}
 
 
@@ -75,7 +86,12 @@ def gpt2():
     weights.add("wpe", 24, WIDTH)
     for name in ("h.0.ln_1", "h.0.ln_2", "ln_f"):
         weights.add(name, WIDTH, bias=WIDTH)
-    for name, (rows, units) in {"attn.c_attn": (1, 3), "attn.c_proj": (1, 1), "mlp.c_fc": (1, 4), "mlp.c_proj": (4, 1)}.items():
+    for name, (rows, units) in {
+        "attn.c_attn": (1, 3),
+        "attn.c_proj": (1, 1),
+        "mlp.c_fc": (1, 4),
+        "mlp.c_proj": (4, 1),
+    }.items():
         weights.add(f"h.0.{name}", rows * WIDTH, units * WIDTH, bias=units * WIDTH)
     config = {"model_type": "gpt2", "vocab_size": 260, "n_embd": WIDTH, "n_layer": 1, "n_head": 2, "n_positions": 24}
     return files_of(config | {"eos_token_id": 259}, weights, tokenizer=byte_pairs())
@@ -89,4 +105,6 @@ def resnet():
         weights[f"resnet.{name}.normalization.running_mean"] = np.zeros(4, "float32")
         weights[f"resnet.{name}.normalization.running_var"] = np.ones(4, "float64")
     config = {"model_type": "resnet", "embedding_size": 4, "depths": [1], "hidden_sizes": [4], "layer_type": "basic"}
-    return files_of(config, weights, preprocessor_config={"size": 16, "image_mean": [0.4, 0.5, 0.6], "image_std": [0.2] * 3})
+    return files_of(
+        config, weights, preprocessor_config={"size": 16, "image_mean": [0.4, 0.5, 0.6], "image_std": [0.2] * 3}
+    )

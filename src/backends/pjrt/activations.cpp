@@ -1,6 +1,7 @@
 #include "backends/pjrt/activations.h"
 #include <algorithm>
 #include <ranges>
+#include "graph/ops.h"
 #include "graph/transform.h"
 
 namespace kerata::backends::pjrt {
@@ -21,6 +22,14 @@ bool passes_activations_on(const graph::Node& node) { return node.op != Op::Redu
 bool is_stack_of_activations(const graph::Node& node) {
   if (node.op != Op::Result || node.operands[0]->op != Op::Scan || node.shape().rank() < 3) return false;
   return node.get<int>() >= node.operands[0]->get<graph::ScanSpec>().carries && multiplies(*node.operands[0]);
+}
+
+// The gradient of a table of which a batch reads few rows. Its zeros would be most of a step's memory.
+bool is_sparse_gradient(const graph::Node& node) {
+  constexpr std::int64_t kLeastRatio = 16;
+  return node.op == Op::Scatter && node.get<graph::Combine>() == graph::Combine::Add &&
+         splat_value(node.operands[0]) == 0 &&
+         node.shape().elements() >= kLeastRatio * node.operands[2]->shape().elements();
 }
 
 const graph::Node& under_moves(const graph::Node& node) {
@@ -50,6 +59,7 @@ graph::NodeSet bf16_activations(const graph::Graph& graph) {
     const bool joins = value->op == Op::Add && std::ranges::all_of(value->operands, is_activation);
     const bool pools = value->op == Op::ReduceWindow || value->op == Op::MaxPoolGrad;
     if (leads_on && (is_product || joins || pools || is_stack_of_activations(*value))) store(*value);
+    if (is_sparse_gradient(*value)) store(*value);
     if (value->op == Op::Scan && multiplies(*value)) {
       const auto& spec = value->get<graph::ScanSpec>();
       for (const graph::Value& input : std::span(value->operands).subspan(spec.carries, spec.inputs)) store(*input);

@@ -124,12 +124,14 @@ Ssas write_node(MlirWriter& out, const graph::Node& node, const Ssas& in, const 
 Ssa write_rounded(MlirWriter& out, const graph::Node& node, Ssas in, const Target& target) {
   if (has_trait(node.op, graph::kProduct)) return write_product(out, node, in, target, true);
   const auto as = [&](const Ssa& x, DType dtype) { return plain_convert(out, x, dtype, node.shape()); };
-  const bool picks = node.op == Op::MaxPoolGrad ||
+  const bool picks = node.op == Op::MaxPoolGrad || node.op == Op::Scatter ||
                      (node.op == Op::ReduceWindow && node.get<graph::PoolSpec>().reduction == graph::Reduction::Max);
   if (!picks) return as(as(write_node(out, node, in, target)[0], DType::BFloat16), DType::Float32);
   // No conversion is fused into these, so they are computed in bfloat16.
-  for (std::size_t i = 0; i < in.size(); ++i)
-    in[i] = plain_convert(out, in[i], DType::BFloat16, node.operands[i]->shape());
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    if (is_float(node.operands[i]->dtype()))
+      in[i] = plain_convert(out, in[i], DType::BFloat16, node.operands[i]->shape());
+  }
   const graph::Node narrow(node.op, {DType::BFloat16, node.shape()}, node.operands, node.attributes);
   return as(write_node(out, narrow, in, target)[0], DType::Float32);
 }

@@ -39,8 +39,6 @@ Model ending_in(const Model& features, const std::vector<Layer>& head, CompileOp
   choose_what_trains(features, options);
   Symbol x = features.outputs()[0];
   for (const Layer& layer : head) x = layer(x);
-  // From zeros, the head's first errors do not pull the published weights about at random.
-  head.front().weights().front().assign(Array::zeros(head.front().weights().front().shape()));
   Model model(features.inputs(), x, {.name = features.name()});
   compiling.optimizer = clipping_adamw(highest_rate(options));
   model.compile(compiling);

@@ -20,12 +20,16 @@ sys.path += [str(HERE.parents[2] / "bench"), str(HERE.parents[2] / "bench/peers"
 COMPILER = os.environ.get("KERATA_TEST_GPU_COMPILER")
 LARGE = 1 << 14  # Elements of an operand.
 DEFINITION = re.compile(r"(%[\w.-]+) = \(?(\w+)\[([\d,]*)\]")
-PRODUCT = re.compile(r" (?:dot|convolution)\((.*?)\)| custom-call\((.*?)\), custom_call_target=\"__cu(?:dnn\$conv|blas)")
+PRODUCT = re.compile(
+    r" (?:dot|convolution)\((.*?)\)| custom-call\((.*?)\).* custom_call_target=\"__cu(?:dnn\$conv|blas)"
+)
 
 
 def large_operands(hlo):
     """The element type of each large operand of a product."""
-    types = {name: (dtype, math.prod(map(int, re.findall(r"\d+", sizes)))) for name, dtype, sizes in DEFINITION.findall(hlo)}
+    types = {
+        name: (dtype, math.prod(map(int, re.findall(r"\d+", sizes)))) for name, dtype, sizes in DEFINITION.findall(hlo)
+    }
     factors = [name for found in PRODUCT.findall(hlo) for name in re.findall(r"%[\w.-]+", "".join(found))[:2]]
     return [types[name][0] for name in factors if types[name][1] >= LARGE]
 
