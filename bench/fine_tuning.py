@@ -114,10 +114,8 @@ def main() -> None:
             rounds = [[timer() for timer in timers] for _ in range(options.rounds)]
         ratios = [theirs / ours for ours, theirs in rounds]
         times = " | ".join(f"{1e3 * statistics.median(side):,.1f} ms" for side in zip(*rounds, strict=True))
-        print(
-            f"| {case.__name__} | {times} | {statistics.median(ratios):.2f}x | {min(ratios):.2f} to {max(ratios):.2f} |",
-            flush=True,
-        )
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+        print(f"| {case.__name__} | {times} | {statistics.median(ratios):.2f}x | {spread} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """A stand-in for as much of Google Cloud as `gcloud compute tpus` and `gcloud storage cat` talk to.
 
-Each host of a node is an sshd on a loopback address of its own, with its own processes and a disk in memory, and it runs its
-start-up script as a real one does. The shapes of requests are those that gcloud's source sends and reads. The texts of
-errors are those that users of the real service have reported.
+Each host of a node is an sshd on a loopback address of its own, with its own processes and a disk in memory, and it
+runs its start-up script as a real one does. The shapes of requests are those that gcloud's source sends and reads. The
+texts of errors are those that users of the real service have reported.
 """
 
 import base64

@@ -157,14 +157,14 @@ class Downloads(HubCase):
 
     def test_bad_files_are_named(self):
         whole = tiny_models.bert()
-        weights, name = whole["model.safetensors"], "bert.embeddings.LayerNorm.bias"
+        weights, bias = whole["model.safetensors"], "bert.embeddings.LayerNorm.bias"
         for words, files in {
             "cut short": whole | {"model.safetensors": weights[:-3]},
             "past the limit": whole | {"model.safetensors": b"\xff" * 8 + weights[8:]},
             "of 4 an element": whole | {"model.safetensors": weights.replace(b"[14, 8]", b"[15, 8]")},
-            "pickled": {name: body for name, body in whole.items() if name != "model.safetensors"},
-            "lacks the weight embeddings.LayerNorm.bias": tiny_models.bert(lambda all: all.pop(name)),
-            "calls for floats of shape (8)": tiny_models.bert(lambda all: all.update({name: np.ones(3)})),
+            "pickled": {file: body for file, body in whole.items() if file != "model.safetensors"},
+            "lacks the weight embeddings.LayerNorm.bias": tiny_models.bert(lambda arrays: arrays.pop(bias)),
+            "calls for floats of shape (8)": tiny_models.bert(lambda arrays: arrays.update({bias: np.ones(3)})),
             '"llama", but Kerata has bert': whole | {"config.json": b'{"model_type": "llama"}'},
             "Unigram": whole | {"tokenizer.json": b'{"model": {"type": "Unigram"}}'},
         }.items():
@@ -220,6 +220,16 @@ class Text(HubCase):
             self.kerata("predict hf://org/bert --data two.csv --output out.npy").stderr,
         )
         np.testing.assert_allclose(np.load(self.folder / "out.npy")[0], self.predicted("hf://org/bert")[0], atol=1e-5)
+
+    def test_a_plain_list_loses_no_line_and_no_word(self):
+        lines = ["Well, it was a good film.", "# 1, a very bad film", "Bad, [PAD] film"]
+        (self.folder / "list.txt").write_text("\n".join(lines))
+        (self.folder / "clean.csv").write_text("id,text\n" + "".join(f'{i},"{line}"\n' for i, line in enumerate(lines)))
+        clean = self.predicted("hf://org/bert", "clean.csv")
+        for flags in ("", "--separator tab"):
+            np.testing.assert_array_equal(self.predicted("hf://org/bert", f"list.txt {flags}"), clean)
+        (self.folder / "list.txt").write_text("review text\n" + "\n".join(lines))
+        self.assertIn("--no-header", self.refusal("predict hf://org/bert --data list.txt --output out.npy"))
 
     def test_dense_takes_sentences_by_their_words_from_tabs_with_loose_quotes(self):
         quoted = ['"' * (i % 7 == 3) + f"well, I think {text}" for i, text in enumerate(SENTENCES)]

@@ -17,7 +17,7 @@ from huggingface_hub import hf_hub_download
 
 BIN = Path(os.environ["KERATA_TEST_BUILD"]) / "bin"
 MINILM, GPT2 = "sentence-transformers/all-MiniLM-L6-v2", "openai-community/gpt2"
-TEXTS = ["A café in Zürich served the worst coffee I have had in years.", "Loved it!", "So-so, but cheap."]
+TEXTS = ["A café in Zürich served the worst coffee I have had in years.", "Loved it!", "So-so [PAD], but cheap."]
 PIECES = [
     *["the", "quick", "Brown", "FOX", "doesn't", "we'll", "I'M", "'tis", "unbelievably", "1234", "3.14", "e-mail", "...", "?!", "$5", "<b>", "[SEP]", "<|endoftext|>"],
     *["naïve", "Ångström", "façade", "İstanbul", "straße", "ΟΔΟΣ", "Привет", "mèo", "é", "ǅ", "ﬁ", "½", "²", "٣", "مرحبا", "नमस्ते", "ไทย"],

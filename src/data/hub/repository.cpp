@@ -115,6 +115,12 @@ std::optional<fs::path> Repository::find(const std::string& file) {
   }
 }
 
+bool Repository::may_have(const std::string& file) const {
+  std::error_code ignored;
+  const std::string commit = commit_.empty() ? word_in(folder_ / "refs" / revision_) : commit_;
+  return !why_offline_.empty() && !fs::exists(folder_ / ".no_exist" / commit / file, ignored);
+}
+
 fs::path Repository::require(const std::string& file) {
   if (const std::optional<fs::path> found = find(file)) return *found;
   if (!why_offline_.empty()) reject("its {} is not in the cache, and {}", file, why_offline_);

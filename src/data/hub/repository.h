@@ -15,6 +15,8 @@ class Repository {
 
   // Nothing if the repository has no such file. All files come from the commit that the first did.
   std::optional<std::filesystem::path> find(const std::string& file);
+  // Whether a file that was not found may yet exist, since the hub was not asked.
+  bool may_have(const std::string& file) const;
   // Throws an InputError instead.
   std::filesystem::path require(const std::string& file);
 

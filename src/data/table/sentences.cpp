@@ -4,8 +4,21 @@
 #include "core/format.h"
 #include "data/table/spelling.h"
 #include "data/text/unicode.h"
+#include "data/table/quotes.h"
 
 namespace kerata::tables {
+
+namespace {
+
+// In a sentence, a space follows each comma and semicolon.
+bool has_several_cells(const std::string& line, bool is_long) {
+  for (std::size_t at = 0; (at = line.find_first_of(",;|", at)) != line.npos; ++at) {
+    if (!is_long || line[at + 1] != ' ') return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 std::vector<std::string> words_of(std::string_view text) {
   constexpr char32_t kFirstKana = 0x3040, kLastIdeograph = 0x9FFF;
@@ -56,17 +69,25 @@ std::vector<std::string> frequent_words(const Table& table, std::size_t column, 
   return words;
 }
 
-TableOptions for_sentences(std::string_view text, TableOptions options) {
-  const std::string_view first = text.substr(0, text.find_first_of("\r\n"));
-  if (!options.separator.empty() || text.find('\t') != text.npos || first.find_first_of(",;|") != first.npos)
-    return options;
-  if (options.skip_rows.value_or(0) > 0 || options.known_names.size() > 1) return options;
+TableOptions for_sentences(std::string& text, TableOptions options) {
+  constexpr std::size_t kLongestName = 3;  // In words.
+  const std::string first = tidy(std::string_view(text).substr(0, text.find_first_of("\r\n")));
+  const std::size_t words = words_of(first).size();
+  const bool is_tabbed = options.separator == "tab" || options.separator == "\t";
+  if (text.find('\t') != text.npos || options.skip_rows.value_or(0) > 0) return options;
+  if (!is_tabbed && (!options.separator.empty() || has_several_cells(first, words > kLongestName))) return options;
   options.separator = "tab";
   options.skip_rows = 0;
   options.skip_footer = options.skip_footer.value_or(0);
-  const std::string name = tidy(first);
-  const bool is_known = !options.known_names.empty() && name_key(name) == name_key(options.known_names[0]);
-  options.header = options.header.value_or(is_known || name.find(' ') == name.npos);
+  quote_lines_like_comments(text);
+  if (options.header) return options;
+  const bool is_known = !options.known_names.empty() && name_key(first) == name_key(options.known_names[0]);
+  const std::u32string letters = text::code_points(first);
+  const bool may_be_name = words > 0 && words <= kLongestName && text::is_letter(letters[0]) && letters.find_first_of(U".!?") == letters.npos;
+  if (!is_known && may_be_name && first.find(' ') != first.npos) {
+    reject("its first line, {}, may be a header or a row; give --header or --no-header", shown(first));
+  }
+  options.header = is_known || may_be_name;
   return options;
 }
 

@@ -223,6 +223,14 @@ std::string Table::describe() const {
   for (const auto* notes : {&table.layout.notes, &table.body.notes}) {
     for (const std::string& note : *notes) text += "\n  left out: " + note;
   }
+  for (std::size_t i = 0; i < columns().size(); ++i) {  // A loose quote may have joined rows.
+    if (!table.body.values[i].cells) continue;
+    const auto& entries = table.body.values[i].cells->entries();
+    const auto spans = [](const auto& entry) { return entry.cell.find_first_of("\r\n") != entry.cell.npos; };
+    if (const auto first = std::ranges::find_if(entries, spans); first != entries.end()) {
+      text += fmt::format("\n  in {}, quotes join several lines into one cell, first on line {}", tables::shown(columns()[i].name), first->first_line);
+    }
+  }
   text += tables::describe_kind(columns(), ColumnKind::Number, "numbers");
   text += tables::describe_kind(columns(), ColumnKind::Date, "dates");
   text += tables::describe_kind(columns(), ColumnKind::Text, "text");

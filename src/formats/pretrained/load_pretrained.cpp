@@ -54,6 +54,9 @@ Symbol chosen_output(const Family::Outputs& outputs, const Family::Inputs& input
                                     : GlobalAveragePooling1D()(outputs.states);
 }
 
+// A text may hold the token for padding too.
+Symbol before_padding(const Symbol& ids, std::int32_t pad_id) { return flip(cumsum(flip(cast(ids != pad_id, DType::Int32), 1), 1), 1) > 0; }
+
 Model text_model(data::Repository& repository, const Published& published, const Family& family,
                  const PretrainedOptions& options) {
   if (options.augment) reject("augmentation is for photos, and this model reads text");
@@ -61,7 +64,7 @@ Model text_model(data::Repository& repository, const Published& published, const
   const bool is_default = options.output == PretrainedOutput::Default,
              predicts_tokens = family.kind == Family::Kind::LanguageModel;
   const Input ids({kAnySize}, {.dtype = DType::Int32, .name = "token_ids"});
-  const Family::Inputs inputs{ids, Symbol(not_equal(ids, tokens.pad_id)),
+  const Family::Inputs inputs{ids, before_padding(ids, tokens.pad_id),
                               options.output == PretrainedOutput::Logits || (is_default && predicts_tokens)};
   Symbol output = chosen_output(family.build(published, inputs), inputs, options.output);
   if (is_default && !predicts_tokens && formats::normalizes_embeddings(repository))

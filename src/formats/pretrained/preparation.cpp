@@ -47,6 +47,9 @@ TextEncoding published_text_encoding(data::Repository& repository, const Publish
 
 bool normalizes_embeddings(data::Repository& repository) {
   const Config modules = optional_json(repository, "modules.json");
+  if (modules.is_null() && repository.may_have("modules.json")) {
+    warn("the hub cannot be asked whether the model has a modules.json, so its embeddings are not scaled to length 1");
+  }
   if (modules.is_null()) return false;
   bool normalizes = false;
   for (const Config& module : modules.as_list()) {
