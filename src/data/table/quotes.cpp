@@ -46,7 +46,9 @@ bool has_literal_quotes(std::string_view text) {
 
 void quote_literal_quotes(std::string& text) {
   if (!has_literal_quotes(text)) return;
-  quote_cells(text, [](std::string_view cell) { return cell.substr(std::min(cell.find_first_not_of(' '), cell.size())).starts_with('"'); });
+  quote_cells(text, [](std::string_view cell) {
+    return cell.substr(std::min(cell.find_first_not_of(' '), cell.size())).starts_with('"');
+  });
 }
 
 void quote_lines_like_comments(std::string& text) {

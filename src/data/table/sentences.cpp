@@ -2,9 +2,9 @@
 #include <map>
 #include <set>
 #include "core/format.h"
+#include "data/table/quotes.h"
 #include "data/table/spelling.h"
 #include "data/text/unicode.h"
-#include "data/table/quotes.h"
 
 namespace kerata::tables {
 
@@ -83,7 +83,8 @@ TableOptions for_sentences(std::string& text, TableOptions options) {
   if (options.header) return options;
   const bool is_known = !options.known_names.empty() && name_key(first) == name_key(options.known_names[0]);
   const std::u32string letters = text::code_points(first);
-  const bool may_be_name = words > 0 && words <= kLongestName && text::is_letter(letters[0]) && letters.find_first_of(U".!?") == letters.npos;
+  const bool may_be_name = words > 0 && words <= kLongestName && text::is_letter(letters[0]) &&
+                           letters.find_first_of(U".!?") == letters.npos;
   if (!is_known && may_be_name && first.find(' ') != first.npos) {
     reject("its first line, {}, may be a header or a row; give --header or --no-header", shown(first));
   }

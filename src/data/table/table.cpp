@@ -228,7 +228,8 @@ std::string Table::describe() const {
     const auto& entries = table.body.values[i].cells->entries();
     const auto spans = [](const auto& entry) { return entry.cell.find_first_of("\r\n") != entry.cell.npos; };
     if (const auto first = std::ranges::find_if(entries, spans); first != entries.end()) {
-      text += fmt::format("\n  in {}, quotes join several lines into one cell, first on line {}", tables::shown(columns()[i].name), first->first_line);
+      text += fmt::format("\n  in {}, quotes join several lines into one cell, first on line {}",
+                          tables::shown(columns()[i].name), first->first_line);
     }
   }
   text += tables::describe_kind(columns(), ColumnKind::Number, "numbers");

@@ -12,6 +12,8 @@
 #include "kerata/ops.h"
 #include "kerata/pretrained.h"
 #include "kerata/table_model.h"
+#include "tensor/frozen/snapshot.h"
+#include "tensor/program.h"
 
 namespace kerata {
 namespace {
@@ -42,6 +44,15 @@ std::size_t whole_characters(std::string_view text) {
   return text.size();
 }
 
+// A token takes as long as reading the weights does, which the CPU does fastest once they are packed.
+tensor::Program one_token_program(const tensor::TensorFunction& step, const Model& model) {
+  const Placement device = model.placement().replica(0);
+  const bool packs = device == Placement() && model.precision() == Precision::F32;
+  const tensor::TracedFunction traced = tensor::trace(step, {{DType::Int32, {1, 1}}});
+  return {
+      packs ? tensor::with_frozen_weights(traced) : traced, device, {.precision = model.precision(), .frozen = packs}};
+}
+
 void check_sampling(const GenerateOptions& options) {
   if (options.max_tokens < 1) reject("max_tokens must be 1 or more, but is {}", options.max_tokens);
   if (!(options.temperature >= 0 && std::isfinite(options.temperature)))
@@ -68,12 +79,17 @@ Generated generate(const Model& model, std::string_view prompt, const GenerateOp
 
   const DeviceScope scope(model.placement().replica(0));
   KeyValueCache cache(model.get_layer(formats::kDecoderName), std::ssize(fed) + wanted);
-  const auto next_logits = function(
-      [&](const Tensor& ids) {
-        const std::int64_t steps = ids.shape()[1];
-        return slice(cache.compute({ids, expand_dims(arange(steps) + cache.position(), 0)})[0], 1, steps - 1, steps);
-      },
-      model.precision());
+  const auto last_logits = [&](const Tensors& ids) {
+    const std::int64_t steps = ids[0].shape()[1];
+    const Tensor logits = cache.compute({ids[0], expand_dims(arange(steps) + cache.position(), 0)})[0];
+    return Tensors{slice(logits, 1, steps - 1, steps)};
+  };
+  std::optional<tensor::Program> stepper;
+  const auto next_logits = [&](const Tensor& ids) {
+    if (ids.shape()[1] > 1) return FlatFunction(last_logits, model.precision())({ids})[0];
+    if (!stepper) stepper.emplace(one_token_program(last_logits, model));
+    return stepper->run({{ids}})[0][0];
+  };
   RandomStream random(options.seed);
   Generated generated;
   std::size_t shown = 0;

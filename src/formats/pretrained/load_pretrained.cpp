@@ -55,7 +55,9 @@ Symbol chosen_output(const Family::Outputs& outputs, const Family::Inputs& input
 }
 
 // A text may hold the token for padding too.
-Symbol before_padding(const Symbol& ids, std::int32_t pad_id) { return flip(cumsum(flip(cast(ids != pad_id, DType::Int32), 1), 1), 1) > 0; }
+Symbol before_padding(const Symbol& ids, std::int32_t pad_id) {
+  return flip(cumsum(flip(cast(ids != pad_id, DType::Int32), 1), 1), 1) > 0;
+}
 
 Model text_model(data::Repository& repository, const Published& published, const Family& family,
                  const PretrainedOptions& options) {

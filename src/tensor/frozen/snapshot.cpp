@@ -69,6 +69,14 @@ graph::Freezer make_freezer() {
   return graph::Freezer([](const graph::Graph& graph) { return run_on_host(graph); });
 }
 
+TracedFunction with_frozen_weights(const TracedFunction& traced) {
+  TracedFunction frozen = traced;
+  frozen.graph = make_freezer().freeze(Snapshot().with_constants(traced));
+  frozen.read.clear();
+  frozen.captured.clear();
+  return frozen;
+}
+
 std::optional<TracedFunction> frozen_for_runs(const TracedFunction& traced, std::int64_t runs) {
   // Each is about five times what freezing and compiling take, in the time of a multiply-add.
   constexpr double kOfWeight = 3000, kOfNode = 1e6, kOfAny = 2e9;
@@ -85,11 +93,7 @@ std::optional<TracedFunction> frozen_for_runs(const TracedFunction& traced, std:
     work += work_of_product(*node);
   }
   if (work * static_cast<double>(runs) < cost) return std::nullopt;
-  TracedFunction frozen = traced;
-  frozen.graph = make_freezer().freeze(Snapshot().with_constants(traced));
-  frozen.read.clear();
-  frozen.captured.clear();
-  return frozen;
+  return with_frozen_weights(traced);
 }
 
 }  // namespace kerata::tensor

@@ -36,7 +36,9 @@ Arrays run_on_host(const graph::Graph& graph, const Arrays& arguments = {});
 
 graph::Freezer make_freezer();
 
-// The same function with its weights frozen, if so many runs of it repay that.
+// The same function, with constants for the variables that it only reads.
+TracedFunction with_frozen_weights(const TracedFunction& traced);
+// That, if so many runs of it repay it.
 std::optional<TracedFunction> frozen_for_runs(const TracedFunction& traced, std::int64_t runs);
 
 }  // namespace kerata::tensor
