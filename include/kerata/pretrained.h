@@ -38,8 +38,9 @@ struct FineTuneOptions {
   bool freeze = false;  ///< Trains the head alone.
   /// Trains the head, and adapters of this rank beside the Dense layers and convolutions.
   std::optional<std::int64_t> lora_rank{};
-  std::optional<double>
-      learning_rate{};  ///< The highest. By default 1e-4; with adapters 5e-4; for the head alone 3e-3.
+  /// By default 1e-4; with adapters 5e-4; for the head alone 3e-3. A model with BatchNormalization gets 1e-3, 1e-3 and
+  /// 1e-2, since its features are small.
+  std::optional<double> learning_rate{};
 };
 
 /// `features`, as `PretrainedOutput::Features` gives it, with a head for the table's targets, whose values in training
@@ -49,8 +50,8 @@ Model with_head(const Model& features, const TableEncoding& encoding, const Arra
 /// The same for so many classes.
 Model with_head(const Model& features, std::int64_t classes, const FineTuneOptions& options = {});
 
-/// AdamW with clipping, which warms up over a tenth of `steps`, and falls to 0 over the rest.
-Optimizer fine_tuning_optimizer(std::int64_t steps, const FineTuneOptions& options = {});
+/// AdamW with clipping, which warms up to this rate over a tenth of `steps`, and falls to 0 over the rest.
+Optimizer fine_tuning_optimizer(double rate, std::int64_t steps);
 
 /// Batches of `rows`, whose one input is ids that end in padding. Each is cut to one of a few lengths. With `shuffle`,
 /// rows of like length come together, and the batches in a new order on each pass.

@@ -138,13 +138,12 @@ class TrainCommand {
     return balanced_class_weights(data.labels);
   }
 
-  void schedule_fine_tuning(Model& model, const TrainingData& data, const FitOptions& options) {
+  // Only now is the number of steps known.
+  static void schedule_fine_tuning(Model& model, const TrainingData& data, const FitOptions& options) {
     const std::int64_t batch_size = options.batch_size.value();
-    tuning_.options.learning_rate = objective_.learning_rate;
+    const std::int64_t steps = options.steps_per_epoch.value_or((data.labels.rows() + batch_size - 1) / batch_size);
     CompileOptions compiling = model.compile_options().value();
-    compiling.optimizer = fine_tuning_optimizer(
-        options.epochs * options.steps_per_epoch.value_or((data.labels.rows() + batch_size - 1) / batch_size),
-        tuning_.options);
+    compiling.optimizer = fine_tuning_optimizer(model.optimizer().learning_rate(), options.epochs * steps);
     model.compile(compiling);
   }
 

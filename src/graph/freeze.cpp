@@ -69,7 +69,7 @@ class ScaleFolder {
   }
 
   Value rewritten(const Value& old, Values operands) {
-    const Value node = with_operands(old, std::move(operands));
+    Value node = with_operands(old, std::move(operands));
     if (fixed_.contains(node)) return node;
     if (node->op == Op::Select) return as_minimum(node);
     if (node->op == Op::Maximum && node->operands[0]->op == Op::Maximum && splat_value(node->operands[1]) &&

@@ -153,6 +153,18 @@ PJRT_Buffer* upload_like(PJRT_Buffer* like, std::string_view& rest, PJRT_Device*
   return made.buffer;
 }
 
+// A device that `kerata check` must not pass: its floats are a thousandth off.
+PJRT_Error* upload_wrongly(PJRT_Client_BufferFromHostBuffer_Args* args) {
+  if (args->type != PJRT_Buffer_Type_F32) return real.PJRT_Client_BufferFromHostBuffer(args);
+  std::int64_t count = 1;
+  for (const std::int64_t size : std::span(args->dims, args->num_dims)) count *= size;
+  std::vector<float> values(static_cast<const float*>(args->data), static_cast<const float*>(args->data) + count);
+  for (float& value : values) value *= 1.001F;
+  args->data = values.data();
+  args->host_buffer_semantics = PJRT_HostBufferSemantics_kImmutableOnlyDuringCall;
+  return real.PJRT_Client_BufferFromHostBuffer(args);
+}
+
 std::size_t outputs_of(PJRT_LoadedExecutable* loaded) {
   PJRT_Executable* executable = CALL(LoadedExecutable_GetExecutable, .loaded_executable = loaded).executable;
   const std::size_t count = CALL(Executable_NumOutputs, .executable = executable).num_outputs;
@@ -235,7 +247,8 @@ extern "C" const PJRT_Api* GetPjrtApi() {  // NOLINT(readability-identifier-nami
   };
   shown.PJRT_Client_BufferFromHostBuffer = [](PJRT_Client_BufferFromHostBuffer_Args* args) {
     require(owners.at(args->device) == node, "a buffer goes to an addressable device");
-    return real.PJRT_Client_BufferFromHostBuffer(args);
+    return std::getenv("KERATA_TEST_FAULTY") != nullptr ? upload_wrongly(args)
+                                                        : real.PJRT_Client_BufferFromHostBuffer(args);
   };
   return &shown;
 }

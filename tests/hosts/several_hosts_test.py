@@ -111,6 +111,14 @@ class SeveralHosts(TrainingTest):
         self.expect_error(present, "host 2 of 4 did not join within 3 s")
         self.expect_error([self.start_host(1, 2, "", KERATA_JOIN_TIMEOUT="1")], "host 0 .* did not start within 1 s")
 
+    def test_check_passes_a_sound_device_and_names_what_a_faulty_one_gets_wrong(self):
+        command = [hosts.KERATA, "check", "--device=xla-cpu", "--only=ot", "--no-timing", "--json"]
+        for code, variables in enumerate([{}, {"KERATA_TEST_FAULTY": "1"}]):
+            done = subprocess.run(command, env=self.env | variables, capture_output=True, text=True)
+            report = json.loads(done.stdout)
+            self.assertEqual((done.returncode, report["agrees"]), (code, code == 0))
+            self.assertEqual([bool(part["faults"]) for part in report["parts"][:2]], [code == 1] * 2)
+
     def test_bad_settings_are_refused_by_name(self):
         for name, value in {"KERATA_HOST": "2", "KERATA_HOSTS_SECRET": "", "KERATA_COORDINATOR": "there"}.items():
             self.expect_error([self.start_host(0, 2, "", **{name: value})], name, 2)

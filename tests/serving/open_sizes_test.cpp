@@ -51,6 +51,7 @@ TEST(OpenSizes, ServeThreadsAtOnceWhileTheModelTrains) {
   for (std::int64_t length = 1; length <= 12; ++length)
     expected.push_back(model.predict(x.emplace_back(random_array({3, length, 3}, length))));
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (std::size_t thread = 0; thread < 4; ++thread) {
     threads.emplace_back([&, thread] {
       for (std::size_t call = 0; call < 24; ++call) {

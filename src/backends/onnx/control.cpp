@@ -80,6 +80,7 @@ std::vector<Item> branch(const Step& step, const Name& index, std::size_t first)
                                     {{"then_branch", b.body([&] { add_outputs(b, taken()); })},
                                      {"else_branch", b.body([&] { add_outputs(b, branch(step, index, first + 1)); })}});
   std::vector<Item> results;
+  results.reserve(names.size());
   for (std::size_t i = 0; i < names.size(); ++i) results.emplace_back(body.nodes[body.results[i]], names[i]);
   return results;
 }

@@ -139,6 +139,7 @@ std::vector<Item> write_body(Builder& builder, const graph::OpenBody& body, std:
     const graph::OpenNode& node = body.nodes[i];
     if (!is_needed[i]) continue;
     std::vector<Ints> lists;
+    lists.reserve(node.fields.size());
     for (const std::vector<graph::Size>& field : node.fields) lists.push_back(builder.examples(field));
     Step step{builder, node, {}, graph::with_field_lists(graph::blank_attributes(node.op), lists)};
     if (node.op == Op::Parameter || node.op == Op::Result) {

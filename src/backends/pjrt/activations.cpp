@@ -32,10 +32,10 @@ bool is_sparse_gradient(const graph::Node& node) {
          node.shape().elements() >= kLeastRatio * node.operands[2]->shape().elements();
 }
 
-const graph::Node& under_moves(const graph::Node& node) {
-  const bool only_moves =
-      node.op == Op::Reshape || node.op == Op::Transpose || node.op == Op::Slice || node.op == Op::Pad;
-  return only_moves ? under_moves(*node.operands[0]) : node;
+const graph::Node& under_moves(const graph::Value& value) {
+  const Op op = value->op;
+  const bool only_moves = op == Op::Reshape || op == Op::Transpose || op == Op::Slice || op == Op::Pad;
+  return only_moves ? under_moves(value->operands[0]) : *value;
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ const graph::Node& under_moves(const graph::Node& node) {
 graph::NodeSet bf16_activations(const graph::Graph& graph) {
   const graph::Values order = graph::topological_order(graph.results);
   graph::NodeSet follows, precedes, is_result, stored;
-  for (const graph::Value& result : graph.results) is_result.insert(under_moves(*result));
+  for (const graph::Value& result : graph.results) is_result.insert(under_moves(result));
   const auto is_activation = [&](const graph::Value& value) { return follows.contains(*value); };
   for (const graph::Value& value : order) {
     if (multiplies(*value) || (passes_activations_on(*value) && std::ranges::any_of(value->operands, is_activation)))
@@ -65,7 +65,7 @@ graph::NodeSet bf16_activations(const graph::Graph& graph) {
       for (const graph::Value& input : std::span(value->operands).subspan(spec.carries, spec.inputs)) store(*input);
     }
     for (const graph::Value& operand : value->operands) {
-      if (is_product || (pools && leads_on)) store(under_moves(*operand));
+      if (is_product || (pools && leads_on)) store(under_moves(operand));
       if (multiplies(*value) || (leads_on && passes_activations_on(*value))) precedes.insert(*operand);
     }
   }
@@ -73,7 +73,7 @@ graph::NodeSet bf16_activations(const graph::Graph& graph) {
 }
 
 bool was_bf16(const graph::Value& value) {
-  const graph::Node& source = under_moves(*value);
+  const graph::Node& source = under_moves(value);
   return source.op == Op::Convert && source.operands[0]->dtype() == DType::BFloat16;
 }
 

@@ -53,7 +53,8 @@ void append_rest(HttpRequest request, const fs::path& partial, std::int64_t size
       throw Error(fmt::format("cannot write {}: {}", partial.string(), std::generic_category().message(errno)));
   };
   request.take = [&](std::string_view piece) {
-    if ((held += std::ssize(piece)) > size) reject("the server sent more than the {} bytes that it announced", size);
+    held += std::ssize(piece);
+    if (held > size) reject("the server sent more than the {} bytes that it announced", size);
     expect_written(std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size());
   };
   if (held < size) send(request);

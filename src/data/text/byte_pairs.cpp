@@ -91,6 +91,7 @@ class BytePairs final : public TokenModel {
   // Merges the pair of the lowest rank again and again. A queue keeps a very long word from taking quadratic time.
   void encode_word(const std::string& word, Ids& ids) const {
     std::vector<Piece> pieces;
+    pieces.reserve(word.size());
     for (std::ptrdiff_t i = 0; i < std::ssize(word); ++i)
       pieces.push_back({byte_ids_[static_cast<unsigned char>(word[i])], i - 1, i + 1});
     const auto merge_at = [&](std::ptrdiff_t left) -> const Merge* {

@@ -50,7 +50,8 @@ Coordinator::Coordinator(const Roster& roster) : hosts_(roster.hosts), meeting_(
   route("/leave", [this](const httplib::Request& request, httplib::Response&) {
     meeting_.leave(number_in(request, "host"), number_in(request, "code"));
   });
-  if (port_ == 0 ? (port_ = server_.bind_to_any_port("0.0.0.0")) < 0 : !server_.bind_to_port("0.0.0.0", port_)) {
+  if (roster.port == 0) port_ = server_.bind_to_any_port("0.0.0.0");
+  if (roster.port == 0 ? port_ < 0 : !server_.bind_to_port("0.0.0.0", port_)) {
     reject("host 0 cannot listen on port {}; name a free one in KERATA_COORDINATOR", roster.port);
   }
   std::thread([this] { server_.listen_after_bind(); }).detach();

@@ -26,8 +26,10 @@ void choose_what_trains(const Model& features, const FineTuneOptions& options) {
   }
 }
 
-double highest_rate(const FineTuneOptions& options) {
-  return options.learning_rate.value_or(options.freeze ? 3e-3 : options.lora_rank ? 5e-4 : 1e-4);
+double default_rate(const Model& features, const FineTuneOptions& options) {
+  if (std::ranges::count(features.layers(), "BatchNormalization", &Layer::class_name) > 0)
+    return options.freeze ? 1e-2 : 1e-3;
+  return options.freeze ? 3e-3 : options.lora_rank ? 5e-4 : 1e-4;
 }
 
 Optimizer clipping_adamw(const LearningRate& rate) {
@@ -40,7 +42,7 @@ Model ending_in(const Model& features, const std::vector<Layer>& head, CompileOp
   Symbol x = features.outputs()[0];
   for (const Layer& layer : head) x = layer(x);
   Model model(features.inputs(), x, {.name = features.name()});
-  compiling.optimizer = clipping_adamw(highest_rate(options));
+  compiling.optimizer = clipping_adamw(options.learning_rate.value_or(default_rate(features, options)));
   model.compile(compiling);
   return model;
 }
@@ -95,9 +97,8 @@ Model with_head(const Model& features, std::int64_t classes, const FineTuneOptio
   return model;
 }
 
-Optimizer fine_tuning_optimizer(std::int64_t steps, const FineTuneOptions& options) {
+Optimizer fine_tuning_optimizer(double rate, std::int64_t steps) {
   const std::int64_t warmup = steps / 10;
-  const double rate = highest_rate(options);
   return clipping_adamw(CosineDecay(rate / static_cast<double>(warmup + 1),
                                     static_cast<double>(std::max<std::int64_t>(steps - warmup, 1)),
                                     {.warmup_target = rate, .warmup_steps = warmup}));

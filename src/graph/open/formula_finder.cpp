@@ -17,9 +17,10 @@ struct Line {
 std::optional<Line> line_through(const Sizes& x, const Sizes& y) {
   const auto other = std::ranges::find_if(x, [&](std::int64_t value) { return value != x[0]; }) - x.begin();
   const std::int64_t rise = y[other] - y[0], run = x[other] - x[0], common = std::gcd(rise, run) * (run < 0 ? -1 : 1);
+  const std::int64_t least_rise = rise / common, least_run = run / common;
   const auto offset_at = [&](std::size_t i) {
-    return static_cast<long double>(y[i]) * static_cast<long double>(run / common) -
-           static_cast<long double>(x[i]) * static_cast<long double>(rise / common);
+    return static_cast<long double>(y[i]) * static_cast<long double>(least_run) -
+           static_cast<long double>(x[i]) * static_cast<long double>(least_rise);
   };
   for (std::size_t i = 1; i < x.size(); ++i) {
     if (offset_at(i) != offset_at(0)) return std::nullopt;

@@ -94,9 +94,9 @@ class Generalizer {
   }
 
   std::vector<Size> formulas_of(const std::vector<Sizes>& lists, const Node& node) {
-    std::vector<Size> found;
-    for (std::size_t i = 0; i < common(lists, std::ranges::size, to_string(node.op)); ++i)
-      found.push_back(formula_of(each_of(lists, [&](const Sizes& list) { return list[i]; }), node));
+    std::vector<Size> found(common(lists, std::ranges::size, to_string(node.op)));
+    for (std::size_t i = 0; i < found.size(); ++i)
+      found[i] = formula_of(each_of(lists, [&](const Sizes& list) { return list[i]; }), node);
     return found;
   }
 

@@ -24,6 +24,7 @@ Value node_at_sizes(const OpenNode& node, const Sizes& values, const Values& ear
   Bodies bodies;
   for (const std::size_t body : node.bodies) bodies.push_back(earlier_bodies[body]);
   std::vector<Sizes> lists;
+  lists.reserve(node.fields.size());
   for (const std::vector<Size>& field : node.fields) lists.push_back(values_at(field, values));
   const Type type{node.dtype, Shape(values_at(node.shape, values))};
   Value made = make(node.op, std::move(operands), with_field_lists(blank_attributes(node.op), lists), type, bodies);

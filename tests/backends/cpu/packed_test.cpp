@@ -86,7 +86,8 @@ class PackedCase {
     Array output = Array::full(y->shape(), NAN);
     const auto store =
         std::make_shared<packed::Store>(in_int8 ? packed::calibrate(graph, input) : packed::Store::Ranges());
-    const RowGraphs graphs{.make = [&](std::int64_t, std::span<const std::int64_t>) { return graph; }, .packed = store};
+    const RowGraphs graphs{.make = [&](std::int64_t, std::span<const std::int64_t>) { return graph::Graph(graph); },
+                           .packed = store};
     Lane lane(graphs, 1);
     ThreadPool pool(static_cast<int>(among({1, 3})));
     const std::array sources{input.bytes().data()};

@@ -99,9 +99,11 @@ HWY_INLINE void slide_three(const ChannelWindow& window, const WindowRow& row, i
       for (int i = 0; i < 3; ++i) column[i] = load_up_to(lines[i] + from, lanes);
       from += channels;
     };
+    // NOLINTNEXTLINE(bugprone-infinite-loop): make_pixel moves `at` on.
     for (const int64_t stop = at + count * channels; at < stop;) make_pixel(load_inside, plain);
     x += count * kStride;
   }
+  // NOLINTNEXTLINE(bugprone-infinite-loop)
   while (at < end) make_pixel([&]() HWY_ATTR __attribute__((always_inline)) { load(x++); }, finisher);
 }
 
