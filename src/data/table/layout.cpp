@@ -281,7 +281,8 @@ Layout find_layout(std::string_view text, const TableOptions& options, const Mis
     if (named.empty()) named = rest[4];
     start = skip_lines(text, start, 1);
   }
-  const Separator separator = named.empty() ? guess_separator(text, start) : separator_named(named);
+  Separator separator = named.empty() ? guess_separator(text, start) : separator_named(named);
+  separator.has_comments = !options.has_sentences || named != "tab";
   Sample sample = take_sample(text, separator, start);
   if (sample.empty()) {
     Records records(text, separator, start);

@@ -16,17 +16,6 @@ void for_each_tabbed_cell(std::string_view text, const std::function<void(std::s
   }
 }
 
-void quote_cells(std::string& text, const std::function<bool(std::string_view)>& needs_quotes) {
-  std::string quoted;
-  for_each_tabbed_cell(text, [&](std::string_view cell, char end) {
-    const std::size_t quotes = needs_quotes(cell) ? 1 : 0;
-    quoted.append(quotes, '"');
-    for (const char c : cell) quoted.append(c == '"' ? 1 + quotes : 1, c);
-    quoted.append(quotes, '"') += end;
-  });
-  text = std::move(quoted);
-}
-
 bool has_literal_quotes(std::string_view text) {
   if (text.find('\t') == text.npos || text.find('"') == text.npos) return false;
   std::size_t width = 0, cells = 0;
@@ -46,17 +35,15 @@ bool has_literal_quotes(std::string_view text) {
 
 void quote_literal_quotes(std::string& text) {
   if (!has_literal_quotes(text)) return;
-  quote_cells(text, [](std::string_view cell) {
-    return cell.substr(std::min(cell.find_first_not_of(' '), cell.size())).starts_with('"');
+  std::string quoted;
+  for_each_tabbed_cell(text, [&](std::string_view cell, char end) {
+    const std::size_t first = cell.find_first_not_of(' ');
+    const std::size_t quotes = first != cell.npos && cell[first] == '"' ? 1 : 0;
+    quoted.append(quotes, '"');
+    for (const char c : cell) quoted.append(c == '"' ? 1 + quotes : 1, c);
+    quoted.append(quotes, '"') += end;
   });
-}
-
-void quote_lines_like_comments(std::string& text) {
-  bool is_within_quotes = false;
-  quote_cells(text, [&](std::string_view line) {
-    const bool toggles = (is_within_quotes || line.starts_with('"')) && std::ranges::count(line, '"') % 2 == 1;
-    return !std::exchange(is_within_quotes, is_within_quotes != toggles) && line.starts_with('#');
-  });
+  text = std::move(quoted);
 }
 
 std::string as_typed(std::string_view cell, std::string_view text) {

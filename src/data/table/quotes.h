@@ -9,9 +9,6 @@ namespace kerata::tables {
 // only text. The cells that begin with one are then quoted, so that they are read as typed.
 void quote_literal_quotes(std::string& text);
 
-// In a lone column, a line that begins with # is a row like any other.
-void quote_lines_like_comments(std::string& text);
-
 // `cell` lies in `text`. If it stood in quotes, its own are doubled.
 std::string as_typed(std::string_view cell, std::string_view text);
 

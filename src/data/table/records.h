@@ -7,8 +7,9 @@
 namespace kerata::tables {
 
 struct Separator {
-  char mark = ',';    // A space stands for a run of spaces and tabs, and '\n' for a table of one column.
-  bool wide = false;  // For spaces: a single one is part of its cell, as in a table that is aligned for reading.
+  char mark = ',';           // A space stands for a run of spaces and tabs, and '\n' for a table of one column.
+  bool wide = false;         // For spaces: a single one is part of its cell, as in a table that is aligned for reading.
+  bool has_comments = true;  // Among sentences, a line that begins with # is a row like any other.
 };
 
 struct Position {

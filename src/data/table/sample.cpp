@@ -58,6 +58,7 @@ std::optional<SeparatorFit> fit_of(std::string_view text, Separator separator, P
 std::size_t count_filled(const Cells& cells) { return cells.size() - std::ranges::count(cells, std::string_view()); }
 
 bool is_comment(const Cells& cells, Separator separator) {
+  if (!separator.has_comments) return false;
   return cells[0].starts_with("# ") || cells[0].starts_with("## ") || cells[0].starts_with("```") ||
          (separator.mark == ' ' && (cells[0] == "#" || cells[0] == "##"));
 }

@@ -2,7 +2,6 @@
 #include <map>
 #include <set>
 #include "core/format.h"
-#include "data/table/quotes.h"
 #include "data/table/spelling.h"
 #include "data/text/unicode.h"
 
@@ -69,9 +68,9 @@ std::vector<std::string> frequent_words(const Table& table, std::size_t column, 
   return words;
 }
 
-TableOptions for_sentences(std::string& text, TableOptions options) {
+TableOptions for_sentences(std::string_view text, TableOptions options) {
   constexpr std::size_t kLongestName = 3;  // In words.
-  const std::string first = tidy(std::string_view(text).substr(0, text.find_first_of("\r\n")));
+  const std::string first = tidy(text.substr(0, text.find_first_of("\r\n")));
   const std::size_t words = words_of(first).size();
   const bool is_tabbed = options.separator == "tab" || options.separator == "\t";
   if (text.find('\t') != text.npos || options.skip_rows.value_or(0) > 0) return options;
@@ -79,7 +78,6 @@ TableOptions for_sentences(std::string& text, TableOptions options) {
   options.separator = "tab";
   options.skip_rows = 0;
   options.skip_footer = options.skip_footer.value_or(0);
-  quote_lines_like_comments(text);
   if (options.header) return options;
   const bool is_known = !options.known_names.empty() && name_key(first) == name_key(options.known_names[0]);
   const std::u32string letters = text::code_points(first);
