@@ -120,6 +120,7 @@ class Published(unittest.TestCase):
 
     def expect_encoder(self, name):
         model = transformers.AutoModel.from_pretrained(name)
+        model.get_input_embeddings().padding_idx = None  # Keras trains that row too, where a text holds [PAD].
         batch = transformers.AutoTokenizer.from_pretrained(name)(TEXTS, padding=True, return_tensors="pt")
         ids, mask = batch["input_ids"], batch["attention_mask"]
 
